@@ -1,0 +1,35 @@
+cmake_minimum_required(VERSION 3.25)
+project(bobbin VERSION 0.1.0 DESCRIPTION "Executors, futures and virtual threads for Linux" LANGUAGES CXX)
+
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  message(FATAL_ERROR "bobbin runs on Linux only, not on ${CMAKE_SYSTEM_NAME}")
+endif()
+
+option(BOBBIN_WERROR "Treat the compiler's warnings as errors" OFF)
+option(BOBBIN_BENCHMARKS "Build the benchmarks and their C++ peers" OFF)
+option(BOBBIN_INSTALL "Generate the install rules" ${PROJECT_IS_TOP_LEVEL})
+set(BOBBIN_SANITIZE "" CACHE STRING "Build with sanitizers: address (ASan and UBSan) or thread")
+
+list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
+include(GNUInstallDirs)
+include(BobbinTargets)
+
+if(PROJECT_IS_TOP_LEVEL)
+  include(BobbinDevelopment)
+endif()
+
+add_subdirectory(src)
+
+if(BOBBIN_INSTALL)
+  include(BobbinInstall)
+endif()
+
+if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+  add_subdirectory(examples)
+endif()
+
+if(BOBBIN_BENCHMARKS)
+  add_subdirectory(bench)
+endif()

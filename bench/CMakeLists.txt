@@ -1,0 +1,1 @@
+# Built with -DBOBBIN_BENCHMARKS=ON.

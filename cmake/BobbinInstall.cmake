@@ -1,0 +1,16 @@
+# The installed package: the library, its headers, and what find_package(bobbin) reads.
+
+include(CMakePackageConfigHelpers)
+
+set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/bobbin")
+get_target_property(BOBBIN_LIBRARY_TYPE bobbin TYPE)
+
+install(TARGETS bobbin EXPORT bobbin-targets INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/bobbin" TYPE INCLUDE)
+install(EXPORT bobbin-targets NAMESPACE bobbin:: DESTINATION "${package_dir}")
+
+configure_package_config_file("${CMAKE_CURRENT_LIST_DIR}/bobbin-config.cmake.in" bobbin-config.cmake
+                              INSTALL_DESTINATION "${package_dir}")
+write_basic_package_version_file(bobbin-config-version.cmake COMPATIBILITY SameMinorVersion)
+install(FILES "${PROJECT_BINARY_DIR}/bobbin-config.cmake" "${PROJECT_BINARY_DIR}/bobbin-config-version.cmake"
+        DESTINATION "${package_dir}")

@@ -1,0 +1,58 @@
+# What every target of the project shares: the layers, the warnings and the sanitizers.
+
+file(STRINGS "${CMAKE_CURRENT_LIST_DIR}/layers.txt" BOBBIN_LAYERS REGEX "^[a-z]")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${CMAKE_CURRENT_LIST_DIR}/layers.txt")
+
+# Seconds that one test may take.
+set(BOBBIN_TEST_TIMEOUT 120)
+
+set(BOBBIN_WARNINGS
+    -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wformat=2 -Wimplicit-fallthrough -Wnon-virtual-dtor
+    -Wold-style-cast -Woverloaded-virtual -Wundef)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  list(APPEND BOBBIN_WARNINGS -Wduplicated-cond -Wlogical-op)
+else()
+  # Clang's -Wconversion implies -Wsign-conversion and GCC's does not. This way the two agree.
+  list(APPEND BOBBIN_WARNINGS -Wno-sign-conversion -Wthread-safety)
+endif()
+if(BOBBIN_WERROR)
+  list(APPEND BOBBIN_WARNINGS -Werror)
+endif()
+
+if(BOBBIN_SANITIZE STREQUAL "address")
+  set(BOBBIN_SANITIZER_FLAGS -fsanitize=address,undefined -fno-sanitize-recover=undefined -fno-omit-frame-pointer)
+elseif(BOBBIN_SANITIZE STREQUAL "thread")
+  set(BOBBIN_SANITIZER_FLAGS -fsanitize=thread -fno-omit-frame-pointer)
+elseif(BOBBIN_SANITIZE)
+  message(FATAL_ERROR "BOBBIN_SANITIZE is '${BOBBIN_SANITIZE}': expected address, thread or nothing")
+endif()
+
+# bobbin_add_program(NAME SOURCE...)
+# An executable that uses bobbin, built with the project's warnings. The sanitizers come with the library.
+function(bobbin_add_program name)
+  add_executable(${name} ${ARGN})
+  target_compile_options(${name} PRIVATE ${BOBBIN_WARNINGS})
+  target_link_libraries(${name} PRIVATE bobbin::bobbin)
+endfunction()
+
+# bobbin_subdirectories(OUT)
+# Sets OUT to the names of the folders in the current source directory.
+function(bobbin_subdirectories out)
+  file(GLOB entries RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" CONFIGURE_DEPENDS "*")
+  set(folders "")
+  foreach(entry IN LISTS entries)
+    if(IS_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/${entry}")
+      list(APPEND folders "${entry}")
+    endif()
+  endforeach()
+  set(${out} "${folders}" PARENT_SCOPE)
+endfunction()
+
+# bobbin_add_optional_subdirectory(FOLDER)
+# Adds FOLDER if it has a CMakeLists.txt. The glob makes the build notice one that appears later.
+function(bobbin_add_optional_subdirectory folder)
+  file(GLOB lists CONFIGURE_DEPENDS "${folder}/CMakeLists.txt")
+  if(lists)
+    add_subdirectory("${folder}")
+  endif()
+endfunction()

@@ -1,0 +1,73 @@
+# shellcheck shell=bash
+# What the project's scripts share. Sourcing it moves to the top of the tree.
+
+cd "$(dirname "${BASH_SOURCE[0]}")/../.." || exit
+
+# What it takes to configure the whole tree, tests and examples included.
+readonly BUILD_PACKAGES=(
+  g++ cmake ninja-build libboost1.81-dev libboost-context1.81-dev libfmt-dev
+  libgtest-dev libgmock-dev librapidcheck-dev
+)
+
+die() {
+  echo "${0##*/}: $*" >&2
+  exit 1
+}
+
+# require_packages PACKAGE...
+# Installs those of the Debian packages that are missing. Elsewhere it can only name them, and carries on.
+require_packages() {
+  if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then
+    echo "This is not Debian, so nothing is installed. You need the equivalents of: $*" >&2
+    return
+  fi
+
+  local package missing=() as_root=()
+  for package; do
+    [[ $(dpkg-query -W -f '${db:Status-Status} ' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null || die "there is no sudo; as root, run: apt-get install ${missing[*]}"
+    as_root=(sudo)
+  fi
+  echo "Installing ${missing[*]}" >&2
+  "${as_root[@]}" apt-get update -qq >&2 || echo "Some package lists could not be updated; using those at hand" >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -qq --no-install-recommends "${missing[@]}" >&2 ||
+    die "could not install: ${missing[*]}"
+}
+
+# require_build_packages [PACKAGE...]
+require_build_packages() {
+  require_packages "${BUILD_PACKAGES[@]}" "$@"
+}
+
+# require_bench_packages [PACKAGE...]
+# Also what -DBOBBIN_BENCHMARKS=ON needs.
+require_bench_packages() {
+  require_build_packages libboost-fiber1.81-dev libtbb-dev python3 "$@"
+}
+
+# configure NAME [CMAKE_OPTION...]
+# Configures build/NAME.
+configure() {
+  cmake -S . -B "build/$1" -G Ninja --log-level=WARNING "${@:2}"
+}
+
+# build NAME [TARGET...]
+# Builds the targets, by default all, in build/NAME.
+build() {
+  local targets=("${@:2}")
+  cmake --build "build/$1" --parallel "$(nproc)" --target "${targets[@]:-all}"
+}
+
+# tree_files PATTERN...
+# Prints the project's files whose paths match one of the patterns, one a line, committed or not.
+tree_files() {
+  local pattern tests=(-false)
+  for pattern; do tests+=(-o -path "./$pattern"); done
+  find . \( -path './build*' -o -path ./.git -o -path ./.cache \) -prune -o -type f \( "${tests[@]}" \) -printf '%P\n' |
+    sort
+}

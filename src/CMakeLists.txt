@@ -1,0 +1,34 @@
+# The library is every source file of every layer. A layer that needs more has a CMakeLists.txt of its own.
+
+find_package(Threads REQUIRED)
+find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS context)
+find_package(fmt REQUIRED)
+
+set(patterns ${BOBBIN_LAYERS})
+list(REMOVE_ITEM patterns hooks)  # It replaces functions of libc, so a program has to ask for it by name.
+list(TRANSFORM patterns APPEND "/*.cpp")
+file(GLOB sources CONFIGURE_DEPENDS "*.cpp" ${patterns})
+
+add_library(bobbin ${sources})
+add_library(bobbin::bobbin ALIAS bobbin)
+set_target_properties(bobbin PROPERTIES
+  POSITION_INDEPENDENT_CODE ON
+  VERSION ${PROJECT_VERSION}
+  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+
+target_compile_features(bobbin PUBLIC cxx_std_20)
+target_include_directories(bobbin PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" PRIVATE .)
+target_link_libraries(bobbin PUBLIC Threads::Threads PRIVATE Boost::context fmt::fmt)
+target_compile_options(bobbin PRIVATE
+  ${BOBBIN_WARNINGS}
+  -fstack-clash-protection      # A large frame must touch the guard, not step over it.
+  -ftls-model=initial-exec      # Finding the current thread is a load, not a call, in a shared library too.
+  -fno-semantic-interposition)  # Position-independent code may still inline the library's own functions.
+
+# A sanitized library needs a sanitized program: the headers hold templates, and the runtime must be linked.
+target_compile_options(bobbin PUBLIC ${BOBBIN_SANITIZER_FLAGS})
+target_link_options(bobbin PUBLIC ${BOBBIN_SANITIZER_FLAGS})
+
+foreach(layer IN LISTS BOBBIN_LAYERS)
+  bobbin_add_optional_subdirectory(${layer})
+endforeach()
