@@ -1,1 +1,22 @@
-# Built with -DBOBBIN_BENCHMARKS=ON.
+# bobbin's benchmark program and its C++ peers. scripts/bench builds and runs them.
+
+find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS context fiber)
+find_package(TBB CONFIG REQUIRED)
+find_package(Threads REQUIRED)
+
+add_library(bench_harness STATIC harness/harness.cpp)
+target_compile_features(bench_harness PUBLIC cxx_std_20)
+target_compile_options(bench_harness PUBLIC ${BOBBIN_WARNINGS})
+target_include_directories(bench_harness PUBLIC .)
+
+file(GLOB sources CONFIGURE_DEPENDS "bobbin/*.cpp")
+bobbin_add_program(bobbin_bench ${sources})
+target_link_libraries(bobbin_bench PRIVATE bench_harness)
+
+foreach(peer IN ITEMS asio fiber tbb)
+  add_executable(${peer}_bench peers/cpp/${peer}.cpp)
+  target_link_libraries(${peer}_bench PRIVATE bench_harness Threads::Threads)
+endforeach()
+target_link_libraries(asio_bench PRIVATE Boost::headers)
+target_link_libraries(fiber_bench PRIVATE Boost::context Boost::fiber)
+target_link_libraries(tbb_bench PRIVATE TBB::tbb)

@@ -1,0 +1,56 @@
+#include <array>
+#include <chrono>
+#include <cstdint>
+#include <iostream>
+#include <string_view>
+#include <system_error>
+
+#include <bobbin/bobbin.hpp>
+
+#include "workloads.hpp"
+
+namespace bench {
+namespace {
+
+constexpr std::string_view kReply = "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok";
+constexpr std::uint32_t kBlankLine = 0x0d0a0d0a;  // CR LF CR LF
+
+void answer_requests(bobbin::TcpStream& client, std::chrono::milliseconds delay) try {
+  client.set_no_delay(true);
+  std::array<char, 1024> buffer{};
+  std::uint32_t window = 0;  // The last four bytes.
+  while (const std::size_t size = client.read(buffer)) {
+    for (const char byte : std::string_view(buffer.data(), size)) {
+      window = (window << 8) | static_cast<unsigned char>(byte);
+      if (window != kBlankLine) continue;
+      if (delay.count() > 0) bobbin::this_thread::sleep_for(delay);
+      client.write_all(kReply);
+    }
+  }
+} catch (const std::system_error&) {
+  // wrk ends a run by resetting its connections. A failure before that shows in its count of errors.
+}
+
+template <int delay_ms>
+void serve() {
+  auto listener = bobbin::TcpListener::bind("127.0.0.1", 0);
+  std::cout << "ready " << listener.port() << '\n' << std::flush;
+  bobbin::start_virtual_thread([&] {
+    for (;;) {
+      bobbin::start_virtual_thread([client = listener.accept()]() mutable {
+        answer_requests(client, std::chrono::milliseconds(delay_ms));
+      }).detach();
+    }
+  }).join();
+}
+
+}  // namespace
+
+Workloads http_workloads() {
+  return {
+      {.name = "http_0ms", .main = serve<0>},
+      {.name = "http_50ms", .main = serve<50>},
+  };
+}
+
+}  // namespace bench

@@ -1,0 +1,134 @@
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <mutex>
+#include <numeric>
+#include <vector>
+
+#include <bobbin/bobbin.hpp>
+
+#include "workloads.hpp"
+
+namespace bench {
+namespace {
+
+using namespace std::chrono_literals;
+
+void start_and_join(int count, const auto& body) {
+  std::vector<bobbin::VirtualThread> threads;
+  threads.reserve(count);
+  for (int i = 0; i < count; ++i) threads.push_back(bobbin::start_virtual_thread([&body, i] { body(i); }));
+  for (bobbin::VirtualThread& thread : threads) thread.join();
+}
+
+Checksum spawn_join() {
+  Checksum total = 0;
+  for (int round = 0; round < kThousand; ++round) {
+    std::array<int, kThousand> marks{};
+    start_and_join(kThousand, [&](int i) { marks[i] = 1; });
+    total += std::reduce(marks.begin(), marks.end());
+  }
+  return total;
+}
+
+Checksum yield() {
+  std::atomic<Checksum> total = 0;
+  start_and_join(kThousand, [&](int) {
+    int yields = 0;
+    for (; yields < 10 * kThousand; ++yields) bobbin::this_thread::yield();
+    total += yields;
+  });
+  return total;
+}
+
+Checksum ping_pong() {
+  bobbin::BlockingQueue<int> there(1);
+  bobbin::BlockingQueue<int> back(1);
+  auto partner = bobbin::start_virtual_thread([&] {
+    for (int i = 0; i < kMillion; ++i) back.put(there.take().value() + 1);
+  });
+  int ball = 0;
+  for (int i = 0; i < kMillion; ++i) {
+    there.put(ball);
+    ball = back.take().value();
+  }
+  partner.join();
+  return ball;
+}
+
+Checksum mutex() {
+  bobbin::Mutex lock;
+  Checksum count = 0;
+  start_and_join(kThousand, [&](int) {
+    for (int i = 0; i < kThousand; ++i) {
+      const std::lock_guard guard(lock);
+      ++count;
+    }
+  });
+  return count;
+}
+
+Checksum sum_leaves(int first, int leaves) {
+  if (leaves == 1) return first;
+  const int share = leaves / 10;
+  std::array<Checksum, 10> sums{};
+  start_and_join(10, [&](int i) { sums[i] = sum_leaves(first + (i * share), share); });
+  return std::reduce(sums.begin(), sums.end());
+}
+
+Checksum skynet() { return sum_leaves(0, kMillion); }
+
+template <int count>
+Checksum sleepers() {
+  std::atomic<Checksum> woken = 0;
+  start_and_join(count, [&](int) {
+    bobbin::this_thread::sleep_for(500ms);
+    ++woken;
+  });
+  return woken;
+}
+
+template <int count, bool compact = false>
+Checksum parked() {
+  static std::atomic<Checksum> started;
+  started = 0;
+  for (int i = 0; i < count; ++i) {
+    bobbin::start_virtual_thread({.compact = compact}, [] {
+      ++started;
+      bobbin::this_thread::sleep_for(1h);
+    }).detach();
+  }
+  while (started < count) bobbin::this_thread::sleep_for(10ms);
+  return started;
+}
+
+template <Checksum (*run)()>
+void on_virtual_thread() {
+  start_and_join(2, [](int) { bobbin::this_thread::sleep_for(100ms); });
+  answer_runs([] {
+    Checksum checksum = 0;
+    bobbin::start_virtual_thread([&] { checksum = run(); }).join();
+    return checksum;
+  });
+}
+
+}  // namespace
+
+Workloads thread_workloads() {
+  return {
+      {.name = "spawn_join", .main = on_virtual_thread<spawn_join>},
+      {.name = "yield", .main = on_virtual_thread<yield>},
+      {.name = "ping_pong", .main = on_virtual_thread<ping_pong>},
+      {.name = "mutex", .main = on_virtual_thread<mutex>},
+      {.name = "skynet", .main = on_virtual_thread<skynet>},
+      {.name = "sleepers_10k", .main = on_virtual_thread<sleepers<10 * kThousand>>},
+      {.name = "sleepers_100k", .main = on_virtual_thread<sleepers<100 * kThousand>>},
+      {.name = "sleepers_1m", .main = on_virtual_thread<sleepers<kMillion>>},
+      {.name = "parked_10k", .main = on_virtual_thread<parked<10 * kThousand>>},
+      {.name = "parked_100k", .main = on_virtual_thread<parked<100 * kThousand>>},
+      {.name = "parked_100k", .main = on_virtual_thread<parked<100 * kThousand, true>>, .variant = "compact"},
+      {.name = "parked_1m", .main = on_virtual_thread<parked<kMillion>>},
+  };
+}
+
+}  // namespace bench

@@ -1,0 +1,11 @@
+// One table for each file of workloads. main.cpp lists them.
+#pragma once
+
+#include "harness/harness.hpp"
+
+namespace bench {
+
+Workloads thread_workloads();
+Workloads http_workloads();
+
+}  // namespace bench

@@ -1,0 +1,72 @@
+"""Measures a server on loopback under wrk."""
+
+import re
+import resource
+import socket
+import subprocess
+import time
+from dataclasses import dataclass
+
+from .methods import Effort, Sample, Samples
+from .process import Command, Failure, Process, Unavailable, launch
+
+REPLY = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok"
+MILLISECONDS = {"us": 1e-3, "ms": 1, "s": 1e3, "m": 6e4}
+SPARE_DESCRIPTORS = 100
+
+
+def parse_wrk(output: str, cpu_seconds: float) -> Sample:
+    if errors := re.search(r"(Socket errors|Non-2xx).*", output):
+        raise Failure(f"wrk reports: {errors[0]}")
+    requests = re.search(r"([1-9]\d*) requests in", output)
+    rate = re.search(r"Requests/sec:\s+([\d.]+)", output)
+    p99 = re.search(r"^\s+99%\s+([\d.]+)(us|ms|s|m)\b", output, re.MULTILINE)
+    if not (requests and rate and p99):
+        raise Failure(f"wrk completed no request:\n{output}")
+    return {
+        "CPU µs/request": cpu_seconds * 1e6 / int(requests[1]),
+        "p99 ms": float(p99[1]) * MILLISECONDS[p99[2]],
+        "requests/s": float(rate[1]),
+    }
+
+
+def check_reply(port: int) -> None:
+    """A server's checksum: wrk does not look at what it receives."""
+    try:
+        with socket.create_connection(("127.0.0.1", port), timeout=10) as client, client.makefile("rb") as replies:
+            client.sendall(b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n")
+            reply = replies.read(len(REPLY))
+    except OSError as error:
+        raise Failure(f"does not answer a request: {error}") from error
+    if reply != REPLY:
+        raise Failure(f"replied {reply!r}")
+
+
+@dataclass(frozen=True)
+class HttpLoad:
+    connections: int
+
+    def samples(self, command: Command, effort: Effort) -> Samples:
+        self._raise_descriptor_limit()
+        with launch(command) as server:
+            self._drive(server, effort)  # The warm-up.
+            while True:
+                yield self._drive(server, effort)
+
+    def _raise_descriptor_limit(self) -> None:
+        _, limit = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if limit < self.connections + SPARE_DESCRIPTORS:
+            raise Unavailable(f"`ulimit -Hn` is {limit}, too low for {self.connections} connections")
+        resource.setrlimit(resource.RLIMIT_NOFILE, (limit, limit))
+
+    def _drive(self, server: Process, effort: Effort) -> Sample:
+        port = int(server.greeting[1])
+        wrk = ["wrk", "-t1", f"-c{self.connections}", f"-d{effort.load_seconds}s", "--timeout", "10s", "--latency"]
+        with server.turn():
+            check_reply(port)
+            before = server.cpu_seconds()
+            output = subprocess.run([*wrk, f"http://127.0.0.1:{port}/"],
+                                    stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False).stdout
+            used = server.cpu_seconds() - before
+            time.sleep(effort.load_seconds / 5)  # It closes these connections now, not in its next turn.
+        return parse_wrk(output, used)

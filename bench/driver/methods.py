@@ -1,0 +1,99 @@
+"""The ways in which a workload is measured."""
+
+import statistics
+import time
+from collections.abc import Generator
+from dataclasses import dataclass
+from typing import Protocol
+
+from .process import Command, launch
+
+Sample = dict[str, float]  # a value for each unit
+Samples = Generator[Sample, None, None]
+
+
+@dataclass(frozen=True)
+class Effort:
+    samples: int
+    warm_up_runs: int
+    warm_up_seconds: float  # long enough for the JDK to compile its hot code
+    turn_seconds: float
+    load_seconds: int
+
+
+FULL = Effort(samples=5, warm_up_runs=2, warm_up_seconds=3, turn_seconds=0.3, load_seconds=5)
+QUICK = Effort(samples=3, warm_up_runs=1, warm_up_seconds=0.5, turn_seconds=0, load_seconds=2)
+
+
+class Method(Protocol):
+    def samples(self, command: Command, effort: Effort) -> Samples:
+        """Yields samples without end, and uses no CPU in between. Closing it ends what it started."""
+
+
+@dataclass(frozen=True)
+class Timed:
+    """Nanoseconds over `divisor`, in a warm process. A turn repeats a short run and takes the median."""
+
+    unit: str
+    divisor: float
+    checksum: int
+
+    def samples(self, command: Command, effort: Effort) -> Samples:
+        def repeat(runs: int, seconds: float) -> list[int]:
+            times: list[int] = []
+            with process.turn():
+                while len(times) < runs or sum(times) < seconds * 1e9:
+                    times.append(process.run(self.checksum))
+            return times
+
+        with launch(command) as process:
+            repeat(effort.warm_up_runs, effort.warm_up_seconds)
+            while True:
+                yield {self.unit: statistics.median(repeat(1, effort.turn_seconds)) / self.divisor}
+
+
+@dataclass(frozen=True)
+class PeakMemory:
+    """The most that a new process holds in the course of one run."""
+
+    checksum: int
+
+    def samples(self, command: Command, effort: Effort) -> Samples:
+        while True:
+            with launch(command) as process:
+                process.run(self.checksum)
+                peak = process.memory_bytes("VmHWM")
+            yield {"peak MiB": peak / 2**20}
+
+
+@dataclass(frozen=True)
+class ParkedMemory:
+    """What each thread that a run leaves asleep adds to a new process, page tables included."""
+
+    threads: int
+    settle_seconds: float = 0.3
+
+    def samples(self, command: Command, effort: Effort) -> Samples:
+        while True:
+            with launch(command) as process:
+                before = process.memory_bytes("VmRSS", "VmPTE")
+                process.run(self.threads)
+                time.sleep(self.settle_seconds)
+                added = process.memory_bytes("VmRSS", "VmPTE") - before
+            yield {"bytes/thread": added / self.threads}
+
+
+@dataclass(frozen=True)
+class IdleCpu:
+    """The share of a core that a process goes on using after a run."""
+
+    checksum: int
+
+    def samples(self, command: Command, effort: Effort) -> Samples:
+        while True:
+            with launch(command) as process:
+                process.run(self.checksum)
+                before = process.cpu_seconds()
+                time.sleep(effort.load_seconds)
+                used = process.cpu_seconds() - before
+            yield {"idle CPU %": 100 * used / effort.load_seconds}

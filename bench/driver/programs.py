@@ -1,0 +1,91 @@
+"""Finds each program's toolchain, builds the program, and says how to start it."""
+
+import functools
+import os
+import re
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from .process import Command, Failure, Unavailable
+
+BUILD = Path("build/bench").resolve()
+PEERS = ("go", "jdk", "fiber", "tbb", "asio")
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """A program in one configuration: one line of a row."""
+
+    name: str
+    program: str
+    variant: str = ""
+    carriers: int = 2
+
+    def command(self, workload: str) -> Command:
+        words = [*build(self.program)]
+        if self.program == "jdk":
+            for setting in ("parallelism", "maxPoolSize"):
+                words.insert(1, f"-Djdk.virtualThreadScheduler.{setting}={self.carriers}")
+        words += [workload, self.variant] if self.variant else [workload]
+        return Command(words, {"BOBBIN_CARRIERS": str(self.carriers), "GOMAXPROCS": str(self.carriers)})
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    tool: str
+    version_option: str
+    oldest: tuple[int, ...]
+    conda_package: str
+
+    def find(self) -> Path:
+        """The tool from the PATH if it is new enough, or else from conda-forge."""
+        prefix = BUILD / "toolchains" / self.tool
+        installed = prefix / "bin" / self.tool
+        for candidate in (shutil.which(self.tool), shutil.which(str(installed))):
+            if candidate and self._version(candidate) >= self.oldest:
+                return Path(candidate).resolve()
+
+        wanted = f"{self.tool} {'.'.join(map(str, self.oldest))} or later"
+        if not shutil.which("micromamba"):
+            raise Unavailable(f"the PATH has neither {wanted} nor micromamba to install it with")
+        print(f"Installing {self.conda_package} from conda-forge in {prefix}", file=sys.stderr)
+        if not succeeds("micromamba", "create", "--yes", "--quiet", "--root-prefix", BUILD / "micromamba",
+                        "--prefix", prefix, "--override-channels", "--channel", "conda-forge", self.conda_package):
+            raise Unavailable(f"the PATH has no {wanted}, and micromamba could not install it")
+        return installed.resolve()
+
+    def _version(self, tool: str) -> tuple[int, ...]:
+        output = subprocess.run([tool, self.version_option], capture_output=True, text=True, check=False).stdout
+        version = re.search(r"\d+(\.\d+)*", output)
+        return tuple(map(int, version[0].split("."))) if version else ()
+
+
+GO = Toolchain("go", "version", (1, 22), "go-nocgo")
+JDK = Toolchain("javac", "--version", (25,), "openjdk=25")
+
+
+def succeeds(*words: str | Path) -> bool:
+    environment = os.environ | {"CGO_ENABLED": "0", "GOTOOLCHAIN": "local"}
+    return subprocess.run(words, env=environment, stdout=sys.stderr, check=False).returncode == 0
+
+
+@functools.cache
+def build(program: str) -> tuple[str, ...]:
+    """Builds the program, once, and returns the start of its command line."""
+    start: list[str | Path]
+    if program == "go":
+        start = [BUILD / "go_bench"]
+        built = succeeds(GO.find(), "build", "-C", "bench/peers/go", "-buildvcs=false", "-o", start[0])
+    elif program == "jdk":
+        javac = JDK.find()
+        start = [javac.with_name("java"), "-cp", BUILD / "java", "Main"]
+        built = succeeds(javac, "-d", BUILD / "java", *Path("bench/peers/java").glob("*.java"))
+    else:
+        start = [BUILD / "bench" / f"{program}_bench"]
+        built = succeeds("cmake", "--build", BUILD, "--target", f"{program}_bench")
+    if not built:
+        raise Failure("does not build")
+    return tuple(map(str, start))

@@ -1,0 +1,80 @@
+"""What is measured, who takes part, and what bobbin aims for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from .load import HttpLoad
+from .methods import IdleCpu, Method, ParkedMemory, PeakMemory, Timed
+from .programs import Entrant
+
+BOBBIN = Entrant("bobbin", "bobbin")
+BOBBIN_1 = Entrant("bobbin, 1 carrier", "bobbin", carriers=1)
+BOBBIN_COMPACT = Entrant("bobbin, compact", "bobbin", "compact")
+BOBBIN_FIXED = Entrant("bobbin, fixed", "bobbin", "fixed")
+BOBBIN_STEALING = Entrant("bobbin, stealing", "bobbin", "stealing")
+GO = Entrant("Go", "go")
+JDK = Entrant("JDK", "jdk")
+JDK_FIXED = Entrant("JDK, fixed", "jdk", "fixed")
+JDK_STEALING = Entrant("JDK, stealing", "jdk", "stealing")
+FIBER = Entrant("Fiber", "fiber", "stealing")
+FIBER_1 = Entrant("Fiber, 1 thread", "fiber")
+TBB = Entrant("TBB", "tbb")
+ASIO = Entrant("Asio", "asio")
+
+
+@dataclass(frozen=True)
+class Goal:
+    """At most `bound` times the best of `peers` or, with no peers, at most `bound`."""
+
+    bound: float
+    peers: Sequence[Entrant] = ()
+    entrant: Entrant = BOBBIN
+    unit: str | None = None  # by default the row's first
+
+
+@dataclass(frozen=True)
+class Row:
+    workload: str
+    method: Method
+    entrants: Sequence[Entrant]
+    goals: Sequence[Goal] = ()
+    threads: int | None = None  # set in the rows of a series that differ only in this
+
+
+SKYNET_SUM = sum(range(10**6))
+ROUNDTRIP_SUM = sum(range(10**5))
+CHAIN_SUM = sum(i % 64 + 10 for i in range(10**6))
+FIBONACCI_35 = 9_227_465
+
+THREAD_PEERS = (GO, JDK, FIBER, FIBER_1)
+THREADS = (BOBBIN, BOBBIN_1, *THREAD_PEERS)
+# Fewer, for the rows that measure memory, and for those where each entrant keeps gigabytes between its turns.
+CROWDS = (BOBBIN, GO, JDK, FIBER)
+SERVERS = (BOBBIN, GO, JDK)
+POOL_PEERS = (JDK_FIXED, JDK_STEALING, TBB, ASIO)
+BOBBIN_POOLS = (BOBBIN_FIXED, BOBBIN_STEALING)
+POOLS = (*BOBBIN_POOLS, *POOL_PEERS)
+
+ROWS = (
+    Row("http_0ms", HttpLoad(256), SERVERS, [Goal(0.8, [GO])]),
+    Row("http_50ms", HttpLoad(10_000), SERVERS, [Goal(0.7, [GO]), Goal(1, [GO], unit="p99 ms")]),
+    Row("spawn_join", Timed("ns/thread", 1e6, 10**6), THREADS, [Goal(0.5, THREAD_PEERS)]),
+    Row("yield", Timed("ns/yield", 1e7, 10**7), THREADS, [Goal(0.5, THREAD_PEERS)]),
+    Row("ping_pong", Timed("ns/round trip", 1e6, 10**6), THREADS, [Goal(1, [GO]), Goal(0.4, [FIBER_1], BOBBIN_1)]),
+    Row("mutex", Timed("ns/lock", 1e6, 10**6), THREADS, [Goal(1, [JDK])]),
+    Row("skynet", Timed("ms", 1e6, SKYNET_SUM), THREADS, [Goal(0.25, [GO])]),
+    Row("skynet", PeakMemory(SKYNET_SUM), CROWDS, [Goal(1, [GO])]),
+    Row("sleepers_10k", Timed("ms", 1e6, 10**4), THREADS, threads=10**4),
+    Row("sleepers_100k", Timed("ms", 1e6, 10**5), THREADS, [Goal(1, THREAD_PEERS)], threads=10**5),
+    Row("sleepers_1m", Timed("ms", 1e6, 10**6), CROWDS, [Goal(1, [GO])], threads=10**6),
+    Row("parked_10k", ParkedMemory(10**4), CROWDS, threads=10**4),
+    Row("parked_100k", ParkedMemory(10**5), CROWDS, [Goal(5300)], threads=10**5),
+    Row("parked_100k", ParkedMemory(10**5, settle_seconds=5), [BOBBIN_COMPACT], [Goal(1800, entrant=BOBBIN_COMPACT)]),
+    Row("parked_1m", ParkedMemory(10**6), CROWDS, threads=10**6),
+    Row("pool_throughput", Timed("ns/task", 1e6, 10**6), POOLS, [Goal(0.5, POOL_PEERS, pool) for pool in BOBBIN_POOLS]),
+    Row("pool_roundtrip", Timed("µs", 1e8, ROUNDTRIP_SUM), POOLS,
+        [Goal(0.2, POOL_PEERS, pool) for pool in BOBBIN_POOLS]),
+    Row("pool_roundtrip", IdleCpu(ROUNDTRIP_SUM), BOBBIN_POOLS, [Goal(1, entrant=pool) for pool in BOBBIN_POOLS]),
+    Row("fork_join", Timed("ms", 1e6, FIBONACCI_35), [BOBBIN, JDK, TBB], [Goal(0.6, [JDK])]),
+    Row("future_chain", Timed("ns/stage", 1e7, CHAIN_SUM), [BOBBIN, JDK], [Goal(0.75, [JDK])]),
+)

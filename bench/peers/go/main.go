@@ -1,0 +1,61 @@
+// Go's side of the benchmarks. The driver sets GOMAXPROCS; bench/driver/process.py describes its protocol.
+package main
+
+import (
+	"bufio"
+	"fmt"
+	"os"
+	"time"
+)
+
+const (
+	thousand = 1_000
+	million  = 1_000_000
+
+	exitUsage       = 64
+	exitUnavailable = 69
+)
+
+var workloads = map[string]func(){
+	"spawn_join":    timed(spawnJoin),
+	"yield":         timed(yield),
+	"ping_pong":     timed(pingPong),
+	"mutex":         timed(mutex),
+	"skynet":        timed(func() int { return sumLeaves(0, million) }),
+	"sleepers_10k":  timed(func() int { return sleepers(10 * thousand) }),
+	"sleepers_100k": timed(func() int { return sleepers(100 * thousand) }),
+	"sleepers_1m":   timed(func() int { return sleepers(million) }),
+	"parked_10k":    timed(func() int { return parked(10 * thousand) }),
+	"parked_100k":   timed(func() int { return parked(100 * thousand) }),
+	"parked_1m":     timed(func() int { return parked(million) }),
+	"http_0ms":      func() { serve(0) },
+	"http_50ms":     func() { serve(50 * time.Millisecond) },
+}
+
+// timed makes a workload that answers each line of input with one run, on a new goroutine.
+func timed(run func() int) func() {
+	return func() {
+		startAndJoin(2, func(int) { time.Sleep(100 * time.Millisecond) })
+		fmt.Println("ready")
+		checksums := make(chan int)
+		for requests := bufio.NewScanner(os.Stdin); requests.Scan(); {
+			start := time.Now()
+			go func() { checksums <- run() }()
+			checksum := <-checksums
+			fmt.Println(time.Since(start).Nanoseconds(), checksum)
+		}
+	}
+}
+
+func main() {
+	if len(os.Args) != 2 {
+		fmt.Fprintln(os.Stderr, "usage: go_bench WORKLOAD")
+		os.Exit(exitUsage)
+	}
+	workload, found := workloads[os.Args[1]]
+	if !found {
+		fmt.Fprintln(os.Stderr, "go_bench: no workload", os.Args[1])
+		os.Exit(exitUnavailable)
+	}
+	workload()
+}
