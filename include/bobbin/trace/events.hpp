@@ -1,0 +1,49 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+
+namespace bobbin {
+
+namespace detail {
+class Subscriber;
+}
+
+enum class EventKind : std::uint8_t {
+  /// A virtual thread has held its carrier for 20 ms, and still does. Published once per stall.
+  kVirtualThreadPinned,
+  /// A spare carrier was needed and could not be started.
+  kSpareCarrierFailed,
+};
+
+/// Something that an operator would want to know of.
+struct Event {
+  EventKind kind = EventKind::kVirtualThreadPinned;
+  std::uint64_t thread_id = 0;  ///< The thread concerned, as this_thread::id() gives it, or 0.
+  std::string thread_name{};
+  std::string source{};                 ///< The name of the carrier, scheduler or executor.
+  std::string reason{};                 ///< For people to read.
+  std::chrono::nanoseconds duration{};  ///< How long it had lasted by then.
+};
+
+/// While it lives, `listener` is called with every event in the process, on the thread that publishes it and possibly
+/// on several at once. Keep the listener short: stalls are published by the watchdog, which waits for it. What the
+/// listener throws is printed.
+class [[nodiscard]] EventSubscription {
+ public:
+  explicit EventSubscription(std::function<void(const Event&)> listener);
+
+  /// Blocks until calls in progress have returned, so it must not be run by the listener.
+  ~EventSubscription();
+
+  EventSubscription(const EventSubscription&) = delete;
+  EventSubscription& operator=(const EventSubscription&) = delete;
+
+ private:
+  std::unique_ptr<detail::Subscriber> subscriber_;
+};
+
+}  // namespace bobbin

@@ -1,0 +1,121 @@
+// Free lists in front of malloc, after Bonwick and Adams's magazines (USENIX 2001). Each platform thread has two
+// magazines per size and trades whole ones with a bounded depot, so a producer and a consumer meet once per magazine.
+// glibc's own cache holds seven blocks of a size, which any burst of threads or tasks overruns.
+
+#include <array>
+#include <cstdlib>
+#include <utility>
+
+#include <bobbin/base/detail/block_cache.hpp>
+#include <bobbin/base/detail/lock.hpp>
+
+#include "base/failure.hpp"
+#include "base/platform.hpp"
+#include "base/thread_exit.hpp"
+
+namespace bobbin::detail {
+namespace {
+
+constexpr std::size_t kGranule = 32;
+constexpr std::size_t kSizeClasses = 16;
+constexpr std::size_t kMagazineBlocks = 64;
+constexpr std::size_t kDepotMagazines = 32;
+
+struct Block {
+  Block* next;
+};
+
+struct Magazines {
+  Block* loaded = nullptr;
+  Block* full = nullptr;
+  std::size_t room = 0;  // in `loaded`; also zero until the thread's exit is hooked
+};
+
+struct alignas(kCacheLine) Depot {
+  Lock lock;
+  std::array<Block*, kDepotMagazines> full BOBBIN_GUARDED_BY(lock){};
+  std::size_t count BOBBIN_GUARDED_BY(lock) = 0;
+};
+
+constinit std::array<Depot, kSizeClasses> depots;
+constinit thread_local std::array<Magazines, kSizeClasses> magazines;
+
+// A sanitizer has to see every allocation.
+constexpr bool is_cached(std::size_t size) { return !kSanitized && size <= kGranule * kSizeClasses; }
+constexpr std::size_t class_of(std::size_t size) { return (size - 1) / kGranule; }
+
+void* allocate_from_malloc(std::size_t size) {
+  void* block = std::malloc(size);
+  if (block == nullptr) throw_out_of_memory();
+  return block;
+}
+
+void free_chain(Block* chain) noexcept {
+  while (chain != nullptr) std::free(std::exchange(chain, chain->next));
+}
+
+void give_to_depot(Depot& depot, Block* full) noexcept {
+  if (full == nullptr) return;
+  {
+    const LockGuard guard(depot.lock);
+    if (depot.count < kDepotMagazines) {
+      depot.full[depot.count++] = full;
+      return;
+    }
+  }
+  free_chain(full);
+}
+
+Block* take_from_depot(Depot& depot) noexcept {
+  const LockGuard guard(depot.lock);
+  return depot.count > 0 ? depot.full[--depot.count] : nullptr;
+}
+
+void empty_magazines() noexcept {
+  for (std::size_t size_class = 0; size_class < kSizeClasses; ++size_class) {
+    const Magazines mine = std::exchange(magazines[size_class], {});
+    free_chain(mine.loaded);
+    give_to_depot(depots[size_class], mine.full);
+  }
+}
+
+constinit thread_local ThreadExitHook exit_hook(empty_magazines);
+
+[[gnu::noinline]] bool reload(Magazines& mine, Depot& depot) noexcept {
+  exit_hook.arm();
+  mine.loaded = mine.full != nullptr ? std::exchange(mine.full, nullptr) : take_from_depot(depot);
+  mine.room = mine.loaded != nullptr ? 0 : kMagazineBlocks;
+  return mine.loaded != nullptr;
+}
+
+[[gnu::noinline]] void make_room(Magazines& mine, Depot& depot) noexcept {
+  exit_hook.arm();
+  give_to_depot(depot, std::exchange(mine.full, std::exchange(mine.loaded, nullptr)));
+  mine.room = kMagazineBlocks;
+}
+
+}  // namespace
+
+void* allocate_block(std::size_t size) {
+  if (!is_cached(size)) return allocate_from_malloc(size);
+  const std::size_t size_class = class_of(size);
+  Magazines& mine = magazines[size_class];
+  if (mine.loaded == nullptr && !reload(mine, depots[size_class])) {
+    return allocate_from_malloc((size_class + 1) * kGranule);
+  }
+  ++mine.room;
+  return std::exchange(mine.loaded, mine.loaded->next);
+}
+
+void free_block(void* block, std::size_t size) noexcept {
+  if (!is_cached(size)) {
+    std::free(block);
+    return;
+  }
+  Magazines& mine = magazines[class_of(size)];
+  if (mine.room == 0) make_room(mine, depots[class_of(size)]);
+  --mine.room;
+  mine.loaded = new (block) Block{mine.loaded};
+}
+
+}  // namespace bobbin::detail

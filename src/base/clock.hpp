@@ -1,0 +1,23 @@
+#pragma once
+
+#include <ctime>
+#include <optional>
+
+#include <bobbin/base/time.hpp>
+
+namespace bobbin::detail {
+
+/// The time for the runtime's own housekeeping, which no ManualClock holds up.
+inline Deadline real_now() noexcept { return std::chrono::steady_clock::now(); }
+
+/// Makes now() return `time`, or real time again.
+void override_now(std::optional<Deadline> time) noexcept;
+
+[[nodiscard]] bool is_now_overridden() noexcept;
+
+inline timespec to_timespec(Duration length) noexcept {
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(length.nanoseconds());
+  return {.tv_sec = seconds.count(), .tv_nsec = (length.nanoseconds() - seconds).count()};
+}
+
+}  // namespace bobbin::detail

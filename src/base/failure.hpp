@@ -1,0 +1,22 @@
+#pragma once
+
+#include <exception>
+#include <string>
+#include <string_view>
+
+namespace bobbin::detail {
+
+/// Ends the process over a broken invariant. Safe in a signal handler.
+[[noreturn]] void panic(std::string_view message) noexcept;
+
+/// Throws std::system_error for `action` ("cannot accept a connection"). If `error` means that descriptors, memory or
+/// ports ran out, the message names the limit and how to raise it.
+[[noreturn]] void throw_system_error(int error, std::string_view action);
+
+/// Throws a std::bad_alloc that names the limits, without allocating.
+[[noreturn]] void throw_out_of_memory();
+
+/// The type and the message of an exception.
+[[nodiscard]] std::string describe(const std::exception_ptr& error);
+
+}  // namespace bobbin::detail

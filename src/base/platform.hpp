@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstddef>
+
+#ifdef __has_feature
+#define BOBBIN_HAS_FEATURE(x) __has_feature(x)
+#else
+#define BOBBIN_HAS_FEATURE(x) 0
+#endif
+
+#if defined(__SANITIZE_ADDRESS__) || BOBBIN_HAS_FEATURE(address_sanitizer)
+#define BOBBIN_ADDRESS_SANITIZER
+#endif
+#if defined(__SANITIZE_THREAD__) || BOBBIN_HAS_FEATURE(thread_sanitizer)
+#define BOBBIN_THREAD_SANITIZER
+#endif
+
+namespace bobbin::detail {
+
+#ifdef BOBBIN_ADDRESS_SANITIZER
+inline constexpr bool kAddressSanitizer = true;
+#else
+inline constexpr bool kAddressSanitizer = false;
+#endif
+#ifdef BOBBIN_THREAD_SANITIZER
+inline constexpr bool kThreadSanitizer = true;
+#else
+inline constexpr bool kThreadSanitizer = false;
+#endif
+inline constexpr bool kSanitized = kAddressSanitizer || kThreadSanitizer;
+
+inline constexpr std::size_t kCacheLine = 64;
+
+/// One turn of a spin loop.
+inline void cpu_relax() noexcept {
+#ifdef __x86_64__
+  __builtin_ia32_pause();
+#else
+  asm volatile("isb" ::: "memory");
+#endif
+}
+
+}  // namespace bobbin::detail

@@ -1,0 +1,43 @@
+#include "base/platform_thread.hpp"
+
+#include <sys/prctl.h>
+
+#include <array>
+#include <system_error>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "base/fork_guard.hpp"
+#include "base/system_call.hpp"
+#include "base/terminal.hpp"
+
+namespace bobbin::detail {
+
+std::thread start_platform_thread(std::string name, std::function<void()> body) {
+  throw_if_forked_child();
+  watch_for_forks();
+  try {
+    return std::thread([name, body = std::move(body)] {
+      set_kernel_thread_name(name);
+      body();
+    });
+  } catch (const std::system_error& error) {
+    // pthread_create gives EAGAIN for all of these.
+    throw std::system_error(
+        error.code(),
+        fmt::format("cannot start the thread {} (out of threads or of room for a stack; raise RLIMIT_NPROC with ulimit "
+                    "-u, the cgroup's pids.max, kernel.threads-max with sysctl, or RLIMIT_AS with ulimit -v)",
+                    quoted(name)));
+  }
+}
+
+void set_kernel_thread_name(const std::string& name) noexcept { system_call(SYS_prctl, PR_SET_NAME, name.c_str()); }
+
+std::string kernel_thread_name() {
+  std::array<char, 16> name{};
+  system_call(SYS_prctl, PR_GET_NAME, name.data());
+  return name.data();
+}
+
+}  // namespace bobbin::detail

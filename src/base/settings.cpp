@@ -1,0 +1,49 @@
+#include "base/settings.hpp"
+
+#include <cstdlib>
+#include <initializer_list>
+#include <stdexcept>
+#include <string>
+
+#include <boost/algorithm/string/case_conv.hpp>
+#include <boost/algorithm/string/trim.hpp>
+#include <fmt/format.h>
+
+#include "base/system_files.hpp"
+#include "base/terminal.hpp"
+
+namespace bobbin::detail {
+namespace {
+
+std::string value_of(const char* variable) {
+  const char* value = secure_getenv(variable);
+  return boost::to_lower_copy(boost::trim_copy(std::string(value != nullptr ? value : "")));
+}
+
+// `names` is in the order of the enumerators, and the first is the default.
+template <class Choice>
+Choice choice_of(const char* variable, std::initializer_list<std::string_view> names) {
+  const std::string value = value_of(variable);
+  if (value.empty()) return Choice{};
+  const auto* found = std::ranges::find(names, value);
+  if (found == names.end()) {
+    throw std::invalid_argument(
+        fmt::format("{} is {}, but must be one of: {}", variable, quoted(value), fmt::join(names, ", ")));
+  }
+  return static_cast<Choice>(found - names.begin());
+}
+
+}  // namespace
+
+std::optional<std::size_t> carriers_setting() {
+  const std::string value = value_of("BOBBIN_CARRIERS");
+  if (value.empty()) return std::nullopt;
+  if (const auto carriers = parse_positive(value)) return carriers;
+  throw std::invalid_argument(fmt::format("BOBBIN_CARRIERS is {}, but must be a number above 0", quoted(value)));
+}
+
+StackGuard stack_guard_setting() { return choice_of<StackGuard>("BOBBIN_STACK_GUARD", {"auto", "mprotect", "off"}); }
+
+TracePinned trace_pinned_setting() { return choice_of<TracePinned>("BOBBIN_TRACE_PINNED", {"off", "short", "full"}); }
+
+}  // namespace bobbin::detail

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+// The environment variables that bobbin reads. An empty one counts as unset, letter case and surrounding blanks do not
+// matter, and a value that makes no sense throws std::invalid_argument naming the variable.
+
+namespace bobbin::detail {
+
+/// BOBBIN_CARRIERS: how many carriers the default scheduler has.
+[[nodiscard]] std::optional<std::size_t> carriers_setting();
+
+/// BOBBIN_STACK_GUARD: how the end of a virtual thread's stack is guarded.
+enum class StackGuard : std::uint8_t { kAuto, kMprotect, kOff };
+[[nodiscard]] StackGuard stack_guard_setting();
+
+/// BOBBIN_TRACE_PINNED: whether stuck carriers are printed.
+enum class TracePinned : std::uint8_t { kOff, kShort, kFull };
+[[nodiscard]] TracePinned trace_pinned_setting();
+
+}  // namespace bobbin::detail

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace bobbin::detail {
+
+/// What a thread waits for. Every park states one.
+enum class WaitReason : std::uint8_t {
+  kNone,
+  kSleep,
+  kJoin,
+  kMutex,
+  kSharedMutex,
+  kCondition,
+  kSemaphore,
+  kLatch,
+  kBarrier,
+  kQueue,
+  kSignal,
+  kOffload,
+  kReadable,
+  kWritable,
+  kManualClock,
+};
+
+/// Completes "waiting for ...".
+constexpr std::string_view name_of(WaitReason reason) noexcept {
+  switch (reason) {
+    case WaitReason::kNone:
+      return "nothing";
+    case WaitReason::kSleep:
+      return "a sleep to end";
+    case WaitReason::kJoin:
+      return "a thread to end";
+    case WaitReason::kMutex:
+      return "a mutex";
+    case WaitReason::kSharedMutex:
+      return "a shared mutex";
+    case WaitReason::kCondition:
+      return "a condition variable";
+    case WaitReason::kSemaphore:
+      return "a semaphore";
+    case WaitReason::kLatch:
+      return "a latch";
+    case WaitReason::kBarrier:
+      return "a barrier";
+    case WaitReason::kQueue:
+      return "a queue";
+    case WaitReason::kSignal:
+      return "a signal";
+    case WaitReason::kOffload:
+      return "an offloaded call";
+    case WaitReason::kReadable:
+      return "a descriptor to become readable";
+    case WaitReason::kWritable:
+      return "a descriptor to become writable";
+    case WaitReason::kManualClock:
+      return "timers to be armed";
+  }
+  return "something unknown";
+}
+
+}  // namespace bobbin::detail
