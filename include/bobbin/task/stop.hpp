@@ -1,0 +1,50 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <stop_token>
+#include <type_traits>
+#include <utility>
+
+#include <bobbin/task/detail/stop_state.hpp>
+
+namespace bobbin {
+
+/// While it lives, the calling thread behaves as if its task had not been asked to stop: for clean-up that has to wait.
+/// The request is kept, and takes effect again afterwards. with_timeout() and with_stop_token() work inside a shield.
+class StopShield {
+ public:
+  [[nodiscard]] StopShield() noexcept : binding_(nullptr) {}
+
+ private:
+  detail::StopBinding binding_;
+};
+
+namespace detail {
+
+/// A stop state that also stops with the calling task and with a token.
+class TokenScope {
+ public:
+  explicit TokenScope(std::stop_token token);
+  ~TokenScope();
+  TokenScope(const TokenScope&) = delete;
+  TokenScope& operator=(const TokenScope&) = delete;
+
+ private:
+  struct Shared;  // what other threads touch stays off the stack
+
+  std::unique_ptr<Shared> shared_;
+  StopBinding binding_;
+};
+
+}  // namespace detail
+
+/// Runs `body` on this thread with one more reason to stop, which ends with it: once `token` fires, the body's waits
+/// throw Cancelled, which passes on to the caller. Calls nest.
+template <class F>
+std::invoke_result_t<F> with_stop_token(std::stop_token token, F&& body) {
+  const detail::TokenScope scope(std::move(token));
+  return std::invoke(std::forward<F>(body));
+}
+
+}  // namespace bobbin

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <stdexcept>
+#include <utility>
+
+#include <bobbin/base/detail/immovable.hpp>
+#include <bobbin/base/detail/intrusive_list.hpp>
+
+namespace bobbin {
+namespace detail {
+
+/// One thread's value of one ThreadLocal.
+class LocalValue : public ListNode<LocalValue>, Immovable {
+ public:
+  virtual ~LocalValue() = default;
+
+  std::uint64_t key = 0;
+};
+
+/// The identity of a ThreadLocal.
+class LocalKey : public ListNode<LocalKey>, Immovable {
+ public:
+  LocalKey() noexcept;
+  ~LocalKey();
+
+  [[nodiscard]] std::uint64_t id() const noexcept { return id_; }
+
+  /// The calling thread's value, or null.
+  [[nodiscard]] LocalValue* find() const noexcept;
+
+  /// Makes `value` the calling thread's.
+  LocalValue& adopt(std::unique_ptr<LocalValue> value) const;
+
+ private:
+  std::uint64_t id_;
+};
+
+}  // namespace detail
+
+/// One T for each thread, virtual or platform, built on that thread's first get(). A plain `thread_local` would belong
+/// to the carrier.
+///
+/// A thread destroys its values as it ends, newest first and shielded from stop requests. The destructors may wait, and
+/// finish before join() returns. The main thread's values are not destroyed at exit. When the ThreadLocal goes first,
+/// it takes the calling thread's value with it; other threads drop theirs when they end, or earlier.
+template <class T>
+class ThreadLocal {
+ public:
+  /// Each value starts as `T()`.
+  ThreadLocal() : initial_([] { return T(); }) {}
+
+  /// Each value starts as what `initial` returns on the thread that needs it. T need not be movable.
+  explicit ThreadLocal(std::function<T()> initial) : initial_(std::move(initial)) {
+    if (!initial_) throw std::invalid_argument("ThreadLocal: the initial function is empty");
+  }
+
+  /// The calling thread's value. If building it throws, the next call tries again.
+  T& get() {
+    detail::LocalValue* found = key_.find();
+    if (found == nullptr) found = &key_.adopt(std::make_unique<Value>(initial_));
+    return static_cast<Value*>(found)->value;
+  }
+
+ private:
+  struct Value final : detail::LocalValue {
+    explicit Value(const std::function<T()>& initial) : value(initial()) {}
+    T value;
+  };
+
+  std::function<T()> initial_;
+  detail::LocalKey key_;
+};
+
+}  // namespace bobbin

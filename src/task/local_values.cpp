@@ -1,0 +1,119 @@
+#include "task/local_values.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include <bobbin/base/detail/lock.hpp>
+#include <bobbin/task/stop.hpp>
+#include <bobbin/task/thread_local.hpp>
+
+#include "base/thread_exit.hpp"
+
+namespace bobbin::detail {
+namespace {
+
+constinit Lock keys_lock;
+constinit IntrusiveList<LocalKey> live_keys BOBBIN_GUARDED_BY(keys_lock);  // in order of id
+constinit std::uint64_t last_key_id BOBBIN_GUARDED_BY(keys_lock) = 0;
+
+std::vector<std::uint64_t> live_key_ids() {
+  std::vector<std::uint64_t> ids;
+  const LockGuard guard(keys_lock);
+  for (const LocalKey& key : live_keys) ids.push_back(key.id());
+  return ids;
+}
+
+constinit thread_local ThreadExitHook destroy_values_at_exit([]() noexcept {
+  destroy_local_values(current_context());
+});
+
+}  // namespace
+
+// Its size follows the values that one thread has used, not the ThreadLocals that exist. A destructor may use any
+// ThreadLocal, so a value always leaves the table before it is destroyed.
+class LocalValues {
+ public:
+  [[nodiscard]] LocalValue* find(std::uint64_t key) const noexcept {
+    const auto found = position_of(key);
+    return found != by_key_.end() && (*found)->key == key ? *found : nullptr;
+  }
+
+  LocalValue& insert(std::unique_ptr<LocalValue> value) {
+    by_key_.insert(position_of(value->key), value.get());
+    by_age_.push_back(*value);
+    return *value.release();
+  }
+
+  void destroy(std::uint64_t key) noexcept {
+    LocalValue* value = find(key);
+    if (value == nullptr) return;
+    by_key_.erase(position_of(key));
+    by_age_.remove(*value);
+    const StopShield shield;
+    delete value;
+  }
+
+  void destroy_all() noexcept {
+    while (!by_age_.empty()) destroy(by_age_.back()->key);
+  }
+
+  // Whenever the table has doubled, drops the values whose ThreadLocal is gone.
+  void sweep_if_due() {
+    if (by_key_.size() < next_sweep_) return;
+    const std::vector<std::uint64_t> live = live_key_ids();
+    std::vector<std::uint64_t> dead;
+    for (const LocalValue* value : by_key_) {
+      if (!std::ranges::binary_search(live, value->key)) dead.push_back(value->key);
+    }
+    next_sweep_ = std::max(kFirstSweep, 2 * (by_key_.size() - dead.size()));
+    for (const std::uint64_t key : dead) destroy(key);
+  }
+
+ private:
+  static constexpr std::size_t kFirstSweep = 16;
+
+  [[nodiscard]] std::vector<LocalValue*>::const_iterator position_of(std::uint64_t key) const noexcept {
+    return std::ranges::lower_bound(by_key_, key, {}, &LocalValue::key);
+  }
+
+  std::vector<LocalValue*> by_key_;
+  IntrusiveList<LocalValue> by_age_;
+  std::size_t next_sweep_ = kFirstSweep;
+};
+
+LocalKey::LocalKey() noexcept {
+  const LockGuard guard(keys_lock);
+  id_ = ++last_key_id;
+  live_keys.push_back(*this);
+}
+
+LocalKey::~LocalKey() {
+  if (LocalValues* locals = current_context().locals) locals->destroy(id_);
+  const LockGuard guard(keys_lock);
+  live_keys.remove(*this);
+}
+
+LocalValue* LocalKey::find() const noexcept {
+  const LocalValues* locals = current_context().locals;
+  return locals != nullptr ? locals->find(id_) : nullptr;
+}
+
+LocalValue& LocalKey::adopt(std::unique_ptr<LocalValue> value) const {
+  ThreadContext& context = current_context();
+  if (context.locals == nullptr) {
+    context.locals = new LocalValues;
+    if (!context.is_virtual) destroy_values_at_exit.arm();
+  }
+  context.locals->sweep_if_due();
+  if (LocalValue* existing = find()) return *existing;  // made meanwhile, by the initial function or a destructor
+  value->key = id_;
+  return context.locals->insert(std::move(value));
+}
+
+void destroy_local_values(ThreadContext& context) noexcept {
+  if (context.locals == nullptr) return;
+  context.locals->destroy_all();
+  delete std::exchange(context.locals, nullptr);
+}
+
+}  // namespace bobbin::detail

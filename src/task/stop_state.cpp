@@ -1,0 +1,131 @@
+#include <memory>
+#include <optional>
+
+#include <bobbin/task/detail/stop_state.hpp>
+#include <bobbin/task/pin_guard.hpp>
+
+#include "task/thread_context.hpp"
+
+namespace bobbin::detail {
+
+// Once a state has a token, the token's flag is the state's flag, so no thread can see the two disagree. A request
+// fires the token, and the token's last callback, the relay, comes back to tell the listeners.
+class TokenBridge {
+ public:
+  explicit TokenBridge(StopState& state) : relay_(std::in_place, source_.get_token(), Relay{&state}) {}
+
+  [[nodiscard]] const std::stop_source& source() const noexcept { return source_; }
+
+  // The state and a PendingTokens each hold a reference, since a callback may destroy the state.
+  void join_list(TokenBridge*& first) noexcept {
+    references_.fetch_add(1, std::memory_order_relaxed);
+    next_ = std::exchange(first, this);
+  }
+
+  TokenBridge* fire_and_leave_list() noexcept {
+    TokenBridge* next = next_;
+    source_.request_stop();
+    release();
+    return next;
+  }
+
+  void leave_state() noexcept {
+    relay_.reset();  // waits for a relay that runs on another thread
+    release();
+  }
+
+ private:
+  struct Relay {
+    StopState* state;
+
+    void operator()() const noexcept {
+      PendingTokens tokens;
+      const LockGuard guard(state->lock_);
+      state->announce(tokens);
+    }
+  };
+
+  void release() noexcept {
+    if (references_.fetch_sub(1, std::memory_order_acq_rel) == 1) delete this;
+  }
+
+  std::stop_source source_;
+  std::optional<std::stop_callback<Relay>> relay_;
+  std::atomic<int> references_{1};
+  TokenBridge* next_ = nullptr;
+};
+
+void PendingTokens::fire() noexcept {
+  // libstdc++ knows the thread that runs a callback by its platform thread.
+  const PinGuard pin;
+  while (first_ != nullptr) first_ = first_->fire_and_leave_list();
+}
+
+void StopListener::listen_to(StopState& source) noexcept {
+  stop_listening();
+  PendingTokens tokens;
+  const LockGuard guard(source.lock_);
+  source_ = &source;
+  source.listeners_.push_back(*this);
+  if (source.stop_requested()) on_stop(tokens);
+}
+
+void StopListener::detach() noexcept {
+  StopState& source = *std::exchange(source_, nullptr);
+  const LockGuard guard(source.lock_);
+  source.listeners_.remove(*this);
+}
+
+bool StopState::request_stop(PendingTokens& tokens) noexcept {
+  const LockGuard guard(lock_);
+  if (std::exchange(requested_, true)) return false;
+  if (TokenBridge* bridge = bridge_.load(std::memory_order_relaxed)) {
+    bridge->join_list(tokens.first_);
+  } else {
+    announce(tokens);
+  }
+  return true;
+}
+
+void StopState::announce(PendingTokens& tokens) noexcept {
+  stopped_.store(true, std::memory_order_release);
+  for (StopListener& listener : listeners_) listener.on_stop(tokens);
+}
+
+std::stop_token StopState::token() {
+  if (const TokenBridge* bridge = bridge_.load(std::memory_order_acquire)) return bridge->source().get_token();
+  auto made = std::make_unique<TokenBridge>(*this);
+  {
+    const LockGuard guard(lock_);
+    if (!requested_ && bridge_.load(std::memory_order_relaxed) == nullptr) {
+      bridge_.store(made.release(), std::memory_order_release);
+    }
+    if (const TokenBridge* bridge = bridge_.load(std::memory_order_relaxed)) return bridge->source().get_token();
+  }
+  std::stop_source stopped;
+  stopped.request_stop();
+  return stopped.get_token();
+}
+
+bool StopState::token_has_fired() const noexcept {
+  return bridge_.load(std::memory_order_acquire)->source().stop_requested();
+}
+
+void StopState::release_bridge() noexcept { bridge_.load(std::memory_order_relaxed)->leave_state(); }
+
+void StopLink::follow_current_task() noexcept {
+  if (StopState* parent = current_stop_state()) listen_to(*parent);
+}
+
+StopBinding::StopBinding(StopState* state) noexcept : outer_(std::exchange(current_context().stop, state)) {}
+
+StopBinding::~StopBinding() {
+  ThreadContext& context = current_context();
+  // A parker goes on listening between waits, so that a wait takes no lock for it. The state may die after this.
+  if (context.parker != nullptr && context.parker->listens_to(context.stop)) context.parker->stop_listening();
+  context.stop = outer_;
+}
+
+StopState* current_stop_state() noexcept { return current_context().stop; }
+
+}  // namespace bobbin::detail

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include <bobbin/task/detail/stop_state.hpp>
+
+namespace bobbin::detail {
+
+class LocalValues;
+
+/// What a thread of either kind knows of itself. Only that thread writes it once it has started.
+struct ThreadContext {
+  std::uint64_t id = 0;
+  const std::string* name = nullptr;  // kept alive by whoever made the thread
+  StopState* stop = nullptr;          // the innermost; null when shielded
+  StopListener* parker = nullptr;     // what a stop has to wake; null until a platform thread first waits
+  LocalValues* locals = nullptr;      // owned; null until a ThreadLocal is used
+  std::uint32_t pins = 0;
+  bool is_virtual = false;
+
+  [[nodiscard]] bool stop_requested() const noexcept { return stop != nullptr && stop->stop_requested(); }
+};
+
+/// The context of whichever thread is running on this platform thread. A carrier sets it at each switch.
+inline constinit thread_local ThreadContext* mounted_context = nullptr;
+
+/// Gives the platform thread its own context.
+ThreadContext& mount_platform_context() noexcept;
+
+inline ThreadContext& current_context() noexcept {
+  ThreadContext* context = mounted_context;
+  return context != nullptr ? *context : mount_platform_context();
+}
+
+/// The id for a new virtual thread.
+[[nodiscard]] std::uint64_t next_virtual_thread_id() noexcept;
+
+}  // namespace bobbin::detail

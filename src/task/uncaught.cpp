@@ -1,0 +1,61 @@
+#include <memory>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include <bobbin/base/detail/lock.hpp>
+#include <bobbin/task/stop.hpp>
+#include <bobbin/task/this_thread.hpp>
+#include <bobbin/task/uncaught.hpp>
+
+#include "base/failure.hpp"
+#include "base/never_destroyed.hpp"
+#include "base/terminal.hpp"
+
+namespace bobbin {
+namespace {
+
+using SharedHandler = std::shared_ptr<const std::function<void(std::exception_ptr)>>;
+
+constinit detail::Lock handler_lock;
+constinit detail::NeverDestroyed<SharedHandler> installed_handler BOBBIN_GUARDED_BY(handler_lock);
+
+SharedHandler current_handler() noexcept {
+  const detail::LockGuard guard(handler_lock);
+  return *installed_handler;
+}
+
+void print_uncaught(const std::exception_ptr& error) noexcept {
+  try {
+    detail::write_to_stderr(
+        {fmt::format("bobbin: uncaught exception in thread #{} {}: {}\n", this_thread::id(),
+                     detail::quoted(this_thread::name()), detail::quoted(detail::describe(error)))});
+  } catch (const std::bad_alloc&) {
+    detail::write_to_stderr({"bobbin: uncaught exception, and no memory left to describe it\n"});
+  }
+}
+
+}  // namespace
+
+void set_uncaught_handler(std::function<void(std::exception_ptr)> handler) {
+  SharedHandler other = handler ? std::make_shared<SharedHandler::element_type>(std::move(handler)) : nullptr;
+  const detail::LockGuard guard(handler_lock);
+  installed_handler->swap(other);  // the old one is destroyed after the lock is released
+}
+
+void detail::report_uncaught(const std::exception_ptr& error) noexcept {
+  const StopShield shield;
+  const SharedHandler handler = current_handler();
+  if (!handler) {
+    print_uncaught(error);
+    return;
+  }
+  try {
+    (*handler)(error);
+  } catch (...) {
+    print_uncaught(error);
+    print_uncaught(std::current_exception());
+  }
+}
+
+}  // namespace bobbin
