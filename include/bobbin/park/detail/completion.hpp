@@ -1,0 +1,33 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+namespace bobbin::detail {
+
+struct Wait;
+enum class WaitResult : std::uint8_t;
+
+/// Something that happens once, in one word. The usual single waiter takes no lock; any others use the wait queues.
+class Completion {
+ public:
+  /// Once true, the caller sees what was written before set().
+  [[nodiscard]] bool is_set() const noexcept { return word_.load(std::memory_order_acquire) == kSet; }
+
+  /// Wakes every waiter. A waiter may destroy the Completion before this returns.
+  void set() noexcept;
+
+  /// kSignalled if it is set, whatever `wait` says of deadlines and stops. Throws Error in a forked child.
+  [[nodiscard]] WaitResult wait(const Wait& wait);
+
+ private:
+  // Until it is kSet, the word holds the first waiter's Parker, or null, and kCrowd once anyone has queued.
+  static constexpr std::uintptr_t kSet = 1;
+  static constexpr std::uintptr_t kCrowd = 2;
+
+  [[nodiscard]] WaitResult wait_in_crowd(const Wait& wait);
+
+  std::atomic<std::uintptr_t> word_{0};
+};
+
+}  // namespace bobbin::detail

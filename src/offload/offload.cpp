@@ -1,0 +1,56 @@
+#include <memory>
+
+#include <bobbin/offload/offload.hpp>
+#include <bobbin/park/detail/completion.hpp>
+
+#include "offload/offload_lane.hpp"
+#include "park/parker.hpp"
+
+namespace bobbin::detail {
+namespace {
+
+// Owned by the caller, who outwaits it.
+class BorrowedCall final : public Work {
+ public:
+  explicit BorrowedCall(FunctionRef<void()> body) noexcept : body_(body) {}
+
+  void run() noexcept override {
+    try {
+      const StopBinding binding(stop_);
+      body_();
+    } catch (...) {
+      failure_ = std::current_exception();
+    }
+    done_.set();
+  }
+
+  void drop(const std::exception_ptr& failure) noexcept override {
+    failure_ = failure ? failure : std::make_exception_ptr(Cancelled());
+    done_.set();
+  }
+
+  void await() {
+    static_cast<void>(done_.wait({.reason = WaitReason::kOffload, .object = this, .on_stop = OnStop::kKeepWaiting}));
+    if (failure_) std::rethrow_exception(failure_);
+  }
+
+ private:
+  FunctionRef<void()> body_;
+  StopState* stop_ = current_stop_state();
+  std::exception_ptr failure_;
+  Completion done_;
+};
+
+}  // namespace
+
+void run_offloaded(FunctionRef<void()> body) {
+  if (const ThreadContext& context = current_context(); !context.is_virtual || context.pins > 0) {
+    body();
+    return;
+  }
+  const auto call = std::make_unique<BorrowedCall>(body);
+  blocking_lane().post(*call);
+  call->await();
+}
+
+}  // namespace bobbin::detail

@@ -1,0 +1,71 @@
+#include "offload/offload_lane.hpp"
+
+#include "base/fork_guard.hpp"
+#include "base/futex.hpp"
+#include "base/platform_thread.hpp"
+
+namespace bobbin::detail {
+namespace {
+
+constexpr std::chrono::seconds kKeepAlive{5};
+
+constinit OffloadLane blocking("bobbin-offload", 64);
+constinit OffloadLane timeouts("bobbin-timeout", 256);
+
+}  // namespace
+
+// Idle threads wait on a bare futex, so that a ManualClock neither counts them nor keeps them alive.
+struct OffloadLane::IdleThread : ListNode<IdleThread> {
+  std::atomic<std::uint32_t> called{0};
+  Work* work = nullptr;
+};
+
+void OffloadLane::post(Work& work) {
+  throw_if_forked_child();
+  const LockGuard guard(lock_);
+  if (IdleThread* idle = idle_.pop_front()) {
+    idle->work = &work;
+    idle->called.store(1, std::memory_order_relaxed);  // it takes the lock before it reads `work`
+    futex_wake(idle->called);
+    return;
+  }
+  if (threads_ < max_threads_) {
+    try {
+      // Under the lock, so that nobody queues behind a thread that then fails to start.
+      start_platform_thread(thread_name_, [this, &work] { serve(work); }).detach();
+      ++threads_;
+      return;
+    } catch (const std::exception&) {
+      if (threads_ == 0) throw;
+    }
+  }
+  queue_.push_back(work);
+}
+
+void OffloadLane::serve(Work& first) noexcept {
+  for (Work* work = &first; work != nullptr; work = await_work()) work->run();
+}
+
+Work* OffloadLane::await_work() noexcept {
+  IdleThread self;
+  {
+    const LockGuard guard(lock_);
+    if (Work* queued = queue_.pop_front()) return queued;
+    idle_.push_front(self);
+  }
+  const Deadline retirement = real_now() + kKeepAlive;
+  while (self.called.load(std::memory_order_relaxed) == 0 && futex_wait(self.called, 0, retirement)) {
+  }
+  const LockGuard guard(lock_);
+  if (self.work == nullptr) {
+    idle_.remove(self);
+    --threads_;
+  }
+  return self.work;
+}
+
+OffloadLane& blocking_lane() noexcept { return blocking; }
+
+OffloadLane& timeout_lane() noexcept { return timeouts; }
+
+}  // namespace bobbin::detail

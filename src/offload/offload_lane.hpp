@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstddef>
+
+#include <bobbin/base/detail/intrusive_list.hpp>
+#include <bobbin/base/detail/lock.hpp>
+#include <bobbin/task/detail/work.hpp>
+
+namespace bobbin::detail {
+
+/// Platform threads for work that must hold neither a carrier nor the timer thread. A thread starts whenever work finds
+/// none idle, up to a limit past which work queues, and ends after some seconds without work.
+class OffloadLane {
+ public:
+  constexpr OffloadLane(const char* thread_name, std::size_t max_threads) noexcept
+      : thread_name_(thread_name), max_threads_(max_threads) {}
+
+  /// Has `work` run. Throws, with `work` still the caller's, if no thread runs and none can be started.
+  void post(Work& work);
+
+ private:
+  struct IdleThread;
+
+  void serve(Work& first) noexcept;
+  [[nodiscard]] Work* await_work() noexcept;
+
+  const char* thread_name_;
+  std::size_t max_threads_;
+  Lock lock_;
+  std::size_t threads_ BOBBIN_GUARDED_BY(lock_) = 0;
+  IntrusiveList<Work> queue_ BOBBIN_GUARDED_BY(lock_);
+  IntrusiveList<IdleThread> idle_ BOBBIN_GUARDED_BY(lock_);  // most recent first, so that a surplus times out
+};
+
+/// For name lookups, files and offload().
+OffloadLane& blocking_lane() noexcept;
+
+/// For what follows a timeout. It is separate so that a hung resolver cannot keep timeouts from being delivered.
+OffloadLane& timeout_lane() noexcept;
+
+}  // namespace bobbin::detail

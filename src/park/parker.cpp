@@ -1,0 +1,71 @@
+#include "park/parker.hpp"
+
+#include <bobbin/base/errors.hpp>
+
+#include "base/futex.hpp"
+#include "timer/timer_queue.hpp"
+
+namespace bobbin::detail {
+
+WaitResult Parker::park(const Wait& wait) noexcept {
+  StopState* stop = wait.on_stop == OnStop::kReturn ? current_context().stop : nullptr;
+  if (stop != nullptr) {
+    if (!listens_to(stop)) listen_to(*stop);
+    if (stop->stop_requested()) return WaitResult::kStopped;
+  }
+  Deadline deadline = wait.deadline;
+  alarm_.rang.store(false, std::memory_order_relaxed);
+  if (deadline != kNever) {
+    if (deadline <= now()) return WaitResult::kTimedOut;
+    alarm_.parker = this;
+    if (arm_in_manual_time(alarm_, deadline)) deadline = kNever;
+  }
+
+  object_ = wait.object;
+  reason_.store(wait.reason, std::memory_order_relaxed);
+  const WaitResult result = suspend_until_done(stop, deadline);
+  reason_.store(WaitReason::kNone, std::memory_order_relaxed);
+  alarm_.disarm();
+  return result;
+}
+
+WaitResult Parker::suspend_until_done(const StopState* stop, Deadline deadline) noexcept {
+  for (;;) {
+    const bool time_left = suspend(deadline);
+    // Acquire pairs with wake(), and carries the signaller's writes, the stop flag and `rang`.
+    if ((state_.exchange(0, std::memory_order_acquire) & kSignalled) != 0) return WaitResult::kSignalled;
+    if (stop != nullptr && stop->stop_requested()) return WaitResult::kStopped;
+    if (!time_left || alarm_.rang.load(std::memory_order_relaxed)) return WaitResult::kTimedOut;
+  }
+}
+
+bool Parker::try_mark(std::uint32_t how) noexcept {
+  // Release pairs with wake(): resume() reads where the thread lives.
+  std::uint32_t quiet = 0;
+  return state_.compare_exchange_strong(quiet, how, std::memory_order_release, std::memory_order_relaxed);
+}
+
+bool Parker::block(Deadline deadline) noexcept { return !try_mark(kBlocked) || futex_wait(state_, kBlocked, deadline); }
+
+void Parker::wake(std::uint32_t news) noexcept {
+  // An unmounted thread cannot go on before resume(), so only that path may touch the parker again.
+  const std::uint32_t before = state_.fetch_or(news, std::memory_order_acq_rel);
+  if (before == kUnmounted) {
+    resume();
+  } else if (before == kBlocked) {
+    futex_wake(state_, 1);
+  }
+}
+
+Work* Parker::Alarm::expire() noexcept {
+  rang.store(true, std::memory_order_relaxed);
+  parker->wake(kPoked);
+  return nullptr;
+}
+
+bool in_time(WaitResult result) {
+  if (result == WaitResult::kStopped) throw Cancelled();
+  return result == WaitResult::kSignalled;
+}
+
+}  // namespace bobbin::detail

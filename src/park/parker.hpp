@@ -1,0 +1,146 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+
+#include <bobbin/base/detail/intrusive_list.hpp>
+#include <bobbin/timer/detail/timer.hpp>
+
+#include "task/thread_context.hpp"
+#include "trace/wait_reason.hpp"
+
+// The one way to wait. A thread makes itself known to whoever will end its wait, under that party's lock or with a
+// compare-and-swap, and calls park(). The other party claims the waiter the same way, and calls signal().
+//
+// A claim is followed by exactly one signal, and the waiter never leaves before it has taken that signal. If park()
+// returns for another cause, the waiter withdraws; if it finds that it has been claimed, it calls await_signal().
+// So no signal is ever stale, and a parker is alive whenever it is signalled, without a reference count.
+//
+// Timers and stop requests only poke: "look again". They hold a lock that the thread takes before it ends.
+
+namespace bobbin::detail {
+
+class Parker;
+
+/// Whether a stop request ends a wait.
+enum class OnStop : std::uint8_t { kReturn, kKeepWaiting };
+
+struct Wait {
+  WaitReason reason = WaitReason::kNone;
+  const void* object = nullptr;  // what is waited for, for diagnostics
+  Deadline deadline = kNever;
+  OnStop on_stop = OnStop::kReturn;
+};
+
+enum class WaitResult : std::uint8_t { kSignalled, kTimedOut, kStopped };
+
+/// A thread's place in a list of waiters. The list's lock guards it, and then whoever has claimed it owns it.
+struct WaitNode : ListNode<WaitNode> {
+  constexpr explicit WaitNode(Parker& owner) noexcept : parker(owner) {}
+
+  Parker& parker;
+  std::uintptr_t token = 0;   // what the waiter wants; once claimed, what it got
+  const void* key = nullptr;  // what it is queued for; null while it is not
+
+  // Used while it is the oldest in a WaitQueue, which has no memory of its own.
+  IntrusiveList<WaitNode> waiters;
+  std::array<WaitNode*, 2> other_keys{};
+};
+
+class Parker : public StopListener {
+ public:
+  /// Waits for a signal, the deadline or a stop request. For the parker's own thread.
+  [[nodiscard]] WaitResult park(const Wait& wait) noexcept;
+
+  /// Takes the signal that a claim has made certain.
+  void await_signal(const Wait& wait) noexcept {
+    static_cast<void>(park({.reason = wait.reason, .object = wait.object, .on_stop = OnStop::kKeepWaiting}));
+  }
+
+  /// Ends the wait of a claimed thread, which sees what the caller wrote before. The parker may be gone afterwards.
+  void signal() noexcept { wake(kSignalled); }
+
+  /// Lets other threads run.
+  virtual void yield() noexcept = 0;
+
+  /// What the thread waits for now. Any thread may ask.
+  [[nodiscard]] WaitReason wait_reason() const noexcept { return reason_.load(std::memory_order_relaxed); }
+
+  [[nodiscard]] WaitNode& node() noexcept { return node_; }
+
+ protected:
+  constexpr Parker() noexcept = default;
+  ~Parker() = default;
+
+  /// Returns when has_news(), or for no reason. Returns false once `deadline`, in real time, has passed.
+  virtual bool suspend(Deadline deadline) noexcept = 0;
+
+  /// Makes runnable a thread whose try_mark_unmounted() succeeded. Called once for each.
+  virtual void resume() noexcept {}
+
+  [[nodiscard]] bool has_news() const noexcept { return (state_.load(std::memory_order_relaxed) & kNews) != 0; }
+
+  /// For suspend(): the thread is about to leave its carrier. Returns false if news came first.
+  [[nodiscard]] bool try_mark_unmounted() noexcept { return try_mark(kUnmounted); }
+
+  /// A suspend() that blocks the platform thread.
+  bool block(Deadline deadline) noexcept;
+
+  /// Pokes this parker when it expires. Free for suspend() to use whenever that is given a deadline.
+  [[nodiscard]] Timer& alarm() noexcept { return alarm_; }
+
+ private:
+  // 0                     -> kUnmounted or kBlocked  the thread, as it suspends
+  // anything              -> plus a bit of kNews     wake(), which resumes the thread if this was the first news
+  // anything with news    -> 0                       the thread, taking the news
+  // kBlocked without news -> 0                       the thread, when the futex returned by itself
+  static constexpr std::uint32_t kSignalled = 1;
+  static constexpr std::uint32_t kPoked = 2;
+  static constexpr std::uint32_t kNews = kSignalled | kPoked;
+  static constexpr std::uint32_t kUnmounted = 4;
+  static constexpr std::uint32_t kBlocked = 8;
+
+  class Alarm final : public Timer {
+   public:
+    Work* expire() noexcept override;
+
+    std::atomic<bool> rang{false};
+    Parker* parker = nullptr;
+  };
+
+  void on_stop(PendingTokens& /*tokens*/) noexcept override { wake(kPoked); }
+  void wake(std::uint32_t news) noexcept;
+  [[nodiscard]] bool try_mark(std::uint32_t how) noexcept;
+  [[nodiscard]] WaitResult suspend_until_done(const StopState* stop, Deadline deadline) noexcept;
+
+  std::atomic<std::uint32_t> state_{0};
+  std::atomic<WaitReason> reason_{WaitReason::kNone};
+  const void* object_ = nullptr;
+  Alarm alarm_;
+  WaitNode node_{*this};
+};
+
+/// Gives the calling platform thread its parker.
+Parker& mount_platform_parker() noexcept;
+
+inline Parker& current_parker() noexcept {
+  StopListener* parker = current_context().parker;
+  return parker != nullptr ? static_cast<Parker&>(*parker) : mount_platform_parker();
+}
+
+/// Set by the watchdog on a carrier whose thread has run past its slice, and cleared by the carrier.
+inline constinit thread_local std::atomic<bool> slice_is_over{false};
+
+/// Every call that is documented to wait starts with this, holding no internal lock, even when it will not have to
+/// wait.
+inline void yield_if_slice_is_over() noexcept {
+  if (slice_is_over.load(std::memory_order_relaxed) && current_context().pins == 0) [[unlikely]] {
+    current_parker().yield();
+  }
+}
+
+/// Throws Cancelled for kStopped. Otherwise returns whether the wait ended before its deadline.
+bool in_time(WaitResult result);
+
+}  // namespace bobbin::detail

@@ -1,0 +1,33 @@
+#include <optional>
+
+#include "base/adaptive_spin.hpp"
+#include "base/system_call.hpp"
+#include "park/parker.hpp"
+
+namespace bobbin::detail {
+namespace {
+
+class PlatformParker final : public Parker {
+ public:
+  void yield() noexcept override { system_call(SYS_sched_yield); }
+
+ private:
+  bool suspend(Deadline deadline) noexcept override {
+    // Nothing signals a sleep, so spinning would only cost.
+    if (wait_reason() != WaitReason::kSleep && spin_.until([this] { return has_news(); })) return true;
+    return block(deadline);
+  }
+
+  AdaptiveSpin spin_;
+};
+
+constinit thread_local std::optional<PlatformParker> platform_parker;
+
+}  // namespace
+
+Parker& mount_platform_parker() noexcept {
+  current_context().parker = &platform_parker.emplace();
+  return *platform_parker;
+}
+
+}  // namespace bobbin::detail

@@ -1,0 +1,133 @@
+// A key hashes to a bucket. In the bucket, the first waiters of all keys form a digital search tree on further bits of
+// the hash, so a million keys cost a logarithm, with no rebalancing and no table to grow. A key's other waiters hang
+// off its first, so a crowd at one key does not slow its neighbours.
+
+#include "park/wait_queue.hpp"
+
+#include <array>
+#include <utility>
+
+#include <bobbin/base/detail/lock.hpp>
+
+#include "base/fork_guard.hpp"
+#include "base/platform.hpp"
+
+namespace bobbin::detail {
+
+struct alignas(kCacheLine) WaitBucket {
+  Lock lock;
+  WaitNode* root = nullptr;  // guarded by `lock`, which a WaitQueue holds from its constructor to its destructor
+};
+
+namespace {
+
+constexpr unsigned kBucketBits = 11;
+constinit std::array<WaitBucket, std::size_t{1} << kBucketBits> buckets;
+
+// Fibonacci hashing: one-to-one, and best in its high bits.
+std::uint64_t hash_of(const void* key) noexcept { return reinterpret_cast<std::uintptr_t>(key) * 0x9E3779B97F4A7C15U; }
+
+WaitNode** find_link(WaitBucket& bucket, const void* key) noexcept {
+  WaitNode** link = &bucket.root;
+  for (std::uint64_t path = hash_of(key) << kBucketBits; *link != nullptr && (*link)->key != key; path <<= 1U) {
+    link = &(*link)->other_keys[path >> 63U];
+  }
+  return link;
+}
+
+// Any node below shares the path to `node`, so a leaf may take its place. Null if `node` is a leaf itself.
+WaitNode* detach_leaf_below(WaitNode& node) noexcept {
+  WaitNode** link = nullptr;
+  for (WaitNode* at = &node; at->other_keys[0] != nullptr || at->other_keys[1] != nullptr; at = *link) {
+    link = &at->other_keys[at->other_keys[0] != nullptr ? 0 : 1];
+  }
+  return link != nullptr ? std::exchange(*link, nullptr) : nullptr;
+}
+
+// Hands the list and the place in the tree from `former` to whoever is now first.
+void promote_first(WaitNode*& link, WaitNode& former) noexcept {
+  WaitNode& first = *former.waiters.front();
+  if (&first == &former) return;
+  first.waiters = std::move(former.waiters);
+  first.other_keys = former.other_keys;
+  link = &first;
+}
+
+}  // namespace
+
+WaitQueue::WaitQueue(const void* key) noexcept BOBBIN_LOCK_ANNOTATION(no_thread_safety_analysis)
+    : key_(key), bucket_(buckets[hash_of(key) >> (64 - kBucketBits)]) {
+  bucket_.lock.lock();
+  link_ = find_link(bucket_, key);
+}
+
+WaitQueue::~WaitQueue() BOBBIN_LOCK_ANNOTATION(no_thread_safety_analysis) {
+  bucket_.lock.unlock();
+  while (WaitNode* node = claimed_.pop_front()) node->parker.signal();
+}
+
+void WaitQueue::wake_front(std::uintptr_t token) noexcept {
+  WaitNode& node = **link_;
+  remove(node);
+  node.token = token;
+  claimed_.push_back(node);
+}
+
+void WaitQueue::insert(WaitNode& node, QueueEnd end) noexcept {
+  node.key = key_;
+  if (link_ == &no_waiters_) link_ = find_link(bucket_, key_);
+  if (empty()) {
+    node.waiters = {};
+    node.other_keys = {};
+    *link_ = &node;
+  }
+  WaitNode& first = **link_;
+  end == QueueEnd::kBack ? first.waiters.push_back(node) : first.waiters.push_front(node);
+  promote_first(*link_, first);
+}
+
+void WaitQueue::remove(WaitNode& node) noexcept {
+  node.key = nullptr;
+  WaitNode& first = **link_;
+  first.waiters.remove(node);
+  if (!first.waiters.empty()) {
+    promote_first(*link_, first);
+    return;
+  }
+  WaitNode* leaf = detach_leaf_below(first);
+  if (leaf != nullptr) leaf->other_keys = first.other_keys;
+  *std::exchange(link_, &no_waiters_) = leaf;
+}
+
+WaitResult wait_in_queue(const Wait& wait, QueueTicket& ticket, FunctionRef<bool(WaitQueue&)> must_wait,
+                         FunctionRef<void(WaitQueue&)> on_withdraw) {
+  throw_if_forked_child();
+  Parker& parker = current_parker();
+  WaitNode& node = parker.node();
+  {
+    WaitQueue queue(wait.object);
+    if (!must_wait(queue)) return WaitResult::kSignalled;
+    node.token = ticket.token;
+    queue.insert(node, ticket.end);
+  }
+  if (const WaitResult result = parker.park(wait); result != WaitResult::kSignalled) {
+    {
+      WaitQueue queue(wait.object);
+      if (node.key != nullptr) {
+        queue.remove(node);
+        on_withdraw(queue);
+        return result;
+      }
+    }
+    parker.await_signal(wait);
+  }
+  ticket.token = node.token;
+  return WaitResult::kSignalled;
+}
+
+WaitResult wait_in_queue(const Wait& wait, FunctionRef<bool()> must_wait) {
+  QueueTicket ticket;
+  return wait_in_queue(wait, ticket, [&](WaitQueue&) { return must_wait(); }, [](WaitQueue&) {});
+}
+
+}  // namespace bobbin::detail

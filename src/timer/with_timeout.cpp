@@ -1,0 +1,70 @@
+#include <bobbin/timer/detail/timer.hpp>
+#include <bobbin/timer/with_timeout.hpp>
+
+namespace bobbin::detail {
+
+// It is its own timer's follow-up, which fires the tokens that the stop collected. That is rare, and is the only time
+// that it has a second owner.
+class DeadlineScope::Shared final : public Timer, public Work {
+ public:
+  void start(Deadline deadline) {
+    link_.follow_current_task();
+    if (deadline <= now()) {
+      state.request_stop();
+    } else {
+      arm(deadline);
+    }
+  }
+
+  void finish() noexcept {
+    disarm();
+    link_.stop_listening();
+    release();
+  }
+
+  StopState state;
+
+ private:
+  Work* expire() noexcept override {
+    state.request_stop(tokens_);
+    if (tokens_.empty()) return nullptr;
+    owners_.store(2, std::memory_order_relaxed);  // finish() disarms first
+    return this;
+  }
+
+  void run() noexcept override {
+    tokens_ = {};
+    release();
+  }
+
+  void drop(const std::exception_ptr& /*failure*/) noexcept override { run(); }
+
+  void release() noexcept {
+    if (owners_.fetch_sub(1, std::memory_order_acq_rel) == 1) delete this;
+  }
+
+  StopLink link_{state};
+  PendingTokens tokens_;
+  std::atomic<int> owners_{1};
+};
+
+void DeadlineScope::Release::operator()(Shared* shared) const noexcept { shared->finish(); }
+
+DeadlineScope::DeadlineScope(Deadline deadline)
+    : shared_([deadline] {
+        std::unique_ptr<Shared, Release> shared(new Shared);
+        shared->start(deadline);
+        return shared;
+      }()),
+      binding_(&shared_->state) {}
+
+DeadlineScope::~DeadlineScope() = default;
+
+void DeadlineScope::throw_if_timed_out() const {
+  // In this order: a stop from further out is visible there before it is here.
+  if (shared_->state.stop_requested() && (outer_ == nullptr || !outer_->stop_requested())) {
+    throw Timeout("the time limit of with_timeout passed");
+  }
+}
+
+}  // namespace bobbin::detail

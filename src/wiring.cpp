@@ -1,0 +1,25 @@
+// Every call that goes up the layers.
+
+#include <exception>
+
+#include "offload/offload_lane.hpp"
+#include "park/wait_queue.hpp"
+#include "timer/upcalls.hpp"
+
+namespace bobbin::detail {
+
+void run_off_timer_thread(Work& follow_up) noexcept {
+  try {
+    timeout_lane().post(follow_up);
+  } catch (const std::exception&) {
+    follow_up.run();  // with no thread to be had, late timers are better than a lost timeout
+  }
+}
+
+void await_armed_timers(const std::atomic<std::uint32_t>& count, std::uint32_t seen) {
+  in_time(wait_in_queue({.reason = WaitReason::kManualClock, .object = &count}, [&] { return count.load() == seen; }));
+}
+
+void announce_armed_timer(const std::atomic<std::uint32_t>& count) noexcept { wake_all(&count); }
+
+}  // namespace bobbin::detail
