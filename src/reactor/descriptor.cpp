@@ -1,0 +1,54 @@
+#include "reactor/descriptor.hpp"
+
+#include <cerrno>
+
+#include "base/fork_guard.hpp"
+#include "reactor/descriptor_table.hpp"
+#include "reactor/poller.hpp"
+
+namespace bobbin::detail {
+
+Descriptor Descriptor::adopt(OwnedDescriptor owned) {
+  DescriptorEntry& entry = descriptor_entry(owned.get());
+  return {entry, owned.release(), entry.generation()};
+}
+
+int Descriptor::number() const noexcept {
+  return entry_ != nullptr && entry_->generation() == generation_ ? number_ : -1;
+}
+
+long Descriptor::use(FunctionRef<long(int)> call) const noexcept {
+  if (entry_ == nullptr) return -EBADF;
+  const long result = entry_->begin_use() == generation_ ? call(number_) : -EBADF;
+  entry_->end_use();
+  return result;
+}
+
+Edge Descriptor::edge(Direction direction) const noexcept {
+  return entry_ != nullptr ? entry_->edge(direction) : Edge{};
+}
+
+bool Descriptor::short_read_means_empty() const noexcept { return entry_ != nullptr && !entry_->is_irregular(); }
+
+bool Descriptor::await_edge(Direction direction, Edge seen, Deadline deadline) const {
+  if (entry_ == nullptr) return true;
+  throw_if_forked_child();
+  Parker& parker = current_parker();
+  if (!entry_->enqueue(parker.node(), Poller::for_current_thread(), {number_, generation_}, direction, seen))
+    return true;
+
+  const Wait wait{.reason = direction == Direction::kRead ? WaitReason::kReadable : WaitReason::kWritable,
+                  .object = entry_,
+                  .deadline = deadline};
+  const WaitResult result = parker.park(wait);
+  if (result == WaitResult::kSignalled) return true;
+  if (entry_->withdraw(parker.node())) return in_time(result);
+  parker.await_signal(wait);
+  return true;
+}
+
+void Descriptor::close() const noexcept {
+  if (entry_ != nullptr && entry_->retire(generation_)) system_call(SYS_close, number_);
+}
+
+}  // namespace bobbin::detail

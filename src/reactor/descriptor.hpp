@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+
+#include <bobbin/base/detail/function_ref.hpp>
+#include <bobbin/base/time.hpp>
+
+#include "base/owned_descriptor.hpp"
+
+namespace bobbin::detail {
+
+class DescriptorEntry;
+
+enum class Direction : std::uint8_t { kRead, kWrite };
+
+/// How many readiness events a descriptor has had in one direction. Read it before a call; if the call would have
+/// blocked, wait for it to change.
+enum class Edge : std::uint32_t {};
+
+/// One opening of a non-blocking descriptor, known to the reactor. It is a value: a number and a generation. Copies
+/// stay safe to use from any thread after close(), even once the number names another file.
+class Descriptor {
+ public:
+  /// One that is closed.
+  Descriptor() noexcept = default;
+
+  /// Takes over `owned` until close(). Throws, and closes it, if memory runs out.
+  [[nodiscard]] static Descriptor adopt(OwnedDescriptor owned);
+
+  /// The number, or -1 once it is closed.
+  [[nodiscard]] int number() const noexcept;
+
+  /// Returns `call(number)`, which must neither block nor throw, or -EBADF once closed. close() waits for it to return,
+  /// so the call never meets a reused number.
+  long use(FunctionRef<long(int)> call) const noexcept;
+
+  [[nodiscard]] Edge edge(Direction direction) const noexcept;
+
+  /// Whether a read that fills less than its buffer shows that nothing is left, so that the next may wait for an edge
+  /// without trying first. Not so after a hang-up, an error or urgent data. Ask just before relying on it.
+  [[nodiscard]] bool short_read_means_empty() const noexcept;
+
+  /// Waits, on either kind of thread, until edge() differs from `seen` or the descriptor is closed. May return early.
+  /// Returns false if `deadline` passes first. Throws Cancelled on a stop request, Error in a forked child, and
+  /// std::system_error if epoll refuses.
+  [[nodiscard]] bool await_edge(Direction direction, Edge seen, Deadline deadline) const;
+
+  /// Wakes the waiters, and frees the number before it returns. From any thread; only the first call does anything.
+  void close() const noexcept;
+
+ private:
+  Descriptor(DescriptorEntry& entry, int number, std::uint32_t generation) noexcept
+      : entry_(&entry), number_(number), generation_(generation) {}
+
+  DescriptorEntry* entry_ = nullptr;
+  int number_ = -1;
+  std::uint32_t generation_ = 0;
+};
+
+}  // namespace bobbin::detail

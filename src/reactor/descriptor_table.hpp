@@ -1,0 +1,78 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+
+#include <bobbin/base/detail/lock.hpp>
+
+#include "base/futex.hpp"
+#include "base/platform.hpp"
+#include "park/parker.hpp"
+#include "reactor/descriptor.hpp"
+#include "reactor/poller.hpp"
+
+namespace bobbin::detail {
+
+/// All that the process knows of one descriptor number. Entries are never freed, so a late event or a stale handle can
+/// always look at one, and finds by the generation that it is out of date.
+///
+/// A descriptor is registered, edge-triggered, with the poller of each thread that waits for it, and stays so: a
+/// request costs no epoll_ctl, even on a pooled connection that carriers take turns with. A poller wakes only its own
+/// waiters, so a stuck carrier holds up nobody else's, and it drops a descriptor whose events keep finding none.
+class alignas(kCacheLine) DescriptorEntry {
+ public:
+  [[nodiscard]] std::uint32_t generation() const noexcept { return generation_.load(); }
+
+  // begin_use() counts and then reads the generation; retire() moves the generation and then reads the count.
+  // Sequential consistency lets at least one see the other.
+  [[nodiscard]] std::uint32_t begin_use() noexcept {
+    uses_.fetch_add(1);
+    return generation();
+  }
+  void end_use() noexcept {
+    if (uses_.fetch_sub(1) == (kCloserWaits | 1U)) futex_wake(uses_);
+  }
+
+  /// Acquire pairs with dispatch(), and carries is_irregular().
+  [[nodiscard]] Edge edge(Direction direction) const noexcept {
+    return Edge{edges_[static_cast<std::size_t>(direction)].load(std::memory_order_acquire)};
+  }
+  [[nodiscard]] bool is_irregular() const noexcept { return irregular_.load(std::memory_order_relaxed); }
+
+  /// Queues a waiter for `poller` to signal. Returns false if the edge has moved or the descriptor is closed.
+  [[nodiscard]] bool enqueue(WaitNode& node, Poller& poller, Opening opening, Direction direction, Edge seen);
+
+  /// Returns false if the waiter has been claimed.
+  [[nodiscard]] bool withdraw(WaitNode& node) noexcept;
+
+  /// Takes in `events` that `poller` received.
+  void dispatch(Poller& poller, Opening opening, std::uint32_t events) noexcept;
+
+  /// Ends `generation`, wakes its waiters and outwaits its uses. Returns false if it had ended already.
+  [[nodiscard]] bool retire(std::uint32_t generation) noexcept;
+
+ private:
+  static constexpr std::uint32_t kCloserWaits = 1U << 31U;
+  static constexpr std::size_t kRemembered = 4;
+  static constexpr std::uint8_t kUnwantedEventsAllowed = 8;
+
+  [[nodiscard]] std::size_t slot_of(const Poller& poller) const noexcept BOBBIN_REQUIRES(lock_);
+  void count_unwanted_event(Poller& poller, Opening opening) noexcept BOBBIN_REQUIRES(lock_);
+
+  Lock lock_;
+  std::atomic<std::uint32_t> generation_{0};  // like the edges, written under the lock
+  std::atomic<std::uint32_t> uses_{0};
+  std::array<std::atomic<std::uint32_t>, 2> edges_{};
+  // The ids of pollers that watch it. One that has been forgotten merely registers again.
+  std::array<std::uint32_t, kRemembered> pollers_ BOBBIN_GUARDED_BY(lock_){};
+  std::array<std::uint8_t, kRemembered> unwanted_events_ BOBBIN_GUARDED_BY(lock_){};
+  std::uint8_t next_slot_ BOBBIN_GUARDED_BY(lock_) = 0;
+  std::atomic<bool> irregular_{false};
+  IntrusiveList<WaitNode> waiters_ BOBBIN_GUARDED_BY(lock_);  // key: the poller; token: the direction
+};
+
+/// The entry for `number`. Throws only the first time that a number near it is seen, if memory runs out.
+[[nodiscard]] DescriptorEntry& descriptor_entry(int number);
+
+}  // namespace bobbin::detail
