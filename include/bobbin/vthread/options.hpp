@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+namespace bobbin {
+
+struct ThreadOptions {
+  /// For this_thread::name() and for reports.
+  std::string name{};
+
+  /// Address space for the stack, rounded up to a power of two of at least 16 KiB; at most 1 GiB. Only the pages that
+  /// the thread touches use memory.
+  std::size_t stack_size = std::size_t{256} * 1024;
+
+  /// A promise that the code keeps no thread-local address, errno's included, across a wait. It permits the scheduler
+  /// to move the thread to another carrier. The scheduler does not use the permission at present.
+  bool may_migrate = false;
+
+  /// A promise that nothing else touches this thread's stack while it is parked. It permits the scheduler to put that
+  /// stack away. The scheduler does not use the permission at present.
+  bool compact = false;
+};
+
+struct SchedulerOptions {
+  /// Carriers are named after it.
+  std::string name{};
+
+  /// How many virtual threads run at once; at most 4,096. 0 means usable_cpus().
+  std::size_t carriers = 0;
+
+  /// How many more carriers may be started to stand in for stuck ones; at most 4,096.
+  std::size_t max_spares = 256;
+};
+
+}  // namespace bobbin

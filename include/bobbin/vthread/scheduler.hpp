@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include <bobbin/vthread/options.hpp>
+#include <bobbin/vthread/virtual_thread.hpp>
+
+namespace bobbin {
+
+/// Figures read carrier by carrier, so not of one instant.
+struct SchedulerStats {
+  std::size_t carriers = 0;        ///< Spares included.
+  std::size_t spares = 0;          ///< Running now.
+  std::size_t stuck_carriers = 0;  ///< Held by one thread for 20 ms or more, right now.
+  std::size_t threads = 0;         ///< Virtual threads that have not ended, whether they have begun or not.
+  std::uint64_t threads_started = 0;
+  std::uint64_t stalls = 0;  ///< How often a carrier has been stuck.
+};
+
+/// Carriers of their own for a group of virtual threads, so that it cannot hold up another. Threads started from its
+/// threads stay in it. Thread-safe.
+class Scheduler {
+ public:
+  /// Starts the carriers. Throws std::invalid_argument for an option out of range, and std::system_error, naming the
+  /// limit, if threads or descriptors run out.
+  explicit Scheduler(SchedulerOptions options = {});
+
+  /// Asks all its threads to stop, detached ones and any that they still start included, and waits for them.
+  /// Must not be run by one of them. Handles may outlive the scheduler.
+  ~Scheduler();
+
+  Scheduler(const Scheduler&) = delete;
+  Scheduler& operator=(const Scheduler&) = delete;
+
+  /// start_virtual_thread(), in this scheduler.
+  template <class F>
+  VirtualThread start(F&& body) {
+    return detail::start_thread(core_.get(), nullptr, detail::make_work(std::forward<F>(body)));
+  }
+
+  template <class F>
+  VirtualThread start(ThreadOptions options, F&& body) {
+    return detail::start_thread(core_.get(), &options, detail::make_work(std::forward<F>(body)));
+  }
+
+  [[nodiscard]] SchedulerStats stats() const;
+
+ private:
+  friend class detail::SchedulerCore;
+
+  std::unique_ptr<detail::SchedulerCore> core_;
+};
+
+/// The scheduler of threads that are started from outside any. It starts on first use, with BOBBIN_CARRIERS carriers if
+/// that is set, and is never destroyed: the process exits without waiting for its threads.
+[[nodiscard]] Scheduler& default_scheduler();
+
+}  // namespace bobbin

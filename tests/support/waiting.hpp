@@ -1,0 +1,24 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <functional>
+
+#include "base/platform.hpp"
+
+namespace bobbin::test {
+
+/// Polls, in real time, for what nothing announces. Returns false if it is still not so after a minute.
+/// On a virtual thread it yields between looks.
+[[nodiscard]] bool eventually(const std::function<bool()>& holds);
+
+/// Waits until `count` threads stand in the wait queue of `key`.
+[[nodiscard]] bool eventually_queued(const void* key, std::size_t count);
+
+/// `full`, or a fraction of it where a sanitizer makes each thread or step far dearer.
+constexpr std::size_t scaled(std::size_t full) {
+  if (detail::kThreadSanitizer) return (full + 49) / 50;
+  return detail::kAddressSanitizer ? (full + 9) / 10 : full;
+}
+
+}  // namespace bobbin::test
