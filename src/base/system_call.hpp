@@ -2,7 +2,6 @@
 
 #include <sys/syscall.h>
 
-#include <array>
 #include <cstddef>
 #include <type_traits>
 
@@ -17,34 +16,36 @@ long as_register(T argument) noexcept {
   }
 }
 
-/// Enters the kernel without libc, so that no replacement of libc's functions sees the runtime's own calls.
-/// Returns the result, or the negated error number. Leaves errno alone.
-template <class... Arguments>
-long system_call(long number, Arguments... arguments) noexcept {
-  const std::array<long, 6> in{as_register(arguments)...};
+// The operands are plain variables, because any call between the first register variable and the instruction, such as
+// one that an unoptimised build does not inline, may overwrite the registers.
+inline long enter_kernel(long number, long a = 0, long b = 0, long c = 0, long d = 0, long e = 0, long f = 0) noexcept {
 #if defined(__x86_64__)
-  register const long r10 asm("r10") = std::get<3>(in);
-  register const long r8 asm("r8") = std::get<4>(in);
-  register const long r9 asm("r9") = std::get<5>(in);
+  register const long r10 asm("r10") = d;
+  register const long r8 asm("r8") = e;
+  register const long r9 asm("r9") = f;
   long result = number;
-  asm volatile("syscall"
-               : "+a"(result)
-               : "D"(std::get<0>(in)), "S"(std::get<1>(in)), "d"(std::get<2>(in)), "r"(r10), "r"(r8), "r"(r9)
-               : "rcx", "r11", "memory");
+  asm volatile("syscall" : "+a"(result) : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9) : "rcx", "r11", "memory");
   return result;
 #elif defined(__aarch64__)
   register const long x8 asm("x8") = number;
-  register long x0 asm("x0") = std::get<0>(in);
-  register const long x1 asm("x1") = std::get<1>(in);
-  register const long x2 asm("x2") = std::get<2>(in);
-  register const long x3 asm("x3") = std::get<3>(in);
-  register const long x4 asm("x4") = std::get<4>(in);
-  register const long x5 asm("x5") = std::get<5>(in);
+  register long x0 asm("x0") = a;
+  register const long x1 asm("x1") = b;
+  register const long x2 asm("x2") = c;
+  register const long x3 asm("x3") = d;
+  register const long x4 asm("x4") = e;
+  register const long x5 asm("x5") = f;
   asm volatile("svc 0" : "+r"(x0) : "r"(x8), "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x5) : "memory");
   return x0;
 #else
 #error "bobbin runs on x86-64 and AArch64"
 #endif
+}
+
+/// Enters the kernel without libc, so that no replacement of libc's functions sees the runtime's own calls.
+/// Returns the result, or the negated error number. Leaves errno alone.
+template <class... Arguments>
+long system_call(long number, Arguments... arguments) noexcept {
+  return enter_kernel(number, as_register(arguments)...);
 }
 
 /// The error number in a failed result of system_call().
