@@ -50,6 +50,20 @@ std::optional<std::string_view> own_group(std::string_view memberships, CgroupVe
   return std::nullopt;
 }
 
+// mountinfo writes a blank, a tab, a newline or a backslash in a path as a backslash and three octal digits.
+std::string unescape(std::string_view field) {
+  std::string path;
+  while (!field.empty()) {
+    const std::string_view digits = field.substr(1, 3);
+    unsigned char code = 0;
+    const bool escaped = field[0] == '\\' && digits.size() == 3 &&
+                         std::from_chars(digits.begin(), digits.end(), code, 8).ptr == digits.end();
+    path += escaped ? static_cast<char>(code) : field[0];
+    field.remove_prefix(escaped ? 4 : 1);
+  }
+  return path;
+}
+
 // A line of mountinfo is "id parent device ROOT MOUNT_POINT options [tags...] - TYPE source SUPER_OPTIONS".
 std::size_t quota_under_mount(const std::string& root, std::string_view mount, std::string_view memberships) {
   const auto fields = split(mount, " ");
@@ -61,12 +75,14 @@ std::size_t quota_under_mount(const std::string& root, std::string_view mount, s
   if (!group) return kUnbounded;
 
   // In a container, the mount may show only the part of the tree that starts at the container's own group.
+  // A group outside the reader's cgroup namespace has ".." in its path, and no quota in sight applies to it.
+  const std::string top = unescape(fields[3]);
   const auto path = split(*group, "/");
-  const auto hidden = split(fields[3], "/");
+  const auto hidden = split(top, "/");
   const auto [visible, unmatched] = std::ranges::mismatch(path, hidden);
-  if (unmatched != hidden.end()) return kUnbounded;
+  if (unmatched != hidden.end() || std::find(visible, path.end(), "..") != path.end()) return kUnbounded;
 
-  std::string folder = root + std::string(fields[4]);
+  std::string folder = root + unescape(fields[4]);
   std::size_t quota = quota_of_group(folder, version);
   for (auto name = visible; name != path.end(); ++name) {
     folder.append("/").append(*name);
