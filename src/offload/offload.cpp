@@ -1,3 +1,4 @@
+#include <cerrno>
 #include <memory>
 
 #include <bobbin/offload/offload.hpp>
@@ -15,12 +16,14 @@ class BorrowedCall final : public Work {
   explicit BorrowedCall(FunctionRef<void()> body) noexcept : body_(body) {}
 
   void run() noexcept override {
+    errno = error_number_;
     try {
       const StopBinding binding(stop_);
       body_();
     } catch (...) {
       failure_ = std::current_exception();
     }
+    error_number_ = errno;
     done_.set();
   }
 
@@ -30,13 +33,18 @@ class BorrowedCall final : public Work {
   }
 
   void await() {
-    static_cast<void>(done_.wait({.reason = WaitReason::kOffload, .object = this, .on_stop = OnStop::kKeepWaiting}));
+    if (done_.wait({.reason = WaitReason::kOffload, .object = this}) == WaitResult::kStopped) {
+      if (blocking_lane().withdraw(*this)) throw Cancelled();
+      static_cast<void>(done_.wait({.reason = WaitReason::kOffload, .object = this, .on_stop = OnStop::kKeepWaiting}));
+    }
+    errno = error_number_;
     if (failure_) std::rethrow_exception(failure_);
   }
 
  private:
   FunctionRef<void()> body_;
   StopState* stop_ = current_stop_state();
+  int error_number_ = errno;  // there and back, as if the caller had run the body
   std::exception_ptr failure_;
   Completion done_;
 };

@@ -42,6 +42,13 @@ void OffloadLane::post(Work& work) {
   queue_.push_back(work);
 }
 
+bool OffloadLane::withdraw(Work& work) noexcept {
+  const LockGuard guard(lock_);
+  if (!queue_.contains(work)) return false;
+  queue_.remove(work);
+  return true;
+}
+
 void OffloadLane::serve(Work& first) noexcept {
   for (Work* work = &first; work != nullptr; work = await_work()) work->run();
 }

@@ -18,6 +18,9 @@ class OffloadLane {
   /// Has `work` run. Throws, with `work` still the caller's, if no thread runs and none can be started.
   void post(Work& work);
 
+  /// Gives `work` back to the caller if it is still waiting for a thread. It was posted here, and outlives its run().
+  [[nodiscard]] bool withdraw(Work& work) noexcept;
+
  private:
   struct IdleThread;
 

@@ -16,9 +16,11 @@ void run_offloaded(FunctionRef<void()> body);
 
 /// Runs `body` where it cannot hold up a carrier, and returns its result or rethrows its exception: for file I/O, a
 /// long computation, or a library that blocks. A virtual thread parks while one of at most 64 platform threads runs the
-/// body. Any other thread just calls it.
+/// body. Any other thread, and a pinned one, just calls it. errno is left as the body left it, but a ThreadLocal that
+/// the body uses is that of the thread that runs it.
 ///
-/// The body may borrow from the caller, because the call always waits for it. A stop request is passed on to the body.
+/// The body may borrow from the caller, because the call always waits for it, and a stop request is passed on to it.
+/// If all 64 threads are busy, a stop request throws Cancelled instead, and the body never runs.
 template <class F>
 std::invoke_result_t<F> offload(F&& body) {
   using Value = std::invoke_result_t<F>;

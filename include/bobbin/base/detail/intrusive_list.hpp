@@ -54,10 +54,14 @@ class IntrusiveList {
 
   /// `item` must be in this list.
   void remove(T& item) noexcept {
-    const ListNode<T>& node = links(item);
+    ListNode<T>& node = links(item);
     (node.previous_ != nullptr ? links(*node.previous_).next_ : front_) = node.next_;
     (node.next_ != nullptr ? links(*node.next_).previous_ : back_) = node.previous_;
+    node.previous_ = nullptr;
   }
+
+  /// `item` must be in this list or in none.
+  [[nodiscard]] bool contains(T& item) const noexcept { return front_ == &item || links(item).previous_ != nullptr; }
 
   /// Null if the list is empty.
   T* pop_front() noexcept {
