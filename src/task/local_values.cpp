@@ -30,27 +30,28 @@ constinit thread_local ThreadExitHook destroy_values_at_exit([]() noexcept {
 }  // namespace
 
 // Its size follows the values that one thread has used, not the ThreadLocals that exist. A destructor may use any
-// ThreadLocal, so a value always leaves the table before it is destroyed.
+// ThreadLocal, so no position is kept across one. It finds its own value still in `by_key_`, as it would a
+// `thread_local`: building another there would never end.
 class LocalValues {
  public:
   [[nodiscard]] LocalValue* find(std::uint64_t key) const noexcept {
     const auto found = position_of(key);
-    return found != by_key_.end() && (*found)->key == key ? *found : nullptr;
+    return found != by_key_.end() && found->key == key ? found->value : nullptr;
   }
 
   LocalValue& insert(std::unique_ptr<LocalValue> value) {
-    by_key_.insert(position_of(value->key), value.get());
+    by_key_.insert(position_of(value->key), {.key = value->key, .value = value.get()});
     by_age_.push_back(*value);
     return *value.release();
   }
 
   void destroy(std::uint64_t key) noexcept {
     LocalValue* value = find(key);
-    if (value == nullptr) return;
-    by_key_.erase(position_of(key));
+    if (value == nullptr || !by_age_.contains(*value)) return;  // or else it is being destroyed, further up the stack
     by_age_.remove(*value);
     const StopShield shield;
     delete value;
+    by_key_.erase(position_of(key));
   }
 
   void destroy_all() noexcept {
@@ -62,8 +63,8 @@ class LocalValues {
     if (by_key_.size() < next_sweep_) return;
     const std::vector<std::uint64_t> live = live_key_ids();
     std::vector<std::uint64_t> dead;
-    for (const LocalValue* value : by_key_) {
-      if (!std::ranges::binary_search(live, value->key)) dead.push_back(value->key);
+    for (const Entry& entry : by_key_) {
+      if (!std::ranges::binary_search(live, entry.key)) dead.push_back(entry.key);
     }
     next_sweep_ = std::max(kFirstSweep, 2 * (by_key_.size() - dead.size()));
     for (const std::uint64_t key : dead) destroy(key);
@@ -72,11 +73,16 @@ class LocalValues {
  private:
   static constexpr std::size_t kFirstSweep = 16;
 
-  [[nodiscard]] std::vector<LocalValue*>::const_iterator position_of(std::uint64_t key) const noexcept {
-    return std::ranges::lower_bound(by_key_, key, {}, &LocalValue::key);
+  struct Entry {
+    std::uint64_t key;
+    LocalValue* value;
+  };
+
+  [[nodiscard]] std::vector<Entry>::const_iterator position_of(std::uint64_t key) const noexcept {
+    return std::ranges::lower_bound(by_key_, key, {}, &Entry::key);
   }
 
-  std::vector<LocalValue*> by_key_;
+  std::vector<Entry> by_key_;
   IntrusiveList<LocalValue> by_age_;
   std::size_t next_sweep_ = kFirstSweep;
 };
