@@ -17,6 +17,20 @@ constinit detail::TimerQueue manual_timers{.lock{},
                                            .wheel = detail::TimingWheel(detail::TimingWheel::Resolution::kExact)};
 constinit std::atomic<std::uint32_t> armings{0};
 
+// Where the calls of advance() so far lead, so that calls that overlap add up.
+constinit Deadline destination BOBBIN_GUARDED_BY(manual_timers.lock);
+
+std::size_t count_manual_timers() noexcept {
+  const LockGuard guard(manual_timers.lock);
+  return manual_timers.wheel.size();
+}
+
+Deadline move_destination(Duration length) noexcept {
+  const LockGuard guard(manual_timers.lock);
+  destination = std::min(deadline_after(length, destination), kNever - Deadline::duration(1));
+  return destination;
+}
+
 }  // namespace
 
 bool detail::arm_in_manual_time(Timer& timer, Deadline due) noexcept {
@@ -40,7 +54,8 @@ ManualClock::ManualClock() {
   const LockGuard guard(manual_timers.lock);
   if (detail::is_now_overridden()) throw Error("only one ManualClock can live at a time");
   manual_timers.wheel = detail::TimingWheel(detail::TimingWheel::Resolution::kExact);
-  detail::override_now(detail::real_now());
+  destination = detail::real_now();
+  detail::override_now(destination);
 }
 
 ManualClock::~ManualClock() {
@@ -53,19 +68,16 @@ ManualClock::~ManualClock() {
   }
 }
 
-std::size_t ManualClock::armed_timers() const noexcept {
-  const LockGuard guard(manual_timers.lock);
-  return manual_timers.wheel.size();
-}
+std::size_t ManualClock::armed_timers() const noexcept { return count_manual_timers(); }
 
 void ManualClock::wait_for_timers(std::size_t armed) {
-  for (std::uint32_t seen = armings.load(); armed_timers() < armed; seen = armings.load()) {
+  for (std::uint32_t seen = armings.load(); count_manual_timers() < armed; seen = armings.load()) {
     detail::await_armed_timers(armings, seen);
   }
 }
 
 void ManualClock::advance(Duration length) {
-  const Deadline target = std::min(deadline_after(length), kNever - Deadline::duration(1));
+  const Deadline target = move_destination(length);
   for (;;) {
     detail::Work* follow_up = nullptr;
     {
