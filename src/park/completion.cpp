@@ -40,7 +40,9 @@ WaitResult Completion::wait_in_crowd(const Wait& wait) {
     return seen != kSet;
   };
   while (!is_set()) {
-    if (const WaitResult result = wait_in_queue(queued, join_crowd); result != WaitResult::kSignalled) return result;
+    const WaitResult result = wait_in_queue(queued, join_crowd);
+    // set() wakes the crowd last, so a stop that follows from it may get here first.
+    if (result != WaitResult::kSignalled && !is_set()) return result;
   }
   return WaitResult::kSignalled;
 }
