@@ -40,8 +40,8 @@ struct alignas(kCacheLine) Depot {
 constinit std::array<Depot, kSizeClasses> depots;
 constinit thread_local std::array<Magazines, kSizeClasses> magazines;
 
-// A sanitizer has to see every allocation.
-constexpr bool is_cached(std::size_t size) { return !kSanitized && size <= kGranule * kSizeClasses; }
+// A sanitizer has to see every allocation. A size of zero wraps around, and is not cached.
+constexpr bool is_cached(std::size_t size) { return !kSanitized && size - 1 < kGranule * kSizeClasses; }
 constexpr std::size_t class_of(std::size_t size) { return (size - 1) / kGranule; }
 
 void* allocate_from_malloc(std::size_t size) {

@@ -9,8 +9,8 @@ namespace bobbin::detail {
 /// Ends the process over a broken invariant. Safe in a signal handler.
 [[noreturn]] void panic(std::string_view message) noexcept;
 
-/// Throws std::system_error for `action` ("cannot accept a connection"). If `error` means that descriptors, memory or
-/// ports ran out, the message names the limit and how to raise it.
+/// Throws std::system_error for `action` ("cannot accept a connection"). If `error` means that descriptors or memory
+/// ran out, the message names the limit and how to raise it.
 [[noreturn]] void throw_system_error(int error, std::string_view action);
 
 /// Throws a std::bad_alloc that names the limits, without allocating.

@@ -14,7 +14,7 @@
 
 namespace bobbin::detail {
 
-std::thread start_platform_thread(std::string name, std::function<void()> body) {
+std::thread start_platform_thread(const std::string& name, std::function<void()> body) {
   throw_if_forked_child();
   watch_for_forks();
   try {
@@ -28,7 +28,7 @@ std::thread start_platform_thread(std::string name, std::function<void()> body) 
         error.code(),
         fmt::format("cannot start the thread {} (out of threads or of room for a stack; raise RLIMIT_NPROC with ulimit "
                     "-u, the cgroup's pids.max, kernel.threads-max with sysctl, or RLIMIT_AS with ulimit -v)",
-                    quoted(name)));
+                    detail::quoted(name)));
   }
 }
 

@@ -28,7 +28,7 @@ Choice choice_of(const char* variable, std::initializer_list<std::string_view> n
   const auto* found = std::ranges::find(names, value);
   if (found == names.end()) {
     throw std::invalid_argument(
-        fmt::format("{} is {}, but must be one of: {}", variable, quoted(value), fmt::join(names, ", ")));
+        fmt::format("{} is {}, but must be one of: {}", variable, detail::quoted(value), fmt::join(names, ", ")));
   }
   return static_cast<Choice>(found - names.begin());
 }
@@ -39,7 +39,8 @@ std::optional<std::size_t> carriers_setting() {
   const std::string value = value_of("BOBBIN_CARRIERS");
   if (value.empty()) return std::nullopt;
   if (const auto carriers = parse_positive(value)) return carriers;
-  throw std::invalid_argument(fmt::format("BOBBIN_CARRIERS is {}, but must be a number above 0", quoted(value)));
+  throw std::invalid_argument(
+      fmt::format("BOBBIN_CARRIERS is {}, but must be a number above 0", detail::quoted(value)));
 }
 
 StackGuard stack_guard_setting() { return choice_of<StackGuard>("BOBBIN_STACK_GUARD", {"auto", "mprotect", "off"}); }

@@ -16,7 +16,8 @@ void write_to_stderr(std::initializer_list<std::string_view> pieces) noexcept {
   std::array<iovec, 16> vectors{};
   std::size_t count = 0;
   for (const std::string_view piece : pieces) {
-    if (count < vectors.size()) vectors[count++] = {const_cast<char*>(piece.data()), piece.size()};
+    if (count < vectors.size())
+      vectors[count++] = {.iov_base = const_cast<char*>(piece.data()), .iov_len = piece.size()};
   }
   while (system_call(SYS_writev, STDERR_FILENO, vectors.data(), count) == -EINTR) {
   }

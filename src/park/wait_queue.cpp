@@ -9,6 +9,7 @@
 
 #include <bobbin/base/detail/lock.hpp>
 
+#include "base/failure.hpp"
 #include "base/fork_guard.hpp"
 #include "base/platform.hpp"
 
@@ -87,6 +88,7 @@ void WaitQueue::insert(WaitNode& node, QueueEnd end) noexcept {
 }
 
 void WaitQueue::remove(WaitNode& node) noexcept {
+  if (empty()) panic("a waiter is missing from its queue");
   node.key = nullptr;
   WaitNode& first = **link_;
   first.waiters.remove(node);

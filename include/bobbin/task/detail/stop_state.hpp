@@ -55,7 +55,7 @@ class StopListener : public ListNode<StopListener> {
 
   [[nodiscard]] bool listens_to(const StopState* source) const noexcept { return source_ == source; }
 
-  /// For the source to call, under its lock.
+  /// For the source to call, under its lock. A listener that attaches during a request may be called twice.
   virtual void on_stop(PendingTokens& tokens) noexcept = 0;
 
  protected:
