@@ -5,6 +5,9 @@
 #include <bobbin/base/errors.hpp>
 #include <bobbin/base/limits.hpp>
 #include <bobbin/base/time.hpp>
+#include <bobbin/net/socket_address.hpp>
+#include <bobbin/net/tcp_listener.hpp>
+#include <bobbin/net/tcp_stream.hpp>
 #include <bobbin/offload/offload.hpp>
 #include <bobbin/park/sleep.hpp>
 #include <bobbin/task/pin_guard.hpp>

@@ -1,0 +1,102 @@
+#include "net/resolver.hpp"
+
+#include <netdb.h>
+
+#include <cerrno>
+#include <memory>
+#include <system_error>
+#include <tuple>
+
+#include <bobbin/base/errors.hpp>
+#include <bobbin/park/detail/completion.hpp>
+#include <bobbin/task/this_thread.hpp>
+
+#include "base/failure.hpp"
+#include "base/never_destroyed.hpp"
+#include "base/terminal.hpp"
+#include "offload/offload_lane.hpp"
+#include "park/parker.hpp"
+
+namespace bobbin::detail {
+namespace {
+
+constexpr std::size_t kLongestHost = 255;
+
+class ResolverCategory final : public std::error_category {
+ public:
+  [[nodiscard]] const char* name() const noexcept override { return "getaddrinfo"; }
+  [[nodiscard]] std::string message(int status) const override { return gai_strerror(status); }
+};
+
+constinit NeverDestroyed<ResolverCategory> resolver_category;
+
+std::string failure_to_resolve(std::string_view host) { return "cannot resolve " + detail::quoted(host); }
+
+std::vector<Endpoint> ask_system(const std::string& host, std::uint16_t port) {
+  addrinfo hints{};
+  hints.ai_socktype = SOCK_STREAM;
+  hints.ai_flags = AI_NUMERICSERV;
+  addrinfo* first = nullptr;
+  errno = 0;
+  if (const int status = getaddrinfo(host.c_str(), std::to_string(port).c_str(), &hints, &first); status != 0) {
+    // With no descriptor to read its files through, glibc may claim that the name is unknown.
+    const int error = status == EAI_MEMORY ? ENOMEM : errno;
+    if (status == EAI_SYSTEM || error == EMFILE || error == ENFILE || error == ENOMEM) {
+      throw_system_error(error, failure_to_resolve(host));
+    }
+    throw std::system_error(status, *resolver_category, failure_to_resolve(host));
+  }
+  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> list(first, freeaddrinfo);
+  std::vector<Endpoint> endpoints;
+  for (const addrinfo* entry = list.get(); entry != nullptr; entry = entry->ai_next) {
+    endpoints.emplace_back(entry->ai_addr, entry->ai_addrlen);
+  }
+  return endpoints;
+}
+
+struct Answer {
+  std::vector<Endpoint> endpoints;
+  std::exception_ptr failure;
+  Completion done;
+};
+
+// Nothing interrupts getaddrinfo(), so a caller that gives up leaves the answer to the offload thread.
+std::vector<Endpoint> ask_system_elsewhere(const std::string& host, std::uint16_t port, Deadline deadline) {
+  const auto answer = std::make_shared<Answer>();
+  OwnedWork lookup = make_work([host, port, wanted = std::weak_ptr(answer)] {
+    const std::shared_ptr<Answer> result = wanted.lock();
+    if (!result) return;
+    try {
+      result->endpoints = ask_system(host, port);
+    } catch (...) {
+      result->failure = std::current_exception();
+    }
+    result->done.set();
+  });
+  blocking_lane().post(*lookup);
+  std::ignore = lookup.release();
+
+  if (!in_time(answer->done.wait({.reason = WaitReason::kOffload, .object = answer.get(), .deadline = deadline}))) {
+    throw Timeout(failure_to_resolve(host) + ": timed out");
+  }
+  if (answer->failure) std::rethrow_exception(std::exchange(answer->failure, nullptr));
+  return std::move(answer->endpoints);
+}
+
+// Offload threads that all waited for lookups queued behind them would wait for ever.
+bool is_offload_thread() { return !this_thread::is_virtual() && this_thread::name() == "bobbin-offload"; }
+
+}  // namespace
+
+std::vector<Endpoint> resolve(std::string_view host, std::uint16_t port, Deadline deadline) {
+  if (host.empty()) throw std::invalid_argument(R"(the host is empty; to listen on every address, bind to "::")");
+  if (host.size() > kLongestHost) throw std::invalid_argument("the host is longer than 255 bytes");
+  if (host.find('\0') != std::string_view::npos) {
+    throw std::invalid_argument("the host " + detail::quoted(host) + " holds a null character");
+  }
+  const std::string name(host);
+  if (const std::optional<Endpoint> literal = Endpoint::parse(name, port)) return {*literal};
+  return is_offload_thread() ? ask_system(name, port) : ask_system_elsewhere(name, port, deadline);
+}
+
+}  // namespace bobbin::detail
