@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+
+#include <bobbin/base/detail/immovable.hpp>
+#include <bobbin/base/time.hpp>
+
+namespace bobbin {
+namespace detail {
+class WaitQueue;
+}
+
+/// A meeting point for a number of threads, round after round. Each sees what the others wrote before they arrived.
+/// Thread-safe. Any party may destroy it on leaving the last round.
+class Barrier : detail::Immovable {
+ public:
+  /// Throws std::invalid_argument unless `parties` is at least 1.
+  explicit Barrier(std::ptrdiff_t parties);
+
+  /// Waits until all parties have arrived. If it has to wait in a task that is asked to stop, it withdraws its arrival
+  /// and throws Cancelled; the others wait on.
+  void arrive_and_wait() { static_cast<void>(arrive_and_wait_until(kNever)); }
+
+  /// arrive_and_wait(), but withdraws its arrival and returns false if the deadline passes first.
+  [[nodiscard]] bool arrive_and_wait_until(Deadline deadline);
+  [[nodiscard]] bool arrive_and_wait_for(Duration limit) { return arrive_and_wait_until(deadline_after(limit)); }
+
+  /// Leaves for good: this round and all later ones have one party fewer. Never waits.
+  /// Aborts with a message if no party is left.
+  void arrive_and_drop() noexcept;
+
+ private:
+  bool try_end_round(detail::WaitQueue& queue, std::ptrdiff_t arriving) noexcept;
+
+  // Guarded by the lock of this address's wait queue.
+  std::ptrdiff_t parties_;
+  std::ptrdiff_t waiting_ = 0;
+};
+
+}  // namespace bobbin

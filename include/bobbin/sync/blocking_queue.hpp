@@ -1,0 +1,99 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include <bobbin/base/errors.hpp>
+#include <bobbin/base/limits.hpp>
+#include <bobbin/base/time.hpp>
+#include <bobbin/sync/detail/queue_core.hpp>
+
+namespace bobbin {
+namespace detail {
+template <class... T>
+class AnyTaker;
+}
+
+/// A first-in, first-out queue between threads of any kind. Waiters are served in order of arrival, and whoever takes
+/// an item sees what was written before it was put. Thread-safe. A taker may destroy the queue while the put or close
+/// that it has seen is still returning, provided that no other call is under way.
+///
+/// A call that has to wait in a task that is asked to stop throws Cancelled, having put or taken nothing. If T's move
+/// constructor throws, so does the call that was to put or take that item, and the item stays where it was. That
+/// constructor may run on a taker's thread, and must not use the queue.
+template <class T>
+class BlockingQueue {
+ public:
+  /// With a capacity of 0 it holds nothing: each put hands its item straight to a taker.
+  constexpr explicit BlockingQueue(std::size_t capacity = kUnbounded) noexcept : core_(capacity, &make_item) {}
+  BlockingQueue(const BlockingQueue&) = delete;
+  BlockingQueue& operator=(const BlockingQueue&) = delete;
+
+  ~BlockingQueue() {
+    while (detail::QueueItem* item = core_.pop_leftover()) delete static_cast<Item*>(item);
+  }
+
+  /// Appends `item`, waiting for room. Returns false once the queue is closed. Every put moves only on success.
+  bool put(T&& item) { return put_until(std::move(item), kNever); }
+  bool put(const T& item) { return put(T(item)); }
+
+  /// put(), but also returns false if the deadline passes first.
+  [[nodiscard]] bool put_until(T&& item, Deadline deadline) { return core_.put(std::addressof(item), deadline); }
+  [[nodiscard]] bool put_until(const T& item, Deadline deadline) { return put_until(T(item), deadline); }
+  [[nodiscard]] bool put_for(T&& item, Duration limit) { return put_until(std::move(item), deadline_after(limit)); }
+  [[nodiscard]] bool put_for(const T& item, Duration limit) { return put_for(T(item), limit); }
+
+  /// put(), but returns false if there is neither room nor a waiting taker.
+  bool try_put(T&& item) { return core_.put(std::addressof(item), std::nullopt); }
+  bool try_put(const T& item) { return try_put(T(item)); }
+
+  /// Waits for the oldest item. Returns nothing once the queue is closed and drained.
+  std::optional<T> take() { return take_until(kNever); }
+
+  /// take(), but throws Timeout if the deadline passes first.
+  std::optional<T> take_until(Deadline deadline) { return unwrap<T>(core_.take(deadline)); }
+  std::optional<T> take_for(Duration limit) { return take_until(deadline_after(limit)); }
+
+  /// take(), but returns nothing if there is neither an item nor a waiting putter.
+  std::optional<T> try_take() { return unwrap<T>(core_.take(std::nullopt)); }
+
+  /// Fails every put from now on, waiting ones included. What the queue holds can still be taken. May be repeated.
+  void close() noexcept { core_.close(); }
+
+  [[nodiscard]] bool is_closed() const noexcept { return core_.is_closed(); }
+
+  /// How many items it holds at this moment, without those of waiting putters.
+  [[nodiscard]] std::size_t size() const noexcept { return core_.size(); }
+  [[nodiscard]] bool empty() const noexcept { return size() == 0; }
+  [[nodiscard]] std::size_t capacity() const noexcept { return core_.capacity(); }
+
+ private:
+  template <class...>
+  friend class detail::AnyTaker;
+
+  struct Item : detail::QueueItem {
+    explicit Item(T&& source) : value(std::move(source)) {}
+    T value;
+  };
+
+  static detail::QueueItem* make_item(void* source) { return new Item(std::move(*static_cast<T*>(source))); }
+
+  // Builds the result in the caller's own storage, so that no move follows the one that can be undone.
+  template <class Result, class... Tag>
+  std::optional<Result> unwrap(detail::QueueItem* taken, Tag... tag) {
+    if (taken == nullptr) return std::nullopt;
+    std::unique_ptr<Item> item(static_cast<Item*>(taken));
+    try {
+      return std::optional<Result>(std::in_place, tag..., std::move(item->value));
+    } catch (...) {
+      core_.put_back(*item.release());
+      throw;
+    }
+  }
+
+  detail::QueueCore core_;
+};
+
+}  // namespace bobbin

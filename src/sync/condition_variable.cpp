@@ -1,0 +1,81 @@
+// A waiter must be listed before it releases the user's lock, and that release may itself park. So it is listed by a
+// record of its own, not by its parker. The list borrows the lock of this address's wait queue, which outlives the
+// object: a waiter that times out can find out there that it was notified, and that the object may be gone.
+
+#include <memory>
+
+#include <bobbin/base/detail/block_cache.hpp>
+#include <bobbin/park/detail/completion.hpp>
+#include <bobbin/sync/condition_variable.hpp>
+#include <bobbin/task/stop.hpp>
+
+#include "base/fork_guard.hpp"
+#include "park/wait_queue.hpp"
+
+namespace bobbin {
+
+using detail::WaitQueue;
+using detail::WaitReason;
+using detail::WaitResult;
+
+struct ConditionVariable::Waiter : detail::ListNode<Waiter>, detail::BlockAllocated {
+  bool listed = true;  // guarded as the list is; a notifier that clears it goes on to set `notified`
+  detail::Completion notified;
+};
+
+bool ConditionVariable::wait_unlocked(detail::FunctionRef<void()> unlock, detail::FunctionRef<void()> relock,
+                                      Deadline deadline) {
+  detail::throw_if_forked_child();
+  const auto waiter = std::make_unique<Waiter>();
+  {
+    const WaitQueue guard(this);
+    waiters_.push_back(*waiter);
+    // Relaxed: the user's lock orders this before any notification that it must not miss.
+    has_waiters_.store(true, std::memory_order_relaxed);
+  }
+  const auto try_withdraw = [&] {
+    const WaitQueue guard(this);
+    if (!waiter->listed) return false;
+    unlink(*waiter);
+    return true;
+  };
+  // Noexcept: there is no sound way on for a caller whose lock is in an unknown state.
+  const auto wait_and_relock = [&]() noexcept {
+    unlock();
+    detail::yield_if_slice_is_over();  // not before: the lock may be one that blocks the carrier
+    WaitResult result = waiter->notified.wait({.reason = WaitReason::kCondition, .object = this, .deadline = deadline});
+    const StopShield shield;
+    if (result != WaitResult::kSignalled && !try_withdraw()) {
+      result = waiter->notified.wait({.reason = WaitReason::kCondition, .object = this});
+    }
+    relock();
+    return result;
+  };
+  return in_time(wait_and_relock());
+}
+
+void ConditionVariable::unlink(Waiter& waiter) noexcept {
+  waiters_.remove(waiter);
+  waiter.listed = false;
+  has_waiters_.store(!waiters_.empty(), std::memory_order_relaxed);
+}
+
+void ConditionVariable::notify(std::size_t most) noexcept {
+  if (!has_waiters_.load(std::memory_order_relaxed)) return;
+  detail::IntrusiveList<Waiter> claimed;
+  {
+    const WaitQueue guard(this);
+    for (; most > 0 && !waiters_.empty(); --most) {
+      Waiter& waiter = *waiters_.front();
+      unlink(waiter);
+      claimed.push_back(waiter);
+    }
+  }
+  while (Waiter* waiter = claimed.pop_front()) waiter->notified.set();
+}
+
+void ConditionVariable::notify_one() noexcept { notify(1); }
+
+void ConditionVariable::notify_all() noexcept { notify(SIZE_MAX); }
+
+}  // namespace bobbin

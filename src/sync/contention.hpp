@@ -1,0 +1,51 @@
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <string>
+#include <string_view>
+#include <system_error>
+
+#include "base/clock.hpp"
+#include "base/platform.hpp"
+#include "park/wait_queue.hpp"
+
+namespace bobbin::detail {
+
+/// What a thread does between attempts on a held lock: first it spins, then it queues, and in the end it starves.
+class Contention {
+ public:
+  /// Pauses, unless it is time to park. Few and long pauses leave the cache line with the holder for a run of sections.
+  [[nodiscard]] bool spin() noexcept {
+    if (pause_ > kLongestPause) return false;
+    for (int turn = 0; turn < pause_; ++turn) cpu_relax();
+    pause_ *= 2;
+    return true;
+  }
+
+  /// Call before each park. Returns whether the thread has waited so long that it must be handed the lock.
+  [[nodiscard]] bool starves_on_parking() noexcept {
+    const Deadline time = real_now();
+    first_park_ = std::min(first_park_, time);
+    pause_ = kShortestPause;
+    return time - first_park_ >= kStarvation;
+  }
+
+  /// A thread that was woken and lost keeps its place.
+  [[nodiscard]] QueueEnd place() const noexcept { return first_park_ == kNever ? QueueEnd::kBack : QueueEnd::kFront; }
+
+ private:
+  static constexpr int kShortestPause = 32;
+  static constexpr int kLongestPause = 128;
+  static constexpr std::chrono::milliseconds kStarvation{1};
+
+  int pause_ = kShortestPause;
+  Deadline first_park_ = kNever;
+};
+
+[[noreturn]] inline void throw_relocked(std::string_view type) {
+  throw std::system_error(std::make_error_code(std::errc::resource_deadlock_would_occur),
+                          "a thread tried to lock a " + std::string(type) + " that it already holds");
+}
+
+}  // namespace bobbin::detail

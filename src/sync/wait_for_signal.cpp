@@ -1,0 +1,192 @@
+// A handler may take no lock, so it only counts its signal and rings for a dispatcher thread, which wakes the waiters.
+// That thread has the handled signals unblocked, so the kernel always has somewhere to deliver them.
+// signalfd and sigwait were rejected: they need the signal blocked in every thread, which a library cannot arrange.
+
+#include <pthread.h>
+
+#include <array>
+#include <atomic>
+#include <cerrno>
+#include <csignal>
+#include <memory>
+#include <stdexcept>
+
+#include <fmt/core.h>
+
+#include <bobbin/base/detail/lock.hpp>
+#include <bobbin/sync/wait_for_signal.hpp>
+
+#include "base/failure.hpp"
+#include "base/fork_guard.hpp"
+#include "base/futex.hpp"
+#include "base/platform.hpp"
+#include "base/platform_thread.hpp"
+#include "park/parker.hpp"
+
+namespace bobbin {
+namespace detail {
+namespace {
+
+using SignalSet = std::uint64_t;  // as the kernel has it
+constexpr int kLastSignal = 64;
+
+constexpr SignalSet bit_of(int signal) noexcept { return SignalSet{1} << static_cast<unsigned>(signal - 1); }
+
+struct SignalWaiter : ListNode<SignalWaiter> {
+  SignalSet wanted = 0;
+  int received = 0;  // not 0 once it has been claimed
+  Parker& parker = current_parker();
+};
+
+constinit std::array<std::atomic<std::uint64_t>, kLastSignal + 1> undelivered{};  // lowered only under `signal_lock`
+constinit std::atomic<std::uint32_t> signal_doorbell{0};
+constinit Lock signal_lock;
+constinit IntrusiveList<SignalWaiter> signal_waiters BOBBIN_GUARDED_BY(signal_lock);
+constinit std::atomic<SignalSet> handled{0};  // written under `signal_lock`
+constinit bool dispatcher_runs BOBBIN_GUARDED_BY(signal_lock) = false;
+
+void ring_dispatcher() noexcept {
+  signal_doorbell.fetch_add(1);
+  futex_wake(signal_doorbell);
+}
+
+void on_signal(int signal) noexcept {
+  if (is_forked_child()) {  // nobody can wait here, so do not swallow it
+    static_cast<void>(std::signal(signal, SIG_DFL));
+    static_cast<void>(std::raise(signal));
+    return;
+  }
+  undelivered[signal].fetch_add(1);
+  ring_dispatcher();
+}
+
+// Gives each counted signal to all who wait for it. One that nobody waits for stays counted.
+void deliver() noexcept {
+  IntrusiveList<SignalWaiter> claimed;
+  {
+    const LockGuard guard(signal_lock);
+    for (int signal = 1; signal <= kLastSignal; ++signal) {
+      if (undelivered[signal].load() == 0) continue;
+      const SignalWaiter* last_claimed = claimed.back();
+      for (SignalWaiter* next = signal_waiters.front(); next != nullptr;) {
+        SignalWaiter& waiter = *std::exchange(next, IntrusiveList<SignalWaiter>::next(*next));
+        if ((waiter.wanted & bit_of(signal)) == 0) continue;
+        waiter.received = signal;
+        signal_waiters.remove(waiter);
+        claimed.push_back(waiter);
+      }
+      if (claimed.back() != last_claimed) undelivered[signal].fetch_sub(1);
+    }
+  }
+  while (SignalWaiter* waiter = claimed.pop_front()) waiter->parker.signal();
+}
+
+// Blocks all other signals in the calling platform thread, and returns the mask that it had.
+sigset_t accept_only(SignalSet accepted) noexcept {
+  sigset_t mask;
+  sigfillset(&mask);
+  for (int signal = 1; signal <= kLastSignal; ++signal) {
+    if ((accepted & bit_of(signal)) != 0) sigdelset(&mask, signal);
+  }
+  sigset_t before;
+  pthread_sigmask(SIG_SETMASK, &mask, &before);
+  return before;
+}
+
+[[noreturn]] void dispatch_signals() noexcept {
+  for (;;) {
+    const std::uint32_t rings = signal_doorbell.load();
+    accept_only(handled.load());
+    deliver();
+    futex_wait(signal_doorbell, rings);
+  }
+}
+
+// It starts with everything blocked, so that it never takes a signal that the program means for another thread.
+void start_dispatcher() {
+  const sigset_t before = accept_only(0);
+  const auto restore = [](const sigset_t* mask) { pthread_sigmask(SIG_SETMASK, mask, nullptr); };
+  const std::unique_ptr<const sigset_t, decltype(restore)> restorer(&before, restore);
+  start_platform_thread("bobbin-signals", dispatch_signals).detach();
+}
+
+void install_handlers(SignalSet signals) {
+  const LockGuard guard(signal_lock);
+  if (!dispatcher_runs) start_dispatcher();
+  dispatcher_runs = true;
+  for (int signal = 1; signal <= kLastSignal; ++signal) {
+    if ((signals & ~handled.load() & bit_of(signal)) == 0) continue;
+    struct sigaction action{};
+    action.sa_handler = on_signal;
+    // ThreadSanitizer puts a handler off until its thread runs again, which a restarted futex wait never does.
+    action.sa_flags = SA_ONSTACK | (kThreadSanitizer ? 0 : SA_RESTART);
+    if (sigaction(signal, &action, nullptr) != 0) throw_system_error(errno, "cannot install a signal handler");
+    handled.fetch_or(bit_of(signal));
+    ring_dispatcher();
+  }
+}
+
+// Counts a signal that is blocked and pending: one sent to this very thread, or one that the dispatcher has yet to see.
+void collect_pending(SignalSet signals) noexcept {
+  const timespec no_wait{};
+  const long signal = system_call(SYS_rt_sigtimedwait, &signals, nullptr, &no_wait, sizeof signals);
+  if (signal > 0) undelivered[signal].fetch_add(1);
+}
+
+const char* why_unusable(int signal) noexcept {
+  if (signal == SIGKILL || signal == SIGSTOP) return "it cannot be caught";
+  if (signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE || signal == SIGILL) return "it reports a fault";
+  if (signal < 1 || signal > kLastSignal) return "there is no such signal";
+  return signal > SIGSYS && signal < SIGRTMIN ? "the C library reserves it" : nullptr;
+}
+
+SignalSet checked_set(std::initializer_list<int> signals) {
+  if (signals.size() == 0) throw std::invalid_argument("cannot wait for an empty list of signals");
+  SignalSet set = 0;
+  for (const int signal : signals) {
+    if (const char* reason = why_unusable(signal)) {
+      throw std::invalid_argument(fmt::format("cannot wait for signal {}: {}", signal, reason));
+    }
+    set |= bit_of(signal);
+  }
+  return set;
+}
+
+bool try_withdraw(SignalWaiter& waiter) noexcept {
+  const LockGuard guard(signal_lock);
+  if (waiter.received != 0) return false;
+  signal_waiters.remove(waiter);
+  return true;
+}
+
+std::optional<int> wait_for_any_of(SignalSet signals, Deadline deadline) {
+  yield_if_slice_is_over();
+  throw_if_forked_child();
+  install_handlers(signals);
+  const auto self = std::make_unique<SignalWaiter>();
+  self->wanted = signals;
+  collect_pending(signals);
+  {
+    const LockGuard guard(signal_lock);
+    signal_waiters.push_back(*self);
+  }
+  deliver();
+
+  const Wait wait{.reason = WaitReason::kSignal, .deadline = deadline};
+  if (const WaitResult result = self->parker.park(wait); result != WaitResult::kSignalled) {
+    if (try_withdraw(*self) && !in_time(result)) return std::nullopt;
+    self->parker.await_signal(wait);
+  }
+  return self->received;
+}
+
+}  // namespace
+}  // namespace detail
+
+std::optional<int> wait_for_signal_until(std::initializer_list<int> signals, Deadline deadline) {
+  return detail::wait_for_any_of(detail::checked_set(signals), deadline);
+}
+
+int wait_for_signal(std::initializer_list<int> signals) { return *wait_for_signal_until(signals, kNever); }
+
+}  // namespace bobbin
