@@ -5,13 +5,15 @@
 
 namespace bobbin {
 
+inline constexpr std::size_t kDefaultStackSize = std::size_t{256} * 1024;
+
 struct ThreadOptions {
   /// For this_thread::name() and for reports.
   std::string name{};
 
   /// Address space for the stack, rounded up to a power of two of at least 16 KiB; at most 1 GiB. Only the pages that
   /// the thread touches use memory.
-  std::size_t stack_size = std::size_t{256} * 1024;
+  std::size_t stack_size = kDefaultStackSize;
 
   /// A promise that the code keeps no thread-local address, errno's included, across a wait. It permits the scheduler
   /// to move the thread to another carrier. The scheduler does not use the permission at present.

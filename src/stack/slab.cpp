@@ -1,0 +1,114 @@
+// Since Linux 6.13 a guard is a mark in the page table, and is made when its stack is first used. Before that, and on
+// locked memory, it takes mprotect, which splits the mapping. Those guards are all made at once, so that reaching
+// vm.max_map_count is an exception for whoever starts a thread.
+
+#include "stack/slab.hpp"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <atomic>
+#include <bit>
+#include <cerrno>
+#include <system_error>
+
+#include <fmt/core.h>
+
+#include "base/failure.hpp"
+#include "base/settings.hpp"
+#include "base/system_files.hpp"
+
+namespace bobbin::detail {
+namespace {
+
+constexpr int kInstallGuard = 102;  // MADV_GUARD_INSTALL, which older headers lack
+constexpr std::size_t kLargestSlab = std::size_t{32} * 1024 * 1024;
+
+// Left to the rest of the process, which could otherwise not start a thread or grow its heap.
+constexpr std::size_t kSparedMappings = 2048;
+constinit std::atomic<std::size_t> guard_mappings{0};
+
+StackGuard stack_guard() {
+  static constinit std::atomic<int> known{-1};
+  if (known.load(std::memory_order_relaxed) < 0) {
+    known.store(static_cast<int>(stack_guard_setting()), std::memory_order_relaxed);
+  }
+  return static_cast<StackGuard>(known.load(std::memory_order_relaxed));
+}
+
+std::size_t max_map_count() { return parse_positive(read_system_file("/proc/sys/vm/max_map_count")).value_or(65530); }
+
+[[noreturn]] void throw_out_of_mappings() {
+  throw std::system_error(
+      ENOMEM, std::generic_category(),
+      fmt::format("cannot guard another virtual thread's stack (without the guard regions of Linux 6.13 each takes two "
+                  "mappings, and vm.max_map_count is {}; raise it with sysctl, or set BOBBIN_STACK_GUARD=off to run "
+                  "without guards)",
+                  max_map_count()));
+}
+
+}  // namespace
+
+Slab::Slab(std::size_t stack_size)
+    : stack_size_(stack_size),
+      slot_count_(static_cast<unsigned>(std::clamp<std::size_t>(kLargestSlab / stride(), 1, kMaxSlots))) {
+  const StackGuard guard = stack_guard();
+  const std::size_t size = slot_count_ * stride();
+  void* base =
+      mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+  if (base == MAP_FAILED) {
+    throw_system_error(errno, "cannot map a virtual thread's stack, for want of memory or under vm.max_map_count");
+  }
+  base_ = static_cast<std::byte*>(base);
+  madvise(base_, size, MADV_NOHUGEPAGE);  // one touched byte must not cost 2 MiB
+
+  if (guard == StackGuard::kAuto && madvise(base_, kGuardSize, kInstallGuard) == 0) {
+    is_ready_[0] = true;
+    return;
+  }
+  try {
+    if (guard != StackGuard::kOff) protect_guards();
+  } catch (...) {
+    munmap(base_, size);
+    throw;
+  }
+  is_ready_.fill(true);
+}
+
+Slab::~Slab() {
+  // Unmapping the middle of a mapping fails when the process has none to spare.
+  if (munmap(base_, slot_count_ * stride()) != 0) release_pages(all_slots());
+  guard_mappings.fetch_sub(mappings_, std::memory_order_relaxed);
+}
+
+void Slab::protect_guards() {
+  const std::size_t needed = std::size_t{2} * slot_count_;
+  if (guard_mappings.load(std::memory_order_relaxed) + needed + kSparedMappings > max_map_count()) {
+    throw_out_of_mappings();
+  }
+  for (unsigned slot = 0; slot < slot_count_; ++slot) {
+    if (mprotect(guard_of(slot), kGuardSize, PROT_NONE) != 0) throw_out_of_mappings();
+  }
+  mappings_ = needed;
+  guard_mappings.fetch_add(needed, std::memory_order_relaxed);
+}
+
+void Slab::ensure_guard(unsigned slot) {
+  if (is_ready_[slot]) return;
+  // The first fails if the program has called mlockall since the slab was mapped.
+  if (madvise(guard_of(slot), kGuardSize, kInstallGuard) != 0 && mprotect(guard_of(slot), kGuardSize, PROT_NONE) != 0) {
+    throw_system_error(errno, "cannot guard a virtual thread's stack, for want of memory or under vm.max_map_count");
+  }
+  is_ready_[slot] = true;
+}
+
+void Slab::release_pages(Slots slots) const noexcept {
+  while (slots != 0) {
+    const auto first = static_cast<unsigned>(std::countr_zero(slots));
+    const auto run = static_cast<unsigned>(std::countr_one(slots >> first));
+    madvise(guard_of(first), run * stride(), MADV_DONTNEED);
+    slots &= slots + (Slots{1} << first);  // clears the lowest run of ones
+  }
+}
+
+}  // namespace bobbin::detail

@@ -1,0 +1,131 @@
+#include "stack/stack_pool.hpp"
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <memory>
+
+#include <bobbin/base/detail/block_cache.hpp>
+
+#include "base/clock.hpp"
+
+namespace bobbin::detail {
+namespace {
+
+constexpr std::chrono::seconds kEpochLength{1};
+constexpr std::chrono::milliseconds kTrimBudget{2};
+
+constinit std::array<StackPool, kStackClasses> pools;
+constinit std::atomic<std::uint32_t> epoch{0};  // relaxed: it only decides what is worth keeping
+
+}  // namespace
+
+struct StackPool::Entry : Slab, ListNode<Entry>, BlockAllocated {
+  using Slab::Slab;
+
+  [[nodiscard]] bool is_stale() const noexcept { return epoch.load(std::memory_order_relaxed) - last_used >= 2; }
+
+  Slots free = 0;
+  Slots warm = 0;  // those of `free` that have been used since their pages were last released
+  std::uint32_t last_used = 0;
+};
+
+StackPool& StackPool::of(StackClass size) noexcept { return pools[static_cast<std::size_t>(size)]; }
+
+IntrusiveList<StackPool::Entry>* StackPool::list_of(const Entry& entry) noexcept {
+  if (entry.free == 0) return nullptr;
+  if (entry.warm != 0) return &warm_;
+  return entry.free == entry.all_slots() ? &unused_ : &cold_;
+}
+
+void StackPool::set_slots(Entry& entry, Slab::Slots free, Slab::Slots warm) noexcept {
+  if (IntrusiveList<Entry>* list = list_of(entry)) list->remove(entry);
+  entry.free = free;
+  entry.warm = warm;
+  entry.last_used = epoch.load(std::memory_order_relaxed);
+  if (IntrusiveList<Entry>* list = list_of(entry)) list->push_front(entry);
+}
+
+std::size_t StackPool::reserve(std::size_t wanted) {
+  const LockGuard guard(lock_);
+  if (unpromised_ == 0) {
+    Entry& entry = *new Entry(size_of(static_cast<StackClass>(this - pools.data())));
+    unpromised_ = entry.slot_count();
+    set_slots(entry, entry.all_slots(), 0);
+  }
+  const std::size_t granted = std::min(wanted, unpromised_);
+  unpromised_ -= granted;
+  return granted;
+}
+
+Stack StackPool::take() {
+  Stack stack;
+  {
+    const LockGuard guard(lock_);
+    Entry* entry = warm_.front();
+    if (entry == nullptr) entry = cold_.empty() ? unused_.front() : cold_.front();
+    stack = {.slab = entry,
+             .slot = static_cast<unsigned>(std::countr_zero(entry->warm != 0 ? entry->warm : entry->free))};
+    const Slab::Slots others = ~(Slab::Slots{1} << stack.slot);
+    set_slots(*entry, entry->free & others, entry->warm & others);
+  }
+  try {
+    stack.slab->ensure_guard(stack.slot);
+  } catch (...) {
+    give_back(0, {&stack, 1});
+    throw;
+  }
+  return stack;
+}
+
+void StackPool::give_back(std::size_t credits, std::span<const Stack> stacks) noexcept {
+  const LockGuard guard(lock_);
+  unpromised_ += credits + stacks.size();
+  for (const Stack& stack : stacks) {
+    auto& entry = static_cast<Entry&>(*stack.slab);
+    const Slab::Slots slot = Slab::Slots{1} << stack.slot;
+    set_slots(entry, entry.free | slot, entry.warm | slot);
+  }
+}
+
+StackPool::Trimmed StackPool::trim_one() noexcept {
+  std::unique_ptr<Entry> unmapped;  // after the lock is released
+  const LockGuard guard(lock_);
+  Trimmed outcome = Trimmed::kNothingLeft;
+  for (Entry* entry : {warm_.back(), unused_.back()}) {
+    if (entry == nullptr) continue;
+    const bool is_surplus = entry->free == entry->all_slots() && unpromised_ >= entry->slot_count();
+    if (!is_surplus && entry->warm == 0) continue;
+    outcome = Trimmed::kNothingYet;
+    if (!entry->is_stale()) continue;
+    if (is_surplus) {
+      unpromised_ -= entry->slot_count();
+      set_slots(*entry, 0, 0);
+      unmapped.reset(entry);
+    } else {
+      entry->release_pages(entry->warm);
+      set_slots(*entry, entry->free, 0);
+    }
+    return Trimmed::kOneSlab;
+  }
+  return outcome;
+}
+
+Deadline StackPool::trim_all(Deadline time) noexcept {
+  static constinit Deadline end_of_epoch;
+  if (time >= end_of_epoch) {
+    end_of_epoch = time + kEpochLength;
+    epoch.fetch_add(1, std::memory_order_relaxed);
+  }
+  Deadline next = kNever;
+  for (StackPool& pool : pools) {
+    Trimmed outcome = pool.trim_one();
+    for (; outcome == Trimmed::kOneSlab; outcome = pool.trim_one()) {
+      if (real_now() - time >= kTrimBudget) return time;
+    }
+    if (outcome == Trimmed::kNothingYet) next = end_of_epoch;
+  }
+  return next;
+}
+
+}  // namespace bobbin::detail

@@ -1,0 +1,192 @@
+#include "vthread/carrier.hpp"
+
+#include <memory>
+#include <utility>
+
+#include "base/futex.hpp"
+#include "base/platform_thread.hpp"
+#include "vthread/overflow.hpp"
+#include "vthread/scheduler_core.hpp"
+#include "vthread/watchdog.hpp"
+
+namespace bobbin::detail {
+
+Carrier::Carrier(SchedulerCore& scheduler, std::string name)
+    : scheduler_(scheduler), balancer_(scheduler.balancer()), name_(std::move(name)) {}
+
+std::thread Carrier::start() {
+  auto signal_stack = std::make_shared<SignalStack>();
+  inbox_.open();
+  running_.store(kStarting, std::memory_order_relaxed);
+  try {
+    // The roster opens only once the thread exists, so that no fresh thread is left with a carrier that never runs.
+    std::thread thread = start_platform_thread(name_, [this, signal_stack] {
+      while (running_.load(std::memory_order_acquire) == kStarting) futex_wait(running_, kStarting);
+      signal_stack->install();
+      serve();
+      signal_stack->uninstall();
+    });
+    roster_.try_move(Roster::State::kClosed, Roster::State::kOpen);
+    running_.store(kRunning, std::memory_order_release);
+    futex_wake(running_);
+    return thread;
+  } catch (...) {
+    inbox_.close();
+    running_.store(kNotRunning, std::memory_order_relaxed);
+    throw;
+  }
+}
+
+void Carrier::drain() noexcept {
+  if (roster_.try_move(Roster::State::kOpen, Roster::State::kDraining)) inbox_.nudge();
+}
+
+void Carrier::await_end() const noexcept {
+  while (const std::uint32_t seen = running_.load(std::memory_order_acquire)) futex_wait(running_, seen);
+}
+
+bool Carrier::offer(ThreadControl& thread, Roster::Origin origin) noexcept {
+  const Roster::Added added = roster_.add(thread, origin);
+  if (added == Roster::Added::kFirst && !inbox_.nudge()) balancer_.call_lookout();
+  return added != Roster::Added::kRefused;
+}
+
+void Carrier::serve() noexcept {
+  mounted = this;
+  own_context_ = &current_context();
+  runtime_state_.locate();
+  own_registers_.adopt_platform_thread();
+  Poller::mount(&inbox_.poller());
+  signs_.attach(roster_);
+  alert_watchdog();
+
+  run_until_drained();
+
+  balancer_.leave_post(post_);
+  stacks_.flush();
+  alert_watchdog();
+  signs_.detach(roster_);
+  Poller::mount(nullptr);
+  inbox_.close();
+  mounted = nullptr;
+  running_.store(kNotRunning,
+                 std::memory_order_release);  // from here on, the carrier may be destroyed or started again
+  futex_wake(running_);
+}
+
+void Carrier::run_until_drained() noexcept {
+  for (;;) {
+    ThreadControl* thread = std::exchange(to_begin_, nullptr);
+    if (thread == nullptr) {
+      take_turn();
+      thread = choose_next();
+    }
+    if (thread == nullptr) {
+      if (roster_.state() == Roster::State::kDraining &&
+          roster_.try_move(Roster::State::kDraining, Roster::State::kClosed)) {
+        return;
+      }
+      idle();
+      continue;
+    }
+    idle_since_ = kNever;
+    balancer_.leave_post(post_);
+    if (!thread->has_begun() && !try_begin(*thread)) continue;
+    mount(thread);
+    own_registers_.switch_to(thread->registers, runtime_state_);
+    if (ThreadControl* ended = std::exchange(to_clear_, nullptr)) {
+      ended->registers.destroy();
+      stacks_.give_back(ended->stack_size, ended->stack);
+      clear_up_after(*ended);
+    }
+  }
+}
+
+inline ThreadControl* Carrier::choose_next() noexcept {
+  if (chained_ != nullptr) return std::exchange(chained_, nullptr);
+  if (roster_.has_fresh()) {
+    const ThreadControl* ready = ready_.front();
+    const Ticket limit = ready == nullptr || is_turn_of_fresh_ ? Roster::kAnyTicket : ready->ticket;
+    ThreadControl* fresh = limit != 0 ? admit_fresh(limit) : nullptr;
+    is_turn_of_fresh_ = fresh == nullptr;
+    if (fresh != nullptr) return fresh;
+  }
+  return ready_.pop_front();
+}
+
+ThreadControl* Carrier::admit_fresh(Ticket limit) noexcept {
+  balancer_.hand_on_surplus(*this);
+  return roster_.admit_oldest(limit);
+}
+
+inline void Carrier::mount(ThreadControl* thread) noexcept {
+  signs_.set_running(thread);
+  mounted_context = thread != nullptr ? &thread->context : own_context_;
+}
+
+[[gnu::always_inline]] inline void Carrier::hand_over(ThreadControl& self) noexcept {
+  ThreadControl* next = choose_next();
+  if (next == &self) return;
+  if (next != nullptr && !next->has_begun()) to_begin_ = std::exchange(next, nullptr);
+  mount(next);
+  self.registers.switch_to(next != nullptr ? next->registers : own_registers_, runtime_state_);
+}
+
+void Carrier::run_others(ThreadControl& self) noexcept {
+  self.ticket = 0;
+  take_turn();
+  hand_over(self);
+}
+
+void Carrier::yield(ThreadControl& self) noexcept {
+  slice_is_over.store(false, std::memory_order_relaxed);
+  take_turn();
+  self.ticket = roster_.next_ticket();
+  ready_.push_back(self);
+  hand_over(self);
+}
+
+void Carrier::prefer(ThreadControl& child) noexcept {
+  if (chained_ != nullptr || !roster_.try_admit(child)) return;
+  child.runs_for_joiner = true;
+  chained_ = &child;
+}
+
+bool Carrier::try_begin(ThreadControl& thread) noexcept {
+  thread.carrier = this;
+  // The scheduler sets its flag before it visits the residents, and this thread has become one before it reads the
+  // flag.
+  if (scheduler_.is_stopping()) thread.stop.request_stop();
+  std::exception_ptr failure;
+  try {
+    thread.stack = stacks_.take(thread.stack_size);
+    thread.registers.create(thread.stack.memory(), thread_main);
+    return true;
+  } catch (const std::exception&) {
+    failure = std::current_exception();
+  }
+  std::exchange(thread.body, nullptr)->drop(failure);
+  clear_up_after(thread);
+  return false;
+}
+
+void Carrier::thread_main(ExecutionContext::Transfer transfer) noexcept {
+  ThreadControl& self = *current_virtual_thread();
+  self.registers.complete_switch(transfer);
+  self.run_body();
+  Carrier& carrier = *self.carrier;
+  carrier.to_clear_ = &self;
+  carrier.mount(nullptr);
+  self.registers.switch_to(carrier.own_registers_, carrier.runtime_state_, Leaving::kForGood);
+}
+
+void Carrier::clear_up_after(ThreadControl& thread) noexcept {
+  roster_.remove_resident(thread);
+  wakes_joiner_ = thread.runs_for_joiner;
+  thread.ended.set();
+  wakes_joiner_ = false;
+  thread.release();
+  if (scheduler_.is_stopping() && roster_.load() == 0) scheduler_.announce_empty_carrier();
+}
+
+}  // namespace bobbin::detail

@@ -1,0 +1,141 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <string>
+#include <thread>
+
+#include "base/adaptive_spin.hpp"
+#include "stack/stack_cache.hpp"
+#include "timer/timing_wheel.hpp"
+#include "vthread/balancer.hpp"
+#include "vthread/inbox.hpp"
+#include "vthread/ready_queue.hpp"
+#include "vthread/roster.hpp"
+#include "vthread/vital_signs.hpp"
+
+// A carrier is a platform thread that runs virtual threads. One that it has begun stays with it, because compilers keep
+// the address of errno and of any thread_local across a call. So its ready queue, timers and poller need no lock.
+//
+// A thread that parks chooses the next and switches straight to it. The carrier's own stack is used only to begin a
+// thread, to clear up after one, and to sleep. The choice goes:
+//   1. a child that its parent has just joined, or that parent once the child has ended, so that a tree of threads runs
+//      depth first and holds few stacks. The watchdog's tick breaks such a chain;
+//   2. ready residents and fresh threads by turns, except that a thread that yields follows all that came before it.
+
+namespace bobbin::detail {
+
+class SchedulerCore;
+
+class Carrier : Immovable {
+ public:
+  Carrier(SchedulerCore& scheduler, std::string name);
+
+  /// The one that the calling platform thread is, or null.
+  [[nodiscard]] static Carrier* current() noexcept { return mounted; }
+
+  // For any thread.
+
+  /// Opens the roster and starts a platform thread, which runs until the roster has been drained. It can be started
+  /// again once is_running() is false. Throws std::system_error.
+  [[nodiscard]] std::thread start();
+
+  /// Has it take no more threads, and end with the last that it has.
+  void drain() noexcept;
+
+  [[nodiscard]] bool is_running() const noexcept { return running_.load(std::memory_order_acquire) != kNotRunning; }
+  void await_end() const noexcept;
+
+  /// Queues a fresh thread and sees that somebody comes for it. Returns false if the carrier takes no more.
+  [[nodiscard]] bool offer(ThreadControl& thread, Roster::Origin origin) noexcept;
+
+  /// Queues a resident that has been woken.
+  void make_ready(ThreadControl& thread) noexcept {
+    if (mounted != this) {
+      inbox_.post(thread);
+    } else if (wakes_joiner_ && chained_ == nullptr) {
+      chained_ = &thread;
+    } else {
+      ready_.push_back(thread);
+    }
+  }
+
+  [[nodiscard]] SchedulerCore& scheduler() const noexcept { return scheduler_; }
+  [[nodiscard]] const std::string& name() const noexcept { return name_; }
+  [[nodiscard]] Roster& roster() noexcept { return roster_; }
+  [[nodiscard]] Inbox& inbox() noexcept { return inbox_; }
+  [[nodiscard]] VitalSigns& vital_signs() noexcept { return signs_; }
+
+  // For the thread that it is running, which is `self`.
+
+  /// Returns once `self` has been made ready and its turn has come.
+  void run_others(ThreadControl& self) noexcept;
+
+  void yield(ThreadControl& self) noexcept;
+
+  /// Has `child` run next, if it is fresh and here.
+  void prefer(ThreadControl& child) noexcept;
+
+  [[nodiscard]] TimingWheel& timers() noexcept { return timers_; }
+  [[nodiscard]] StackCache& stacks() noexcept { return stacks_; }
+
+ private:
+  static constexpr std::uint32_t kNotRunning = 0;
+  static constexpr std::uint32_t kStarting = 1;
+  static constexpr std::uint32_t kRunning = 2;
+
+  static inline constinit thread_local Carrier* mounted = nullptr;
+
+  void serve() noexcept;
+  void run_until_drained() noexcept;
+  [[nodiscard]] ThreadControl* choose_next() noexcept;
+  [[nodiscard]] ThreadControl* admit_fresh(Ticket limit) noexcept;
+  void hand_over(ThreadControl& self) noexcept;
+  void mount(ThreadControl* thread) noexcept;
+  [[nodiscard]] bool try_begin(ThreadControl& thread) noexcept;
+  static void thread_main(ExecutionContext::Transfer transfer) noexcept;
+  void clear_up_after(ThreadControl& thread) noexcept;
+
+  // In carrier_events.cpp: how residents become ready.
+  void take_turn() noexcept;
+  void collect_mail(ThreadControl* threads) noexcept;
+  void look_around() noexcept;
+  void expire_timers(Deadline time) noexcept;
+  void idle() noexcept;
+  [[nodiscard]] Deadline plan_sleep(Deadline time) noexcept;
+
+  SchedulerCore& scheduler_;
+  Balancer& balancer_;
+  const std::string name_;
+  std::atomic<std::uint32_t> running_{kNotRunning};
+  Roster roster_;
+  Inbox inbox_;
+  VitalSigns signs_;
+
+  // The rest is for its own platform thread.
+  alignas(kCacheLine) ReadyQueue ready_;
+  ThreadControl* chained_ = nullptr;
+  ThreadControl* to_begin_ = nullptr;  // left for the carrier's own stack
+  ThreadControl* to_clear_ = nullptr;  // likewise
+  bool wakes_joiner_ = false;
+  bool is_turn_of_fresh_ = false;
+  bool expects_mail_ = false;  // another platform thread has sent work since it last idled
+  RuntimeState runtime_state_;
+  ExecutionContext own_registers_;
+  ThreadContext* own_context_ = nullptr;
+  Deadline last_poll_;
+  Deadline idle_since_ = kNever;
+  AdaptiveSpin spin_;
+  Balancer::Post post_;
+  TimingWheel timers_;
+  StackCache stacks_;
+};
+
+inline void Carrier::take_turn() noexcept {
+  if (signs_.take_turn()) [[unlikely]] {
+    look_around();
+  }
+  if (inbox_.has_mail()) collect_mail(inbox_.take());
+}
+
+}  // namespace bobbin::detail

@@ -1,0 +1,121 @@
+#include "vthread/roster.hpp"
+
+#include <algorithm>
+
+namespace bobbin::detail {
+namespace {
+
+constexpr std::size_t kMostStolen = 64;
+
+// For a count with one writer at a time.
+template <class T>
+void add_to(std::atomic<T>& count, int change) noexcept {
+  count.store(count.load(std::memory_order_relaxed) + static_cast<T>(change), std::memory_order_release);
+}
+
+}  // namespace
+
+Roster::Added Roster::enqueue(ThreadControl& thread) noexcept {
+  thread.ticket = next_ticket();
+  add_to(next_ticket_, 1);
+  thread.fresh_in.store(this, std::memory_order_relaxed);
+  const bool is_first = fresh_.empty();
+  fresh_.push_back(thread);
+  if (is_first) {
+    fresh_count_.store(1);  // sequentially consistent, for a carrier's last look before it sleeps
+    return Added::kFirst;
+  }
+  add_to(fresh_count_, 1);
+  return Added::kBehindOthers;
+}
+
+void Roster::dequeue(ThreadControl& thread) noexcept {
+  fresh_.remove(thread);
+  thread.fresh_in.store(nullptr, std::memory_order_relaxed);
+  add_to(fresh_count_, -1);
+}
+
+void Roster::admit(ThreadControl& thread) noexcept {
+  dequeue(thread);
+  thread.ticket = 0;
+  residents_.push_back(thread);
+  add_to(resident_count_, 1);
+}
+
+Roster::Added Roster::add(ThreadControl& thread, Origin origin) noexcept {
+  const LockGuard guard(lock_);
+  if (state() != State::kOpen) return Added::kRefused;
+  if (origin == Origin::kNew) add_to(started_, 1);
+  thread.is_placed = origin == Origin::kHandedOn;
+  return enqueue(thread);
+}
+
+void Roster::adopt(ThreadList threads) noexcept {
+  const LockGuard guard(lock_);
+  while (ThreadControl* thread = threads.pop_front()) {
+    thread->is_placed = true;
+    enqueue(*thread);
+  }
+}
+
+ThreadControl* Roster::admit_oldest(Ticket limit) noexcept {
+  const LockGuard guard(lock_);
+  ThreadControl* thread = fresh_.front();
+  if (thread == nullptr || thread->ticket >= limit) return nullptr;
+  admit(*thread);
+  return thread;
+}
+
+bool Roster::try_admit(ThreadControl& thread) noexcept {
+  if (thread.fresh_in.load(std::memory_order_relaxed) != this) return false;
+  const LockGuard guard(lock_);
+  if (thread.fresh_in.load(std::memory_order_relaxed) != this) return false;
+  admit(thread);
+  return true;
+}
+
+ThreadControl* Roster::take_to_hand_on() noexcept {
+  const LockGuard guard(lock_);
+  ThreadControl* thread = fresh_.front();
+  if (thread == nullptr || thread->is_placed) return nullptr;
+  dequeue(*thread);
+  return thread;
+}
+
+ThreadList Roster::steal(Deadline time, Duration patience) noexcept {
+  ThreadList stolen;
+  const LockGuard guard(lock_);
+  if (fresh_.empty()) return stolen;
+  if (fresh_.front()->ticket >= seen_below_) {
+    seen_below_ = next_ticket();
+    seen_at_ = time;
+  }
+  if (time - seen_at_ < patience.nanoseconds()) return stolen;
+  for (std::size_t left = std::min((fresh_count_.load() + 1) / 2, kMostStolen); left > 0; --left) {
+    ThreadControl& thread = *fresh_.front();
+    dequeue(thread);
+    stolen.push_back(thread);
+  }
+  return stolen;
+}
+
+void Roster::remove_resident(ThreadControl& thread) noexcept {
+  const LockGuard guard(lock_);
+  residents_.remove(thread);
+  add_to(resident_count_, -1);
+  add_to(ended_, 1);
+}
+
+void Roster::with_residents(FunctionRef<void(const ThreadList&)> visit) {
+  const LockGuard guard(lock_);
+  visit(residents_);
+}
+
+bool Roster::try_move(State from, State to) noexcept {
+  const LockGuard guard(lock_);
+  if (state() != from || (to == State::kClosed && load() != 0)) return false;
+  state_.store(to);
+  return true;
+}
+
+}  // namespace bobbin::detail

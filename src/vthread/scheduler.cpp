@@ -1,0 +1,32 @@
+#include <atomic>
+
+#include <bobbin/vthread/scheduler.hpp>
+
+#include "base/fork_guard.hpp"
+#include "base/settings.hpp"
+#include "vthread/scheduler_core.hpp"
+
+namespace bobbin {
+
+Scheduler::Scheduler(SchedulerOptions options) : core_(std::make_unique<detail::SchedulerCore>(std::move(options))) {}
+
+Scheduler::~Scheduler() {
+  if (detail::is_forked_child()) [[maybe_unused]]
+    const auto* without_carriers = core_.release();
+}
+
+SchedulerStats Scheduler::stats() const { return core_->stats(); }
+
+Scheduler& default_scheduler() {
+  static constinit detail::Lock start_lock;
+  static constinit std::atomic<Scheduler*> started{nullptr};
+  if (Scheduler* scheduler = started.load(std::memory_order_acquire)) return *scheduler;
+  detail::throw_if_forked_child();
+  const detail::LockGuard guard(start_lock);
+  if (started.load(std::memory_order_relaxed) == nullptr) {
+    started.store(new Scheduler({.carriers = detail::carriers_setting().value_or(0)}), std::memory_order_release);
+  }
+  return *started.load(std::memory_order_relaxed);
+}
+
+}  // namespace bobbin

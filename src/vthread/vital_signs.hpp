@@ -1,0 +1,86 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <atomic>
+#include <cstdint>
+#include <ctime>
+#include <optional>
+
+#include <bobbin/trace/events.hpp>
+
+#include "base/platform.hpp"
+#include "vthread/roster.hpp"
+
+namespace bobbin::detail {
+
+enum class Health : std::uint8_t {
+  kMoving,
+  kSlow,   // one thread has had the carrier since the watchdog's last tick
+  kStuck,  // and has run, or blocked it, for 20 ms
+};
+
+/// What a carrier and the watchdog tell each other. The atomics are relaxed, since a late value only delays a verdict.
+class VitalSigns {
+ public:
+  // For the carrier.
+
+  void attach(Roster& roster) noexcept;
+  void detach(Roster& roster) noexcept;
+
+  /// Counts a choice of the next thread. Returns whether it is time to look at timers and sockets.
+  [[nodiscard]] bool take_turn() noexcept {
+    const std::uint64_t turns = turns_.load(std::memory_order_relaxed) + 1;
+    turns_.store(turns, std::memory_order_relaxed);
+    return turns % kTurnsPerLook == 0 || ticked_.load(std::memory_order_relaxed);
+  }
+
+  /// Whether the watchdog has ticked since the last call.
+  [[nodiscard]] bool take_tick() noexcept {
+    return ticked_.load(std::memory_order_relaxed) && ticked_.exchange(false, std::memory_order_relaxed);
+  }
+
+  /// `thread` is a resident, or null. It stays a resident until something else has been set.
+  void set_running(ThreadControl* thread) noexcept { running_.store(thread, std::memory_order_relaxed); }
+  [[nodiscard]] ThreadControl* running() const noexcept { return running_.load(std::memory_order_relaxed); }
+
+  // For any thread.
+
+  [[nodiscard]] Health health() const noexcept { return health_.load(std::memory_order_relaxed); }
+
+  // For the watchdog.
+
+  /// Ticks, and ends the slice of a thread that has run since the last tick. Returns the event if a stall begins.
+  [[nodiscard]] std::optional<Event> examine(Roster& roster, Deadline time);
+
+  /// Whether the carrier took a turn between the last two examinations.
+  [[nodiscard]] bool was_active() const noexcept { return was_active_; }
+
+ private:
+  static constexpr std::uint64_t kTurnsPerLook = 64;
+
+  // The platform thread. Under the roster's lock, which keeps it from ending.
+  struct Host {
+    pid_t id;
+    clockid_t cpu_clock;
+    std::atomic<bool>* slice_is_over;
+  };
+
+  [[nodiscard]] std::optional<Event> describe_stall(Roster& roster, Deadline time, bool is_blocked) const;
+
+  alignas(kCacheLine) std::atomic<std::uint64_t> turns_{0};
+  std::atomic<ThreadControl*> running_{nullptr};
+  std::atomic<bool> ticked_{false};
+
+  alignas(kCacheLine) std::atomic<Health> health_{Health::kMoving};
+  std::optional<Host> host_;
+
+  // For the watchdog alone.
+  alignas(kCacheLine) std::uint64_t turns_seen_ = 0;
+  bool was_active_ = false;
+  unsigned slow_ticks_ = 0;
+  Deadline turn_seen_at_;
+  std::chrono::nanoseconds cpu_time_when_slow_{};
+};
+
+}  // namespace bobbin::detail
