@@ -17,6 +17,9 @@ enum class WaitReason : std::uint8_t {
   kLatch,
   kBarrier,
   kQueue,
+  kTask,
+  kRoom,
+  kTermination,
   kSignal,
   kOffload,
   kReadable,
@@ -47,6 +50,12 @@ constexpr std::string_view name_of(WaitReason reason) noexcept {
       return "a barrier";
     case WaitReason::kQueue:
       return "a queue";
+    case WaitReason::kTask:
+      return "a task to run";
+    case WaitReason::kRoom:
+      return "room in an executor";
+    case WaitReason::kTermination:
+      return "an executor to terminate";
     case WaitReason::kSignal:
       return "a signal";
     case WaitReason::kOffload:

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+
+#include <bobbin/base/time.hpp>
+
+namespace bobbin::detail {
+
+/// A reading of the clock that stands for `weight` events. With a weight of zero the clock was not read.
+struct Sample {
+  Deadline time{};
+  std::uint32_t weight = 0;
+};
+
+/// Chooses which events are worth a reading of the clock: all of them while they are far apart, and about one in 64 of
+/// a torrent. The gaps are random, so that no pattern in the work hides between them.
+///
+/// Threads may share one. Its fields are relaxed and never updated atomically, since a race only skews the sample.
+class Sampler {
+ public:
+  [[nodiscard]] Sample next() noexcept {
+    const std::uint32_t skips = skips_left_.load(std::memory_order_relaxed);
+    if (skips == 0) return take();
+    skips_left_.store(skips - 1, std::memory_order_relaxed);
+    return {};
+  }
+
+ private:
+  static constexpr std::chrono::microseconds kClose{2};
+  static constexpr std::uint32_t kTorrent = 256;
+  static constexpr std::uint32_t kLongestGap = 128;
+
+  Sample take() noexcept;
+
+  std::atomic<std::uint32_t> skips_left_{0};
+  std::atomic<std::uint32_t> gap_{1};      // events from the last sample to the next
+  std::atomic<std::uint32_t> density_{0};  // up with each sample of close events, halved by any other
+  std::atomic<std::uint32_t> random_{1};
+  std::atomic<Deadline> last_{};
+};
+
+}  // namespace bobbin::detail

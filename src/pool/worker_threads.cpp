@@ -1,0 +1,99 @@
+#include "pool/worker_threads.hpp"
+
+#include <memory>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include <bobbin/base/errors.hpp>
+#include <bobbin/offload/offload.hpp>
+#include <bobbin/park/detail/completion.hpp>
+
+#include "base/fork_guard.hpp"
+#include "base/platform_thread.hpp"
+#include "park/parker.hpp"
+#include "task/local_values.hpp"
+
+namespace bobbin::detail {
+namespace {
+
+constinit std::atomic<std::uint64_t> last_pool_id{0};
+
+// Never cleared, since the destructor of a `thread_local` may close the pool too.
+constinit thread_local std::uint64_t id_of_own_pool = 0;
+
+}  // namespace
+
+// A factory may fail after it has started the thread, so the thread does nothing until start() has decided.
+struct WorkerThreads::Launch {
+  std::function<void()> serve;
+  std::function<void()> finish;
+  std::string name;
+  std::uint64_t starter = current_context().id;
+  std::thread thread;  // joinable if the decision is to go ahead
+  Completion decided;
+
+  [[nodiscard]] bool goes_ahead() {
+    if (current_context().id == starter) throw Error("thread_factory must run the worker on a new thread");
+    static_cast<void>(decided.wait({.reason = WaitReason::kTask, .object = this, .on_stop = OnStop::kKeepWaiting}));
+    return thread.joinable();
+  }
+};
+
+WorkerThreads::WorkerThreads(std::string pool, Factory factory)
+    : pool_(std::move(pool)), factory_(std::move(factory)), id_(last_pool_id.fetch_add(1) + 1) {}
+
+WorkerThreads::~WorkerThreads() {
+  if (last_.joinable()) last_.detach();
+}
+
+void WorkerThreads::start(std::function<void()> serve, std::function<void()> finish) {
+  throw_if_forked_child();
+  watch_for_forks();
+  const auto launch = std::make_shared<Launch>();
+  launch->serve = std::move(serve);
+  launch->finish = std::move(finish);
+  launch->name = fmt::format("{}-thread-{}", pool_, started_.fetch_add(1) + 1);
+  try {
+    const auto worker = [this, launch] {
+      if (launch->goes_ahead()) run(*launch);
+    };
+    launch->thread = factory_ ? factory_(worker) : start_platform_thread(launch->name, worker);
+    if (!launch->thread.joinable()) throw Error("thread_factory returned no thread");
+  } catch (...) {
+    launch->decided.set();
+    throw;
+  }
+  launch->decided.set();
+}
+
+void WorkerThreads::run(Launch& launch) {
+  ThreadContext& context = current_context();
+  id_of_own_pool = id_;
+  if (!factory_) context.name = &launch.name;
+  launch.serve();
+  destroy_local_values(context);
+  std::thread previous = replace_last(std::move(launch.thread));
+  launch.finish();
+  context.name = nullptr;
+  if (previous.joinable()) previous.join();
+}
+
+std::thread WorkerThreads::replace_last(std::thread thread) noexcept {
+  const LockGuard guard(lock_);
+  return std::exchange(last_, std::move(thread));
+}
+
+bool WorkerThreads::includes_caller() const noexcept { return id_of_own_pool == id_; }
+
+void WorkerThreads::join_finished() noexcept {
+  std::thread last = replace_last({});
+  if (!last.joinable()) return;
+  try {
+    offload([&] { last.join(); });
+  } catch (const std::exception&) {
+    last.join();  // with no thread to be had, the carrier waits
+  }
+}
+
+}  // namespace bobbin::detail

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <thread>
+
+#include <bobbin/base/detail/immovable.hpp>
+#include <bobbin/base/detail/lock.hpp>
+
+namespace bobbin::detail {
+
+/// Makes, names and joins the platform threads of one pool. Each thread that ends joins the one that ended before it,
+/// so at most one is left to join, however many come and go. Thread-safe.
+class WorkerThreads : Immovable {
+ public:
+  using Factory = std::function<std::thread(std::function<void()>)>;
+
+  /// Without a `factory`, threads are named POOL-thread-1 and so on.
+  explicit WorkerThreads(std::string pool, Factory factory = {});
+  ~WorkerThreads();
+
+  /// Starts a thread that calls `serve`, destroys its ThreadLocal values, and calls `finish`. If this throws, neither
+  /// is ever called. It runs the user's factory, so the caller holds no internal lock. The functions must keep this
+  /// object alive.
+  void start(std::function<void()> serve, std::function<void()> finish);
+
+  [[nodiscard]] bool includes_caller() const noexcept;
+
+  /// Waits for the threads that have reached `finish` to be gone, their `thread_local` variables with them.
+  /// Deaf to stop requests. Not for one of those threads to call.
+  void join_finished() noexcept;
+
+ private:
+  struct Launch;
+
+  void run(Launch& launch);
+  [[nodiscard]] std::thread replace_last(std::thread thread) noexcept;
+
+  std::string pool_;
+  Factory factory_;
+  std::uint64_t id_;
+  std::atomic<std::uint64_t> started_{0};
+  Lock lock_;
+  std::thread last_ BOBBIN_GUARDED_BY(lock_);
+};
+
+}  // namespace bobbin::detail
