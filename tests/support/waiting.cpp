@@ -29,4 +29,6 @@ bool eventually_queued(const void* key, std::size_t count) {
   });
 }
 
+void sleep_until_stopped() { this_thread::sleep_until(kNever); }
+
 }  // namespace bobbin::test

@@ -15,6 +15,9 @@ namespace bobbin::test {
 /// Waits until `count` threads stand in the wait queue of `key`.
 [[nodiscard]] bool eventually_queued(const void* key, std::size_t count);
 
+/// Waits until the calling task is asked to stop, and throws Cancelled.
+void sleep_until_stopped();
+
 /// `full`, or a fraction of it where a sanitizer makes each thread or step far dearer.
 constexpr std::size_t scaled(std::size_t full) {
   if (detail::kThreadSanitizer) return (full + 49) / 50;
