@@ -1,8 +1,8 @@
 // To have arrived is to stand in the wait queue, so a round ends, or a party withdraws, in one step under its lock.
 
+#include <bobbin/base/errors.hpp>
 #include <bobbin/sync/barrier.hpp>
 
-#include "base/failure.hpp"
 #include "park/wait_queue.hpp"
 #include "sync/checked_count.hpp"
 
@@ -10,6 +10,8 @@ namespace bobbin {
 namespace {
 
 constexpr std::uintptr_t kRoundEnded = 1;
+
+[[noreturn]] void throw_no_parties() { throw Error("a thread arrived at a Barrier that all its parties have left"); }
 
 }  // namespace
 
@@ -29,7 +31,9 @@ bool Barrier::arrive_and_wait_until(Deadline deadline) {
   detail::yield_if_slice_is_over();
   const detail::Wait wait{.reason = detail::WaitReason::kBarrier, .object = this, .deadline = deadline};
   bool came_last = false;
+  bool has_parties = true;
   const auto must_wait = [&](detail::WaitQueue& queue) {
+    has_parties = parties_ > 0;
     came_last = try_end_round(queue, 1);
     if (!came_last) ++waiting_;
     return !came_last;
@@ -38,15 +42,18 @@ bool Barrier::arrive_and_wait_until(Deadline deadline) {
   for (;;) {
     detail::QueueTicket ticket;
     if (!in_time(wait_in_queue(wait, ticket, must_wait, on_withdraw))) return false;
+    if (!has_parties) throw_no_parties();
     if (came_last || ticket.token == kRoundEnded) return true;
   }
 }
 
-void Barrier::arrive_and_drop() noexcept {
-  detail::WaitQueue queue(this);
-  if (parties_ == 0) detail::panic("a thread dropped out of a Barrier that has no parties left");
-  --parties_;
-  try_end_round(queue, 0);
+void Barrier::arrive_and_drop() {
+  if (detail::WaitQueue queue(this); parties_ > 0) {
+    --parties_;
+    try_end_round(queue, 0);
+    return;
+  }
+  throw_no_parties();
 }
 
 }  // namespace bobbin

@@ -31,8 +31,13 @@ class Contention {
     return time - first_park_ >= kStarvation;
   }
 
+  /// A pinned thread may be what keeps a waiter ahead of it, or one already woken, from running. So it goes first.
+  [[nodiscard]] bool goes_first() const noexcept { return pinned_; }
+
   /// A thread that was woken and lost keeps its place.
-  [[nodiscard]] QueueEnd place() const noexcept { return first_park_ == kNever ? QueueEnd::kBack : QueueEnd::kFront; }
+  [[nodiscard]] QueueEnd place() const noexcept {
+    return goes_first() || first_park_ != kNever ? QueueEnd::kFront : QueueEnd::kBack;
+  }
 
  private:
   static constexpr int kShortestPause = 32;
@@ -41,6 +46,7 @@ class Contention {
 
   int pause_ = kShortestPause;
   Deadline first_park_ = kNever;
+  bool pinned_ = current_context().is_virtual && current_context().pins > 0;
 };
 
 [[noreturn]] inline void throw_relocked(std::string_view type) {

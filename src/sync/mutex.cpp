@@ -45,12 +45,15 @@ bool try_take(std::atomic<std::uint64_t>& word, std::uint64_t owner, std::uint64
   return false;
 }
 
-// Fails if the lock is free.
-bool try_mark_queued(std::atomic<std::uint64_t>& word, std::uint64_t flags_to_clear) noexcept {
-  for (std::uint64_t seen = word.load(std::memory_order_relaxed); owner_bits(seen) != 0;) {
-    if (word.compare_exchange_weak(seen, (seen & ~flags_to_clear) | kQueued, std::memory_order_relaxed)) return true;
+// Returns whether it took the lock. One step, so that a thread that fails has queued and earned its place.
+bool take_or_mark_queued(std::atomic<std::uint64_t>& word, std::uint64_t owner, std::uint64_t flags_to_clear) noexcept {
+  for (std::uint64_t seen = word.load(std::memory_order_relaxed);;) {
+    const bool is_free = owner_bits(seen) == 0;
+    if (word.compare_exchange_weak(seen, (seen & ~flags_to_clear) | (is_free ? owner : kQueued),
+                                   std::memory_order_acquire, std::memory_order_relaxed)) {
+      return is_free;
+    }
   }
-  return false;
 }
 
 }  // namespace
@@ -78,28 +81,27 @@ bool Mutex::lock_contended(const detail::Wait& wait) {
   const std::uint64_t self = caller_bits();
   if (owner_bits(word_.load(std::memory_order_relaxed)) == self) detail::throw_relocked("Mutex");
 
-  // A pinned thread may be what keeps a waiter ahead of it, or one already woken, from running. So it goes first.
-  const bool pinned = detail::current_context().is_virtual && detail::current_context().pins > 0;
+  detail::Contention contention;
   std::uint64_t waking = 0;  // kWaking while this thread is the one that has to clear it
+  bool taken = false;
   const auto must_wait = [&](WaitQueue&) {
-    if (!try_mark_queued(word_, pinned ? kWaking : waking)) return false;
-    waking = 0;
-    return true;
+    taken = take_or_mark_queued(word_, self, contention.goes_first() ? kWaking : waking);
+    return !taken;
   };
   const auto on_withdraw = [&](WaitQueue& queue) {
     if (queue.empty()) word_.fetch_and(~kQueued, std::memory_order_relaxed);
   };
 
-  for (detail::Contention contention;;) {
+  for (;;) {
     // Where others have given up spinning, a newcomer does not try.
     while ((waking != 0 || (word_.load(std::memory_order_relaxed) & kQueued) == 0) && contention.spin()) {
       if (try_take(word_, self, waking)) return true;
     }
-    detail::QueueTicket ticket{.token = self, .end = pinned ? detail::QueueEnd::kFront : contention.place()};
+    detail::QueueTicket ticket{.token = self, .end = contention.place()};
     if (contention.starves_on_parking()) ticket.token |= kStarving;
-    if (!in_time(wait_in_queue(wait, ticket, must_wait, on_withdraw))) return false;
-    if (ticket.token == kHandedOver) return true;
-    if (ticket.token == kTryAgain) waking = kWaking;
+    if (!in_time(wait_in_queue(wait, ticket, must_wait, on_withdraw))) return try_take(word_, self);
+    if (taken || ticket.token == kHandedOver) return true;
+    waking = ticket.token == kTryAgain ? kWaking : 0;
     if (try_take(word_, self, waking)) return true;
   }
 }

@@ -1,5 +1,9 @@
 // Whoever makes progress possible also makes it: a put gives its item to the first taker, and a take moves the first
 // putter's item in. So a woken thread has nothing to compete for, and need not touch the queue again.
+//
+// A put may move its object only if it succeeds, and that move is the user's code, which must not run under the lock.
+// So it first makes sure of a taker or reserves a slot, and then moves. If the move throws, whoever was passed over
+// for it is told to try again.
 
 #include <memory>
 
@@ -12,110 +16,158 @@ namespace {
 
 using Outcome = QueueWaiter::Outcome;
 
-// Holds a queue's mutex, then signals those who were claimed meanwhile, any of whom may destroy the queue.
-class Section : Immovable {
- public:
-  explicit Section(Mutex& mutex) : mutex_(mutex) { lock_without_yielding(mutex_); }
-  ~Section() {
-    mutex_.unlock();
-    QueueWaiter::signal_all(claimed);
+void serve_taker(QueueWaiter& taker, QueueOffer offer) {
+  try {
+    taker.item = &offer.item();
+  } catch (...) {
+    taker.signal();
+    throw;
   }
-
-  IntrusiveList<QueueWaiter> claimed;
-
- private:
-  Mutex& mutex_;
-};
+  taker.outcome = Outcome::kServed;
+  taker.signal();
+}
 
 }  // namespace
 
-bool QueueCore::put(void* source, const Patience& patience) {
-  if (patience) yield_if_slice_is_over();
-  std::unique_ptr<QueueWaiter> self;
-  {
-    Section section(mutex_);
-    if (closed_) return false;
-    if (QueueWaiter* taker = QueueWaiter::claim_first(takers_, section.claimed)) {
-      taker->item = make_item_(source);
-      taker->outcome = Outcome::kServed;
-      return true;
-    }
-    if (size_ < capacity_) {
-      items_.push_back(*make_item_(source));
-      ++size_;
-      return true;
-    }
-    if (!patience) return false;
-    self = std::make_unique<QueueWaiter>();
-    self->source = source;
-    self->only_place.enter(*self, *this, putters_, QueueEnd::kBack);
-  }
-  if (!self->wait({&self->only_place, 1}, this, *patience)) return false;
-  if (self->outcome == Outcome::kFailed) std::rethrow_exception(self->error);
-  return self->outcome == Outcome::kServed;
-}
-
-QueueItem* QueueCore::take(const Patience& patience) {
+bool QueueCore::put(QueueOffer offer, Patience patience) {
   if (patience) yield_if_slice_is_over();
   for (QueueEnd end = QueueEnd::kBack;; end = QueueEnd::kFront) {
+    QueueWaiter* taker = nullptr;
     std::unique_ptr<QueueWaiter> self;
     {
-      Section section(mutex_);
-      if (QueueItem* item = pop(section.claimed)) return item;
-      if (closed_ || !patience) return nullptr;
-      self = std::make_unique<QueueWaiter>();
-      self->only_place.enter(*self, *this, takers_, end);
+      const LockGuard guard(lock_);
+      if (closed_) return false;
+      taker = QueueWaiter::claim_first(takers_);
+      if (taker == nullptr && has_room()) {
+        occupy_slot(offer);
+      } else if (taker == nullptr) {
+        if (!patience) return false;
+        self = std::make_unique<QueueWaiter>();
+        self->offer = offer;
+        self->only_place().enter(*self, lock_, putters_, end);
+      }
     }
-    if (!self->wait({&self->only_place, 1}, this, *patience)) throw_take_timed_out();
-    if (self->outcome != Outcome::kFailed) return self->item;
+    if (self == nullptr) {
+      taker != nullptr ? serve_taker(*taker, offer) : fill_reserved_slot(offer);
+      return true;
+    }
+    if (!self->wait(this, *patience)) return false;
+    if (self->error) std::rethrow_exception(self->error);
+    if (self->outcome != Outcome::kTryAgain) return self->outcome == Outcome::kServed;
   }
 }
 
-QueueItem* QueueCore::pop(IntrusiveList<QueueWaiter>& claimed) noexcept {
-  // One more than the capacity, for the item that leaves: that is also how a capacity of 0 hands over.
-  while (!putters_.empty() && size_ <= capacity_) admit_putter(claimed);
-  if (size_ == 0) return nullptr;
-  --size_;
-  return items_.pop_front();
+QueueItem* QueueCore::take(Patience patience) {
+  if (patience) yield_if_slice_is_over();
+  for (QueueEnd end = QueueEnd::kBack;; end = QueueEnd::kFront) {
+    QueueItem* item = nullptr;
+    QueueWaiter* putter = nullptr;
+    std::unique_ptr<QueueWaiter> self;
+    {
+      const LockGuard guard(lock_);
+      item = items_.pop_front();
+      if (item != nullptr) {
+        --size_;
+        if (putters_.empty() || !has_room()) return item;
+        putter = QueueWaiter::claim_first(putters_);
+        occupy_slot(putter->offer);
+      } else if (putter = QueueWaiter::claim_first(putters_); putter == nullptr) {
+        if (is_dry() || !patience) return nullptr;
+        self = std::make_unique<QueueWaiter>();
+        self->only_place().enter(*self, lock_, takers_, end);
+      }
+    }
+    if (putter != nullptr) {
+      if (QueueItem* taken = serve_putter(*putter, item)) return taken;
+      continue;
+    }
+    if (!self->wait(this, *patience)) throw_take_timed_out();
+    if (self->outcome != Outcome::kTryAgain) return self->item;
+  }
 }
 
-void QueueCore::admit_putter(IntrusiveList<QueueWaiter>& claimed) noexcept {
-  QueueWaiter* putter = QueueWaiter::claim_first(putters_, claimed);
-  if (putter == nullptr) return;
+// Ends a claimed putter's wait. Its object follows `taken` into the queue or, if there is none, is what the caller
+// takes.
+QueueItem* QueueCore::serve_putter(QueueWaiter& putter, QueueItem* taken) noexcept {
   try {
-    items_.push_back(*make_item_(putter->source));
-    ++size_;
-    putter->outcome = Outcome::kServed;
+    if (taken != nullptr) {
+      fill_reserved_slot(putter.offer);
+    } else {
+      taken = &putter.offer.item();
+    }
+    putter.outcome = Outcome::kServed;
   } catch (...) {
-    putter->error = std::current_exception();
+    putter.error = std::current_exception();
   }
+  putter.signal();
+  return taken;
+}
+
+// The caller goes on to fill_reserved_slot(), which has nothing left to do for a ready offer.
+void QueueCore::occupy_slot(QueueOffer offer) noexcept {
+  if (offer.is_ready()) {
+    items_.push_back(offer.item());
+    ++size_;
+  } else {
+    ++reserved_;
+  }
+}
+
+void QueueCore::fill_reserved_slot(QueueOffer offer) {
+  if (offer.is_ready()) return;
+  try {
+    end_reservation(&offer.item());
+  } catch (...) {
+    end_reservation(nullptr);
+    throw;
+  }
+}
+
+void QueueCore::end_reservation(QueueItem* item) noexcept {
+  ClaimedWaiters claimed;
+  const LockGuard guard(lock_);
+  --reserved_;
+  if (item == nullptr) {
+    if (QueueWaiter* putter = QueueWaiter::claim_first(putters_)) claimed.add(*putter);
+  } else if (!try_give_to_taker(*item, claimed)) {
+    items_.push_back(*item);
+    ++size_;
+  }
+  if (is_dry()) claimed.close(takers_);
+}
+
+bool QueueCore::try_give_to_taker(QueueItem& item, ClaimedWaiters& claimed) noexcept {
+  QueueWaiter* taker = QueueWaiter::claim_first(takers_);
+  if (taker == nullptr) return false;
+  taker->item = &item;
+  taker->outcome = Outcome::kServed;
+  claimed.add(*taker);
+  return true;
 }
 
 void QueueCore::put_back(QueueItem& item) noexcept {
-  Section section(mutex_);
-  if (QueueWaiter* taker = QueueWaiter::claim_first(takers_, section.claimed)) {
-    taker->item = &item;
-    taker->outcome = Outcome::kServed;
-  } else {
-    items_.push_front(item);
-    ++size_;
-  }
+  ClaimedWaiters claimed;
+  const LockGuard guard(lock_);
+  if (try_give_to_taker(item, claimed)) return;
+  items_.push_front(item);
+  ++size_;
 }
 
 void QueueCore::close() noexcept {
-  Section section(mutex_);
+  ClaimedWaiters claimed;
+  const LockGuard guard(lock_);
   closed_ = true;
-  QueueWaiter::claim_for_close(takers_, section.claimed);
-  QueueWaiter::claim_for_close(putters_, section.claimed);
+  claimed.close(putters_);
+  if (is_dry()) claimed.close(takers_);
 }
 
 bool QueueCore::is_closed() const noexcept {
-  const Section section(mutex_);
+  const LockGuard guard(lock_);
   return closed_;
 }
 
 std::size_t QueueCore::size() const noexcept {
-  const Section section(mutex_);
+  const LockGuard guard(lock_);
   return size_;
 }
 

@@ -16,22 +16,22 @@ using detail::WaitQueue;
 using detail::WaitReason;
 using Word = std::atomic<std::uint64_t>;
 
-// Above two flags, the word holds the writer's id if kWriter is set, and otherwise the number of readers. kQueued
+// Above two flags, the word holds the writer's id if kWriter is set, and otherwise the number of readers. kContended
 // changes only under the queue's lock. Invariant: if the lock is free and threads are queued, a woken writer is on its
 // way. Taking a hold is an acquire and giving one up a release.
-constexpr std::uint64_t kQueued = 1;
+constexpr std::uint64_t kContended = 1;
 constexpr std::uint64_t kWriter = 2;
 constexpr unsigned kHolderShift = 2;
 constexpr std::uint64_t kOneReader = std::uint64_t{1} << kHolderShift;
 
-// A waiter queues with the hold that it wants, a writer perhaps with kStarving, and is left one of the other two.
-constexpr std::uintptr_t kStarving = 1;
-constexpr std::uintptr_t kTryAgain = 0;
-constexpr std::uintptr_t kHandedOver = 1;
+// A waiter queues with the hold that it wants, a writer perhaps with kWriterStarves, and is left one of the other two.
+constexpr std::uintptr_t kWriterStarves = 1;
+constexpr std::uintptr_t kCompeteAgain = 0;
+constexpr std::uintptr_t kHoldGiven = 1;
 
 std::uint64_t caller_as_writer() noexcept { return (detail::current_context().id << kHolderShift) | kWriter; }
 
-constexpr std::uint64_t holds(std::uint64_t word) noexcept { return word & ~kQueued; }
+constexpr std::uint64_t holds(std::uint64_t word) noexcept { return word & ~kContended; }
 
 // What the front of the queue gets, given the holds that remain.
 struct Admission {
@@ -52,7 +52,7 @@ Admission plan_admission(const WaitQueue& queue, std::uint64_t held) noexcept {
     }
     ++plan.woken;
     held += holds(waiter.token);
-    if (reads || (waiter.token & kStarving) != 0) plan.added_holds += holds(waiter.token);
+    if (reads || (waiter.token & kWriterStarves) != 0) plan.added_holds += holds(waiter.token);
   }
   return plan;
 }
@@ -65,17 +65,17 @@ void release_and_admit(Word& word, WaitQueue& queue, std::uint64_t released) noe
   do {
     const std::uint64_t held = holds(seen) - released;
     plan = plan_admission(queue, held);
-    next = (held + plan.added_holds) | (plan.leaves_waiters ? kQueued : 0);
+    next = (held + plan.added_holds) | (plan.leaves_waiters ? kContended : 0);
     // Acquire on behalf of those who are handed the lock: their signal passes it on.
   } while (!word.compare_exchange_weak(seen, next, std::memory_order_acq_rel, std::memory_order_relaxed));
-  for (; plan.woken > 0; --plan.woken) queue.wake_front(plan.added_holds != 0 ? kHandedOver : kTryAgain);
+  for (; plan.woken > 0; --plan.woken) queue.wake_front(plan.added_holds != 0 ? kHoldGiven : kCompeteAgain);
 }
 
-// Either adds the hold `wanted` or sets kQueued. Returns whether the caller has to wait.
-bool enter_or_mark_queued(Word& word, const WaitQueue& queue, std::uint64_t wanted) noexcept {
+// Either adds the hold `wanted` or sets kContended. Returns whether the caller has to wait.
+bool enter_or_mark_queued(Word& word, std::uint64_t wanted, bool is_first) noexcept {
   for (std::uint64_t seen = word.load(std::memory_order_relaxed);;) {
-    const bool fits = wanted == kOneReader ? (seen & kWriter) == 0 && queue.empty() : holds(seen) == 0;
-    if (word.compare_exchange_weak(seen, fits ? seen + wanted : seen | kQueued, std::memory_order_acquire,
+    const bool fits = wanted == kOneReader ? (seen & kWriter) == 0 && is_first : holds(seen) == 0;
+    if (word.compare_exchange_weak(seen, fits ? seen + wanted : seen | kContended, std::memory_order_acquire,
                                    std::memory_order_relaxed)) {
       return !fits;
     }
@@ -84,21 +84,22 @@ bool enter_or_mark_queued(Word& word, const WaitQueue& queue, std::uint64_t want
 
 bool wait_for_hold(Word& word, std::uint64_t wanted, const detail::Wait& wait, detail::FunctionRef<bool()> try_enter) {
   if (holds(word.load(std::memory_order_relaxed)) == caller_as_writer()) detail::throw_relocked("SharedMutex");
+  detail::Contention contention;
   bool entered = false;
   const auto must_wait = [&](WaitQueue& queue) {
-    entered = !enter_or_mark_queued(word, queue, wanted);
+    entered = !enter_or_mark_queued(word, wanted, queue.empty() || contention.goes_first());
     return !entered;
   };
   const auto on_withdraw = [&](WaitQueue& queue) { release_and_admit(word, queue, 0); };
 
-  for (detail::Contention contention;;) {
-    while ((word.load(std::memory_order_relaxed) & kQueued) == 0 && contention.spin()) {
+  for (;;) {
+    while ((word.load(std::memory_order_relaxed) & kContended) == 0 && contention.spin()) {
       if (try_enter()) return true;
     }
     detail::QueueTicket ticket{.token = wanted, .end = contention.place()};
-    if (contention.starves_on_parking() && wanted != kOneReader) ticket.token |= kStarving;
-    if (!in_time(wait_in_queue(wait, ticket, must_wait, on_withdraw))) return false;
-    if (entered || ticket.token == kHandedOver || try_enter()) return true;
+    if (contention.starves_on_parking() && wanted != kOneReader) ticket.token |= kWriterStarves;
+    if (!in_time(wait_in_queue(wait, ticket, must_wait, on_withdraw))) return try_enter();
+    if (entered || ticket.token == kHoldGiven || try_enter()) return true;
   }
 }
 
@@ -115,7 +116,7 @@ bool SharedMutex::try_lock() noexcept {
 }
 
 bool SharedMutex::try_lock_shared() noexcept {
-  for (std::uint64_t seen = word_.load(std::memory_order_relaxed); (seen & (kWriter | kQueued)) == 0;) {
+  for (std::uint64_t seen = word_.load(std::memory_order_relaxed); (seen & (kWriter | kContended)) == 0;) {
     if (word_.compare_exchange_weak(seen, seen + kOneReader, std::memory_order_acquire, std::memory_order_relaxed)) {
       return true;
     }
@@ -169,7 +170,7 @@ void SharedMutex::unlock() noexcept {
 }
 
 void SharedMutex::unlock_shared() noexcept {
-  for (std::uint64_t seen = word_.load(std::memory_order_relaxed); seen != (kOneReader | kQueued);) {
+  for (std::uint64_t seen = word_.load(std::memory_order_relaxed); seen != (kOneReader | kContended);) {
     if ((seen & kWriter) != 0 || holds(seen) == 0) {
       detail::panic("a thread called unlock_shared on a SharedMutex that no reader holds");
     }

@@ -9,9 +9,6 @@
 #include <cerrno>
 #include <csignal>
 #include <memory>
-#include <stdexcept>
-
-#include <fmt/core.h>
 
 #include <bobbin/base/detail/lock.hpp>
 #include <bobbin/sync/wait_for_signal.hpp>
@@ -22,15 +19,11 @@
 #include "base/platform.hpp"
 #include "base/platform_thread.hpp"
 #include "park/parker.hpp"
+#include "sync/signal_set.hpp"
 
 namespace bobbin {
 namespace detail {
 namespace {
-
-using SignalSet = std::uint64_t;  // as the kernel has it
-constexpr int kLastSignal = 64;
-
-constexpr SignalSet bit_of(int signal) noexcept { return SignalSet{1} << static_cast<unsigned>(signal - 1); }
 
 struct SignalWaiter : ListNode<SignalWaiter> {
   SignalSet wanted = 0;
@@ -81,18 +74,6 @@ void deliver() noexcept {
   while (SignalWaiter* waiter = claimed.pop_front()) waiter->parker.signal();
 }
 
-// Blocks all other signals in the calling platform thread, and returns the mask that it had.
-sigset_t accept_only(SignalSet accepted) noexcept {
-  sigset_t mask;
-  sigfillset(&mask);
-  for (int signal = 1; signal <= kLastSignal; ++signal) {
-    if ((accepted & bit_of(signal)) != 0) sigdelset(&mask, signal);
-  }
-  sigset_t before;
-  pthread_sigmask(SIG_SETMASK, &mask, &before);
-  return before;
-}
-
 [[noreturn]] void dispatch_signals() noexcept {
   for (;;) {
     const std::uint32_t rings = signal_doorbell.load();
@@ -131,25 +112,6 @@ void collect_pending(SignalSet signals) noexcept {
   const timespec no_wait{};
   const long signal = system_call(SYS_rt_sigtimedwait, &signals, nullptr, &no_wait, sizeof signals);
   if (signal > 0) undelivered[signal].fetch_add(1);
-}
-
-const char* why_unusable(int signal) noexcept {
-  if (signal == SIGKILL || signal == SIGSTOP) return "it cannot be caught";
-  if (signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE || signal == SIGILL) return "it reports a fault";
-  if (signal < 1 || signal > kLastSignal) return "there is no such signal";
-  return signal > SIGSYS && signal < SIGRTMIN ? "the C library reserves it" : nullptr;
-}
-
-SignalSet checked_set(std::initializer_list<int> signals) {
-  if (signals.size() == 0) throw std::invalid_argument("cannot wait for an empty list of signals");
-  SignalSet set = 0;
-  for (const int signal : signals) {
-    if (const char* reason = why_unusable(signal)) {
-      throw std::invalid_argument(fmt::format("cannot wait for signal {}: {}", signal, reason));
-    }
-    set |= bit_of(signal);
-  }
-  return set;
 }
 
 bool try_withdraw(SignalWaiter& waiter) noexcept {

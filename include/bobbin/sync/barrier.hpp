@@ -26,8 +26,8 @@ class Barrier : detail::Immovable {
   [[nodiscard]] bool arrive_and_wait_for(Duration limit) { return arrive_and_wait_until(deadline_after(limit)); }
 
   /// Leaves for good: this round and all later ones have one party fewer. Never waits.
-  /// Aborts with a message if no party is left.
-  void arrive_and_drop() noexcept;
+  /// Once no party is left, this and every wait throw Error.
+  void arrive_and_drop();
 
  private:
   bool try_end_round(detail::WaitQueue& queue, std::ptrdiff_t arriving) noexcept;

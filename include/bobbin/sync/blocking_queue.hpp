@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <memory>
 #include <optional>
+#include <type_traits>
 #include <utility>
 
 #include <bobbin/base/errors.hpp>
@@ -17,17 +18,17 @@ class AnyTaker;
 }
 
 /// A first-in, first-out queue between threads of any kind. Waiters are served in order of arrival, and whoever takes
-/// an item sees what was written before it was put. Thread-safe. A taker may destroy the queue while the put or close
-/// that it has seen is still returning, provided that no other call is under way.
+/// an item sees what was written before it was put. Thread-safe. A thread may destroy the queue while the put, take or
+/// close that ended its wait is still returning, provided that no other call is under way.
 ///
 /// A call that has to wait in a task that is asked to stop throws Cancelled, having put or taken nothing. If T's move
 /// constructor throws, so does the call that was to put or take that item, and the item stays where it was. That
-/// constructor may run on a taker's thread, and must not use the queue.
+/// constructor may run on a taker's thread, but never under the queue's lock.
 template <class T>
 class BlockingQueue {
  public:
   /// With a capacity of 0 it holds nothing: each put hands its item straight to a taker.
-  constexpr explicit BlockingQueue(std::size_t capacity = kUnbounded) noexcept : core_(capacity, &make_item) {}
+  constexpr explicit BlockingQueue(std::size_t capacity = kUnbounded) noexcept : core_(capacity) {}
   BlockingQueue(const BlockingQueue&) = delete;
   BlockingQueue& operator=(const BlockingQueue&) = delete;
 
@@ -37,17 +38,17 @@ class BlockingQueue {
 
   /// Appends `item`, waiting for room. Returns false once the queue is closed. Every put moves only on success.
   bool put(T&& item) { return put_until(std::move(item), kNever); }
-  bool put(const T& item) { return put(T(item)); }
+  bool put(const T& item) { return put_until(item, kNever); }
 
   /// put(), but also returns false if the deadline passes first.
-  [[nodiscard]] bool put_until(T&& item, Deadline deadline) { return core_.put(std::addressof(item), deadline); }
-  [[nodiscard]] bool put_until(const T& item, Deadline deadline) { return put_until(T(item), deadline); }
+  [[nodiscard]] bool put_until(T&& item, Deadline deadline) { return put_moved(item, deadline); }
+  [[nodiscard]] bool put_until(const T& item, Deadline deadline) { return put_made(item, deadline); }
   [[nodiscard]] bool put_for(T&& item, Duration limit) { return put_until(std::move(item), deadline_after(limit)); }
-  [[nodiscard]] bool put_for(const T& item, Duration limit) { return put_for(T(item), limit); }
+  [[nodiscard]] bool put_for(const T& item, Duration limit) { return put_until(item, deadline_after(limit)); }
 
   /// put(), but returns false if there is neither room nor a waiting taker.
-  bool try_put(T&& item) { return core_.put(std::addressof(item), std::nullopt); }
-  bool try_put(const T& item) { return try_put(T(item)); }
+  bool try_put(T&& item) { return put_moved(item, std::nullopt); }
+  bool try_put(const T& item) { return put_made(item, std::nullopt); }
 
   /// Waits for the oldest item. Returns nothing once the queue is closed and drained.
   std::optional<T> take() { return take_until(kNever); }
@@ -74,11 +75,28 @@ class BlockingQueue {
   friend class detail::AnyTaker;
 
   struct Item : detail::QueueItem {
+    explicit Item(const T& source) : value(source) {}
     explicit Item(T&& source) : value(std::move(source)) {}
     T value;
   };
 
-  static detail::QueueItem* make_item(void* source) { return new Item(std::move(*static_cast<T*>(source))); }
+  static detail::QueueItem& move_into_item(void* source) { return *new Item(std::move(*static_cast<T*>(source))); }
+
+  bool put_moved(T& source, detail::Patience patience) {
+    if constexpr (std::is_trivially_move_constructible_v<T> && std::is_trivially_destructible_v<T>) {
+      return put_made(std::move(source), patience);
+    } else {
+      return core_.put({.object = std::addressof(source), .move_into_item = &move_into_item}, patience);
+    }
+  }
+
+  // For a source that making the item leaves as it was, so that the item can be made before it is sure of a place.
+  template <class Source>
+  bool put_made(Source&& source, detail::Patience patience) {
+    auto item = std::make_unique<Item>(std::forward<Source>(source));
+    detail::QueueItem* const offered = item.get();
+    return core_.put({.object = offered}, patience) && item.release() != nullptr;
+  }
 
   // Builds the result in the caller's own storage, so that no move follows the one that can be undone.
   template <class Result, class... Tag>

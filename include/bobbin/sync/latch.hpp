@@ -37,6 +37,8 @@ class Latch : detail::Immovable {
 
   [[nodiscard]] std::ptrdiff_t count() const noexcept;
 
+  [[nodiscard]] static constexpr std::ptrdiff_t max() noexcept { return PTRDIFF_MAX; }
+
  private:
   mutable std::atomic<std::uint64_t> word_;
 };

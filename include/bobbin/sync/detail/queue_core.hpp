@@ -6,16 +6,30 @@
 
 #include <bobbin/base/detail/block_cache.hpp>
 #include <bobbin/base/detail/intrusive_list.hpp>
+#include <bobbin/base/detail/lock.hpp>
 #include <bobbin/base/time.hpp>
-#include <bobbin/sync/mutex.hpp>
 
 namespace bobbin::detail {
 
+class ClaimedWaiters;
 class QueueWaiter;
 struct QueuePlace;
 
 /// An item in a block of its own, which changes hands without running any of the user's code.
 struct QueueItem : ListNode<QueueItem>, BlockAllocated {};
+
+/// What a putter brings: an item, or an object that is moved into one only once it is sure of a place.
+struct QueueOffer {
+  [[nodiscard]] bool is_ready() const noexcept { return move_into_item == nullptr; }
+
+  /// Runs the user's code unless is_ready().
+  [[nodiscard]] QueueItem& item() const {
+    return is_ready() ? *static_cast<QueueItem*>(object) : move_into_item(object);
+  }
+
+  void* object = nullptr;
+  QueueItem& (*move_into_item)(void* object) = nullptr;
+};
 
 /// How long a call may wait. Nothing means that it neither waits nor heeds a stop request.
 using Patience = std::optional<Deadline>;
@@ -23,22 +37,19 @@ using Patience = std::optional<Deadline>;
 /// All of BlockingQueue that does not depend on the type of its items.
 class QueueCore {
  public:
-  /// Moves the object at `source` into a new item.
-  using MakeItem = QueueItem* (*)(void* source);
-
   struct Taken {
     QueueItem* item = nullptr;
     std::size_t index = 0;  // of the queue that it came from
   };
 
-  constexpr QueueCore(std::size_t capacity, MakeItem make_item) noexcept : capacity_(capacity), make_item_(make_item) {}
+  constexpr explicit QueueCore(std::size_t capacity) noexcept : capacity_(capacity) {}
 
   /// False if the queue is closed or patience runs out.
-  [[nodiscard]] bool put(void* source, const Patience& patience);
+  [[nodiscard]] bool put(QueueOffer offer, Patience patience);
 
   /// Null if the queue is closed and drained, or empty and there is no patience. Throws Timeout at the deadline.
-  [[nodiscard]] QueueItem* take(const Patience& patience);
-  [[nodiscard]] static Taken take_any(std::span<QueueCore* const> queues, const Patience& patience);
+  [[nodiscard]] QueueItem* take(Patience patience);
+  [[nodiscard]] static Taken take_any(std::span<QueueCore* const> queues, Patience patience);
 
   /// Makes a taken item the next again, even if the queue has filled or closed since.
   void put_back(QueueItem& item) noexcept;
@@ -49,25 +60,30 @@ class QueueCore {
   [[nodiscard]] std::size_t capacity() const noexcept { return capacity_; }
 
   /// For the owner's destructor.
-  [[nodiscard]] QueueItem* pop_leftover() noexcept { return items_.pop_front(); }
+  [[nodiscard]] QueueItem* pop_leftover() noexcept BOBBIN_LOCK_ANNOTATION(no_thread_safety_analysis) {
+    return items_.pop_front();
+  }
 
  private:
-  friend class QueueWaiter;
-  friend class QueueSelection;
+  [[nodiscard]] bool has_room() const noexcept BOBBIN_REQUIRES(lock_) { return size_ + reserved_ < capacity_; }
+  [[nodiscard]] bool is_dry() const noexcept BOBBIN_REQUIRES(lock_) { return closed_ && reserved_ == 0; }
+  void occupy_slot(QueueOffer offer) noexcept BOBBIN_REQUIRES(lock_);
+  [[nodiscard]] bool try_give_to_taker(QueueItem& item, ClaimedWaiters& claimed) noexcept BOBBIN_REQUIRES(lock_);
 
-  // These need `mutex_`, and add whom they claim to `claimed`.
-  [[nodiscard]] QueueItem* pop(IntrusiveList<QueueWaiter>& claimed) noexcept;
-  void admit_putter(IntrusiveList<QueueWaiter>& claimed) noexcept;
+  void fill_reserved_slot(QueueOffer offer);
+  void end_reservation(QueueItem* item) noexcept;
+  [[nodiscard]] QueueItem* serve_putter(QueueWaiter& putter, QueueItem* taken) noexcept;
+  [[nodiscard]] bool try_enter_for_any(QueueWaiter& taker, QueuePlace& place) noexcept;
 
-  // Takers wait only while there are no items, and putters only while there is no room.
-  mutable Mutex mutex_;  // guards all that follows; the user's move constructor runs under it
-  IntrusiveList<QueueItem> items_;
-  IntrusiveList<QueuePlace> takers_;
-  IntrusiveList<QueuePlace> putters_;
-  std::size_t size_ = 0;
-  bool closed_ = false;
+  // Takers wait only while there is neither an item nor a putter, and putters while there is neither room nor a taker.
+  mutable Lock lock_;
+  bool closed_ BOBBIN_GUARDED_BY(lock_) = false;
+  std::size_t size_ BOBBIN_GUARDED_BY(lock_) = 0;
+  std::size_t reserved_ BOBBIN_GUARDED_BY(lock_) = 0;  // slots whose objects are being moved in, outside the lock
   const std::size_t capacity_;
-  const MakeItem make_item_;
+  IntrusiveList<QueueItem> items_ BOBBIN_GUARDED_BY(lock_);
+  IntrusiveList<QueuePlace> takers_ BOBBIN_GUARDED_BY(lock_);
+  IntrusiveList<QueuePlace> putters_ BOBBIN_GUARDED_BY(lock_);
 };
 
 }  // namespace bobbin::detail

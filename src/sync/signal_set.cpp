@@ -1,0 +1,44 @@
+#include "sync/signal_set.hpp"
+
+#include <pthread.h>
+
+#include <stdexcept>
+
+#include <fmt/core.h>
+
+namespace bobbin::detail {
+namespace {
+
+const char* why_unusable(int signal) noexcept {
+  if (signal == SIGKILL || signal == SIGSTOP) return "it cannot be caught";
+  if (signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE || signal == SIGILL) return "it reports a fault";
+  if (signal < 1 || signal > kLastSignal) return "there is no such signal";
+  return signal > SIGSYS && signal < SIGRTMIN ? "the C library reserves it" : nullptr;
+}
+
+}  // namespace
+
+SignalSet checked_set(std::initializer_list<int> signals) {
+  if (signals.size() == 0) throw std::invalid_argument("cannot wait for an empty list of signals");
+  SignalSet set = 0;
+  for (const int signal : signals) {
+    if (const char* reason = why_unusable(signal)) {
+      throw std::invalid_argument(fmt::format("cannot wait for signal {}: {}", signal, reason));
+    }
+    set |= bit_of(signal);
+  }
+  return set;
+}
+
+sigset_t accept_only(SignalSet accepted) noexcept {
+  sigset_t mask;
+  sigfillset(&mask);
+  for (int signal = 1; signal <= kLastSignal; ++signal) {
+    if ((accepted & bit_of(signal)) != 0) sigdelset(&mask, signal);
+  }
+  sigset_t before;
+  pthread_sigmask(SIG_SETMASK, &mask, &before);
+  return before;
+}
+
+}  // namespace bobbin::detail

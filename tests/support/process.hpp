@@ -1,0 +1,37 @@
+#pragma once
+
+#include <sys/resource.h>
+
+#include <chrono>
+#include <cstddef>
+
+#include <bobbin/base/detail/immovable.hpp>
+
+// What the kernel says of the test's own process, and how to hem it in.
+
+namespace bobbin::test {
+
+[[nodiscard]] std::size_t resident_bytes();
+[[nodiscard]] std::size_t mapped_bytes();
+[[nodiscard]] std::size_t mapping_count();
+[[nodiscard]] std::size_t platform_thread_count();
+[[nodiscard]] std::chrono::nanoseconds cpu_time();
+
+/// Whether the page of `address` is mapped and in memory.
+[[nodiscard]] bool is_resident(const void* address);
+
+/// Sets an environment variable. For a process that has one thread.
+void set_variable(const char* name, const char* value);
+
+/// Lowers a soft limit while it lives.
+class LoweredLimit : detail::Immovable {
+ public:
+  LoweredLimit(int resource, rlim_t limit);
+  ~LoweredLimit();
+
+ private:
+  int resource_;
+  rlimit usual_{};
+};
+
+}  // namespace bobbin::test
