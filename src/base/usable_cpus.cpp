@@ -93,14 +93,18 @@ std::size_t quota_under_mount(const std::string& root, std::string_view mount, s
 
 }  // namespace
 
-std::size_t usable_cpus_under(const std::string& root) {
+std::size_t cpu_quota_under(const std::string& root) {
   const std::string memberships = read_system_file(root + "/proc/self/cgroup");
   const std::string mounts = read_system_file(root + "/proc/self/mountinfo");
-  std::size_t cpus = cpus_in_affinity_mask();
+  std::size_t cpus = kUnbounded;
   for (const std::string_view mount : split(mounts, "\n")) {
     cpus = std::min(cpus, quota_under_mount(root, mount, memberships));
   }
   return cpus;
+}
+
+std::size_t usable_cpus_under(const std::string& root) {
+  return std::min(cpus_in_affinity_mask(), cpu_quota_under(root));
 }
 
 }  // namespace bobbin::detail

@@ -7,8 +7,6 @@
 namespace bobbin::detail {
 namespace {
 
-constexpr std::chrono::seconds kKeepAlive{5};
-
 constinit OffloadLane blocking("bobbin-offload", 64);
 constinit OffloadLane timeouts("bobbin-timeout", 256);
 
@@ -60,7 +58,7 @@ Work* OffloadLane::await_work() noexcept {
     if (Work* queued = queue_.pop_front()) return queued;
     idle_.push_front(self);
   }
-  const Deadline retirement = real_now() + kKeepAlive;
+  const Deadline retirement = deadline_after(keep_alive_, real_now());
   while (self.called.load(std::memory_order_relaxed) == 0 && futex_wait(self.called, 0, retirement)) {
   }
   const LockGuard guard(lock_);

@@ -4,16 +4,18 @@
 
 #include <bobbin/base/detail/intrusive_list.hpp>
 #include <bobbin/base/detail/lock.hpp>
+#include <bobbin/base/time.hpp>
 #include <bobbin/task/detail/work.hpp>
 
 namespace bobbin::detail {
 
 /// Platform threads for work that must hold neither a carrier nor the timer thread. A thread starts whenever work finds
-/// none idle, up to a limit past which work queues, and ends after some seconds without work.
+/// none idle, up to a limit past which work queues, and ends after `keep_alive` without work.
 class OffloadLane {
  public:
-  constexpr OffloadLane(const char* thread_name, std::size_t max_threads) noexcept
-      : thread_name_(thread_name), max_threads_(max_threads) {}
+  constexpr OffloadLane(const char* thread_name, std::size_t max_threads,
+                        Duration keep_alive = std::chrono::seconds(5)) noexcept
+      : thread_name_(thread_name), max_threads_(max_threads), keep_alive_(keep_alive) {}
 
   /// Has `work` run. Throws, with `work` still the caller's, if no thread runs and none can be started.
   void post(Work& work);
@@ -29,6 +31,7 @@ class OffloadLane {
 
   const char* thread_name_;
   std::size_t max_threads_;
+  Duration keep_alive_;
   Lock lock_;
   std::size_t threads_ BOBBIN_GUARDED_BY(lock_) = 0;
   IntrusiveList<Work> queue_ BOBBIN_GUARDED_BY(lock_);
