@@ -29,6 +29,12 @@ target_compile_options(bobbin PRIVATE
 target_compile_options(bobbin PUBLIC ${BOBBIN_SANITIZER_FLAGS})
 target_link_options(bobbin PUBLIC ${BOBBIN_SANITIZER_FLAGS})
 
+# With CMAKE_UNITY_BUILD, each layer is one unit: names in anonymous namespaces are unique within a layer only.
+set_target_properties(bobbin PROPERTIES UNITY_BUILD_MODE GROUP)
+
 foreach(layer IN LISTS BOBBIN_LAYERS)
+  set(layer_sources ${sources})
+  list(FILTER layer_sources INCLUDE REGEX "/src/${layer}/[^/]*$")
+  set_source_files_properties(${layer_sources} PROPERTIES UNITY_GROUP ${layer})
   bobbin_add_optional_subdirectory(${layer})
 endforeach()

@@ -1,0 +1,83 @@
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+
+#include <cstddef>
+
+#include <bobbin/park/sleep.hpp>
+#include <bobbin/task/this_thread.hpp>
+
+#include "net/sockets.hpp"
+
+namespace bobbin::test {
+namespace {
+
+using detail::WaitReason;
+
+void exchange_with_echo(TcpStream& stream, int times) {
+  for (int exchange = 0; exchange < times; ++exchange) {
+    stream.write_all("ping");
+    ASSERT_EQ(read_some(stream), "ping");
+  }
+}
+
+// For the calling platform thread alone, until it ends.
+bool make_epoll_ctl_fail() {
+  std::array<sock_filter, 4> steps{{
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_epoll_ctl, 0, 1),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+  }};
+  const sock_fprog program{.len = steps.size(), .filter = steps.data()};
+  return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0;
+}
+
+TEST(Carriers, ARequestCostsNoEpollCtl) {
+  Connection connection;
+  Connection unwatched;
+  Scheduler scheduler({.carriers = 1, .max_spares = 0});
+  const auto echoer = scheduler.start([&] { echo(connection.server); });
+  const auto converse = [&] {
+    exchange_with_echo(connection.client, 3);
+    if (!make_epoll_ctl_fail()) GTEST_SKIP() << "this machine has no seccomp filters";
+    exchange_with_echo(connection.client, 100);
+    EXPECT_THAT([&] { read_some(unwatched.server); }, fails_with(std::errc::operation_not_permitted, "cannot watch"));
+  };
+  scheduler.start(converse).join();
+}
+
+// The spinner's carrier watches the very socket that the other then waits for, and never takes its events.
+TEST(Carriers, ASpinningThreadHoldsUpNoSocketOfAnotherCarrier) {
+  Connection connection;
+  std::atomic<const detail::Parker*> spinner_parker{nullptr};
+  std::atomic<bool> is_spinning{false};
+  Scheduler scheduler({.carriers = 2, .max_spares = 0});
+  const auto spinner = scheduler.start([&] {
+    spinner_parker = &detail::current_parker();
+    EXPECT_EQ(read_some(connection.server), "spin");
+    is_spinning = true;
+    while (!this_thread::stop_requested()) {
+    }
+  });
+  ASSERT_TRUE(eventually_parked(spinner_parker, WaitReason::kReadable));
+  connection.client.write_all("spin");
+  ASSERT_TRUE(eventually([&] { return is_spinning.load(); }));
+
+  const auto echoer = scheduler.start([&] { echo(connection.server); });
+  scheduler.start([&] { exchange_with_echo(connection.client, 100); }).join();
+}
+
+TEST(Carriers, ThreadsThatOnlyYieldDoNotStarveSockets) {
+  Connection connection;
+  Scheduler scheduler({.carriers = 1, .max_spares = 0});
+  const auto yielder = scheduler.start([] {
+    while (!this_thread::stop_requested()) this_thread::yield();
+  });
+  const auto echoer = scheduler.start([&] { echo(connection.server); });
+  exchange_with_echo(connection.client, 20);
+}
+
+}  // namespace
+}  // namespace bobbin::test

@@ -1,0 +1,137 @@
+#include <sys/mman.h>
+
+#include <iostream>
+#include <system_error>
+#include <thread>
+
+#include <bobbin/timer/manual_clock.hpp>
+
+#include "base/system_files.hpp"
+#include "vthread/threads.hpp"
+
+namespace bobbin::test {
+namespace {
+
+bool kernel_has_guard_regions() {
+  constexpr int kInstallGuard = 102;
+  return madvise(nullptr, 0, kInstallGuard) == 0;
+}
+
+struct Crowd {
+  std::size_t parked = 0;
+  std::size_t mappings = 0;
+  std::string refusal;
+};
+
+// Parks up to `count` threads at once, and then lets them end.
+Crowd park_crowd(std::size_t count) {
+  Crowd crowd;
+  std::atomic<std::size_t> began = 0;
+  Latch go_on(1);
+  Scheduler scheduler(two_carriers());
+  try {
+    for (; crowd.parked < count; ++crowd.parked) {
+      scheduler
+          .start([&] {
+            const StopShield shield;
+            ++began;
+            go_on.wait();
+          })
+          .detach();
+    }
+  } catch (const std::system_error& error) {
+    crowd.refusal = error.what();
+  }
+  EXPECT_TRUE(eventually([&] { return began == crowd.parked; }));
+  std::thread([&] { crowd.mappings = mapping_count(); }).join();  // which takes mappings itself
+  go_on.count_down();
+  return crowd;
+}
+
+TEST(HeavyScaleTest, AMillionGuardedThreadsParkAtOnce) {
+  const std::size_t count = detail::kSanitized ? 1000 : 1'000'000;
+  const Crowd crowd = park_crowd(count);
+  if (crowd.parked < count) {
+    EXPECT_FALSE(kernel_has_guard_regions()) << crowd.refusal;
+    EXPECT_THAT(crowd.refusal, testing::HasSubstr("vm.max_map_count"));
+  } else if (kernel_has_guard_regions() && !detail::kSanitized) {
+    EXPECT_LT(crowd.mappings, 1000U);
+  }
+}
+
+// A sanitizer maps memory for each thread, and would run out of mappings first.
+#if !defined(BOBBIN_ADDRESS_SANITIZER) && !defined(BOBBIN_THREAD_SANITIZER)
+
+TEST(HeavyScaleDeathTest, WithoutGuardRegionsTheMapLimitIsNamedAndGuardsCanBeTurnedOff) {
+  const std::size_t too_many =
+      detail::parse_positive(detail::read_system_file("/proc/sys/vm/max_map_count")).value() / 2;
+  if (too_many > 600'000) GTEST_SKIP() << "vm.max_map_count allows more threads than a test should start";
+  const auto park_with_guard = [&](const char* guard) {
+    set_variable("BOBBIN_STACK_GUARD", guard);
+    const Crowd crowd = park_crowd(too_many);
+    std::cerr << (crowd.parked == too_many ? "all parked" : crowd.refusal);
+    std::_Exit(crowd.parked > too_many * 9 / 10 && park_crowd(100).parked == 100 ? 0 : 1);
+  };
+  EXPECT_EXIT(park_with_guard("mprotect"), testing::ExitedWithCode(0),
+              "vm.max_map_count is [0-9]+; raise it with sysctl, or set BOBBIN_STACK_GUARD=off");
+  EXPECT_EXIT(park_with_guard("off"), testing::ExitedWithCode(0), "all parked");
+}
+
+#endif
+
+[[gnu::no_sanitize_address]] const void* touch_64_kib_of_stack() {
+  std::array<volatile char, 65536> frame;
+  for (std::size_t offset = 0; offset < frame.size(); offset += 1024) frame[offset] = 1;
+  return static_cast<const char*>(__builtin_frame_address(0)) - 32768;
+}
+
+TEST(HeavyScaleTest, TheMemoryOfEndedThreadsGoesBack) {
+  Scheduler scheduler(two_carriers());
+  const std::size_t count = scaled(kernel_has_guard_regions() ? 50'000 : 25'000);
+  std::vector<const void*> touched(count);
+  Latch all_touched(static_cast<std::ptrdiff_t>(count));
+  const std::size_t baseline = resident_bytes();
+  run_threads(scheduler, count, [&](std::size_t self) {
+    touched[self] = touch_64_kib_of_stack();
+    EXPECT_TRUE(is_resident(touched[self]));
+    all_touched.count_down();
+    all_touched.wait();
+  });
+  EXPECT_TRUE(eventually([&] { return std::ranges::none_of(touched, is_resident); }));
+  if (!detail::kSanitized) {
+    EXPECT_LT(resident_bytes(), baseline + (count * 65536 / 100));
+  }
+}
+
+TEST(ScaleTest, TenThousandSleepsOverlap) {
+  const std::size_t count = scaled(10'000);
+  std::atomic<std::size_t> woken = 0;
+  ManualClock clock;
+  Scheduler scheduler(two_carriers());
+  std::vector<VirtualThread> sleepers(count);
+  for (VirtualThread& sleeper : sleepers) {
+    sleeper = scheduler.start([&] {
+      this_thread::sleep_for(500ms);
+      ++woken;
+    });
+  }
+  clock.wait_for_timers(count);
+  clock.advance(499ms);
+  EXPECT_EQ(woken, 0U);
+  clock.advance(1ms);
+  for (VirtualThread& sleeper : sleepers) sleeper.join();
+  EXPECT_EQ(woken, count);
+}
+
+TEST(ScaleTest, AnIdleSchedulerUsesUnderAHundredthOfACoreAndWakesForNewWork) {
+  Scheduler scheduler({.carriers = 4});
+  const auto parked = scheduler.start([] { this_thread::sleep_for(1h); });
+  run_threads(scheduler, 20, [](std::size_t) { this_thread::sleep_for(1ms); });
+  const std::chrono::nanoseconds before = cpu_time();
+  std::this_thread::sleep_for(5s);
+  EXPECT_LT(cpu_time() - before, 50ms);
+  EXPECT_TRUE(scheduler.start([] {}).join_for(1min));
+}
+
+}  // namespace
+}  // namespace bobbin::test
