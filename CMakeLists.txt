@@ -26,6 +26,7 @@ endif()
 
 if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
   enable_testing()
+  include(GoogleTest)
   add_subdirectory(tests)
   add_subdirectory(examples)
 endif()

@@ -4,7 +4,6 @@
 find_package(fmt REQUIRED)
 find_package(GTest CONFIG REQUIRED)
 find_package(rapidcheck CONFIG REQUIRED)
-include(GoogleTest)
 
 # Most of a test file's cost is GoogleTest's headers, so files are compiled in batches and without optimisation.
 # The files of one folder therefore share their anonymous namespace.

@@ -18,7 +18,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-BATCH_SIZE = 8  # as in tests/CMakeLists.txt, so that names clash here only if they clash there
 NOISE = re.compile(r"^\d+ warnings? (generated\.|treated as errors?)\n", re.MULTILINE)
 
 
@@ -66,21 +65,19 @@ def borrow_flags(file: Path, commands: dict[Path, Command]) -> tuple[str, ...]:
 
 
 def make_batches(files: list[Path], commands: dict[Path, Command]) -> list[Batch]:
+    """One for each folder and target, and one for the library's headers. Any other header joins its folder's batch."""
     groups: dict[tuple[Path, Command], list[Path]] = defaultdict(list)
     library = Path("src").resolve()
-    for file in files:
+    for file in sorted(files, key=lambda file: file.suffix):
         if file.suffix == ".cpp":
-            groups[file.parent, commands.get(file) or Command(str(file), borrow_flags(file, commands))].append(file)
+            key = file.parent, commands.get(file) or Command(str(file), borrow_flags(file, commands))
         elif file.is_relative_to(library) or file.is_relative_to(Path("include").resolve()):
-            groups[library, Command("headers", borrow_flags(library, commands))].append(file)
+            key = library, Command("headers", borrow_flags(library, commands))
         else:
-            groups[file.parent, Command("headers", borrow_flags(file, commands))].append(file)
-
-    batches = []
-    for (_, command), group in groups.items():
-        size = len(group) if command.target == "headers" else BATCH_SIZE
-        batches += [Batch(group[start:start + size], command.flags) for start in range(0, len(group), size)]
-    return batches
+            alone = file.parent, Command("headers", borrow_flags(file, commands))
+            key = next((other for other in groups if other[0] == file.parent), alone)
+        groups[key].append(file)
+    return [Batch(group, command.flags) for (_, command), group in groups.items()]
 
 
 def check(batch: Batch, build: Path) -> bool:

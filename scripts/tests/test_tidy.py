@@ -65,3 +65,7 @@ class TidyTest(unittest.TestCase):
 
     def test_a_header_that_nothing_includes_is_checked(self) -> None:
         self.assert_finds({"include/bobbin/base/a.hpp": "void Upper();\n"}, r"a.hpp:1:6: .*identifier-naming")
+
+    def test_a_header_of_the_tests_is_checked_in_its_folders_batch(self) -> None:
+        self.assert_finds({"tests/base/a.hpp": "void Upper();\n", "tests/base/b_test.cpp": CLEAN},
+                          r"(?s)a.hpp:1:6: .*identifier-naming.*b_test.cpp and 1 more")

@@ -1,0 +1,23 @@
+find_package(Boost 1.81 CONFIG REQUIRED)
+find_package(fmt REQUIRED)
+
+# What the two programs share: HTTP, and the way they serve it.
+add_library(example_http STATIC command_line.cpp connection.cpp http.cpp routing.cpp server.cpp)
+target_compile_options(example_http PRIVATE ${BOBBIN_WARNINGS})
+target_link_libraries(example_http PUBLIC bobbin::bobbin fmt::fmt PRIVATE Boost::headers)
+
+bobbin_add_program(order_service order_service.cpp inventory_client.cpp routes.cpp)
+bobbin_add_program(inventory_service inventory_service.cpp)
+target_link_libraries(order_service PRIVATE example_http)
+target_link_libraries(inventory_service PRIVATE example_http)
+
+file(GLOB tests CONFIGURE_DEPENDS "tests/*_test.cpp")
+bobbin_add_test_suite(order_service_test ${tests})
+target_compile_definitions(order_service_test PRIVATE PROGRAM_FOLDER="${CMAKE_CURRENT_BINARY_DIR}")
+add_dependencies(order_service_test order_service inventory_service)
+
+foreach(case IN ITEMS passes fails_on_bad_replies fails_on_socket_errors fails_on_silence)
+  add_test(NAME Demo.${case}
+           COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/tests/demo_test.sh" "${CMAKE_CURRENT_BINARY_DIR}" ${case})
+  set_tests_properties(Demo.${case} PROPERTIES TIMEOUT ${BOBBIN_TEST_TIMEOUT} RUN_SERIAL TRUE)
+endforeach()

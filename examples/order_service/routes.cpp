@@ -1,0 +1,33 @@
+#include "routes.hpp"
+
+#include <chrono>
+
+#include <fmt/core.h>
+
+#include <bobbin/timer/with_timeout.hpp>
+
+namespace shop {
+namespace {
+
+constexpr std::chrono::seconds kOrderLimit{5};
+
+Response get_order(InventoryClient& inventory, Id id) {
+  try {
+    const std::uint64_t stock = bobbin::with_timeout(kOrderLimit, [&] { return inventory.look_up("stock", id); });
+    return {.body = fmt::format(R"({{"order":{},"in_stock":{}}})", id, stock)};
+  } catch (const bobbin::Timeout&) {
+    return {.status = 504, .body = "the inventory did not answer in time\n"};
+  } catch (const std::runtime_error& problem) {
+    return {.status = 502, .body = fmt::format("the inventory failed: {}\n", problem.what())};
+  }
+}
+
+}  // namespace
+
+Handler order_routes(InventoryClient& inventory) {
+  return route({
+      {"/orders/", [&](Id id) { return get_order(inventory, id); }},
+  });
+}
+
+}  // namespace shop

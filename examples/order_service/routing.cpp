@@ -1,0 +1,27 @@
+#include "routing.hpp"
+
+#include <charconv>
+#include <utility>
+
+namespace shop {
+
+Handler route(std::vector<Route> routes) {
+  return [routes = std::move(routes)](const Request& request) -> Response {
+    const std::string_view path = std::string_view(request.target).substr(0, request.target.find('?'));
+    for (const auto& [prefix, get] : routes) {
+      if (!path.starts_with(prefix)) continue;
+      if (request.method != "GET" && request.method != "HEAD") return {.status = 405, .body = "expected GET\n"};
+      const std::optional<Id> id = parse_number(path.substr(prefix.size()));
+      return id ? get(*id) : Response{.status = 400, .body = "expected a number after " + prefix + '\n'};
+    }
+    return {.status = 404, .body = "there is no such route\n"};
+  };
+}
+
+std::optional<std::uint64_t> parse_number(std::string_view text) {
+  std::uint64_t number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
+}
+
+}  // namespace shop

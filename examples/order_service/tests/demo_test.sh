@@ -1,0 +1,39 @@
+# shellcheck shell=bash
+# Usage: bash demo_test.sh PROGRAM_FOLDER CASE
+# Shows that the demo's verdict passes a sound service, and fails for each of the three faults.
+set -euo pipefail
+programs=$1
+# shellcheck source=scripts/lib/demo.sh
+source "$(dirname "$0")/../../../scripts/lib/demo.sh"
+
+expect_failure() {
+  if judge 2>"$scratch/verdict"; then die "the run passed"; fi
+  grep "$1" "$scratch/verdict" || die "the run failed for another reason: $(<"$scratch/verdict")"
+}
+
+case $2 in
+  passes)
+    start_services "$programs" 10
+    drive /orders/7 20 1 10
+    judge
+    ((figures[rate] > 0 && figures[threads] > 0 && figures[memory] > 0)) || die "a figure is missing"
+    [[ ${figures[p99]} == [0-9]*s ]] || die "there is no p99"
+    ;;
+  fails_on_bad_replies)
+    start_services "$programs" 10
+    drive /nothing 20 1 10
+    expect_failure "[1-9][0-9]* replies other than 2xx"
+    ;;
+  fails_on_socket_errors)
+    start_services "$programs" 10 --idle-ms 0
+    drive /orders/7 20 1 10
+    expect_failure "[1-9][0-9]* socket errors"
+    ;;
+  fails_on_silence)
+    start_services "$programs" 1500
+    drive /orders/7 20 0.5 10
+    expect_failure "20 connections never answered"
+    ;;
+  *) die "unknown case '$2'" ;;
+esac
+stop_services

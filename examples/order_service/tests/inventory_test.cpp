@@ -1,0 +1,92 @@
+#include "programs.hpp"
+
+namespace shop::test {
+namespace {
+
+class OrderInventory : public testing::Test, protected MockInventory {
+ protected:
+  Program orders_ = start_orders(listener.port());
+};
+
+TEST_F(OrderInventory, ItsConnectionIsReusedForOtherClients) {
+  TcpStream first = orders_.send(get("/orders/1"));
+  TcpStream call = accept("/stock/1");
+  answer(call, "11");
+  EXPECT_THAT(read_message(first), is_reply(200, R"({"order":1,"in_stock":11})"));
+
+  TcpStream second = orders_.send(get("/orders/2"));
+  expect(call, "/stock/2");
+  answer(call, "22");
+  EXPECT_THAT(read_message(second), is_reply(200, R"({"order":2,"in_stock":22})"));
+}
+
+TEST_F(OrderInventory, AConnectionThatItClosedIsReplacedUnnoticed) {
+  TcpStream client = orders_.send("");
+  for (int restart = 0; restart < 3; ++restart) {
+    client.write_all(get("/orders/1"));
+    TcpStream call = accept("/stock/1");
+    answer(call, "1");
+    EXPECT_THAT(read_message(client), is_reply(200));
+  }
+}
+
+TEST_F(OrderInventory, ItsFailuresAreBadGatewaysThatGiveTheCause) {
+  TcpStream client = orders_.send(get("/orders/1"));
+  accept("/stock/1").close();
+  EXPECT_THAT(read_message(client), is_reply(502, "end of stream"));
+
+  client.write_all(get("/orders/2") + get("/orders/3"));
+  TcpStream call = accept("/stock/2");
+  answer(call, "", "503 Service Unavailable");
+  EXPECT_THAT(read_message(client), is_reply(502, "503"));
+  expect(call, "/stock/3");
+  answer(call, "many");
+  EXPECT_THAT(read_message(client), is_reply(502, "no number"));
+}
+
+TEST_F(OrderInventory, WhileItIsDownOrdersFailAndAfterwardsTheyWork) {
+  const std::uint16_t port = listener.port();
+  const auto visitor = TcpStream::connect("127.0.0.1", port);
+  const TcpStream holds_the_port = listener.accept();
+  listener.close();
+  EXPECT_THAT(ask(orders_, get("/orders/1")), is_reply(502, "refused"));
+
+  const Program inventory("inventory_service", {"--port", std::to_string(port), "--delay-ms", "0"});
+  EXPECT_THAT(ask(orders_, get("/orders/1")), is_reply(200));
+}
+
+TEST_F(OrderInventory, SigtermLetsRequestsInFlightFinish) {
+  TcpStream idle = orders_.send(get("/nothing"));
+  EXPECT_THAT(read_message(idle), is_reply(404));
+  TcpStream waiting = orders_.send(get("/orders/1"));
+  TcpStream call = accept("/stock/1");
+  TcpStream half_sent = orders_.send("GET /nothing HTTP/1.1\r\n");
+
+  orders_.signal(SIGTERM);
+  EXPECT_TRUE(has_ended(idle));
+  // The open connections keep anyone else from being given the port.
+  EXPECT_THROW(std::ignore = orders_.send(""), std::system_error);
+
+  half_sent.write_all("Host: test\r\n\r\n");
+  EXPECT_THAT(read_message(half_sent), is_reply(404));
+  half_sent.close();
+  answer(call, "5");
+  EXPECT_THAT(read_message(waiting), is_reply(200, R"("in_stock":5)"));
+  EXPECT_TRUE(has_ended(waiting));
+  waiting.close();
+  EXPECT_EQ(orders_.exit_status(), 0);
+}
+
+TEST_F(OrderInventory, SigtermAnswersRequestsStillInTheBacklog) {
+  orders_.signal(SIGSTOP);
+  std::vector<TcpStream> clients(50);
+  for (TcpStream& client : clients) client = orders_.send(get("/nothing"));
+  orders_.signal(SIGTERM);
+  orders_.signal(SIGCONT);
+  for (TcpStream& client : clients) EXPECT_THAT(read_message(client), is_reply(404));
+  clients.clear();
+  EXPECT_EQ(orders_.exit_status(), 0);
+}
+
+}  // namespace
+}  // namespace shop::test

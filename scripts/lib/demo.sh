@@ -1,0 +1,77 @@
+# shellcheck shell=bash
+# Runs the order service under wrk, and judges the run. Whatever it starts ends with the script that sources it.
+
+# shellcheck source=scripts/lib/common.sh
+source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
+
+scratch=$(mktemp -d)
+declare -A figures
+
+clean_up() {
+  local job
+  for job in $(jobs -p); do kill -KILL "$job" 2>/dev/null || true; done
+  wait 2>/dev/null
+  rm -rf "$scratch"
+}
+trap clean_up EXIT
+
+# start_server PROGRAM [FLAG...]
+# Sets server_id and server_port.
+start_server() {
+  local word
+  rm -f "$scratch/greeting"
+  mkfifo "$scratch/greeting"
+  "$@" >"$scratch/greeting" &
+  server_id=$!
+  if ! read -r -t 30 word server_port <"$scratch/greeting" || [[ $word != ready ]]; then
+    die "${1##*/} did not start"
+  fi
+}
+
+# start_services PROGRAM_FOLDER INVENTORY_DELAY_MS [ORDER_SERVICE_FLAG...]
+start_services() {
+  start_server "$1/inventory_service" --delay-ms "$2"
+  inventory_id=$server_id
+  start_server "$1/order_service" --inventory-port "$server_port" "${@:3}"
+  orders_id=$server_id orders_port=$server_port
+}
+
+# The inventory goes first, so that what is still queued for a pool fails at once instead of taking its turn.
+stop_services() {
+  local id
+  for id in "$inventory_id" "$orders_id"; do
+    kill -TERM "$id"
+    wait "$id" || die "a service ended with status $?"
+  done
+}
+
+# drive PATH CONNECTIONS SECONDS TIMEOUT_SECONDS
+# Fills in `figures`. wrk says nothing of a connection that never gets a reply, so the kernel is asked which have had
+# one. That has to happen under load, so wrk is given time to spare and then interrupted.
+drive() {
+  wrk -t1 -c"$2" -d"$((${3%.*} + 20))s" --timeout "$4s" --latency "http://127.0.0.1:$orders_port$1" \
+    >"$scratch/wrk" 2>&1 &
+  local wrk_id=$! answered
+  sleep "$3"
+  [[ -e /proc/$orders_id/fd/0 ]] || die "the order service has ended"
+  figures[threads]=$(awk '$1 == "Threads:" { print $2 }' "/proc/$orders_id/status")
+  figures[memory]=$(awk '$1 == "VmHWM:" { print int($2 / 1024) }' "/proc/$orders_id/status")
+  answered=$(ss -Htni state established dst "127.0.0.1:$orders_port" | awk '/bytes_received:/ { n++ } END { print n + 0 }')
+  if ! kill -INT "$wrk_id" || ! wait "$wrk_id"; then die "wrk failed: $(<"$scratch/wrk")"; fi
+
+  figures[unanswered]=$(($2 - answered))
+  figures[rate]=$(awk '$1 == "Requests/sec:" { print int($2) }' "$scratch/wrk")
+  figures[p99]=$(awk '$1 == "99%" { print $2 }' "$scratch/wrk")
+  figures[socket_errors]=$(awk '/Socket errors:/ { n = $4 + $6 + $8 + $10 } END { print n + 0 }' "$scratch/wrk")
+  figures[bad_replies]=$(awk '/Non-2xx/ { n = $NF } END { print n + 0 }' "$scratch/wrk")
+  [[ ${figures[rate]} ]] || die "wrk printed no result: $(<"$scratch/wrk")"
+}
+
+# Fails, and says why, unless the last drive was faultless.
+judge() {
+  ((figures[socket_errors] || figures[bad_replies] || figures[unanswered])) || return 0
+  cat "$scratch/wrk" >&2
+  echo "FAILED: ${figures[socket_errors]} socket errors, ${figures[bad_replies]} replies other than 2xx," \
+    "${figures[unanswered]} connections never answered" >&2
+  return 1
+}
