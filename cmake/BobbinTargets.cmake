@@ -20,7 +20,9 @@ if(BOBBIN_WERROR)
 endif()
 
 if(BOBBIN_SANITIZE STREQUAL "address")
-  set(BOBBIN_SANITIZER_FLAGS -fsanitize=address,undefined -fno-sanitize-recover=undefined -fno-omit-frame-pointer)
+  # The vptr check opens a pipe, and so reports sound objects once a process has run out of descriptors.
+  set(BOBBIN_SANITIZER_FLAGS
+      -fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=undefined -fno-omit-frame-pointer)
 elseif(BOBBIN_SANITIZE STREQUAL "thread")
   set(BOBBIN_SANITIZER_FLAGS -fsanitize=thread -fno-omit-frame-pointer)
 elseif(BOBBIN_SANITIZE)

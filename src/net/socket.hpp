@@ -1,7 +1,6 @@
 #pragma once
 
 #include <atomic>
-#include <optional>
 #include <string_view>
 
 #include <bobbin/base/detail/block_cache.hpp>
@@ -14,7 +13,7 @@
 namespace bobbin::detail {
 
 /// What a TcpStream or a TcpListener owns. Whoever closes it may destroy it while calls are still waiting, so a call
-/// copies what it needs first, and afterwards touches the Socket only inside Descriptor::use(), which close() outwaits.
+/// copies what it needs first, and does not touch the Socket again.
 struct Socket : BlockAllocated, Immovable {
   explicit Socket(OwnedDescriptor owned, const Endpoint& remote = {})
       : descriptor(Descriptor::adopt(std::move(owned))), peer(remote) {}
@@ -23,7 +22,6 @@ struct Socket : BlockAllocated, Immovable {
   const Descriptor descriptor;
   const Endpoint peer;                                 // kept, since the kernel forgets it at a reset
   std::atomic<Duration> timeout{Duration::forever()};  // relaxed: it publishes nothing
-  std::optional<Edge> emptied_at;                      // the reader's: the edge before its last read, if that was short
 };
 
 /// A copy, which outlives the socket.

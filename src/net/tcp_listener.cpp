@@ -62,7 +62,10 @@ TcpListener TcpListener::bind(std::string_view host, std::uint16_t port, ListenO
   for (std::size_t next = 0;;) {
     const Endpoint& endpoint = endpoints[next++];
     const long result = listen_on(endpoint, options);
-    if (result >= 0) return TcpListener(detail::OwnedSocket(new detail::Socket(OwnedDescriptor(result, {}))));
+    if (result >= 0) {
+      OwnedDescriptor owned(result, {});  // before the allocation, which may throw
+      return TcpListener(detail::OwnedSocket(new detail::Socket(std::move(owned))));
+    }
     // Passing over an address that is merely taken would leave two servers under one name.
     const bool is_not_ours = result == -EADDRNOTAVAIL || result == -EAFNOSUPPORT;
     if (!is_not_ours || next == endpoints.size()) throw_listen_error(detail::error_of(result), endpoint);

@@ -34,17 +34,15 @@ TcpStream TcpStream::connect(std::string_view host, std::uint16_t port, Duration
 // A server reads a request, answers it, and reads again before the next has come. The first read was short, which shows
 // that it emptied the socket, so the second can wait for an edge without a system call to be told so.
 std::size_t TcpStream::read(std::span<std::byte> buffer) {
-  detail::Socket* const socket = socket_.get();
-  SocketCall call(socket, Direction::kRead, kCannotRead);
-  const std::optional<detail::Edge> emptied_at = socket != nullptr ? socket->emptied_at : std::nullopt;
+  SocketCall call(socket_.get(), Direction::kRead, kCannotRead);
   detail::enter_socket_call();
   if (buffer.empty()) return call.complete([](int /*number*/) { return 0L; });
 
-  if (emptied_at && call.descriptor().short_read_means_empty()) call.await_edge(*emptied_at);
+  if (const auto emptied_at = call.descriptor().emptied_at()) call.await_edge(*emptied_at);
   const std::size_t size = call.complete([&](int number) {
     const long result = system_call(SYS_recvfrom, number, buffer.data(), buffer.size(), 0);
     const bool is_short = result > 0 && static_cast<std::size_t>(result) < buffer.size();
-    socket->emptied_at = is_short ? std::optional(call.edge_before_attempt()) : std::nullopt;
+    call.descriptor().note_emptied_at(is_short ? std::optional(call.edge_before_attempt()) : std::nullopt);
     return result;
   });
   detail::after_receiving();

@@ -10,6 +10,7 @@ namespace bobbin::detail {
 
 Descriptor Descriptor::adopt(OwnedDescriptor owned) {
   DescriptorEntry& entry = descriptor_entry(owned.get());
+  entry.note_emptied_at(std::nullopt);
   return {entry, owned.release(), entry.generation()};
 }
 
@@ -28,7 +29,11 @@ Edge Descriptor::edge(Direction direction) const noexcept {
   return entry_ != nullptr ? entry_->edge(direction) : Edge{};
 }
 
-bool Descriptor::short_read_means_empty() const noexcept { return entry_ != nullptr && !entry_->is_irregular(); }
+void Descriptor::note_emptied_at(std::optional<Edge> edge) const noexcept { entry_->note_emptied_at(edge); }
+
+std::optional<Edge> Descriptor::emptied_at() const noexcept {
+  return entry_ != nullptr && !entry_->is_irregular() ? entry_->emptied_at() : std::nullopt;
+}
 
 bool Descriptor::await_edge(Direction direction, Edge seen, Deadline deadline) const {
   if (entry_ == nullptr) return true;

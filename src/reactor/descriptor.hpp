@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include <bobbin/base/detail/function_ref.hpp>
 #include <bobbin/base/time.hpp>
@@ -36,9 +37,12 @@ class Descriptor {
 
   [[nodiscard]] Edge edge(Direction direction) const noexcept;
 
-  /// Whether a read that fills less than its buffer shows that nothing is left, so that the next may wait for an edge
-  /// without trying first. Not so after a hang-up, an error or urgent data. Ask just before relying on it.
-  [[nodiscard]] bool short_read_means_empty() const noexcept;
+  /// For the reader, inside use(): the edge before a read that filled less than its buffer, or else nothing.
+  void note_emptied_at(std::optional<Edge> edge) const noexcept;
+
+  /// That edge, which the next read may wait for without trying first. Nothing after a hang-up, an error or urgent
+  /// data, where a short read does not show that nothing is left. Ask just before relying on it.
+  [[nodiscard]] std::optional<Edge> emptied_at() const noexcept;
 
   /// Waits, on either kind of thread, until edge() differs from `seen` or the descriptor is closed. May return early.
   /// Returns false if `deadline` passes first. Throws Cancelled on a stop request, Error in a forked child, and

@@ -40,6 +40,16 @@ class alignas(kCacheLine) DescriptorEntry {
   }
   [[nodiscard]] bool is_irregular() const noexcept { return irregular_.load(std::memory_order_relaxed); }
 
+  // Relaxed: there is one reader at a time. A stale one that reads these goes on to find that its generation is over.
+  void note_emptied_at(std::optional<Edge> edge) noexcept {
+    is_emptied_.store(edge.has_value(), std::memory_order_relaxed);
+    emptied_at_.store(edge.value_or(Edge{}), std::memory_order_relaxed);
+  }
+  [[nodiscard]] std::optional<Edge> emptied_at() const noexcept {
+    if (!is_emptied_.load(std::memory_order_relaxed)) return std::nullopt;
+    return emptied_at_.load(std::memory_order_relaxed);
+  }
+
   /// Queues a waiter for `poller` to signal. Returns false if the edge has moved or the descriptor is closed.
   [[nodiscard]] bool enqueue(WaitNode& node, Poller& poller, Opening opening, Direction direction, Edge seen);
 
@@ -69,6 +79,8 @@ class alignas(kCacheLine) DescriptorEntry {
   std::array<std::uint8_t, kRemembered> unwanted_events_ BOBBIN_GUARDED_BY(lock_){};
   std::uint8_t next_slot_ BOBBIN_GUARDED_BY(lock_) = 0;
   std::atomic<bool> irregular_{false};
+  std::atomic<bool> is_emptied_{false};
+  std::atomic<Edge> emptied_at_{};
   IntrusiveList<WaitNode> waiters_ BOBBIN_GUARDED_BY(lock_);  // key: the poller; token: the direction
 };
 

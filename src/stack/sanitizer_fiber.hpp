@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <span>
 
+#include <bobbin/base/detail/lock.hpp>
+
 #include "base/platform.hpp"
 
 #ifdef BOBBIN_ADDRESS_SANITIZER
@@ -22,6 +24,9 @@ enum class Leaving : bool { kForNow, kForGood };
 
 #if defined(BOBBIN_ADDRESS_SANITIZER)
 
+/// Threads go on ending while the process exits. This keeps their fake stacks mapped while the leak check reads them.
+inline constinit Lock fake_stacks_lock;
+
 class SanitizerFiber {
  public:
   void adopt_platform_thread() noexcept {}
@@ -34,6 +39,10 @@ class SanitizerFiber {
   void destroy(const void* live) const noexcept { __asan_unpoison_memory_region(live, bytes_above(live)); }
 
   void before_switch(const SanitizerFiber& to, Leaving leaving) noexcept {
+    if (leaving == Leaving::kForGood) {
+      const LockGuard guard(fake_stacks_lock);
+      fake_stack_ = nullptr;
+    }
     __sanitizer_start_switch_fiber(leaving == Leaving::kForGood ? nullptr : &fake_stack_, to.bottom_, to.size_);
   }
   void after_switch(SanitizerFiber& from) noexcept {
@@ -44,6 +53,7 @@ class SanitizerFiber {
   [[gnu::no_sanitize_address]] void show_to_leak_check(const void* live) const noexcept {
     __lsan_register_root_region(live, bytes_above(live));
     const auto* words = static_cast<void* const*>(live);
+    const LockGuard guard(fake_stacks_lock);
     for (std::size_t i = 0; i < bytes_above(live) / sizeof(void*); ++i) {
       void* begin = nullptr;
       void* end = nullptr;

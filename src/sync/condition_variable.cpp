@@ -57,11 +57,12 @@ bool ConditionVariable::wait_unlocked(detail::FunctionRef<void()> unlock, detail
 void ConditionVariable::unlink(Waiter& waiter) noexcept {
   waiters_.remove(waiter);
   waiter.listed = false;
-  has_waiters_.store(!waiters_.empty(), std::memory_order_relaxed);
+  // Release pairs with notify(): whoever finds nobody to notify may go on to destroy the object.
+  has_waiters_.store(!waiters_.empty(), std::memory_order_release);
 }
 
 void ConditionVariable::notify(std::size_t most) noexcept {
-  if (!has_waiters_.load(std::memory_order_relaxed)) return;
+  if (!has_waiters_.load(std::memory_order_acquire)) return;
   detail::IntrusiveList<Waiter> claimed;
   {
     const WaitQueue guard(this);

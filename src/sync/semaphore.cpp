@@ -8,8 +8,8 @@
 namespace bobbin {
 namespace {
 
-// The word is either a number of permits, or kExhausted: none, and threads may be waiting. It enters and leaves kExhausted
-// only under the queue's lock. Adding permits is a release and taking one an acquire.
+// The word is either a number of permits, or kExhausted: none, and threads may be waiting. It enters and leaves
+// kExhausted only under the queue's lock. Adding permits is a release and taking one an acquire.
 constexpr std::uint64_t kExhausted = UINT64_MAX;
 
 constexpr std::uintptr_t kGranted = 1;

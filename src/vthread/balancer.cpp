@@ -12,8 +12,10 @@ constexpr std::chrono::microseconds kPatience{50};
 constexpr std::chrono::milliseconds kPatienceOfHeavierThief{5};
 constexpr std::chrono::milliseconds kLongestNap{1};
 
-// Where the calling platform thread last looked, so that no two start their searches in step.
+// Where the calling platform thread last placed a thread, and last looked for one. If they were one cursor, a carrier
+// that did both by turns would only ever visit every second peer.
 constinit thread_local std::size_t cursor = 0;
+constinit thread_local std::size_t search_cursor = 0;
 
 // The margin lets a parent and a child share a carrier, and keeps two crowded carriers from trading threads.
 constexpr bool is_clearly_more(std::size_t threads, std::size_t than) { return threads >= than + 2 + (than / 16); }
@@ -37,7 +39,7 @@ void Balancer::enrol(Carrier& carrier) noexcept {
   count_.fetch_add(1);
 }
 
-Carrier* Balancer::next_healthy_carrier(const Carrier* other_than) noexcept {
+Carrier* Balancer::next_healthy_carrier(const Carrier* other_than) const noexcept {
   const std::span<Carrier* const> all = carriers();
   for (std::size_t tries = 0; tries < all.size(); ++tries) {
     if (++cursor >= all.size()) cursor = 0;
@@ -85,7 +87,7 @@ Deadline Balancer::look_for_work(Carrier& thief, Post& post, Deadline time) noex
   bool stole = false;
   Ticket tickets = 0;
   const std::span<Carrier* const> all = carriers();
-  const std::size_t start = ++cursor;
+  const std::size_t start = ++search_cursor;
   for (std::size_t step = 0; step < all.size() && !stole; ++step) {
     Carrier& victim = *all[(start + step) % all.size()];
     if (&victim == &thief) continue;
@@ -110,7 +112,7 @@ void Balancer::resign(Post& post) noexcept {
   if (std::ranges::any_of(carriers(), [](Carrier* carrier) { return carrier->roster().has_fresh(); })) call_lookout();
 }
 
-void Balancer::relieve_slow_carriers(Carrier& thief, Deadline time) noexcept {
+void Balancer::relieve_slow_carriers(Carrier& thief, Deadline time) const noexcept {
   if (!is_open(thief) || thief.roster().has_fresh()) return;
   for (Carrier* victim : carriers()) {
     if (victim == &thief || is_moving(*victim) || !victim->roster().has_fresh()) continue;

@@ -14,8 +14,7 @@
 // Spreads a scheduler's threads over its carriers while they are fresh, since they cannot move afterwards.
 //
 // - A new thread is queued with its parent's carrier, or else with the lighter of two.
-// - A carrier about to begin a thread hands it on if a peer has clearly fewer, so an accept loop spreads its
-// connections.
+// - A carrier about to begin a thread hands it on if a peer has clearly fewer, so an accept loop spreads its clients.
 // - An idle carrier steals threads that have waited. Stealing at once, as Go does, would part a parent from the child
 //   that it is about to wait for, for good.
 //
@@ -60,7 +59,7 @@ class Balancer {
   }
 
   /// For a busy carrier: steals from those that one thread holds.
-  void relieve_slow_carriers(Carrier& thief, Deadline time) noexcept;
+  void relieve_slow_carriers(Carrier& thief, Deadline time) const noexcept;
 
   /// Wakes a sleeping carrier to be the lookout, unless there is one.
   void call_lookout() noexcept {
@@ -70,7 +69,7 @@ class Balancer {
   void count_sleeper(int change) noexcept { sleepers_.fetch_add(change); }
 
  private:
-  [[nodiscard]] Carrier* next_healthy_carrier(const Carrier* other_than) noexcept;
+  [[nodiscard]] Carrier* next_healthy_carrier(const Carrier* other_than) const noexcept;
   void wake_lookout() noexcept;
   void resign(Post& post) noexcept;
 

@@ -69,8 +69,8 @@ void Carrier::serve() noexcept {
   Poller::mount(nullptr);
   inbox_.close();
   mounted = nullptr;
-  running_.store(kNotRunning,
-                 std::memory_order_release);  // from here on, the carrier may be destroyed or started again
+  // From here on, the carrier may be destroyed or started again.
+  running_.store(kNotRunning, std::memory_order_release);
   futex_wake(running_);
 }
 
@@ -154,8 +154,7 @@ void Carrier::prefer(ThreadControl& child) noexcept {
 
 bool Carrier::try_begin(ThreadControl& thread) noexcept {
   thread.carrier = this;
-  // The scheduler sets its flag before it visits the residents, and this thread has become one before it reads the
-  // flag.
+  // The scheduler sets its flag and then visits the residents; this thread has become one and then reads the flag.
   if (scheduler_.is_stopping()) thread.stop.request_stop();
   std::exception_ptr failure;
   try {

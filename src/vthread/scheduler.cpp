@@ -1,4 +1,5 @@
 #include <atomic>
+#include <tuple>
 
 #include <bobbin/vthread/scheduler.hpp>
 
@@ -11,8 +12,7 @@ namespace bobbin {
 Scheduler::Scheduler(SchedulerOptions options) : core_(std::make_unique<detail::SchedulerCore>(std::move(options))) {}
 
 Scheduler::~Scheduler() {
-  if (detail::is_forked_child()) [[maybe_unused]]
-    const auto* without_carriers = core_.release();
+  if (detail::is_forked_child()) std::ignore = core_.release();  // it has no carriers to wait for
 }
 
 SchedulerStats Scheduler::stats() const { return core_->stats(); }

@@ -67,6 +67,7 @@ SchedulerCore::SchedulerCore(SchedulerOptions options)
   }
   const LockGuard guard(schedulers_lock);
   schedulers.push_back(*this);
+  alert_watchdog();  // it may have answered the carriers' own alerts before it could see them
 }
 
 SchedulerCore::~SchedulerCore() {

@@ -15,6 +15,7 @@ namespace bobbin::detail {
 namespace {
 
 constexpr std::chrono::milliseconds kStallThreshold{20};
+constexpr std::chrono::milliseconds kLongestDescheduling{200};
 
 std::chrono::nanoseconds read_clock(clockid_t clock) noexcept {
   timespec time{};
@@ -22,11 +23,13 @@ std::chrono::nanoseconds read_clock(clockid_t clock) noexcept {
   return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
 }
 
-// The state follows the thread's name, which is in brackets and may hold anything.
-bool is_runnable(pid_t thread) {
+// The state follows the thread's name, which is in brackets and may hold anything. Without /proc, or a descriptor to
+// read it with, it is unknown.
+std::optional<bool> is_runnable(pid_t thread) {
   const std::string status = read_system_file(fmt::format("/proc/self/task/{}/stat", thread));
   const std::size_t end_of_name = status.rfind(')');
-  return end_of_name != std::string::npos && status.compare(end_of_name, 3, ") R") == 0;
+  if (end_of_name == std::string::npos) return std::nullopt;
+  return status.compare(end_of_name, 3, ") R") == 0;
 }
 
 std::string reason_for_stall(const ThreadControl& thread, bool is_blocked) {
@@ -75,7 +78,8 @@ std::optional<Event> VitalSigns::examine(Roster& roster, Deadline time) {
   // runnable and has not had the CPU was merely descheduled, and a spare would only add to the crowd.
   if (slow_ticks_ * kWatchdogTick < kStallThreshold) return std::nullopt;
   const bool has_run = read_clock(host->cpu_clock) - cpu_time_when_slow_ >= kStallThreshold - kWatchdogTick;
-  const bool is_blocked = !is_runnable(host->id);
+  const bool is_blocked =
+      !is_runnable(host->id).value_or(has_run || slow_ticks_ * kWatchdogTick < kLongestDescheduling);
   if (!has_run && !is_blocked) return std::nullopt;
   std::optional<Event> stall = describe_stall(roster, time, is_blocked);
   if (stall) health_.store(Health::kStuck, std::memory_order_relaxed);

@@ -35,8 +35,10 @@ TEST(StackClassTest, IsTheSmallestPowerOfTwoThatHoldsTheSize) {
 
 TEST(StackPoolTest, StacksLieAGuardApartWithStaggeredTops) {
   StackPool& pool = StackPool::of(stack_class_for(32768));
-  std::vector<std::span<std::byte>> stacks(200);
-  std::ranges::generate(stacks, [&] { return take_from(pool).memory(); });
+  std::vector<Stack> taken(200);
+  std::ranges::generate(taken, [&] { return take_from(pool); });
+  std::vector<std::span<std::byte>> stacks(taken.size());
+  std::ranges::transform(taken, stacks.begin(), &Stack::memory);
   std::ranges::sort(stacks, {}, &std::span<std::byte>::data);
 
   std::set<std::uintptr_t> offsets_in_page;
@@ -49,6 +51,7 @@ TEST(StackPoolTest, StacksLieAGuardApartWithStaggeredTops) {
     touch(&stack.back());
   }
   EXPECT_GE(offsets_in_page.size(), 16U);
+  pool.give_back(0, taken);
 }
 
 TEST(StackPoolTest, AStackThatHasItsPagesIsUsedFirst) {
@@ -57,6 +60,7 @@ TEST(StackPoolTest, AStackThatHasItsPagesIsUsedFirst) {
   std::ranges::generate(stacks, [&] { return take_from(pool); });
   pool.give_back(0, {&stacks[7], 1});
   EXPECT_EQ(take_from(pool).memory().data(), stacks[7].memory().data());
+  pool.give_back(0, stacks);
 }
 
 TEST(StackPoolTest, PagesGoBackAfterTwoSecondsUnusedAndANeighboursStay) {

@@ -171,6 +171,16 @@ TEST_P(BlockingQueueTest, MoveThatThrowsFailsOnlyItsOwnPut) {
   }
 }
 
+Duration any_limit(Random& random) { return random() % 2 == 0 ? Duration::forever() : short_limit(random); }
+
+void sometimes_stopped(Random& random, const std::function<void()>& step) {
+  if (random() % 3 == 0) {
+    unless_stopped_soon(random, step);
+  } else {
+    step();
+  }
+}
+
 TEST_P(BlockingQueueTest, Stress) {
   for (const std::size_t capacity : {0, 2}) {
     BlockingQueue<Parcel> queue(capacity);
@@ -178,9 +188,9 @@ TEST_P(BlockingQueueTest, Stress) {
     std::atomic<int> balance = 0;
     const auto produce = [&](Random& random) {
       for (int number = 1; number <= 300; ++number) {
-        const Duration limit = random() % 2 == 0 ? Duration::forever() : short_limit(random);
+        const Duration limit = any_limit(random);
         const auto put = [&] { balance += queue.put_for(Parcel(number, this_thread::yield), limit) ? number : 0; };
-        random() % 4 == 0 ? static_cast<void>(unless_stopped_soon(random, put)) : put();
+        sometimes_stopped(random, put);
       }
       if (--producers == 0) queue.close();
     };
@@ -191,7 +201,7 @@ TEST_P(BlockingQueueTest, Stress) {
         open = parcel.has_value();
         if (open) balance -= parcel->number;
       };
-      while (open) random() % 2 == 0 ? static_cast<void>(unless_stopped_soon(random, take)) : take();
+      while (open) sometimes_stopped(random, take);
     };
     stress(6, [&](int index, Random& random) { index < 3 ? produce(random) : consume(random); });
     EXPECT_EQ(balance, 0);

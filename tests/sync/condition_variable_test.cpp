@@ -87,10 +87,12 @@ TEST_P(ConditionVariableTest, WaiterThatGivesUpSwallowsNoNotification) {
   for (int round = 0; round < kRaces; ++round) {
     bool first_was_notified = false;
     AnyThread first = start_timed(clock, 1, [&] { first_was_notified = is_notified_within(1s); });
-    AnyThread second = start_timed(clock, 2, [&] { EXPECT_NE(is_notified_within(1h), first_was_notified); });
+    bool second_was_notified = false;
+    AnyThread second = start_timed(clock, 2, [&] { second_was_notified = is_notified_within(1h); });
     race(round, clock, first, [&] { condition_.notify_one(); });
     if (first_was_notified) clock.advance(1h);
     second.join();
+    EXPECT_NE(first_was_notified, second_was_notified);
   }
 }
 

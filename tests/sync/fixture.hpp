@@ -21,6 +21,7 @@
 #include <bobbin/timer/manual_clock.hpp>
 #include <bobbin/timer/with_timeout.hpp>
 
+#include "support/seed.hpp"
 #include "support/thread_kinds.hpp"
 #include "support/waiting.hpp"
 
@@ -70,11 +71,9 @@ class SyncTest : public OnEveryThreadKind {
     return thread;
   }
 
-  /// Runs `body` on `threads` threads at once, each with its index and a generator. BOBBIN_TEST_SEED fixes the seed.
+  /// Runs `body` on `threads` threads at once, each with its index and a generator.
   void stress(int threads, const std::function<void(int, Random&)>& body) {
-    const char* fixed = std::getenv("BOBBIN_TEST_SEED");  // NOLINT(concurrency-mt-unsafe): nobody sets it
-    const std::uint64_t seed = fixed != nullptr ? std::stoull(fixed) : std::random_device()();
-    std::cout << "BOBBIN_TEST_SEED=" << seed << '\n' << std::flush;
+    const std::uint64_t seed = announced_seed();
     Latch all_started(threads);
     std::vector<AnyThread> running(threads);
     for (int index = 0; index < threads; ++index) {

@@ -109,18 +109,19 @@ TEST_P(SharedMutexTest, WriterMayDestroyItAfterTheLastReader) {
 
 TEST_P(SharedMutexTest, Stress) {
   bool half_written = false;
+  const auto read_or_write = [&](Random& random) {
+    const Duration limit = random() % 2 == 0 ? Duration::forever() : short_limit(random);
+    const bool writes = random() % 3 == 0;
+    if (!(writes ? mutex_.try_lock_for(limit) : mutex_.try_lock_shared_for(limit))) return;
+    EXPECT_FALSE(half_written);
+    if (writes) half_written = true;
+    sometimes_yield(random);
+    if (writes) half_written = false;
+    writes ? mutex_.unlock() : mutex_.unlock_shared();
+  };
   stress(6, [&](int, Random& random) {
     for (int step = 0; step < 500; ++step) {
-      const Duration limit = random() % 2 == 0 ? Duration::forever() : short_limit(random);
-      unless_stopped_soon(random, [&] {
-        const bool writes = random() % 3 == 0;
-        if (!(writes ? mutex_.try_lock_for(limit) : mutex_.try_lock_shared_for(limit))) return;
-        EXPECT_FALSE(half_written);
-        if (writes) half_written = true;
-        sometimes_yield(random);
-        if (writes) half_written = false;
-        writes ? mutex_.unlock() : mutex_.unlock_shared();
-      });
+      unless_stopped_soon(random, [&] { read_or_write(random); });
       if (step % 4 == 0) std::shared_lock{mutex_}.unlock();  // a lost wake-up leaves this waiting for ever
     }
   });
