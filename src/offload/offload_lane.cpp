@@ -21,23 +21,33 @@ struct OffloadLane::IdleThread : ListNode<IdleThread> {
 void OffloadLane::post(Work& work) {
   throw_if_forked_child();
   const LockGuard guard(lock_);
+  if (has_newcomer_ || !try_call_thread(work)) queue_.push_back(work);
+}
+
+bool OffloadLane::try_call_thread(Work& work) {
   if (IdleThread* idle = idle_.pop_front()) {
     idle->work = &work;
     idle->called.store(1, std::memory_order_relaxed);  // it takes the lock before it reads `work`
     futex_wake(idle->called);
-    return;
-  }
-  if (threads_ < max_threads_) {
+  } else if (threads_ == max_threads_) {
+    return false;
+  } else {
     try {
       // Under the lock, so that nobody queues behind a thread that then fails to start.
       start_platform_thread(thread_name_, [this, &work] { serve(work); }).detach();
       ++threads_;
-      return;
     } catch (const std::exception&) {
       if (threads_ == 0) throw;
+      return false;
     }
   }
-  queue_.push_back(work);
+  has_newcomer_ = true;
+  return true;
+}
+
+void OffloadLane::arrive() noexcept {
+  has_newcomer_ = false;
+  if (Work* next = queue_.pop_front(); next != nullptr && !try_call_thread(*next)) queue_.push_front(*next);
 }
 
 bool OffloadLane::withdraw(Work& work) noexcept {
@@ -48,6 +58,10 @@ bool OffloadLane::withdraw(Work& work) noexcept {
 }
 
 void OffloadLane::serve(Work& first) noexcept {
+  {
+    const LockGuard guard(lock_);
+    arrive();
+  }
   for (Work* work = &first; work != nullptr; work = await_work()) work->run();
 }
 
@@ -65,6 +79,8 @@ Work* OffloadLane::await_work() noexcept {
   if (self.work == nullptr) {
     idle_.remove(self);
     --threads_;
+  } else {
+    arrive();
   }
   return self.work;
 }

@@ -10,7 +10,8 @@
 namespace bobbin::detail {
 
 /// Platform threads for work that must hold neither a carrier nor the timer thread. A thread starts whenever work finds
-/// none idle, up to a limit past which work queues, and ends after `keep_alive` without work.
+/// none idle, up to a limit past which work queues, and ends after `keep_alive` without work. Threads are called one at
+/// a time, each by the last as it arrives, so a burst of short work is over before it has called many.
 class OffloadLane {
  public:
   constexpr OffloadLane(const char* thread_name, std::size_t max_threads,
@@ -26,6 +27,8 @@ class OffloadLane {
  private:
   struct IdleThread;
 
+  [[nodiscard]] bool try_call_thread(Work& work) BOBBIN_REQUIRES(lock_);
+  void arrive() noexcept BOBBIN_REQUIRES(lock_);
   void serve(Work& first) noexcept;
   [[nodiscard]] Work* await_work() noexcept;
 
@@ -34,6 +37,7 @@ class OffloadLane {
   Duration keep_alive_;
   Lock lock_;
   std::size_t threads_ BOBBIN_GUARDED_BY(lock_) = 0;
+  bool has_newcomer_ BOBBIN_GUARDED_BY(lock_) = false;  // a thread that has been called and has not arrived
   IntrusiveList<Work> queue_ BOBBIN_GUARDED_BY(lock_);
   IntrusiveList<IdleThread> idle_ BOBBIN_GUARDED_BY(lock_);  // most recent first, so that a surplus times out
 };
