@@ -2,6 +2,8 @@
 
 #include <exception>
 
+#include <bobbin/pool/work_stealing_pool.hpp>
+
 #include "offload/offload_lane.hpp"
 #include "park/wait_queue.hpp"
 #include "timer/upcalls.hpp"
@@ -15,6 +17,8 @@ void run_off_timer_thread(Work& follow_up) noexcept {
     follow_up.run();  // with no thread to be had, late timers are better than a lost timeout
   }
 }
+
+Executor default_executor() { return common_pool(); }
 
 void await_armed_timers(const std::atomic<std::uint32_t>& count, std::uint32_t seen) {
   in_time(wait_in_queue({.reason = WaitReason::kManualClock, .object = &count}, [&] { return count.load() == seen; }));

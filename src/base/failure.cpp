@@ -6,7 +6,9 @@
 #include <cerrno>
 #include <cstdlib>
 #include <new>
+#include <stdexcept>
 #include <system_error>
+#include <typeinfo>
 
 #include <boost/core/demangle.hpp>
 #include <fmt/core.h>
@@ -65,6 +67,14 @@ void throw_system_error(int error, std::string_view action) {
 }
 
 void throw_out_of_memory() { throw OutOfMemory(); }
+
+void require(bool holds, const char* rule) {
+  if (!holds) throw std::invalid_argument(rule);
+}
+
+bool is_cancellation(const std::exception_ptr& error) noexcept {
+  return *error.__cxa_exception_type() == typeid(Cancelled);
+}
 
 std::string describe(const std::exception_ptr& error) {
   try {

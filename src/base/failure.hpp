@@ -16,6 +16,12 @@ namespace bobbin::detail {
 /// Throws a std::bad_alloc that names the limits, without allocating.
 [[noreturn]] void throw_out_of_memory();
 
+/// Throws std::invalid_argument with `rule` unless it `holds`.
+void require(bool holds, const char* rule);
+
+/// Whether `error` is a Cancelled, at a hundredth of the cost of throwing it.
+[[nodiscard]] bool is_cancellation(const std::exception_ptr& error) noexcept;
+
 /// The type and the message of an exception.
 [[nodiscard]] std::string describe(const std::exception_ptr& error);
 

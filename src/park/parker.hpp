@@ -133,8 +133,12 @@ inline Parker& current_parker() noexcept {
 inline constinit thread_local std::atomic<bool> slice_is_over{false};
 
 /// Every call that is documented to wait starts with this, holding no internal lock, even when it will not have to
-/// wait.
+/// wait. It also runs the stages that the thread has deferred, since the wait may be for one of them.
 inline void yield_if_slice_is_over() noexcept {
+  if (ThreadContext* context = mounted_context; context != nullptr && context->continuations.has_deferred())
+      [[unlikely]] {
+    context->continuations.drain();
+  }
   if (slice_is_over.load(std::memory_order_relaxed) && current_context().pins == 0) [[unlikely]] {
     current_parker().yield();
   }

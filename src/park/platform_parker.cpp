@@ -2,6 +2,7 @@
 
 #include "base/adaptive_spin.hpp"
 #include "base/system_call.hpp"
+#include "park/blocking_observer.hpp"
 #include "park/parker.hpp"
 
 namespace bobbin::detail {
@@ -15,7 +16,11 @@ class PlatformParker final : public Parker {
   bool suspend(Deadline deadline) noexcept override {
     // Nothing signals a sleep, so spinning would only cost.
     if (wait_reason() != WaitReason::kSleep && spin_.until([this] { return has_news(); })) return true;
-    return block(deadline);
+    BlockingObserver* observer = blocking_observer;
+    if (observer == nullptr || has_news() || !observer->before_blocking(wait_reason())) return block(deadline);
+    const bool time_left = block(deadline);
+    observer->after_blocking();
+    return time_left;
   }
 
   AdaptiveSpin spin_;

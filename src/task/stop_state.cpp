@@ -119,12 +119,7 @@ void StopLink::follow_current_task() noexcept {
 
 StopBinding::StopBinding(StopState* state) noexcept : outer_(std::exchange(current_context().stop, state)) {}
 
-StopBinding::~StopBinding() {
-  ThreadContext& context = current_context();
-  // A parker goes on listening between waits, so that a wait takes no lock for it. The state may die after this.
-  if (context.parker != nullptr && context.parker->listens_to(context.stop)) context.parker->stop_listening();
-  context.stop = outer_;
-}
+StopBinding::~StopBinding() { current_context().restore_stop(outer_); }
 
 StopState* current_stop_state() noexcept { return current_context().stop; }
 

@@ -7,8 +7,12 @@
 
 #include <bobbin/task/detail/stop_state.hpp>
 
+#include "task/continuation_queue.hpp"
+
 namespace bobbin::detail {
 
+class Binding;
+class Handover;
 class LocalValues;
 
 /// What a thread of either kind knows of itself. Only that thread writes it once it has started.
@@ -18,10 +22,21 @@ struct ThreadContext {
   StopState* stop = nullptr;          // the innermost; null when shielded
   StopListener* parker = nullptr;     // what a stop has to wake; null until a platform thread first waits
   LocalValues* locals = nullptr;      // owned; null until a ThreadLocal is used
+  Binding* bindings = nullptr;        // the innermost scoped value; kept alive by whoever put it here
+  StopState* job_stop = nullptr;      // of the job whose stages the thread is running
+  Handover* handover = nullptr;       // the innermost
+  ContinuationQueue continuations;
   std::uint32_t pins = 0;
   bool is_virtual = false;
 
   [[nodiscard]] bool stop_requested() const noexcept { return stop != nullptr && stop->stop_requested(); }
+
+  /// Ends the use of the innermost stop state, which may die after this.
+  void restore_stop(StopState* outer) noexcept {
+    // A parker goes on listening between waits, so that a wait takes no lock for it.
+    if (parker != nullptr && parker->listens_to(stop)) parker->stop_listening();
+    stop = outer;
+  }
 };
 
 /// The context of whichever thread is running on this platform thread. A carrier sets it at each switch.

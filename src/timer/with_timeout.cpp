@@ -60,11 +60,13 @@ DeadlineScope::DeadlineScope(Deadline deadline)
 
 DeadlineScope::~DeadlineScope() = default;
 
+// In this order: a stop from further out is visible there before it is here.
+bool DeadlineScope::has_timed_out() const noexcept {
+  return shared_->state.stop_requested() && (outer_ == nullptr || !outer_->stop_requested());
+}
+
 void DeadlineScope::throw_if_timed_out() const {
-  // In this order: a stop from further out is visible there before it is here.
-  if (shared_->state.stop_requested() && (outer_ == nullptr || !outer_->stop_requested())) {
-    throw Timeout("the time limit of with_timeout passed");
-  }
+  if (has_timed_out()) throw Timeout("the time limit of with_timeout passed");
 }
 
 }  // namespace bobbin::detail

@@ -36,6 +36,11 @@ void call(const Subscriber& subscriber, const Event& event) noexcept {
 
 }  // namespace
 
+bool has_subscribers() noexcept {
+  const LockGuard guard(subscribers_lock);
+  return !subscribers.empty();
+}
+
 void publish(const Event& event) noexcept {
   const LockGuard guard(subscribers_lock);
   for (Subscriber& subscriber : subscribers) {

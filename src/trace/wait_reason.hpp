@@ -25,6 +25,9 @@ enum class WaitReason : std::uint8_t {
   kReadable,
   kWritable,
   kManualClock,
+  kFuture,
+  kFork,
+  kScope,
 };
 
 /// Completes "waiting for ...".
@@ -66,6 +69,12 @@ constexpr std::string_view name_of(WaitReason reason) noexcept {
       return "a descriptor to become writable";
     case WaitReason::kManualClock:
       return "timers to be armed";
+    case WaitReason::kFuture:
+      return "a future";
+    case WaitReason::kFork:
+      return "a forked task";
+    case WaitReason::kScope:
+      return "the forks of a scope";
   }
   return "something unknown";
 }

@@ -70,6 +70,9 @@ class ThreadControl final : public Parker, public ListNode<ThreadControl>, publi
   std::atomic<std::uint32_t> owners_{2};
 };
 
+/// Throws std::invalid_argument for a ThreadOptions::stack_size that is out of range.
+[[nodiscard]] StackClass checked_stack_class(std::size_t size);
+
 /// The calling virtual thread, or null. Safe in a signal handler.
 inline ThreadControl* current_virtual_thread() noexcept {
   const ThreadContext* context = mounted_context;

@@ -17,13 +17,13 @@ namespace {
 
 constexpr StackClass kDefaultStack = stack_class_for(kDefaultStackSize);
 
+}  // namespace
+
 StackClass checked_stack_class(std::size_t size) {
   if (size > 0 && size <= kLargestStack) return stack_class_for(size);
   throw std::invalid_argument(
       fmt::format("ThreadOptions::stack_size is {}, but must be from 1 to {} bytes", size, kLargestStack));
 }
-
-}  // namespace
 
 VirtualThread start_thread(SchedulerCore* scheduler, ThreadOptions* options, OwnedWork body) {
   throw_if_forked_child();

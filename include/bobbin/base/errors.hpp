@@ -17,6 +17,16 @@ struct Timeout : Error {
   using Error::Error;
 };
 
+/// An executor refused a task, or dropped it.
+struct Rejected : Error {
+  using Error::Error;
+};
+
+/// A Promise was destroyed before it had given its future an outcome.
+struct BrokenPromise : Error {
+  using Error::Error;
+};
+
 /// Unwinds a task that was asked to stop. It is not a std::exception, so that a retry loop does not swallow it.
 /// Let it pass; if you must `catch (...)`, rethrow.
 struct Cancelled {

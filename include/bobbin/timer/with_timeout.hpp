@@ -20,7 +20,8 @@ class DeadlineScope {
   DeadlineScope& operator=(const DeadlineScope&) = delete;
   ~DeadlineScope();
 
-  /// Throws Timeout if the deadline, and nothing further out, is why the body was stopped.
+  /// Whether the deadline, and nothing further out, is why the body was stopped.
+  [[nodiscard]] bool has_timed_out() const noexcept;
   void throw_if_timed_out() const;
 
  private:

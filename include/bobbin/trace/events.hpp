@@ -17,6 +17,8 @@ enum class EventKind : std::uint8_t {
   kVirtualThreadPinned,
   /// A spare carrier was needed and could not be started.
   kSpareCarrierFailed,
+  /// A task has begun to wait on the common pool, outside managed_block(). Published once per task.
+  kCommonPoolBlocked,
 };
 
 /// Something that an operator would want to know of.

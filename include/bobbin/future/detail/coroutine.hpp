@@ -1,0 +1,149 @@
+#pragma once
+
+#include <coroutine>
+#include <type_traits>
+#include <utility>
+
+#include <bobbin/future/detail/stage_for.hpp>
+
+namespace bobbin {
+
+template <class T>
+class Future;
+
+namespace detail {
+
+/// A node whose producer is a coroutine. Its input is whichever future that awaits at the moment.
+class CoroutineNode : public Node {
+ public:
+  /// Makes `awaited` the input, until unwatch(). Returns false if this node has been cancelled.
+  [[nodiscard]] bool watch(Node& awaited) noexcept;
+  void unwatch() noexcept;
+
+  /// Resumes the coroutine under this node's stop state and scoped values.
+  void drive(std::coroutine_handle<> coroutine) noexcept;
+
+  /// Notes the exception in flight as the outcome.
+  void fail() noexcept;
+
+  /// Publishes the outcome, once the coroutine's frame is gone, and gives up the producer's reference.
+  void finish() noexcept;
+
+ protected:
+  CoroutineNode() noexcept : Node(1) {}
+
+ private:
+  void interrupt(Visitor cancel_input, PendingTokens& tokens) noexcept final;
+  void visit_inputs(Visitor visit) noexcept final;
+  [[nodiscard]] const StopState* body() const noexcept final { return &stop_; }
+
+  StopState stop_;
+  CapturedBindings bindings_;
+  Verdict verdict_{FutureState::kSucceeded};
+  Node* stopped_input_ = nullptr;  // counted; written by the canceller before it publishes
+  Lock lock_;
+  Node* awaited_ BOBBIN_GUARDED_BY(lock_) = nullptr;
+};
+
+template <class T>
+class CoroutineFor final : public Holding<CoroutineNode, T> {
+ public:
+  using Holding<CoroutineNode, T>::store;
+};
+
+class CoroutinePromiseBase : Immovable {
+ public:
+  struct Finish : std::suspend_always {
+    void await_suspend(std::coroutine_handle<> coroutine) const noexcept {
+      CoroutineNode* finished = node;  // this awaiter goes with the frame
+      coroutine.destroy();
+      finished->finish();
+    }
+
+    CoroutineNode* node;
+  };
+
+  [[nodiscard]] std::suspend_never initial_suspend() const noexcept { return {}; }
+  [[nodiscard]] Finish final_suspend() const noexcept { return {{}, node_}; }
+  void unhandled_exception() const noexcept { node_->fail(); }
+  [[nodiscard]] CoroutineNode& node() const noexcept { return *node_; }
+
+ protected:
+  explicit CoroutinePromiseBase(CoroutineNode* node) noexcept : node_(node) {}
+
+ private:
+  CoroutineNode* node_;
+};
+
+template <class T>
+class CoroutinePromiseFor : public CoroutinePromiseBase {
+ public:
+  CoroutinePromiseFor() : CoroutinePromiseBase(new CoroutineFor<T>) {}
+  [[nodiscard]] Future<T> get_return_object() const noexcept { return Future<T>(node().share()); }
+
+ protected:
+  template <class Make>
+  void store(Make make) const {
+    static_cast<CoroutineFor<T>&>(node()).store(make);
+  }
+};
+
+template <class T>
+class CoroutinePromise : public CoroutinePromiseFor<T> {
+ public:
+  CoroutinePromise() = default;
+
+  template <class U = T>
+  void return_value(U&& value) const {
+    this->store([&]() -> T { return std::forward<U>(value); });
+  }
+};
+
+template <>
+class CoroutinePromise<void> : public CoroutinePromiseFor<void> {
+ public:
+  CoroutinePromise() = default;
+
+  void return_void() const {
+    store([] {});
+  }
+};
+
+/// Resumes a coroutine, of any type, as the consumer of a node.
+class NodeAwaiter : public Continuation {
+ public:
+  explicit NodeAwaiter(NodePtr source) noexcept : source_(std::move(source)) {}
+
+  [[nodiscard]] bool await_ready() const noexcept { return source_->is_readable(); }
+
+  template <class Promise>
+  bool await_suspend(std::coroutine_handle<Promise> coroutine) noexcept {
+    if constexpr (std::is_base_of_v<CoroutinePromiseBase, Promise>) owner_ = &coroutine.promise().node();
+    return suspend(coroutine);
+  }
+
+ protected:
+  ~NodeAwaiter() = default;
+
+  /// For await_resume(). Throws unless the source has a value.
+  [[nodiscard]] Node& succeeded();
+
+ private:
+  [[nodiscard]] bool suspend(std::coroutine_handle<> coroutine) noexcept;
+  Continuation* resume() noexcept final;
+
+  NodePtr source_;
+  std::coroutine_handle<> coroutine_;
+  CoroutineNode* owner_ = nullptr;
+};
+
+template <class T>
+class FutureAwaiter final : public NodeAwaiter {
+ public:
+  using NodeAwaiter::NodeAwaiter;
+
+  T await_resume() { return take_settled<T>(succeeded()); }
+};
+
+}  // namespace detail
+}  // namespace bobbin

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <atomic>
+#include <exception>
+#include <functional>
+#include <optional>
+#include <type_traits>
+#include <utility>
+
+#include <bobbin/base/detail/immovable.hpp>
+#include <bobbin/base/detail/intrusive_list.hpp>
+#include <bobbin/future/supply_async.hpp>
+#include <bobbin/park/detail/completion.hpp>
+
+namespace bobbin {
+namespace detail {
+
+class StealingCore;
+class StealingWorker;
+
+/// All that a pool knows of a forked task.
+class ForkNode : public ListNode<ForkNode>, Immovable {
+ public:
+  /// Runs it as its forker would have, and then lets that go on. For whoever has taken it from a deque or a list.
+  void perform() noexcept;
+
+  [[nodiscard]] bool is_done() const noexcept { return done_.is_set(); }
+
+  /// Who has stolen it, so that its joiner knows where to help. Storing it releases that worker's construction.
+  std::atomic<StealingWorker*> thief{nullptr};
+
+ protected:
+  ForkNode() noexcept = default;
+  ~ForkNode() = default;
+
+  void offer();
+
+  /// Returns true if nobody has begun it, and the caller is to call the function. Otherwise it has been performed.
+  [[nodiscard]] bool reclaim() noexcept;
+
+  /// For the destructor of a task that has not been joined.
+  void join_unread() noexcept;
+
+  [[noreturn]] static void throw_joined();
+
+  /// Calls the function and keeps the result.
+  virtual void compute() = 0;
+
+  std::exception_ptr error_;
+
+ private:
+  [[nodiscard]] bool finish_elsewhere() noexcept;
+
+  StealingCore* shared_with_ = nullptr;  // null if it went into its forker's deque
+  StopState* stop_ = nullptr;
+  Binding* bindings_ = nullptr;
+  Completion done_;
+};
+
+}  // namespace detail
+
+/// A call that another thread may be making. It lives on its forker's stack, and only that thread joins it.
+/// It must not outlive the with_timeout(), with_stop_token() or ScopedValue::where() in which it was forked.
+template <class F>
+class [[nodiscard]] ForkedTask final : detail::ForkNode {
+ public:
+  using Value = detail::TaskValue<F>;
+
+  explicit ForkedTask(F function) : function_(std::move(function)) { offer(); }
+
+  /// Joins. A failure then goes to the uncaught handler.
+  ~ForkedTask() {
+    if (!is_joined_) join_unread();
+  }
+
+  /// Returns what the function returns, or rethrows its exception. Runs it here if nobody has begun it; otherwise helps
+  /// the thread that has, or waits. Deaf to a stop request. Throws std::logic_error the second time.
+  Value join() {
+    if (std::exchange(is_joined_, true)) throw_joined();
+    if (reclaim()) return std::invoke(std::move(function_));
+    if (error_) std::rethrow_exception(error_);
+    if constexpr (!std::is_void_v<Value>) return static_cast<Value&&>(result_->value);
+  }
+
+ private:
+  void compute() override {
+    result_.emplace(std::in_place, [this]() -> Value { return std::invoke(std::move(function_)); });
+  }
+
+  F function_;
+  std::optional<detail::Box<Value>> result_;
+  bool is_joined_ = false;
+};
+
+/// Lets another worker call `function`: one of the caller's own pool if that is a WorkStealingPool, and otherwise of
+/// the common pool. Allocates nothing. The function shares the caller's stop state and scoped values, and may borrow
+/// whatever was declared before the result.
+template <class F>
+ForkedTask<F> fork(F function) {
+  static_assert(std::is_invocable_v<F>, "fork: expected a callable that takes no arguments");
+  return ForkedTask<F>(std::move(function));
+}
+
+}  // namespace bobbin

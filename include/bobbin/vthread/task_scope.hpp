@@ -1,0 +1,94 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include <bobbin/base/time.hpp>
+#include <bobbin/future/supply_async.hpp>
+#include <bobbin/vthread/virtual_thread_executor.hpp>
+
+namespace bobbin {
+
+namespace detail {
+class ScopeCore;
+}
+
+enum class JoinPolicy {
+  kAllSucceed,    ///< The first failure cancels the other forks, and join() rethrows it.
+  kFirstSuccess,  ///< The first success cancels the other forks. If there is none, join() rethrows the last failure.
+  kAllSettle,     ///< Every fork runs to its end, and keeps its outcome in its future.
+};
+
+struct ScopeOptions {
+  /// Also the name of its virtual threads.
+  std::string name{};
+
+  JoinPolicy policy = JoinPolicy::kAllSucceed;
+
+  /// From the scope's construction. When it passes, the forks are cancelled and join() throws Timeout.
+  std::optional<Duration> timeout{};
+};
+
+/// Tasks that belong to one block. No fork outlives the scope, so forks may borrow what was declared before it, and
+/// they inherit its owner's scoped values. The thread that made it, its owner, forks and then joins once; any other
+/// use of fork() or join() throws std::logic_error.
+class TaskScope {
+ public:
+  explicit TaskScope(ScopeOptions options = {});
+  TaskScope(const TaskScope&) = delete;
+  TaskScope& operator=(const TaskScope&) = delete;
+
+  /// Cancels the forks that are unfinished, and waits until they have left their bodies. Deaf to a stop request.
+  /// A failure that no join() has rethrown goes to the uncaught handler.
+  ~TaskScope();
+
+  /// Runs `task` on a new virtual thread. In a scope that has been cancelled it never runs, and its future is
+  /// cancelled.
+  template <class F>
+  Future<detail::TaskValue<F>> fork(F&& task) {
+    return fork(std::forward<F>(task), threads_);
+  }
+
+  /// The same on `executor`. Throws Rejected if that refuses.
+  template <class F>
+  Future<detail::TaskValue<F>> fork(F&& task, const Executor& executor) {
+    Enrolment enrolment(*core_);
+    auto made = detail::make_task(std::forward<F>(task), enrolment.watcher());
+    enrolment.launch(std::move(made.job), made.future, executor);
+    return std::move(made.future);
+  }
+
+  /// Waits until the policy has decided, and every fork's future has settled. Cancelled forks may still be unwinding.
+  /// A fork that ends by cancellation has neither succeeded nor failed. Throws as the policy and the timeout say.
+  /// If the owner is asked to stop, it cancels the forks, waits for them, and throws Cancelled.
+  void join();
+
+  /// Cancels the forks, and those still to come; join() then returns. Any thread may call it.
+  void cancel();
+
+ private:
+  // A fork's place in the scope, from before its task is made.
+  class Enrolment {
+   public:
+    explicit Enrolment(detail::ScopeCore& scope);
+
+    [[nodiscard]] detail::TaskWatcher* watcher() const noexcept { return fork_.get(); }
+    void launch(Job job, const detail::FutureBase& future, const Executor& executor);
+
+   private:
+    struct Delete {
+      void operator()(detail::TaskWatcher* fork) const noexcept;
+    };
+
+    detail::ScopeCore& scope_;
+    std::unique_ptr<detail::TaskWatcher, Delete> fork_;
+  };
+
+  std::shared_ptr<detail::ScopeCore> core_;
+  VirtualThreadExecutor threads_;
+  Future<void> alarm_;
+};
+
+}  // namespace bobbin

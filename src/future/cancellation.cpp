@@ -1,0 +1,77 @@
+// Cancelling takes two passes, neither of which recurses. The first goes up the graph, claims every node that is still
+// pending and asks its work to stop. The second comes back down and publishes them, so that upstream is settled before
+// a consumer wakes. Publishing resumes each node's consumer as usual, which finds itself claimed and only tidies up.
+
+#include <vector>
+
+#include <bobbin/future/detail/node.hpp>
+
+#include "task/thread_context.hpp"
+
+namespace bobbin::detail {
+
+class Cancellation {
+ public:
+  bool add(Node& node) noexcept {
+    if (!node.claim(FutureState::kCancelled, Node::kInterrupted + Node::kReference)) return false;
+    node.next_ = std::exchange(claimed_, &node);
+    return true;
+  }
+
+  void finish() noexcept {
+    interrupt_all();
+    ContinuationQueue& continuations = current_context().continuations;
+    while (interrupted_ != nullptr) {
+      const NodePtr node(std::exchange(interrupted_, interrupted_->next_));
+      node->after_interrupt();
+      continuations.run(node->publish({FutureState::kCancelled}));
+    }
+  }
+
+ private:
+  void interrupt_all() noexcept {
+    PendingTokens tokens;
+    while (claimed_ != nullptr) {
+      Node* node = std::exchange(claimed_, claimed_->next_);
+      node->next_ = std::exchange(interrupted_, node);
+      node->interrupt([this](Node& input) { add(input); }, tokens);
+    }
+  }
+
+  Node* claimed_ = nullptr;
+  Node* interrupted_ = nullptr;  // every node before its consumer
+};
+
+bool Node::cancel() noexcept {
+  Cancellation cancellation;
+  if (!cancellation.add(*this)) {
+    await_visible_outcome();
+    return false;
+  }
+  cancellation.finish();
+  return true;
+}
+
+void Node::cancel_inputs() noexcept {
+  Cancellation cancellation;
+  visit_inputs([&](Node& input) { cancellation.add(input); });
+  cancellation.finish();
+}
+
+void Node::await_stopped_work() {
+  std::vector<NodePtr> unvisited;
+  unvisited.push_back(share());
+  while (!unvisited.empty()) {
+    const NodePtr node = std::move(unvisited.back());
+    unvisited.pop_back();
+    if (!node->is_claimed()) continue;  // it is shared, and others still want it
+    node->join();
+    const StopState* body = node->body();
+    if ((node->load() & kInterrupted) != 0 && body != nullptr && body != current_context().stop) {
+      node->await_flag(kIdle, kNever, false);
+    }
+    if ((node->load() & kDetached) == 0) node->visit_inputs([&](Node& input) { unvisited.push_back(input.share()); });
+  }
+}
+
+}  // namespace bobbin::detail

@@ -1,0 +1,83 @@
+#include <bobbin/future/coroutine.hpp>
+#include <bobbin/future/supply_async.hpp>
+
+#include "task/task_frame.hpp"
+
+namespace bobbin {
+namespace detail {
+
+// A canceller claims and then takes the lock. So either it finds `awaited`, or this finds the claim.
+bool CoroutineNode::watch(Node& awaited) noexcept {
+  const LockGuard guard(lock_);
+  awaited_ = &awaited;
+  return !is_claimed();
+}
+
+void CoroutineNode::unwatch() noexcept {
+  const LockGuard guard(lock_);
+  awaited_ = nullptr;
+}
+
+void CoroutineNode::interrupt(Visitor cancel_input, PendingTokens& tokens) noexcept {
+  stop_.request_stop(tokens);
+  const LockGuard guard(lock_);
+  if (awaited_ == nullptr) return;
+  stopped_input_ = awaited_->share().release();
+  cancel_input(*awaited_);
+}
+
+void CoroutineNode::visit_inputs(Visitor visit) noexcept {
+  if (stopped_input_ != nullptr) visit(*stopped_input_);
+}
+
+void CoroutineNode::drive(std::coroutine_handle<> coroutine) noexcept {
+  const NodePtr reference = share();  // the coroutine may end, here or on another thread
+  ThreadContext& context = current_context();
+  const StopFollower follower(stop_, context.job_stop);
+  const TaskFrame frame(context, &stop_, bindings_);
+  coroutine.resume();
+}
+
+void CoroutineNode::fail() noexcept {
+  drop_value();  // a local's destructor may throw after co_return
+  verdict_ = adopt(std::current_exception());
+}
+
+void CoroutineNode::finish() noexcept {
+  const NodePtr reference(this);
+  if (claim(verdict_.outcome)) {
+    current_context().continuations.run(publish(verdict_));
+  } else {
+    retire(verdict_);
+  }
+}
+
+bool NodeAwaiter::suspend(std::coroutine_handle<> coroutine) noexcept {
+  coroutine_ = coroutine;
+  if (owner_ != nullptr && !owner_->watch(*source_)) source_->cancel();
+  return source_->attach(*this);
+}
+
+Continuation* NodeAwaiter::resume() noexcept {
+  if (owner_ != nullptr) {
+    owner_->drive(coroutine_);
+  } else {
+    coroutine_.resume();
+  }
+  return nullptr;
+}
+
+Node& NodeAwaiter::succeeded() {
+  if (owner_ != nullptr) owner_->unwatch();
+  source_->require_value();
+  return *source_;
+}
+
+}  // namespace detail
+
+detail::ExecutorAwaiter resume_on(Executor executor) {
+  auto task = detail::make_task([] {});
+  return {task.future.release_node(), std::move(task.job), std::move(executor)};
+}
+
+}  // namespace bobbin

@@ -1,0 +1,140 @@
+#include <stdexcept>
+#include <system_error>
+
+#include <bobbin/base/errors.hpp>
+#include <bobbin/future/detail/node.hpp>
+#include <bobbin/task/uncaught.hpp>
+
+#include "base/failure.hpp"
+#include "park/wait_queue.hpp"
+
+namespace bobbin::detail {
+namespace {
+
+// Whether `error` only says that a system call was ended by the stop request.
+bool echoes_stop(const std::exception_ptr& error) noexcept {
+  try {
+    std::rethrow_exception(error);
+  } catch (const std::system_error& failure) {
+    return failure.code() == std::errc::operation_canceled;
+  } catch (...) {
+    return false;
+  }
+}
+
+}  // namespace
+
+bool Node::drop_reference() noexcept { return load() < 2 * kReference || word_.fetch_sub(kReference) < 2 * kReference; }
+
+void Node::release() noexcept {
+  if (drop_reference()) destroy();
+}
+
+void Node::destroy() noexcept {
+  next_ = nullptr;
+  Node* doomed = this;
+  const auto let_go = [&doomed](Node& input) {
+    if (input.drop_reference()) input.next_ = std::exchange(doomed, &input);
+  };
+  while (doomed != nullptr) {
+    Node* node = std::exchange(doomed, doomed->next_);
+    const Word word = node->load();
+    if ((word & kDetached) == 0) node->visit_inputs(let_go);
+    if (node->holder_ != nullptr) let_go(*node->holder_);
+    if ((word & kUnread) != 0) report_uncaught(node->error_);
+    delete node;
+  }
+}
+
+void Node::reveal(Verdict verdict) noexcept {
+  Word seen = load();
+  while (!word_.compare_exchange_weak(seen, (seen & ~(kOutcome | kHidden)) | static_cast<Word>(verdict.outcome))) {
+  }
+}
+
+Continuation* Node::publish(Verdict verdict) noexcept {
+  // A node that was readable has its verdict already, and its consumer may have read the error since.
+  Word seen = load();
+  const auto published = [verdict](Word word) {
+    if ((word & kReadable) == 0) word = (word & ~kOutcome) | bits_of(verdict);
+    return (word & ~kHidden) | kReadable | kPublished;
+  };
+  while (!word_.compare_exchange_weak(seen, published(seen))) {
+  }
+  if ((seen & kAwaited) != 0) wake_waiters(this);
+  return (seen & kAttached) != 0 ? consumer_ : nullptr;
+}
+
+Verdict Node::adopt(Node& source) noexcept {
+  const FutureState outcome = source.outcome();
+  if (outcome == FutureState::kFailed) {
+    error_ = source.error_;
+    return {outcome, (source.word_.fetch_and(~kUnread) & kUnread) != 0};
+  }
+  if (outcome == FutureState::kSucceeded) {
+    value_ = std::exchange(source.value_, nullptr);
+    holder_ = source.holder_ != nullptr ? std::exchange(source.holder_, nullptr) : source.share().release();
+  }
+  return {outcome};
+}
+
+Verdict Node::adopt(std::exception_ptr error) noexcept {
+  if (is_cancellation(error)) return {FutureState::kCancelled};
+  error_ = std::move(error);
+  return {FutureState::kFailed, true};
+}
+
+void Node::pass_over(Verdict verdict) noexcept {
+  drop_value();
+  if (verdict.is_unread && !echoes_stop(error_)) report_uncaught(error_);
+}
+
+void Node::retire(Verdict verdict) noexcept {
+  pass_over(verdict);
+  if ((set_flags(kIdle) & kAwaited) != 0) wake_waiters(this);
+}
+
+std::exception_ptr Node::read_error() noexcept {
+  if (outcome() == FutureState::kCancelled) return std::make_exception_ptr(Cancelled());
+  mark_read();
+  return error_;
+}
+
+void Node::require_value() {
+  if (outcome() != FutureState::kSucceeded) std::rethrow_exception(read_error());
+  if (value_ == nullptr) throw std::logic_error("the future's value has been taken; share() it to read it twice");
+}
+
+void Node::discard_value() noexcept {
+  const Word word = load();
+  if ((word & kReadable) != 0 && outcome_in(word) == FutureState::kSucceeded) drop_value();
+}
+
+void Node::drop_value() noexcept {
+  if (std::exchange(value_, nullptr) != nullptr) (holder_ != nullptr ? holder_ : this)->destroy_value();
+}
+
+void Node::wake_waiters(const void* node) noexcept { wake_all(node); }
+
+bool Node::await_flag(Word flag, Deadline deadline, bool can_stop) {
+  yield_if_slice_is_over();
+  const Wait wait{.reason = WaitReason::kFuture,
+                  .object = this,
+                  .deadline = deadline,
+                  .on_stop = can_stop ? OnStop::kReturn : OnStop::kKeepWaiting};
+  while ((load() & flag) == 0) {
+    const WaitResult result = wait_in_queue(wait, [&] { return (set_flags(kAwaited) & flag) == 0; });
+    if (result != WaitResult::kSignalled && (load() & flag) == 0) return in_time(result);
+  }
+  return true;
+}
+
+bool Node::wait_until(Deadline deadline) { return await_flag(kPublished, deadline, true); }
+
+void Node::join() { await_flag(kPublished, kNever, false); }
+
+void Node::await_visible_outcome() noexcept {
+  if ((load() & kHidden) != 0) join();
+}
+
+}  // namespace bobbin::detail

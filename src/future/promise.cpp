@@ -1,0 +1,61 @@
+#include <stdexcept>
+
+#include <bobbin/future/promise.hpp>
+
+#include "task/thread_context.hpp"
+
+namespace bobbin {
+namespace detail {
+
+NodePtr PromiseNode::retrieve() {
+  if (!set_once_and_retain(kRetrieved)) throw std::logic_error("Promise::get_future: called a second time");
+  return NodePtr(this);
+}
+
+// Once it is published, a waiter or a stage may destroy the promise, so nothing here touches the node again.
+bool PromiseNode::complete(FunctionRef<void()> store) noexcept {
+  if (!claim(FutureState::kSucceeded, kHidden)) {
+    await_visible_outcome();
+    return false;
+  }
+  Verdict verdict{FutureState::kSucceeded};
+  try {
+    store();
+  } catch (...) {
+    verdict = adopt(std::current_exception());
+  }
+  current_context().continuations.run(publish(verdict));
+  return true;
+}
+
+bool PromiseNode::fail(std::exception_ptr error) {
+  if (!error) throw std::invalid_argument("complete_exceptionally: the error is null");
+  if (!claim(FutureState::kFailed, kHidden)) {
+    await_visible_outcome();
+    return false;
+  }
+  current_context().continuations.run(publish(adopt(std::move(error))));
+  return true;
+}
+
+void PromiseNode::Abandon::operator()(PromiseNode* node) const noexcept {
+  const NodePtr reference(node);
+  const bool is_wanted = node->load() >= 2 * kReference;
+  if (is_wanted && !node->is_claimed()) {
+    node->fail(std::make_exception_ptr(BrokenPromise("the promise was destroyed before it was completed")));
+  }
+}
+
+void PromiseNode::interrupt(Visitor /*cancel_input*/, PendingTokens& tokens) noexcept { stop_.request_stop(tokens); }
+
+void PromiseNode::throw_moved_from() { throw std::logic_error("the promise has been moved from"); }
+
+}  // namespace detail
+
+Future<void> completed_future() {
+  const Promise<void> promise;
+  promise.complete();
+  return promise.get_future();
+}
+
+}  // namespace bobbin

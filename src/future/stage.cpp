@@ -1,0 +1,126 @@
+#include <stdexcept>
+
+#include <bobbin/base/errors.hpp>
+#include <bobbin/future/detail/stage.hpp>
+#include <bobbin/task/uncaught.hpp>
+
+#include "task/task_frame.hpp"
+
+namespace bobbin::detail {
+
+Stage::Stage(StageKind kind) noexcept : Node(2), bindings_(current_context().bindings), kind_(kind) {}
+
+Stage::~Stage() = default;
+
+Node* Stage::start(Node* source) noexcept {
+  source_ = source;
+  if (!source->attach(*this)) {
+    // Nobody has this stage's future yet. If it runs now, the only one who can be asked to stop is the caller.
+    ContinuationQueue& continuations = current_context().continuations;
+    keeps_callers_stop_ = !continuations.would_defer();
+    continuations.run(this);
+  }
+  return this;
+}
+
+bool Stage::will_call() const noexcept {
+  if (kind_ == StageKind::kObserve) return true;
+  if (is_claimed()) return false;
+  if (kind_ == StageKind::kHandle || source_ == nullptr) return true;
+  const bool recovers = kind_ == StageKind::kRecover || kind_ == StageKind::kRecoverCompose;
+  return (source_->outcome() == FutureState::kSucceeded) != recovers;
+}
+
+// A verdict of kPending means that there is an inner future to follow.
+inline Verdict Stage::call(ThreadContext& context, StopState* stop) noexcept {
+  const TaskFrame frame(context, stop, bindings_);
+  Verdict verdict;
+  try {
+    invoke();
+    return {inner_ != nullptr ? FutureState::kPending : FutureState::kSucceeded};
+  } catch (const Cancelled&) {
+    verdict = {FutureState::kCancelled};
+  } catch (...) {
+    verdict = adopt(std::current_exception());
+  }
+  if (kind_ != StageKind::kRepeatAlways) destroy_function();
+  return verdict;
+}
+
+Verdict Stage::compute(ThreadContext& context, StopState* stop) noexcept {
+  if (!will_call()) {
+    forget_function();
+    return source_ != nullptr ? adopt(*source_) : Verdict{FutureState::kCancelled};
+  }
+  const Verdict verdict = call(context, stop);
+  if (kind_ < StageKind::kRepeat) bindings_.reset();
+  return kind_ == StageKind::kObserve ? pass_observed(verdict) : verdict;
+}
+
+Verdict Stage::pass_observed(Verdict action) noexcept {
+  if (action.outcome != FutureState::kSucceeded && source_->outcome() == FutureState::kSucceeded) return action;
+  if (action.is_unread) report_uncaught(error_);
+  return adopt(*source_);
+}
+
+void Stage::forget_function() noexcept {
+  destroy_function();
+  bindings_.reset();
+}
+
+void Stage::follow(NodePtr inner) {
+  if (inner == nullptr) throw std::invalid_argument("a composing stage's function returned an empty future");
+  inner_ = inner.release();
+}
+
+Continuation* Stage::resume() noexcept {
+  if (is_following_) return settle(adopt(*inner_), inner_);
+  ThreadContext& context = current_context();
+  Verdict verdict;
+  {
+    const StopFollower follower(stop_, keeps_callers_stop_ ? nullptr : context.job_stop);
+    verdict = compute(context, keeps_callers_stop_ ? context.stop : &stop_);
+  }
+  return verdict.outcome == FutureState::kPending ? await_inner() : settle(verdict, source_);
+}
+
+// Claims, publishes, and gives up the producer's reference and `input`, all in one step.
+inline Continuation* Stage::settle(Verdict verdict, Node* input) noexcept {
+  const Word before = add_unless_claimed((bits_of(verdict) | kReadable | kPublished | kDetached) - kReference);
+  if ((before & kClaimed) != 0) [[unlikely]] {
+    input->discard_value();
+    retire(verdict);
+    release();
+    return nullptr;
+  }
+  Continuation* consumer = after_last_touch(before);
+  input->release();
+  return consumer;
+}
+
+// A canceller that comes after the flags are set finds the inner future. One that came before has not, and may still be
+// looking at the source.
+Continuation* Stage::await_inner() noexcept {
+  is_following_ = true;
+  if ((add_unless_claimed(kHasInner | kSourceReleased) & kClaimed) == 0) {
+    source_->release();
+  } else {
+    source_->discard_value();
+    set_flags(kHasInner);
+    inner_->cancel();
+  }
+  return inner_->attach(*this) ? nullptr : static_cast<Continuation*>(this);
+}
+
+void Stage::visit_inputs(Visitor visit) noexcept {
+  const Word word = load();
+  if (source_ != nullptr && (word & kSourceReleased) == 0) visit(*source_);
+  if ((word & kHasInner) != 0) visit(*inner_);
+}
+
+void Stage::interrupt(Visitor cancel_input, PendingTokens& tokens) noexcept {
+  if (kind_ != StageKind::kObserve) stop_.request_stop(tokens);
+  visit_inputs(cancel_input);
+}
+
+}  // namespace bobbin::detail

@@ -1,0 +1,73 @@
+#include <stdexcept>
+
+#include <bobbin/pool/executor_service.hpp>
+#include <bobbin/task/stop.hpp>
+
+#include "base/fork_guard.hpp"
+#include "pool/service_core.hpp"
+
+namespace bobbin {
+
+using detail::OnStop;
+using detail::WaitResult;
+
+Executor::Executor(ExecutorService& service) : core_(service.core().shared_from_this()) {}
+
+ExecutorService& ExecutorService::operator=(ExecutorService&& other) noexcept {
+  if (this == &other) return *this;
+  end(false);
+  core_ = std::move(other.core_);
+  return *this;
+}
+
+ExecutorService::~ExecutorService() { end(std::uncaught_exceptions() > exceptions_at_start_); }
+
+void ExecutorService::end(bool is_unwinding) noexcept {
+  if (core_ == nullptr || detail::is_forked_child()) return;
+  if (is_unwinding) shutdown_now();
+  core_->cancel_jobs_not_due();
+  close();
+}
+
+detail::ServiceCore& ExecutorService::core() const {
+  if (core_ == nullptr) throw std::logic_error("the executor has been moved from");
+  return *core_;
+}
+
+void ExecutorService::accept(Job& job) {
+  if (!job) throw std::invalid_argument("execute: the job is empty");
+  core().accept(job);
+}
+
+// Each of these keeps the core alive, since what it sets off may destroy the service.
+
+void ExecutorService::shutdown() { core().shared_from_this()->shutdown(); }
+
+std::vector<Job> ExecutorService::shutdown_now() { return core().shared_from_this()->shutdown_now(); }
+
+void ExecutorService::close() { core().shared_from_this()->close(); }
+
+bool ExecutorService::await_termination_until(Deadline deadline) {
+  return detail::in_time(core().shared_from_this()->await_termination(deadline, OnStop::kReturn));
+}
+
+bool ExecutorService::shutdown_within(Duration limit) {
+  const auto kept = core().shared_from_this();
+  const Deadline start = now();
+  const Deadline halfway = limit == Duration::forever() ? kNever : deadline_after(limit.nanoseconds() / 2, start);
+  kept->shutdown();
+  if (kept->includes_caller()) return false;
+  if (kept->await_termination(halfway, OnStop::kReturn) == WaitResult::kSignalled) return true;
+  kept->shutdown_now();
+  return kept->await_termination(deadline_after(limit, start), OnStop::kKeepWaiting) == WaitResult::kSignalled;
+}
+
+bool ExecutorService::is_shutdown() const { return core().is_shutdown(); }
+
+bool ExecutorService::is_terminated() const { return core().is_terminated(); }
+
+ExecutorStats ExecutorService::stats() const { return core().stats(); }
+
+const std::string& ExecutorService::name() const { return core().name(); }
+
+}  // namespace bobbin

@@ -1,0 +1,170 @@
+#include "pool/service_core.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include <bobbin/base/errors.hpp>
+
+#include "base/terminal.hpp"
+
+namespace bobbin::detail {
+namespace {
+
+std::string name_or_number(std::string name, const char* kind) {
+  static constinit std::atomic<std::uint64_t> unnamed{0};
+  return name.empty() ? fmt::format("{}-{}", kind, unnamed.fetch_add(1, std::memory_order_relaxed) + 1) : name;
+}
+
+}  // namespace
+
+ServiceCore::ServiceCore(std::string name, const char* kind, std::optional<WorkerThreads::Factory> factory)
+    : name_(name_or_number(std::move(name), kind)) {
+  if (factory) platform_threads_.emplace(name_, std::move(*factory));
+}
+
+bool ServiceCore::includes_caller() const noexcept {
+  if (platform_threads_ && platform_threads_->includes_caller()) return true;
+  const std::uint64_t caller = current_context().id;
+  const LockGuard guard(lock_);
+  for (const Runner& runner : runners_) {
+    if (runner.thread_id.load(std::memory_order_relaxed) == caller) return true;
+  }
+  return terminator_ == caller && !is_terminated();
+}
+
+void ServiceCore::shutdown() {
+  {
+    const LockGuard guard(lock_);
+    if (!is_shutdown()) state_ = State::kShutDown;
+  }
+  on_shutdown();
+  try_terminate();
+}
+
+std::vector<Job> ServiceCore::shutdown_now() {
+  std::vector<Job> drained;
+  {
+    PendingTokens tokens;
+    const LockGuard guard(lock_);
+    drained.reserve(queued());
+    state_ = State::kStopping;
+    while (JobNode* job = pop_job()) drained.emplace_back(job);
+    counts_.cancelled += drained.size();
+    for (const Runner& runner : runners_) {
+      if (runner.job != nullptr) runner.job->stop_state().request_stop(tokens);
+    }
+  }
+  for (const Job& job : drained) job.node().leave();
+  on_shutdown();
+  try_terminate();
+  return drained;
+}
+
+void ServiceCore::close() {
+  shutdown();
+  if (includes_caller()) return;
+  if (await_termination(kNever, OnStop::kReturn) == WaitResult::kStopped) {
+    shutdown_now();
+    static_cast<void>(await_termination(kNever, OnStop::kKeepWaiting));
+  }
+  if (platform_threads_) platform_threads_->join_finished();
+}
+
+WaitResult ServiceCore::await_termination(Deadline deadline, OnStop on_stop) {
+  yield_if_slice_is_over();
+  return terminated_.wait(
+      {.reason = WaitReason::kTermination, .object = this, .deadline = deadline, .on_stop = on_stop});
+}
+
+ExecutorStats ServiceCore::stats() const {
+  ExecutorStats stats{.queue_time = timings_.queue_time.read(), .run_time = timings_.run_time.read()};
+  const LockGuard guard(lock_);
+  stats.threads = counts_.threads;
+  stats.largest_threads = counts_.largest_threads;
+  stats.active = counts_.active;
+  stats.queued = queued();
+  stats.submitted = counts_.submitted;
+  stats.completed = counts_.completed;
+  stats.failed = counts_.failed;
+  stats.cancelled = counts_.cancelled;
+  stats.rejected = counts_.rejected;
+  return stats;
+}
+
+void ServiceCore::hire(Runner& runner) noexcept {
+  runners_.push_back(runner);
+  counts_.largest_threads = std::max(counts_.largest_threads, ++counts_.threads);
+}
+
+void ServiceCore::discharge(Runner& runner) noexcept {
+  {
+    const LockGuard guard(lock_);
+    runners_.remove(runner);
+  }
+  try_terminate();
+}
+
+void ServiceCore::start_platform_thread(const std::shared_ptr<Runner>& runner, std::function<void()> serve) {
+  platform_threads_->start(std::move(serve), [self = shared_from_this(), runner] { self->discharge(*runner); });
+}
+
+bool ServiceCore::run(Runner& runner, Job& job, Sampler& runs) noexcept {
+  const Sample start = timings_.note_start(job.node(), runs);
+  bool is_free = false;
+  const bool repeats = job.run([&](JobEnd& end) {
+    timings_.note_end(start);
+    after_task(end);
+    is_free = !end.has_stage;
+    const LockGuard guard(lock_);
+    count(end.outcome);
+    if (is_free) set_free(runner);
+  });
+  if (!is_free) {
+    const LockGuard guard(lock_);
+    set_free(runner);
+  }
+  return repeats;
+}
+
+void ServiceCore::count(JobOutcome outcome) noexcept {
+  ++counts_.completed;
+  if (outcome == JobOutcome::kFailed) ++counts_.failed;
+  if (outcome == JobOutcome::kCancelled) ++counts_.cancelled;
+}
+
+void ServiceCore::set_free(Runner& runner) noexcept {
+  unassign(runner);
+  on_free(runner);
+}
+
+void ServiceCore::fail_stranded_jobs(const std::string& cause) noexcept {
+  const auto next_stranded = [this] {
+    const LockGuard guard(lock_);
+    JobNode* job = counts_.threads == 0 ? pop_job() : nullptr;
+    if (job != nullptr) ++counts_.rejected;
+    return Job(job);
+  };
+  while (Job job = next_stranded()) {
+    job.fail(std::make_exception_ptr(Rejected(rejection_text("it cannot start a thread: " + cause))));
+  }
+  try_terminate();
+}
+
+void ServiceCore::try_terminate() noexcept {
+  if (!is_shutdown()) return;
+  {
+    const LockGuard guard(lock_);
+    if (terminator_ != 0 || !runners_.empty() || !is_drained()) return;
+    terminator_ = current_context().id;
+  }
+  on_termination();
+  terminated_.set();
+}
+
+std::string ServiceCore::rejection_text(std::string_view why) const {
+  return fmt::format("executor {} rejected a task, because {}", detail::quoted(name_), why);
+}
+
+}  // namespace bobbin::detail

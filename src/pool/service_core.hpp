@@ -1,0 +1,127 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <bobbin/park/detail/completion.hpp>
+#include <bobbin/pool/executor_stats.hpp>
+#include <bobbin/task/executor.hpp>
+
+#include "park/parker.hpp"
+#include "pool/timings.hpp"
+#include "pool/worker_threads.hpp"
+
+// What every ExecutorService has: one lock, a state that only moves forward, the threads that work for it, and counts.
+// Its threads and its Executors share it with the service, so it outlives them all.
+//
+// A thread is a Runner from hire() to discharge(). It counts as one of the executor's threads until retire(), which
+// comes between, and is active while a job is assigned to it. The executor terminates once it is shut down and has no
+// job and no runner.
+
+namespace bobbin::detail {
+
+struct Runner : ListNode<Runner> {
+  JobNode* job = nullptr;                   // written under the lock; what shutdown_now() has to stop
+  std::atomic<std::uint64_t> thread_id{0};  // relaxed: only that thread finds its own id here
+};
+
+class ServiceCore : public ExecutorCore, public std::enable_shared_from_this<ServiceCore>, protected JobQueue {
+ public:
+  [[nodiscard]] const std::string& name() const noexcept { return name_; }
+  [[nodiscard]] bool is_shutdown() const noexcept { return state_.load() != State::kRunning; }
+  [[nodiscard]] bool is_terminated() const noexcept { return terminated_.is_set(); }
+
+  /// Whether termination would have to wait for the calling thread.
+  [[nodiscard]] bool includes_caller() const noexcept;
+
+  virtual void shutdown();
+  virtual std::vector<Job> shutdown_now();
+  virtual void close();
+  [[nodiscard]] virtual WaitResult await_termination(Deadline deadline, OnStop on_stop);
+  [[nodiscard]] virtual ExecutorStats stats() const;
+
+  /// Has the coming shutdown cancel them.
+  virtual void cancel_jobs_not_due() noexcept {}
+
+ protected:
+  enum class State : std::uint8_t { kRunning, kShutDown, kStopping };
+
+  struct Counts {
+    std::size_t threads = 0;
+    std::size_t active = 0;
+    std::uint64_t submitted = 0;
+    std::uint64_t completed = 0;
+    std::uint64_t failed = 0;
+    std::uint64_t cancelled = 0;
+    std::uint64_t rejected = 0;
+    std::size_t largest_threads = 0;
+  };
+
+  /// An empty `name` becomes `kind`-1, `kind`-2 and so on. `factory` is for an executor of platform threads.
+  ServiceCore(std::string name, const char* kind, std::optional<WorkerThreads::Factory> factory);
+
+  [[nodiscard]] virtual std::size_t queued() const noexcept BOBBIN_REQUIRES(lock_) = 0;
+
+  /// Unlinks the next job, due or not. Null if there is none.
+  [[nodiscard]] virtual JobNode* pop_job() noexcept BOBBIN_REQUIRES(lock_) = 0;
+
+  /// The runner has finished with its job, and counts as free.
+  virtual void on_free(Runner& /*runner*/) noexcept BOBBIN_REQUIRES(lock_) {}
+
+  // These are called under no lock.
+  virtual void on_shutdown() noexcept = 0;
+  virtual void after_task(const JobEnd& /*end*/) noexcept {}
+  virtual void on_termination() noexcept {}
+
+  [[nodiscard]] virtual bool is_drained() const noexcept BOBBIN_REQUIRES(lock_) { return queued() == 0; }
+
+  void hire(Runner& runner) noexcept BOBBIN_REQUIRES(lock_);
+  void retire() noexcept BOBBIN_REQUIRES(lock_) { --counts_.threads; }
+  void discharge(Runner& runner) noexcept;
+
+  void assign(Runner& runner, JobNode& job) noexcept BOBBIN_REQUIRES(lock_) {
+    runner.job = &job;
+    ++counts_.active;
+  }
+  void unassign(Runner& runner) noexcept BOBBIN_REQUIRES(lock_) {
+    runner.job = nullptr;
+    --counts_.active;
+  }
+
+  /// Has a new platform thread call `serve`, and then discharge the runner. If it throws, it does neither.
+  void start_platform_thread(const std::shared_ptr<Runner>& runner, std::function<void()> serve);
+
+  /// Runs `job`, which is assigned to the calling runner, and calls on_free() as early as it can. Returns whether the
+  /// job is to be queued again.
+  bool run(Runner& runner, Job& job, Sampler& runs) noexcept;
+
+  /// A thread could not be started, for `cause`. If that leaves none, fails the jobs that counted on it.
+  void fail_stranded_jobs(const std::string& cause) noexcept;
+
+  void try_terminate() noexcept;
+
+  /// How a Rejected begins.
+  [[nodiscard]] std::string rejection_text(std::string_view why) const;
+
+  std::atomic<State> state_{State::kRunning};  // written under the lock
+  Timings timings_;
+  alignas(kCacheLine) mutable Lock lock_;
+  Counts counts_ BOBBIN_GUARDED_BY(lock_);
+
+ private:
+  void count(JobOutcome outcome) noexcept BOBBIN_REQUIRES(lock_);
+  void set_free(Runner& runner) noexcept BOBBIN_REQUIRES(lock_);
+
+  IntrusiveList<Runner> runners_ BOBBIN_GUARDED_BY(lock_);
+  std::uint64_t terminator_ BOBBIN_GUARDED_BY(lock_) = 0;  // the thread that has found it finished
+  std::string name_;
+  std::optional<WorkerThreads> platform_threads_;
+  Completion terminated_;
+};
+
+}  // namespace bobbin::detail

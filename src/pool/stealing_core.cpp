@@ -1,0 +1,170 @@
+#include "pool/stealing_core.hpp"
+
+#include <fmt/core.h>
+
+#include <bobbin/base/errors.hpp>
+
+#include "base/failure.hpp"
+#include "base/fork_guard.hpp"
+#include "base/terminal.hpp"
+#include "pool/stealing_worker.hpp"
+
+namespace bobbin::detail {
+
+StealingCore::StealingCore(WorkStealingPoolOptions options)
+    : ServiceCore(std::move(options.name), "pool", WorkerThreads::Factory()),
+      parallelism_(options.parallelism),
+      on_saturation_(options.on_saturation),
+      workers_(options.parallelism + options.max_spares),
+      crew_(options.parallelism, options.max_spares, options.keep_alive) {}
+
+StealingCore::~StealingCore() {
+  for (const auto& worker : workers_) delete worker.load();
+}
+
+void StealingCore::accept(Job& job) {
+  throw_if_forked_child();
+  timings_.note_arrival(job.node());
+  const bool is_own = current_worker != nullptr && &current_worker->pool == this;
+  {
+    const LockGuard guard(lock_);
+    if (state_ == State::kStopping || (is_shutdown() && !is_own)) {
+      ++counts_.rejected;
+      throw Rejected(rejection_text(fmt::format("it is shut down ({} queued, {} of {} threads busy)", queued(),
+                                                crew_.active(), crew_.threads())));
+    }
+    ++counts_.submitted;
+    job.node().priority = 0;
+    if (job.node().enter(*this)) {
+      line_.push(*job.release());
+      publish_shared_work();
+    } else {
+      ++counts_.cancelled;
+    }
+  }
+  call_for_help();
+  if (job) job = {};
+}
+
+ExecutorStats StealingCore::stats() const {
+  ExecutorStats stats = ServiceCore::stats();
+  stats.threads = crew_.threads();
+  stats.largest_threads = crew_.seats_used();
+  return stats;
+}
+
+void StealingCore::share(ForkNode& fork) noexcept {
+  {
+    const LockGuard guard(lock_);
+    forks_.push_back(fork);
+    publish_shared_work();
+  }
+  call_for_help();
+}
+
+bool StealingCore::unshare(ForkNode& fork) noexcept {
+  const LockGuard guard(lock_);
+  if (!forks_.contains(fork)) return false;
+  forks_.remove(fork);
+  publish_shared_work();
+  return true;
+}
+
+void StealingCore::refuse_last_thread() const {
+  if (on_saturation_ == OnSaturation::kReject && crew_.running() == 1 && crew_.is_saturated()) {
+    throw Rejected(
+        fmt::format("executor {} rejected a managed_block, because all its other threads are blocked and "
+                    "it has no spare left ({} threads)",
+                    detail::quoted(name()), crew_.capacity()));
+  }
+}
+
+JobNode* StealingCore::pop_job() noexcept {
+  JobNode* job = line_.pop();
+  publish_shared_work();
+  return job;
+}
+
+// Whoever queued it has called a worker, who will see to termination.
+bool StealingCore::withdraw(JobNode& job) noexcept {
+  const LockGuard guard(lock_);
+  if (!line_.remove(job)) return false;
+  ++counts_.cancelled;
+  publish_shared_work();
+  return true;
+}
+
+void StealingCore::on_free(Runner& runner) noexcept {
+  if (line_.empty() || crew_.has_surplus()) return;
+  assign(runner, *pop_job());
+}
+
+ForkNode* StealingCore::take_shared(Hand& hand) noexcept {
+  if (!has_shared_work_.load()) return nullptr;
+  const LockGuard guard(lock_);
+  ForkNode* fork = line_.empty() ? forks_.pop_front() : nullptr;
+  if (JobNode* job = pop_job()) assign(hand, *job);
+  return fork;
+}
+
+void StealingCore::publish_shared_work() noexcept {
+  const bool has_some = !line_.empty() || !forks_.empty();
+  if (has_shared_work_.load(std::memory_order_relaxed) != has_some) has_shared_work_.store(has_some);
+}
+
+bool StealingCore::has_work() const noexcept {
+  if (has_shared_work_.load()) return true;
+  for (std::size_t seat = 0; seat < crew_.seats_used(); ++seat) {
+    const StealingWorker* worker = workers_[seat].load();
+    if (worker != nullptr && !worker->deque.empty()) return true;
+  }
+  return false;
+}
+
+void StealingCore::call_worker() noexcept {
+  const std::optional<Crew::SeatNumber> seat = crew_.call();
+  if (!seat) return;
+  try {
+    start_worker(*seat);
+  } catch (...) {
+    crew_.cancel_call(*seat);
+    fail_stranded_jobs(describe(std::current_exception()));
+    on_worker_idle();
+  }
+}
+
+void StealingCore::start_worker(Crew::SeatNumber seat) {
+  if (workers_[seat].load() == nullptr) workers_[seat].store(new StealingWorker(*this, seat));
+  const auto hand = std::make_shared<Hand>();
+  {
+    const LockGuard guard(lock_);
+    hire(*hand);
+  }
+  try {
+    start_platform_thread(hand, [this, seat, &own = *hand] {
+      workers_[seat].load()->serve(own);
+      end_term();
+      if (has_work()) call_for_help();  // a start that failed meanwhile counted on this thread
+    });
+  } catch (...) {
+    end_term();
+    discharge(*hand);
+    throw;
+  }
+}
+
+void StealingCore::end_term() noexcept {
+  const LockGuard guard(lock_);
+  retire();
+}
+
+void StealingCore::dismiss_if_done() noexcept {
+  if (!is_shutdown() || !crew_.dismiss_if([this] { return !has_shared_work_.load(); })) return;
+  {
+    const LockGuard guard(lock_);
+    is_dismissed_ = true;
+  }
+  try_terminate();
+}
+
+}  // namespace bobbin::detail

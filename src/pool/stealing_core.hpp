@@ -1,0 +1,89 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <vector>
+
+#include <bobbin/pool/fork.hpp>
+#include <bobbin/pool/work_stealing_pool.hpp>
+
+#include "pool/crew.hpp"
+#include "pool/job_line.hpp"
+#include "pool/service_core.hpp"
+
+// A WorkStealingPool. Forks go into their worker's deque. Jobs, and forks that have no deque or find it full, are
+// shared under the lock. The crew decides who is awake.
+
+namespace bobbin::detail {
+
+class StealingCore : public ServiceCore {
+ public:
+  explicit StealingCore(WorkStealingPoolOptions options);
+  ~StealingCore() override;
+
+  void accept(Job& job) final;
+  [[nodiscard]] ExecutorStats stats() const final;
+  [[nodiscard]] std::size_t parallelism() const noexcept { return parallelism_; }
+
+  /// For whoever has added work.
+  void call_for_help() noexcept {
+    if (crew_.needs_help()) [[unlikely]] {
+      call_worker();
+    }
+  }
+
+  void share(ForkNode& fork) noexcept;
+
+  /// Returns false if a worker has taken it.
+  [[nodiscard]] bool unshare(ForkNode& fork) noexcept;
+
+  /// Throws Rejected if the caller is the last running worker, no spare is left, and the options say so.
+  void refuse_last_thread() const;
+
+ protected:
+  [[nodiscard]] bool is_quiet() const noexcept { return crew_.active() == 0 && !has_work(); }
+  virtual void on_worker_idle() noexcept { dismiss_if_done(); }
+
+  /// Once for a job, in the middle of a wait.
+  virtual void on_task_blocked(WaitReason /*reason*/) noexcept {}
+
+ private:
+  friend class StealingWorker;
+
+  /// One thread's term on a seat.
+  struct Hand : Runner {
+    Sampler runs;
+  };
+
+  [[nodiscard]] std::size_t queued() const noexcept final BOBBIN_REQUIRES(lock_) { return line_.size(); }
+  [[nodiscard]] JobNode* pop_job() noexcept final BOBBIN_REQUIRES(lock_);
+  [[nodiscard]] bool is_drained() const noexcept final BOBBIN_REQUIRES(lock_) { return is_dismissed_; }
+  bool withdraw(JobNode& job) noexcept final;
+  void on_free(Runner& runner) noexcept final BOBBIN_REQUIRES(lock_);
+  void on_shutdown() noexcept final { dismiss_if_done(); }
+
+  void publish_shared_work() noexcept BOBBIN_REQUIRES(lock_);
+  [[nodiscard]] bool has_work() const noexcept;
+  void call_worker() noexcept;  // runs user code only if the pool has no thread, so never on a worker
+  void start_worker(Crew::SeatNumber seat);
+  void end_term() noexcept;
+  void dismiss_if_done() noexcept;
+
+  /// Assigns a job to `hand`, or else returns a fork, if any is shared.
+  [[nodiscard]] ForkNode* take_shared(Hand& hand) noexcept;
+
+  JobLine line_ BOBBIN_GUARDED_BY(lock_);
+  IntrusiveList<ForkNode> forks_ BOBBIN_GUARDED_BY(lock_);
+  bool is_dismissed_ BOBBIN_GUARDED_BY(lock_) = false;
+
+  alignas(kCacheLine) std::atomic<bool> has_shared_work_{false};  // written under the lock, and only when it changes
+
+  alignas(kCacheLine) const std::size_t parallelism_;
+  const OnSaturation on_saturation_;
+  std::vector<std::atomic<StealingWorker*>> workers_;  // by seat; owned, and kept until the pool goes
+  Crew crew_;
+};
+
+[[nodiscard]] StealingCore& common_core();
+
+}  // namespace bobbin::detail

@@ -1,0 +1,100 @@
+#include <algorithm>
+#include <atomic>
+
+#include <bobbin/base/limits.hpp>
+#include <bobbin/offload/offload.hpp>
+#include <bobbin/pool/work_stealing_pool.hpp>
+
+#include "base/failure.hpp"
+#include "base/fork_guard.hpp"
+#include "offload/offload_lane.hpp"
+#include "park/bell.hpp"
+#include "pool/stealing_core.hpp"
+#include "trace/publish.hpp"
+
+namespace bobbin {
+namespace detail {
+namespace {
+
+WorkStealingPoolOptions checked(WorkStealingPoolOptions options) {
+  require(options.parallelism <= Crew::kLargest, "WorkStealingPoolOptions::parallelism can be at most 32,767");
+  require(options.max_spares <= Crew::kLargest, "WorkStealingPoolOptions::max_spares can be at most 32,767");
+  if (options.parallelism == 0) options.parallelism = usable_cpus();
+  return options;
+}
+
+class CommonCore final : public StealingCore {
+ public:
+  CommonCore() : StealingCore({.name = "common", .parallelism = std::max<std::size_t>(usable_cpus(), 2) - 1}) {}
+
+  void shutdown() override {}
+  std::vector<Job> shutdown_now() override { return {}; }
+  void close() override {}
+
+  WaitResult await_termination(Deadline deadline, OnStop on_stop) override {
+    yield_if_slice_is_over();
+    for (Bell::Rings seen = quiet_.rings(); !is_quiet(); seen = quiet_.rings()) {
+      const Wait wait{.reason = WaitReason::kTermination, .deadline = deadline, .on_stop = on_stop};
+      if (const WaitResult result = quiet_.wait(seen, wait); result != WaitResult::kSignalled) return result;
+    }
+    return WaitResult::kTimedOut;
+  }
+
+ private:
+  void on_worker_idle() noexcept override { quiet_.ring_all(); }
+
+  // The worker is in the middle of a wait, so the listeners run elsewhere.
+  void on_task_blocked(WaitReason reason) noexcept override {
+    if (!has_subscribers()) return;
+    try {
+      const Event event{.kind = EventKind::kCommonPoolBlocked,
+                        .thread_id = current_context().id,
+                        .thread_name = *current_context().name,
+                        .source = name(),
+                        .reason = std::string("waiting for ").append(name_of(reason))};
+      OwnedWork report = make_work([event] { publish(event); });
+      blocking_lane().post(*report);
+      static_cast<void>(report.release());
+    } catch (const std::exception&) {
+      // With no memory or thread to be had, the wait goes unreported.
+    }
+  }
+
+  Bell quiet_;
+};
+
+}  // namespace
+
+StealingCore& common_core() {
+  static constinit Lock start_lock;
+  static constinit std::atomic<const std::shared_ptr<CommonCore>*> made{nullptr};
+  if (const auto* core = made.load(std::memory_order_acquire)) return **core;
+  const LockGuard guard(start_lock);
+  if (made.load() == nullptr) made.store(new std::shared_ptr(std::make_shared<CommonCore>()));
+  return **made.load();
+}
+
+}  // namespace detail
+
+WorkStealingPool::WorkStealingPool(WorkStealingPoolOptions options)
+    : ExecutorService(std::make_shared<detail::StealingCore>(detail::checked(std::move(options)))) {}
+
+std::size_t WorkStealingPool::parallelism() const { return static_cast<detail::StealingCore&>(core()).parallelism(); }
+
+WorkStealingPool work_stealing_pool() { return WorkStealingPool(); }
+
+WorkStealingPool work_stealing_pool(std::size_t parallelism) {
+  detail::require(parallelism >= 1, "work_stealing_pool: parallelism must be at least 1");
+  return WorkStealingPool({.parallelism = parallelism});
+}
+
+WorkStealingPool& common_pool() {
+  static constinit detail::Lock start_lock;
+  static constinit std::atomic<WorkStealingPool*> made{nullptr};
+  if (WorkStealingPool* pool = made.load(std::memory_order_acquire)) return *pool;
+  const detail::LockGuard guard(start_lock);
+  if (made.load() == nullptr) made.store(new WorkStealingPool(detail::common_core().shared_from_this()));
+  return *made.load();
+}
+
+}  // namespace bobbin

@@ -1,0 +1,52 @@
+#include <stdexcept>
+
+#include <bobbin/base/errors.hpp>
+#include <bobbin/task/executor.hpp>
+#include <bobbin/task/uncaught.hpp>
+
+#include "task/handover.hpp"
+
+namespace bobbin {
+namespace {
+
+class ForeignExecutor final : public detail::ExecutorCore {
+ public:
+  explicit ForeignExecutor(std::function<void(Job)> post) : post_(std::move(post)) {
+    if (!post_) throw std::invalid_argument("Executor: the post function is empty");
+  }
+
+  void accept(Job& job) override {
+    detail::Handover::call(post_, job);
+    job = {};  // if it came back, it was dropped
+  }
+
+ private:
+  std::function<void(Job)> post_;
+};
+
+}  // namespace
+
+Executor::Executor(std::function<void(Job)> post) : core_(std::make_shared<ForeignExecutor>(std::move(post))) {}
+
+void Executor::accept(Job& job) const {
+  if (!job) throw std::invalid_argument("Executor::execute: the job is empty");
+  if (core_ == nullptr) throw Rejected("the executor has been moved from");
+  core_->accept(job);
+}
+
+void detail::execute_or_fail(const Executor& executor, Job job) noexcept {
+  std::exception_ptr refusal;
+  try {
+    executor.execute(std::move(job));
+    return;
+  } catch (...) {
+    refusal = std::current_exception();
+  }
+  if (job) {  // NOLINT(bugprone-use-after-move, clang-analyzer-cplusplus.Move): a job that is refused is not moved from
+    job.fail(refusal);
+  } else {
+    report_uncaught(refusal);
+  }
+}
+
+}  // namespace bobbin

@@ -1,0 +1,40 @@
+#include <bobbin/task/detail/job_node.hpp>
+
+#include "base/system_call.hpp"
+
+// Every access to the phase is sequentially consistent. It carries `queue_` to a canceller, and one run's writes to
+// whoever takes the job next.
+
+namespace bobbin::detail {
+
+bool JobNode::enter_cancellable(JobQueue& queue) noexcept {
+  // Only the owner leaves kHeld for kQueued, so no canceller reads `queue_` while it is written.
+  Phase seen = phase_.load();
+  if (seen != Phase::kHeld) return seen == Phase::kQueued && queue_ == &queue;
+  queue_ = &queue;
+  return phase_.compare_exchange_strong(seen, Phase::kQueued);
+}
+
+bool JobNode::move_to(Phase next) noexcept {
+  for (Phase seen = phase_.load(); seen != Phase::kTaken; seen = phase_.load()) {
+    if (seen == Phase::kRecalling) {
+      system_call(SYS_sched_yield);  // the canceller is finding, under the queue's lock, that the job has gone
+    } else if (phase_.compare_exchange_strong(seen, next)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+JobNode::Recall JobNode::recall() noexcept {
+  Phase seen = phase_.load();
+  do {
+    if (seen != Phase::kHeld && seen != Phase::kQueued) return Recall::kTooLate;
+  } while (!phase_.compare_exchange_weak(seen, seen == Phase::kHeld ? Phase::kTaken : Phase::kRecalling));
+  if (seen == Phase::kHeld) return Recall::kTaken;
+  const bool unlinked = queue_->withdraw(*this);
+  phase_.store(Phase::kTaken);
+  return unlinked ? Recall::kTakenAndUnlinked : Recall::kTaken;
+}
+
+}  // namespace bobbin::detail

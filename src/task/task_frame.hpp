@@ -1,0 +1,56 @@
+#pragma once
+
+#include <memory>
+#include <utility>
+
+#include <bobbin/task/detail/bindings.hpp>
+
+#include "task/thread_context.hpp"
+
+namespace bobbin::detail {
+
+/// While it lives, the calling thread is running another task: one with this stop state and these scoped values.
+class [[nodiscard]] TaskFrame : Immovable {
+ public:
+  TaskFrame(ThreadContext& context, StopState* stop, const CapturedBindings& bindings) noexcept
+      : TaskFrame(context, stop, bindings.innermost()) {}
+
+  TaskFrame(ThreadContext& context, StopState* stop, Binding* bindings) noexcept
+      : context_(context),
+        outer_stop_(std::exchange(context.stop, stop)),
+        outer_bindings_(std::exchange(context.bindings, bindings)) {}
+
+  ~TaskFrame() {
+    context_.restore_stop(outer_stop_);
+    context_.bindings = outer_bindings_;
+  }
+
+ private:
+  ThreadContext& context_;
+  StopState* outer_stop_;
+  Binding* outer_bindings_;
+};
+
+/// While it lives, `child` stops with `parent`, which may be null.
+class [[nodiscard]] StopFollower {
+ public:
+  StopFollower(StopState& child, StopState* parent) noexcept {
+    if (parent != nullptr) link_ = connect(child, *parent);
+  }
+
+ private:
+  struct Link final : BlockAllocated {  // what other threads touch stays off the stack
+    explicit Link(StopState& child) noexcept : link(child) {}
+    StopLink link;
+  };
+
+  [[gnu::noinline]] static std::unique_ptr<Link> connect(StopState& child, StopState& parent) noexcept {
+    auto made = std::make_unique<Link>(child);
+    made->link.listen_to(parent);
+    return made;
+  }
+
+  std::unique_ptr<Link> link_;
+};
+
+}  // namespace bobbin::detail

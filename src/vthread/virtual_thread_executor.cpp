@@ -1,0 +1,172 @@
+// A thread that finishes its job gives up its place at once, and then starts threads for queued jobs while there are
+// places. So whenever a job is queued and a place is free, some thread is on its way to start it.
+
+#include <memory>
+#include <utility>
+
+#include <bobbin/base/errors.hpp>
+#include <bobbin/vthread/virtual_thread_executor.hpp>
+
+#include "base/failure.hpp"
+#include "pool/bounded_core.hpp"
+#include "task/local_values.hpp"
+#include "vthread/scheduler_core.hpp"
+#include "vthread/thread_control.hpp"
+
+namespace bobbin {
+namespace detail {
+namespace {
+
+class PerTaskCore final : public BoundedCore {
+ public:
+  explicit PerTaskCore(VirtualThreadExecutorOptions options)
+      : BoundedCore(std::move(options.name), "tasks", std::nullopt, options.queue_capacity,
+                    std::move(options.on_rejection), "VirtualThreadExecutorOptions"),
+        max_concurrency_(options.max_concurrency),
+        thread_options_(std::move(options.thread)),
+        scheduler_(options.scheduler != nullptr ? &SchedulerCore::of(*options.scheduler) : nullptr) {
+    require(max_concurrency_ >= 1, "VirtualThreadExecutorOptions::max_concurrency must be at least 1");
+    static_cast<void>(checked_stack_class(thread_options_.stack_size));
+  }
+
+ private:
+  // The body of one thread.
+  class TaskThread final : public Work, public Runner {
+   public:
+    explicit TaskThread(PerTaskCore& core) : core_(std::static_pointer_cast<PerTaskCore>(core.shared_from_this())) {}
+
+    void run() noexcept override {
+      ThreadContext& context = current_context();
+      thread_id.store(context.id, std::memory_order_relaxed);
+      {
+        Job mine(job);
+        core_->run(*this, mine, core_->runs_);
+        core_->start_queued();
+      }
+      destroy_local_values(context);  // before the executor can terminate
+      leave();
+    }
+
+    // Without a failure, it is start() that has thrown, and its caller carries on.
+    void drop(const std::exception_ptr& failure) noexcept override {
+      if (!failure) return;
+      core_->fail(*this, failure);
+      core_->start_queued();
+      leave();
+    }
+
+    void leave() noexcept {
+      core_->discharge(*this);
+      delete this;
+    }
+
+   private:
+    std::shared_ptr<PerTaskCore> core_;
+  };
+
+  std::optional<Refusal> admit(Job& job) override {
+    timings_.note_arrival(job.node());
+    TaskThread* thread = nullptr;
+    {
+      const LockGuard guard(lock_);
+      if (is_shutdown()) return refuse(Refusal::Cause::kShutDown);
+      const std::size_t places = max_concurrency_ - counts_.threads;
+      if (places == 0 || queued() > 0) {
+        if (!has_room(places)) return refuse(Refusal::Cause::kFull);
+        enqueue(job);
+        return std::nullopt;
+      }
+      thread = new TaskThread(*this);
+      hire(*thread);
+      assign(*thread, job.node());
+      ++counts_.submitted;
+    }
+    const std::exception_ptr failure = start(*thread);
+    if (failure) return take_back(*thread, failure);
+    static_cast<void>(job.release());
+    return std::nullopt;
+  }
+
+  Refusal take_back(TaskThread& thread, const std::exception_ptr& failure) {
+    Refusal refusal = [&] {
+      const LockGuard guard(lock_);
+      unassign(thread);
+      on_free(thread);
+      --counts_.submitted;
+      return refuse(Refusal::Cause::kNoThread);
+    }();
+    start_queued();
+    thread.leave();
+    refusal.thread_failure = describe(failure);
+    return refusal;
+  }
+
+  // Returns the failure, if any.
+  std::exception_ptr start(TaskThread& thread) const noexcept {
+    OwnedWork body(&thread);
+    try {
+      ThreadOptions options = thread_options_;
+      start_thread(scheduler_, &options, std::move(body)).detach();
+      return nullptr;
+    } catch (...) {
+      return std::current_exception();
+    }
+  }
+
+  void start_queued() noexcept {
+    while (TaskThread* thread = hire_for_queued_job()) {
+      if (const std::exception_ptr failure = start(*thread)) {
+        fail(*thread, failure);
+        thread->leave();
+      }
+    }
+  }
+
+  TaskThread* hire_for_queued_job() noexcept {
+    if (max_concurrency_ == kUnbounded) return nullptr;
+    const LockGuard guard(lock_);
+    if (queued() == 0 || counts_.threads == max_concurrency_) return nullptr;
+    auto* thread = new TaskThread(*this);  // NOLINT(bugprone-unhandled-exception-at-new): one has just been freed
+    hire(*thread);
+    assign(*thread, *pop_job());
+    return thread;
+  }
+
+  void fail(TaskThread& thread, const std::exception_ptr& failure) noexcept {
+    Job job(thread.job);
+    {
+      const LockGuard guard(lock_);
+      unassign(thread);
+      on_free(thread);
+      ++counts_.rejected;
+    }
+    job.fail(std::make_exception_ptr(Rejected(rejection_text("it cannot start a thread: " + describe(failure)))));
+  }
+
+  void on_free(Runner& /*runner*/) noexcept override BOBBIN_REQUIRES(lock_) {
+    retire();
+    announce_room();
+  }
+
+  void on_shutdown() noexcept override {
+    const LockGuard guard(lock_);
+    wake_blocked();
+  }
+
+  const std::size_t max_concurrency_;
+  const ThreadOptions thread_options_;
+  SchedulerCore* const scheduler_;
+  Sampler runs_;
+};
+
+}  // namespace
+}  // namespace detail
+
+VirtualThreadExecutor::VirtualThreadExecutor(VirtualThreadExecutorOptions options)
+    : ExecutorService(std::make_shared<detail::PerTaskCore>(std::move(options))) {}
+
+VirtualThreadExecutor virtual_thread_per_task_executor(VirtualThreadExecutorOptions options) {
+  return VirtualThreadExecutor(std::move(options));
+}
+
+}  // namespace bobbin
