@@ -6,7 +6,6 @@
 #include <chrono>
 #include <cstddef>
 #include <functional>
-#include <mutex>
 #include <vector>
 
 #include <gmock/gmock.h>
@@ -21,6 +20,7 @@
 #include <bobbin/trace/events.hpp>
 #include <bobbin/vthread/scheduler.hpp>
 
+#include "support/event_log.hpp"
 #include "support/process.hpp"
 #include "support/waiting.hpp"
 
@@ -48,33 +48,5 @@ inline void spin_until_stopped() {
   while (!this_thread::stop_requested()) {
   }
 }
-
-/// The events of the process, from its construction on.
-class EventLog {
- public:
-  /// Waits for the first that `matches`.
-  Event await(const std::function<bool(const Event&)>& matches) {
-    Event found;
-    EXPECT_TRUE(eventually([&] {
-      const std::scoped_lock lock(mutex_);
-      const auto event = std::ranges::find_if(events_, matches);
-      if (event != events_.end()) found = *event;
-      return event != events_.end();
-    }));
-    return found;
-  }
-
-  Event await_stall_of(const VirtualThread& thread) {
-    return await([&](const Event& event) { return event.thread_id == thread.id(); });
-  }
-
- private:
-  std::mutex mutex_;
-  std::vector<Event> events_;
-  EventSubscription subscription_{[this](const Event& event) {
-    const std::scoped_lock lock(mutex_);
-    events_.push_back(event);
-  }};
-};
 
 }  // namespace bobbin::test

@@ -1,0 +1,284 @@
+#include <thread>
+
+#include "support/tasks.hpp"
+
+namespace bobbin::test {
+namespace {
+
+class ThreadPoolTest : public Quiet<> {
+ protected:
+  static bool shrinks_to(const ThreadPool& pool, std::size_t threads) {
+    return eventually([&] { return pool.stats().threads == threads; });
+  }
+
+  static bool goes_idle(const ThreadPool& pool) {
+    return eventually([&] { return pool.stats().active == 0; });
+  }
+
+  Hold hold_;
+  Journal<int> order_;
+};
+
+TEST_F(ThreadPoolTest, StartsAThreadPerTaskUpToTheCoreEvenIfOthersAreIdle) {
+  auto pool = fixed_thread_pool(3);
+  for (const std::size_t expected : {1, 2, 3, 3}) {
+    pool.submit([] {}).get();
+    EXPECT_EQ(pool.stats().threads, expected);
+  }
+}
+
+TEST_F(ThreadPoolTest, QueuesThenGrowsForATaskThatOvertakesThenRejects) {
+  ThreadPool pool({.name = "web", .core_size = 1, .max_size = 2, .queue_capacity = 1});
+  hold_.occupy(pool);
+  auto queued = pool.submit([] {});
+  EXPECT_EQ(pool.stats().threads, 1U);
+  hold_.occupy(pool);
+  EXPECT_EQ(queued.state(), kPending);
+  EXPECT_EQ(thrown<Rejected>([&] { pool.execute([] {}); }),
+            "executor \"web\" rejected a task, because it is full (1 of 1 queued, 2 of 2 threads busy)");
+  queued.cancel();
+  EXPECT_NO_THROW(pool.execute([] {}));
+  hold_.let_go();
+}
+
+TEST_F(ThreadPoolTest, AnUnboundedQueueMakesTheMaximumIrrelevantEvenWithNoCore) {
+  ThreadPool pool({.core_size = 0, .max_size = 8});
+  hold_.occupy(pool);
+  for (int i = 0; i < 20; ++i) pool.execute([] {});
+  EXPECT_EQ(pool.stats().threads, 1U);
+  hold_.let_go();
+}
+
+TEST_F(ThreadPoolTest, GrowingBeforeQueueingPrefersAnIdleThreadAndQueuesAtTheMaximum) {
+  ThreadPool pool({.core_size = 1, .max_size = 3, .growth = Growth::kBeforeQueueing});
+  for (int i = 0; i < 3; ++i) pool.submit([] {}).get();
+  EXPECT_EQ(pool.stats().threads, 1U);
+  hold_.occupy(pool, 3);
+  pool.execute([] {});
+  EXPECT_EQ(pool.stats().queued, 1U);
+  hold_.let_go();
+}
+
+TEST_F(ThreadPoolTest, AHandOffPoolIsFreeBeforeItsFutureSettles) {
+  ThreadPool pool({.queue_capacity = 0});
+  EXPECT_EQ(pool.prestart_core_threads(), 1U);
+  for (int i = 0; i < 2000; ++i) {
+    ASSERT_EQ(pool.submit([i] { return i; }).get(), i);
+    if (i % 100 == 0) pool.set_keep_alive(1min);  // wakes the worker, which still counts as free
+  }
+  hold_.occupy(pool);
+  EXPECT_THROW(pool.execute([] {}), Rejected);
+  hold_.let_go();
+}
+
+TEST_F(ThreadPoolTest, AWorkerWithAStageToRunIsNotFree) {
+  ThreadPool pool({.queue_capacity = 0});
+  Gate attached;
+  auto stage = pool.submit([&] { attached.wait(); }).then_apply(hold_.task());
+  attached.open();
+  hold_.await(1);
+  EXPECT_THROW(pool.execute([] {}), Rejected);
+  hold_.let_go();
+  pool.close();
+}
+
+TEST_F(ThreadPoolTest, TheSurplusRetiresAfterTheKeepAliveAndTheCoreStays) {
+  ManualClock clock;
+  ThreadPool pool({.core_size = 1, .max_size = 3, .keep_alive = 10s, .queue_capacity = 0});
+  hold_.occupy(pool, 3);
+  hold_.let_go();
+  clock.wait_for_timers(3);
+  clock.advance(9s);
+  EXPECT_EQ(pool.stats().threads, 3U);
+  clock.advance(1s);
+  EXPECT_TRUE(shrinks_to(pool, 1));
+  clock.advance(1h);
+  pool.submit([] {}).get();
+  EXPECT_EQ(pool.stats().threads, 1U);
+  EXPECT_EQ(pool.stats().largest_threads, 3U);
+}
+
+TEST_F(ThreadPoolTest, ACoreTimeoutEmptiesThePoolAndAShorterKeepAliveReachesIdleThreads) {
+  ThreadPool pool({.core_size = 2, .keep_alive = 1h, .allow_core_timeout = true});
+  EXPECT_EQ(pool.prestart_core_threads(), 2U);
+  EXPECT_EQ(pool.prestart_core_threads(), 0U);
+  pool.set_keep_alive(1ms);
+  EXPECT_TRUE(shrinks_to(pool, 0));
+  EXPECT_EQ(pool.submit([] { return 1; }).get(), 1);
+}
+
+TEST_F(ThreadPoolTest, WithNoKeepAliveTheLastThreadLeavesOnlyOnceTheQueueIsEmpty) {
+  ThreadPool pool({.core_size = 0, .max_size = 1, .keep_alive = 0s});
+  hold_.occupy(pool);
+  auto queued = pool.submit([] {});
+  hold_.let_go();
+  queued.get();
+  EXPECT_EQ(pool.stats().threads, 0U);
+}
+
+TEST_F(ThreadPoolTest, RaisingTheCoreStartsThreadsOnlyForQueuedTasks) {
+  auto pool = fixed_thread_pool(1);
+  hold_.occupy(pool);
+  for (int i = 0; i < 2; ++i) pool.execute(hold_.task());
+  pool.resize(1, 10);
+  EXPECT_EQ(pool.stats().threads, 1U);
+  pool.resize(10, 10);
+  hold_.await(3);
+  EXPECT_EQ(pool.stats().threads, 3U);
+  hold_.let_go();
+}
+
+TEST_F(ThreadPoolTest, LoweringTheMaximumActsBetweenTasksAndTheCoreByTheKeepAlive) {
+  ManualClock clock;
+  auto pool = fixed_thread_pool(4);
+  hold_.occupy(pool, 3);
+  auto running = pool.submit([&] {
+    hold_.task()();
+    return this_thread::stop_requested();
+  });
+  pool.resize(1, 2);
+  EXPECT_EQ(pool.stats().threads, 4U);
+  hold_.let_go();
+  EXPECT_FALSE(running.get());
+  clock.wait_for_timers(2);
+  EXPECT_EQ(pool.stats().threads, 2U);
+  clock.advance(60s);
+  EXPECT_TRUE(shrinks_to(pool, 1));
+}
+
+TEST_F(ThreadPoolTest, NonsenseNamesTheField) {
+  const auto complaint = [](ThreadPoolOptions options) {
+    return thrown<std::invalid_argument>([&] { const ThreadPool pool(std::move(options)); });
+  };
+  EXPECT_THAT(complaint({.core_size = 0}), HasSubstr("max_size"));
+  EXPECT_THAT(complaint({.core_size = 3, .max_size = 2}), HasSubstr("max_size"));
+  EXPECT_THAT(complaint({.core_size = static_cast<std::size_t>(-1)}), HasSubstr("core_size"));
+  EXPECT_THAT(complaint({.keep_alive = 0s, .allow_core_timeout = true}), HasSubstr("keep_alive"));
+  EXPECT_THAT(complaint({.max_queue_delay = 0s}), HasSubstr("max_queue_delay"));
+  EXPECT_THAT(complaint({.on_rejection = std::function<void(Job)>()}), HasSubstr("on_rejection"));
+  EXPECT_THROW(static_cast<void>(fixed_thread_pool(0)), std::invalid_argument);
+
+  auto pool = fixed_thread_pool(2);
+  EXPECT_THROW(pool.resize(5, 4), std::invalid_argument);
+  EXPECT_THROW(pool.execute(Job()), std::invalid_argument);
+  EXPECT_EQ(pool.prestart_core_threads(), 2U);
+}
+
+TEST_F(ThreadPoolTest, PrioritiesRunHighestFirstAndEqualsInOrder) {
+  auto pool = fixed_thread_pool(1);
+  hold_.occupy(pool);
+  pool.execute(order_.adder(5), Priority{-1});
+  pool.execute(order_.adder(4));
+  pool.submit(order_.adder(2), Priority{1});
+  pool.submit(order_.adder(0), Priority{7}).cancel();
+  pool.execute(order_.adder(1), Priority{2});
+  pool.execute(order_.adder(3), Priority{1});
+  hold_.let_go();
+  pool.close();
+  EXPECT_THAT(order_.take(), ElementsAre(1, 2, 3, 4, 5));
+}
+
+TEST_F(ThreadPoolTest, ATaskThatHasQueuedTooLongIsRejected) {
+  ManualClock clock;
+  ThreadPool pool({.max_queue_delay = 2s});
+  hold_.occupy(pool);
+  auto stale = pool.submit([] { ADD_FAILURE(); });
+  clock.advance(1s);
+  auto fresh = pool.submit([] {});
+  clock.advance(2s);
+  hold_.let_go();
+  EXPECT_THAT(thrown<Rejected>([&] { stale.get(); }), HasSubstr("queued for more than 2000"));
+  fresh.get();
+  EXPECT_EQ(pool.stats().rejected, 1U);
+}
+
+TEST_F(ThreadPoolTest, ThreadsAreNamedAndKeepTheirThreadLocals) {
+  ThreadPool named({.name = "db", .core_size = 2});
+  EXPECT_EQ(named.submit(this_thread::name).get(), "db-thread-1");
+  EXPECT_EQ(named.submit(this_thread::name).get(), "db-thread-2");
+  auto pool = single_thread_executor();
+  EXPECT_THAT(pool.submit(this_thread::name).get(), testing::MatchesRegex("pool-[0-9]+-thread-1"));
+  ThreadLocal<int> uses;
+  pool.execute([&] { ++uses.get(); });
+  EXPECT_EQ(pool.submit([&] { return ++uses.get(); }).get(), 2);
+}
+
+TEST_F(ThreadPoolTest, ASingleThreadExecutorKeepsStrictOrder) {
+  auto pool = single_thread_executor();
+  EXPECT_THROW(pool.resize(2, 2), std::logic_error);
+  int next = 0;
+  for (int i = 0; i < 5000; ++i) pool.execute([&, i] { EXPECT_EQ(next++, i); });
+  pool.close();
+  EXPECT_EQ(next, 5000);
+}
+
+TEST_F(ThreadPoolTest, ACachedPoolReusesIdleThreadsForAMinute) {
+  ManualClock clock;
+  auto pool = cached_thread_pool();
+  hold_.occupy(pool, 5);
+  hold_.let_go();
+  ASSERT_TRUE(goes_idle(pool));
+  clock.advance(59s);
+  pool.submit([] {}).get();
+  EXPECT_EQ(pool.stats().threads, 5U);
+  clock.advance(1s);
+  EXPECT_TRUE(shrinks_to(pool, 1));
+}
+
+TEST_F(ThreadPoolTest, AFailingFactoryLosesNoTask) {
+  int calls = 0;
+  const auto factory = [&](std::function<void()> worker) {
+    if (++calls == 1) throw Boom("no luck");
+    return calls == 3 ? std::thread(std::move(worker)) : std::thread();
+  };
+  ThreadPool pool({.core_size = 2, .thread_factory = factory});
+  EXPECT_THAT(thrown<Rejected>([&] { pool.execute([] {}); }), HasSubstr("no luck"));
+  EXPECT_THAT(thrown<Rejected>([&] { pool.execute([] {}); }), HasSubstr("returned no thread"));
+  hold_.occupy(pool);
+  auto queued = pool.submit([] { return 1; });
+  hold_.let_go();
+  EXPECT_EQ(queued.get(), 1);
+  EXPECT_EQ(pool.stats().threads, 1U);
+}
+
+TEST_F(ThreadPoolTest, ATaskThatCountedOnAThreadThatFailedToStartIsSettled) {
+  Future<void> stranded;
+  std::optional<ThreadPool> pool;
+  const auto factory = [&](const std::function<void()>&) -> std::thread {
+    stranded = pool->submit([] {});
+    throw Boom("no luck");
+  };
+  pool.emplace(ThreadPoolOptions{.thread_factory = factory});
+  EXPECT_THROW(pool->execute([] {}), Rejected);
+  EXPECT_THAT(thrown<Rejected>([&] { stranded.get(); }), HasSubstr("no luck"));
+}
+
+TEST_F(ThreadPoolTest, HooksSurroundEachTaskAndSeeTheErrorOfASubmittedOne) {
+  Journal<std::string> calls;
+  std::optional<ThreadPool> pool;
+  pool.emplace(
+      ThreadPoolOptions{.hooks = {
+                            .before_task = calls.adder("before"),
+                            .after_task = [&](const std::exception_ptr& error) { calls.add(text_of(error)); },
+                            .terminated = [&] { calls.add(pool->is_terminated() ? "too late" : "terminated"); },
+                        }});
+  pool->execute(calls.adder("task"));
+  EXPECT_THROW(pool->submit([] { throw Boom(); }).get(), Boom);
+  pool->close();
+  pool->close();
+  EXPECT_THAT(calls.take(), ElementsAre("before", "task", "none", "before", "boom", "terminated"));
+}
+
+TEST_F(ThreadPoolTest, AThrowingHookSettlesTheFutureAndKeepsTheWorker) {
+  int tasks = 0;
+  const auto veto_first = [&] {
+    if (++tasks == 1) throw Boom("before");
+  };
+  ThreadPool pool({.hooks = {.before_task = veto_first, .after_task = [](const auto&) { throw Boom("after"); }}});
+  EXPECT_EQ(error_of(pool.submit([] { ADD_FAILURE(); })), "before");
+  EXPECT_THAT(pool.submit(this_thread::name).get(), testing::EndsWith("thread-1"));
+  EXPECT_THAT(uncaught_.take(), ElementsAre("after"));
+}
+
+}  // namespace
+}  // namespace bobbin::test

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <mutex>
+#include <vector>
+
+#include <gtest/gtest.h>
+
+#include <bobbin/trace/events.hpp>
+#include <bobbin/vthread/virtual_thread.hpp>
+
+#include "support/waiting.hpp"
+
+namespace bobbin::test {
+
+/// The events of the process, from its construction on.
+class EventLog {
+ public:
+  /// Waits for the first that `matches`.
+  Event await(const std::function<bool(const Event&)>& matches) {
+    Event found;
+    EXPECT_TRUE(eventually([&] {
+      const std::scoped_lock lock(mutex_);
+      const auto event = std::ranges::find_if(events_, matches);
+      if (event != events_.end()) found = *event;
+      return event != events_.end();
+    }));
+    return found;
+  }
+
+  Event await_stall_of(const VirtualThread& thread) {
+    return await([&](const Event& event) { return event.thread_id == thread.id(); });
+  }
+
+ private:
+  std::mutex mutex_;
+  std::vector<Event> events_;
+  EventSubscription subscription_{[this](const Event& event) {
+    const std::scoped_lock lock(mutex_);
+    events_.push_back(event);
+  }};
+};
+
+}  // namespace bobbin::test

@@ -1,0 +1,71 @@
+#include <set>
+
+#include "support/process.hpp"
+#include "support/tasks.hpp"
+
+namespace bobbin::test {
+namespace {
+
+TEST(PerTaskTest, NeverReusesAThreadEvenUnderALimit) {
+  auto executor = virtual_thread_per_task_executor({.max_concurrency = 3, .thread = {.name = "call"}});
+  ThreadLocal<int> uses;
+  std::atomic<int> inside = 0;
+  const auto task = [&] {
+    EXPECT_LE(++inside, 3);
+    EXPECT_TRUE(this_thread::is_virtual());
+    EXPECT_EQ(this_thread::name(), "call");
+    EXPECT_EQ(++uses.get(), 1);
+    this_thread::yield();
+    --inside;
+    return this_thread::id();
+  };
+  std::set<std::uint64_t> ids;
+  for (auto& id : executor.invoke_all(std::vector(200, task))) ids.insert(id.get());
+  EXPECT_EQ(ids.size(), 200U);
+}
+
+TEST(PerTaskTest, WithoutALimitNothingQueuesAndShutdownNowStopsAll) {
+  auto executor = virtual_thread_per_task_executor();
+  for (int i = 0; i < 100; ++i) executor.execute(sleep_until_stopped);
+  EXPECT_EQ(executor.stats().threads, 100U);
+  EXPECT_THAT(executor.shutdown_now(), IsEmpty());
+  executor.close();
+  EXPECT_EQ(executor.stats().cancelled, 100U);
+}
+
+TEST(PerTaskTest, APlaceIsFreeBeforeItsFutureSettles) {
+  auto executor = virtual_thread_per_task_executor({.max_concurrency = 1, .queue_capacity = 0});
+  for (int i = 0; i < 500; ++i) ASSERT_EQ(executor.submit([i] { return i; }).get(), i);
+}
+
+TEST(PerTaskTest, UsesItsSchedulerAndRefusesNonsense) {
+  Scheduler scheduler({.carriers = 1});
+  virtual_thread_per_task_executor({.scheduler = &scheduler}).execute([] {});
+  EXPECT_EQ(scheduler.stats().threads_started, 1U);
+  const auto complaint = [](VirtualThreadExecutorOptions options) {
+    return thrown<std::invalid_argument>([&] { const VirtualThreadExecutor executor(std::move(options)); });
+  };
+  EXPECT_THAT(complaint({.max_concurrency = 0}), HasSubstr("max_concurrency"));
+  EXPECT_THAT(complaint({.thread = {.stack_size = 0}}), HasSubstr("stack_size"));
+}
+
+TEST(PerTaskTest, AMillionTasksAgainstACapTakeFlatMemory) {
+  Hold hold;
+  auto executor = virtual_thread_per_task_executor(
+      {.max_concurrency = 200, .queue_capacity = 1000, .on_rejection = DiscardPolicy{}});
+  hold.occupy(executor, 200);
+  const std::size_t tasks = scaled(1'000'000);
+  const std::size_t before = resident_bytes();
+  for (std::size_t i = 0; i < tasks; ++i) executor.execute([] {});
+  if (!detail::kSanitized) {
+    EXPECT_LT(resident_bytes(), before + (4U << 20U));
+  }
+  hold.let_go();
+  executor.close();
+  EXPECT_EQ(executor.stats().completed, 1200U);
+  EXPECT_EQ(executor.stats().rejected, tasks - 1000);
+  EXPECT_EQ(executor.stats().largest_threads, 200U);
+}
+
+}  // namespace
+}  // namespace bobbin::test
