@@ -6,6 +6,7 @@ int main(int argc, char** argv) {
   const std::vector<bench::Workloads> tables = {
       bench::thread_workloads(),
       bench::http_workloads(),
+      bench::pool_workloads(),
   };
   return bench::run_named_workload(argc, argv, tables);
 }

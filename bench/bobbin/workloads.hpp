@@ -7,5 +7,6 @@ namespace bench {
 
 Workloads thread_workloads();
 Workloads http_workloads();
+Workloads pool_workloads();
 
 }  // namespace bench

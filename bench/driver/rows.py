@@ -70,7 +70,7 @@ ROWS = (
     Row("parked_10k", ParkedMemory(10**4), CROWDS, threads=10**4),
     Row("parked_100k", ParkedMemory(10**5), CROWDS, [Goal(5300)], threads=10**5),
     Row("parked_100k", ParkedMemory(10**5, settle_seconds=5), [BOBBIN_COMPACT], [Goal(1800, entrant=BOBBIN_COMPACT)]),
-    Row("parked_1m", ParkedMemory(10**6), CROWDS, threads=10**6),
+    Row("parked_1m", ParkedMemory(10**6), CROWDS, [Goal(5300)], threads=10**6),
     Row("pool_throughput", Timed("ns/task", 1e6, 10**6), POOLS, [Goal(0.5, POOL_PEERS, pool) for pool in BOBBIN_POOLS]),
     Row("pool_roundtrip", Timed("µs", 1e8, ROUNDTRIP_SUM), POOLS,
         [Goal(0.2, POOL_PEERS, pool) for pool in BOBBIN_POOLS]),

@@ -6,7 +6,7 @@ add_library(example_http STATIC command_line.cpp connection.cpp http.cpp routing
 target_compile_options(example_http PRIVATE ${BOBBIN_WARNINGS})
 target_link_libraries(example_http PUBLIC bobbin::bobbin fmt::fmt PRIVATE Boost::headers)
 
-bobbin_add_program(order_service order_service.cpp inventory_client.cpp routes.cpp)
+bobbin_add_program(order_service order_service.cpp inventory_client.cpp reports.cpp routes.cpp)
 bobbin_add_program(inventory_service inventory_service.cpp)
 target_link_libraries(order_service PRIVATE example_http)
 target_link_libraries(inventory_service PRIVATE example_http)

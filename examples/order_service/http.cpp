@@ -21,8 +21,8 @@ namespace http = boost::beast::http;
 using boost::beast::error_code;
 
 constexpr std::uint32_t kLargestHeader = 8 * 1024;
-constexpr std::size_t kLargestBody = 16 * 1024;
-constexpr std::size_t kLargestMessage = 32 * 1024;  // Beast's limits miss trailers, and fields that come one by one
+constexpr std::size_t kLargestBody = 16'384;
+constexpr std::size_t kLargestMessage = 32'768;  // Beast's limits miss trailers, and fields that come one by one
 constexpr std::size_t kFirstRead = 512;
 constexpr unsigned kHttp11 = 11;
 

@@ -29,6 +29,8 @@ int main(int argc, char** argv) {
       {"/customers/", table_of(50)},
   });
 
-  return shop::run_program({argv, argv + argc}, flags,
-                           [&] { shop::serve_until_signalled(static_cast<std::uint16_t>(port), handler); });
+  return shop::run_program({argv, argv + argc}, flags, [&] {
+    shop::serve_until_signalled({.port = static_cast<std::uint16_t>(port), .max_clients = shop::room_for_clients(1)},
+                                handler);
+  });
 }

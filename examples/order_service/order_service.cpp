@@ -1,30 +1,53 @@
 // An HTTP service that spends most of each request waiting for another. docs/order-service.md is its guide.
 
-#include <chrono>
 #include <stdexcept>
+
+#include <bobbin/pool/thread_pool.hpp>
 
 #include "command_line.hpp"
 #include "routes.hpp"
 #include "server.hpp"
 
+namespace {
+
+// A worker owns a request, not a connection. Otherwise the first clients would keep the workers, and the rest starve.
+void serve_on_pool(const shop::ServerOptions& options, const shop::Handler& handler, std::size_t workers) {
+  bobbin::ThreadPool pool({.name = "requests", .core_size = workers});
+  shop::serve_until_signalled(
+      options, [&](const shop::Request& request) { return pool.submit([&] { return handler(request); }).join(); });
+}
+
+}  // namespace
+
 int main(int argc, char** argv) {
+  using std::chrono::milliseconds;
   std::uint64_t port = 0;
   std::uint64_t inventory_port = 0;
+  std::uint64_t workers = 0;
+  std::uint64_t max_clients = shop::room_for_clients(2);  // its own, and one to the inventory
   std::uint64_t patience_ms = shop::Patience().for_a_message.count();
   std::uint64_t idle_ms = shop::Patience().between_requests.count();
+  std::uint64_t report_ms = 2000;
   const std::vector<shop::Flag> flags{
       {"--port", &port, 65535, "where to listen on loopback; 0 picks a free port"},
       {"--inventory-port", &inventory_port, 65535, "where inventory_service listens; required"},
+      {"--workers", &workers, 10'000, "handle requests on a pool of this size; 0 means on virtual threads"},
+      {"--max-clients", &max_clients, INT32_MAX, "how many clients may be connected; more wait in the backlog"},
       {"--patience-ms", &patience_ms, 3'600'000, "how long a client may take to send a request or take a reply"},
       {"--idle-ms", &idle_ms, 3'600'000, "how long a client may be silent between requests"},
+      {"--report-ms", &report_ms, 3'600'000, "how long a report may take before its fallback is sent"},
   };
-
   return shop::run_program({argv, argv + argc}, flags, [&] {
     if (inventory_port == 0) throw std::invalid_argument("--inventory-port is required");
+    if (max_clients == 0) throw std::invalid_argument("--max-clients must be at least 1");
     shop::InventoryClient inventory(static_cast<std::uint16_t>(inventory_port));
-    const shop::Handler handler = shop::order_routes(inventory);
-    shop::serve_until_signalled(static_cast<std::uint16_t>(port), handler,
-                                {.between_requests = std::chrono::milliseconds(idle_ms),
-                                 .for_a_message = std::chrono::milliseconds(patience_ms)});
+    shop::Reports reports(inventory, milliseconds(report_ms));
+    const shop::Handler handler = shop::order_routes(inventory, reports);
+    const shop::ServerOptions options{
+        .port = static_cast<std::uint16_t>(port),
+        .max_clients = max_clients,
+        .patience = {.between_requests = milliseconds(idle_ms), .for_a_message = milliseconds(patience_ms)},
+    };
+    workers == 0 ? shop::serve_until_signalled(options, handler) : serve_on_pool(options, handler, workers);
   });
 }

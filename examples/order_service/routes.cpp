@@ -24,9 +24,11 @@ Response get_order(InventoryClient& inventory, Id id) {
 
 }  // namespace
 
-Handler order_routes(InventoryClient& inventory) {
+Handler order_routes(InventoryClient& inventory, Reports& reports) {
   return route({
       {"/orders/", [&](Id id) { return get_order(inventory, id); }},
+      {"/reports/", [&](Id id) { return Response{.body = reports.as_chain(id).get()}; }},
+      {"/scoped-reports/", [&](Id id) { return Response{.body = reports.as_scope(id)}; }},
   });
 }
 

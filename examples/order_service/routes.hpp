@@ -2,10 +2,11 @@
 
 #include "http.hpp"
 #include "inventory_client.hpp"
+#include "reports.hpp"
 
 namespace shop {
 
-/// What the order service does with a request, on whatever thread it is given. `inventory` must outlive it.
-[[nodiscard]] Handler order_routes(InventoryClient& inventory);
+/// What the order service does with a request, on whatever thread it is given. Both arguments must outlive it.
+[[nodiscard]] Handler order_routes(InventoryClient& inventory, Reports& reports);
 
 }  // namespace shop

@@ -1,7 +1,12 @@
 #include "server.hpp"
 
+#include <sys/resource.h>
+
+#include <algorithm>
 #include <csignal>
 #include <iostream>
+#include <memory>
+#include <stop_token>
 #include <utility>
 
 #include <bobbin/bobbin.hpp>
@@ -27,37 +32,52 @@ void accept_all(const std::function<void()>& accept_one) {
 // Closing the listener would reset the clients in its backlog, whose requests may have been sent already.
 void accept_backlog(bobbin::TcpListener& listener, const std::function<void()>& accept_one) try {
   listener.set_timeout(0s);
-  for (const auto end = bobbin::deadline_after(1s); bobbin::now() < end;) accept_one();
+  bobbin::with_timeout(1s, [&] {
+    for (;;) accept_one();
+  });
 } catch (const std::exception&) {
   // It is empty, or there is no room for the rest.
 }
 
+struct ReleaseSeat {
+  void operator()(bobbin::Semaphore* seats) const { seats->release(); }
+};
+
 }  // namespace
 
-void serve_until_signalled(std::uint16_t port, const Handler& handler, const Patience& patience) {
+std::uint64_t room_for_clients(std::uint64_t descriptors_each) {
+  constexpr std::uint64_t kSpare = 100;
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  const std::uint64_t usable = std::min<std::uint64_t>(limit.rlim_max, INT32_MAX);  // run_program() raises it this far
+  return std::max<std::uint64_t>((usable - std::min(usable, kSpare)) / descriptors_each, 1);
+}
+
+void serve_until_signalled(const ServerOptions& options, const Handler& handler) {
   bobbin::wait_for_signal_for({SIGTERM, SIGINT}, 0s);  // from here on, a signal is kept
-  auto listener = bobbin::TcpListener::bind("127.0.0.1", port);
-
+  auto listener = bobbin::TcpListener::bind("127.0.0.1", options.port);
+  bobbin::Semaphore seats(static_cast<std::ptrdiff_t>(options.max_clients));
   std::stop_source draining;
-  bobbin::Latch done(1);
-  std::shared_ptr<void> open(nullptr, [&](void*) { done.count_down(); });
-  const std::function<void()> accept_one = [&] {
-    bobbin::start_virtual_thread([&, open, client = listener.accept()]() mutable {
-      bobbin::with_stop_token(draining.get_token(), [&] { serve_connection(std::move(client), handler, patience); });
-    }).detach();
-  };
+  auto connections = bobbin::virtual_thread_per_task_executor({.name = "connections"});
 
+  const std::function<void()> accept_one = [&] {
+    seats.acquire();
+    std::unique_ptr<bobbin::Semaphore, ReleaseSeat> seat(&seats);
+    connections.execute([&, seat = std::move(seat), client = listener.accept()]() mutable {
+      bobbin::with_stop_token(draining.get_token(),
+                              [&] { serve_connection(std::move(client), handler, options.patience); });
+    });
+  };
   auto acceptor = bobbin::start_virtual_thread({.name = "acceptor"}, [&] { accept_all(accept_one); });
   std::cout << "ready " << listener.port() << '\n' << std::flush;
-  bobbin::wait_for_signal({SIGTERM, SIGINT});
 
+  bobbin::wait_for_signal({SIGTERM, SIGINT});
   acceptor.request_stop();
   acceptor.join();
   accept_backlog(listener, accept_one);
   listener.close();
   draining.request_stop();
-  open.reset();
-  done.wait();
+  connections.close();
 }
 
 }  // namespace shop

@@ -98,7 +98,6 @@ TEST_F(OrderClients, AClientThatTakesNoRepliesIsDropped) {
 }
 
 TEST_F(OrderClients, RunningOutOfDescriptorsOnlyDelaysNewcomers) {
-  if (bobbin::detail::kAddressSanitizer) GTEST_SKIP() << "UBSan needs descriptors to check an exception's type";
   const Program orders = start_orders(inventory_.port());
   const long full = orders.descriptors() + 4;
   const rlimit limit{.rlim_cur = static_cast<rlim_t>(full), .rlim_max = static_cast<rlim_t>(full)};
@@ -110,6 +109,18 @@ TEST_F(OrderClients, RunningOutOfDescriptorsOnlyDelaysNewcomers) {
     EXPECT_THAT(read_message(client), is_reply(404));
     client.close();
   }
+}
+
+TEST_F(OrderClients, SilentClientsLeaveDescriptorsForTheInventory) {
+  const Program orders = start_orders(inventory_.port(), {"--max-clients", "40"});
+  const rlimit limit{.rlim_cur = 120, .rlim_max = 120};
+  ASSERT_EQ(prlimit(orders.id(), RLIMIT_NOFILE, &limit, nullptr), 0);
+  TcpStream customer = orders.send("");
+  std::vector<TcpStream> silent(150);
+  for (TcpStream& client : silent) client = orders.send("");
+  customer.write_all(get("/orders/1"));
+  EXPECT_THAT(read_message(customer), is_reply(200));
+  EXPECT_LT(orders.descriptors(), 120);
 }
 
 TEST_F(OrderClients, BadArgumentsEndTheProgram) {
