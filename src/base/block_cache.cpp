@@ -25,7 +25,7 @@ struct Block {
   Block* next;
 };
 
-struct Magazines {
+struct alignas(32) Magazines {
   Block* loaded = nullptr;
   Block* full = nullptr;
   std::size_t room = 0;  // in `loaded`; also zero until the thread's exit is hooked
@@ -44,7 +44,7 @@ constinit thread_local std::array<Magazines, kSizeClasses> magazines;
 constexpr bool is_cached(std::size_t size) { return !kSanitized && size - 1 < kGranule * kSizeClasses; }
 constexpr std::size_t class_of(std::size_t size) { return (size - 1) / kGranule; }
 
-void* allocate_from_malloc(std::size_t size) {
+[[gnu::noinline]] void* allocate_from_malloc(std::size_t size) {
   void* block = std::malloc(size);
   if (block == nullptr) throw_out_of_memory();
   return block;
@@ -81,30 +81,40 @@ void empty_magazines() noexcept {
 
 constinit thread_local ThreadExitHook exit_hook(empty_magazines);
 
-[[gnu::noinline]] bool reload(Magazines& mine, Depot& depot) noexcept {
-  exit_hook.arm();
-  mine.loaded = mine.full != nullptr ? std::exchange(mine.full, nullptr) : take_from_depot(depot);
-  mine.room = mine.loaded != nullptr ? 0 : kMagazineBlocks;
-  return mine.loaded != nullptr;
+void* take_block(Magazines& mine) noexcept {
+  ++mine.room;
+  return std::exchange(mine.loaded, mine.loaded->next);
 }
 
-[[gnu::noinline]] void make_room(Magazines& mine, Depot& depot) noexcept {
+void put_block(Magazines& mine, void* block) noexcept {
+  --mine.room;
+  mine.loaded = new (block) Block{mine.loaded};
+}
+
+// The slow paths finish the job, so that the fast ones need no frame.
+
+[[gnu::noinline]] void* reload_and_take(std::size_t size_class) {
   exit_hook.arm();
-  give_to_depot(depot, std::exchange(mine.full, std::exchange(mine.loaded, nullptr)));
+  Magazines& mine = magazines[size_class];
+  mine.loaded = mine.full != nullptr ? std::exchange(mine.full, nullptr) : take_from_depot(depots[size_class]);
+  mine.room = mine.loaded != nullptr ? 0 : kMagazineBlocks;
+  return mine.loaded != nullptr ? take_block(mine) : allocate_from_malloc((size_class + 1) * kGranule);
+}
+
+[[gnu::noinline]] void make_room_and_put(void* block, std::size_t size_class) noexcept {
+  exit_hook.arm();
+  Magazines& mine = magazines[size_class];
+  give_to_depot(depots[size_class], std::exchange(mine.full, std::exchange(mine.loaded, nullptr)));
   mine.room = kMagazineBlocks;
+  put_block(mine, block);
 }
 
 }  // namespace
 
 void* allocate_block(std::size_t size) {
   if (!is_cached(size)) return allocate_from_malloc(size);
-  const std::size_t size_class = class_of(size);
-  Magazines& mine = magazines[size_class];
-  if (mine.loaded == nullptr && !reload(mine, depots[size_class])) {
-    return allocate_from_malloc((size_class + 1) * kGranule);
-  }
-  ++mine.room;
-  return std::exchange(mine.loaded, mine.loaded->next);
+  Magazines& mine = magazines[class_of(size)];
+  return mine.loaded != nullptr ? take_block(mine) : reload_and_take(class_of(size));
 }
 
 void free_block(void* block, std::size_t size) noexcept {
@@ -113,9 +123,7 @@ void free_block(void* block, std::size_t size) noexcept {
     return;
   }
   Magazines& mine = magazines[class_of(size)];
-  if (mine.room == 0) make_room(mine, depots[class_of(size)]);
-  --mine.room;
-  mine.loaded = new (block) Block{mine.loaded};
+  mine.room != 0 ? put_block(mine, block) : make_room_and_put(block, class_of(size));
 }
 
 }  // namespace bobbin::detail

@@ -24,6 +24,12 @@ Node* AsyncStage::start(Node* source, Executor&& executor) noexcept {
   return Stage::start(source);
 }
 
+Job AsyncStage::start_task(TaskWatcher* watcher) noexcept {
+  bindings_.capture(current_context().bindings);
+  watcher_ = watcher;
+  return Job(&job_);
+}
+
 Continuation* AsyncStage::resume() noexcept {
   if (is_following_) return Stage::resume();
   const Executor executor = *std::exchange(executor_, std::nullopt);
@@ -68,11 +74,13 @@ void AsyncStage::StageJob::release() noexcept {
 // what the executor hears of `has_stage` stays true.
 void AsyncStage::conclude(Verdict verdict, BeforeSettling before_settling) noexcept {
   is_concluded_ = true;
-  const Word before = add_unless_claimed(bits_of(verdict) | kHidden | kReadable | kDetached);
+  const bool detaches = !borrows_source_;
+  const Word before = add_unless_claimed(bits_of(verdict) | kHidden | kReadable | (detaches ? kDetached : 0));
   JobEnd end;
   if ((before & kClaimed) != 0) {
     if (source_ != nullptr) source_->discard_value();
     drop_value();
+    end.has_stage = verdict.is_unread;
     before_settling(end);
     retire(verdict);
     if (watcher_ != nullptr) watcher_->on_outcome(end);
@@ -80,12 +88,12 @@ void AsyncStage::conclude(Verdict verdict, BeforeSettling before_settling) noexc
   }
   end.outcome = job_outcome_of(verdict.outcome);
   if (end.outcome == JobOutcome::kFailed) end.error = error_;
-  end.has_stage = (before & kAttached) != 0;
+  end.has_stage = (before & kAttached) != 0 || before < 2 * kReference;
   before_settling(end);
   Continuation* consumer = publish(verdict);
   if (watcher_ != nullptr) watcher_->on_outcome(end);
   if (end.is_read) mark_read();
-  if (source_ != nullptr) source_->release();
+  if (source_ != nullptr && detaches) source_->release();
   if (consumer != nullptr) run_stages(consumer);
 }
 

@@ -2,11 +2,12 @@
 // pending and asks its work to stop. The second comes back down and publishes them, so that upstream is settled before
 // a consumer wakes. Publishing resumes each node's consumer as usual, which finds itself claimed and only tidies up.
 
+#include <unordered_set>
 #include <vector>
 
 #include <bobbin/future/detail/node.hpp>
 
-#include "task/thread_context.hpp"
+#include "task/task_frame.hpp"
 
 namespace bobbin::detail {
 
@@ -59,18 +60,22 @@ void Node::cancel_inputs() noexcept {
 }
 
 void Node::await_stopped_work() {
-  std::vector<NodePtr> unvisited;
-  unvisited.push_back(share());
-  while (!unvisited.empty()) {
-    const NodePtr node = std::move(unvisited.back());
-    unvisited.pop_back();
+  if ((load() & (kPublished | kDetached | kInterrupted)) == (kPublished | kDetached)) return;
+  std::vector<NodePtr> reached;
+  std::unordered_set<const Node*> known;  // there are several ways up to a shared node
+  const auto reach = [&](Node& node) {
+    if (known.insert(&node).second) reached.push_back(node.share());
+  };
+  reach(*this);
+  for (std::size_t next = 0; next < reached.size();) {
+    Node* node = reached[next++].get();
     if (!node->is_claimed()) continue;  // it is shared, and others still want it
     node->join();
     const StopState* body = node->body();
-    if ((node->load() & kInterrupted) != 0 && body != nullptr && body != current_context().stop) {
+    if ((node->load() & kInterrupted) != 0 && body != nullptr && !TaskFrame::is_inside(current_context(), *body)) {
       node->await_flag(kIdle, kNever, false);
     }
-    if ((node->load() & kDetached) == 0) node->visit_inputs([&](Node& input) { unvisited.push_back(input.share()); });
+    if ((node->load() & kDetached) == 0) node->visit_inputs(reach);
   }
 }
 

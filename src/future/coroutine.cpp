@@ -43,8 +43,21 @@ void CoroutineNode::fail() noexcept {
   verdict_ = adopt(std::current_exception());
 }
 
+bool CoroutineNode::keep_while_running(Node& patron) noexcept {
+  const LockGuard guard(lock_);
+  if (!has_ended_) patron_ = patron.share();
+  return !has_ended_;
+}
+
+NodePtr CoroutineNode::end_patronage() noexcept {
+  const LockGuard guard(lock_);
+  has_ended_ = true;
+  return std::move(patron_);
+}
+
 void CoroutineNode::finish() noexcept {
   const NodePtr reference(this);
+  end_patronage().reset();
   if (claim(verdict_.outcome)) {
     current_context().continuations.run(publish(verdict_));
   } else {

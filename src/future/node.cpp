@@ -131,7 +131,10 @@ bool Node::await_flag(Word flag, Deadline deadline, bool can_stop) {
 
 bool Node::wait_until(Deadline deadline) { return await_flag(kPublished, deadline, true); }
 
-void Node::join() { await_flag(kPublished, kNever, false); }
+void Node::join() {
+  yield_if_slice_is_over();
+  if ((load() & kPublished) == 0) await_flag(kPublished, kNever, false);
+}
 
 void Node::await_visible_outcome() noexcept {
   if ((load() & kHidden) != 0) join();

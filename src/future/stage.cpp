@@ -8,19 +8,18 @@
 
 namespace bobbin::detail {
 
-Stage::Stage(StageKind kind) noexcept : Node(2), bindings_(current_context().bindings), kind_(kind) {}
-
-Stage::~Stage() = default;
-
 Node* Stage::start(Node* source) noexcept {
   source_ = source;
-  if (!source->attach(*this)) {
-    // Nobody has this stage's future yet. If it runs now, the only one who can be asked to stop is the caller.
-    ContinuationQueue& continuations = current_context().continuations;
-    keeps_callers_stop_ = !continuations.would_defer();
-    continuations.run(this);
-  }
+  if (const ThreadContext* context = mounted_context) bindings_.capture(context->bindings);
+  if (!source->attach(*this)) run_at_once();
   return this;
+}
+
+// Nobody has this stage's future yet. If it runs now, the only one who can be asked to stop is the caller.
+void Stage::run_at_once() noexcept {
+  ContinuationQueue& continuations = current_context().continuations;
+  keeps_callers_stop_ = !continuations.would_defer();
+  continuations.run(this);
 }
 
 bool Stage::will_call() const noexcept {
@@ -34,15 +33,18 @@ bool Stage::will_call() const noexcept {
 // A verdict of kPending means that there is an inner future to follow.
 inline Verdict Stage::call(ThreadContext& context, StopState* stop) noexcept {
   const TaskFrame frame(context, stop, bindings_);
-  Verdict verdict;
+  std::exception_ptr error;
   try {
     invoke();
     return {inner_ != nullptr ? FutureState::kPending : FutureState::kSucceeded};
-  } catch (const Cancelled&) {
-    verdict = {FutureState::kCancelled};
   } catch (...) {
-    verdict = adopt(std::current_exception());
+    error = std::current_exception();
   }
+  return fail_with(std::move(error));
+}
+
+Verdict Stage::fail_with(std::exception_ptr error) noexcept {
+  const Verdict verdict = adopt(std::move(error));
   if (kind_ != StageKind::kRepeatAlways) destroy_function();
   return verdict;
 }
@@ -68,9 +70,10 @@ void Stage::forget_function() noexcept {
   bindings_.reset();
 }
 
-void Stage::follow(NodePtr inner) {
+bool Stage::follow(NodePtr inner) {
   if (inner == nullptr) throw std::invalid_argument("a composing stage's function returned an empty future");
   inner_ = inner.release();
+  return inner_->keep_while_running(*this);
 }
 
 Continuation* Stage::resume() noexcept {
@@ -86,7 +89,8 @@ Continuation* Stage::resume() noexcept {
 
 // Claims, publishes, and gives up the producer's reference and `input`, all in one step.
 inline Continuation* Stage::settle(Verdict verdict, Node* input) noexcept {
-  const Word before = add_unless_claimed((bits_of(verdict) | kReadable | kPublished | kDetached) - kReference);
+  const Word detached = borrows_source_ ? 0 : kDetached;
+  const Word before = add_unless_claimed((bits_of(verdict) | kReadable | kPublished | detached) - kReference);
   if ((before & kClaimed) != 0) [[unlikely]] {
     input->discard_value();
     retire(verdict);
@@ -94,7 +98,7 @@ inline Continuation* Stage::settle(Verdict verdict, Node* input) noexcept {
     return nullptr;
   }
   Continuation* consumer = after_last_touch(before);
-  input->release();
+  if (detached != 0) input->release();
   return consumer;
 }
 

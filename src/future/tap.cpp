@@ -35,7 +35,6 @@ class Audience final : public Continuation, public std::enable_shared_from_this<
   }
 
  private:
-  // All the taps are deferred before any runs, so a stage that waits for another's future finds it and runs it.
   Continuation* resume() noexcept override {
     const auto self = std::move(self_);
     const NodePtr source = std::move(source_);

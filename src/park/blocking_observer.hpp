@@ -1,5 +1,7 @@
 #pragma once
 
+#include <bobbin/base/time.hpp>
+
 #include "trace/wait_reason.hpp"
 
 namespace bobbin::detail {
@@ -11,6 +13,9 @@ class BlockingObserver {
   /// Returns whether after_blocking() is to follow.
   [[nodiscard]] virtual bool before_blocking(WaitReason reason) noexcept = 0;
   virtual void after_blocking() noexcept = 0;
+
+  /// Between the two: when, in real time, the thread should wake to call them again.
+  [[nodiscard]] virtual Deadline look_again_at() noexcept = 0;
 
  protected:
   BlockingObserver() = default;

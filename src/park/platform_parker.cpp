@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <optional>
 
 #include "base/adaptive_spin.hpp"
@@ -18,7 +19,8 @@ class PlatformParker final : public Parker {
     if (wait_reason() != WaitReason::kSleep && spin_.until([this] { return has_news(); })) return true;
     BlockingObserver* observer = blocking_observer;
     if (observer == nullptr || has_news() || !observer->before_blocking(wait_reason())) return block(deadline);
-    const bool time_left = block(deadline);
+    const Deadline wake_up = std::min(deadline, observer->look_again_at());
+    const bool time_left = block(wake_up) || wake_up < deadline;
     observer->after_blocking();
     return time_left;
   }

@@ -37,10 +37,13 @@ BoundedCore::BoundedCore(std::string name, const char* kind, std::optional<Worke
 
 void BoundedCore::accept(Job& job) {
   throw_if_forked_child();
-  if (std::optional<Refusal> refusal = admit(job)) [[unlikely]] {
+  timings_.note_arrival(job.node());
+  if (!is_shutdown() && line_.try_take_in(job.node(), *this)) {
+    static_cast<void>(job.release());
+  } else if (std::optional<Refusal> refusal = admit(job)) [[unlikely]] {
     apply_policy(job, std::move(*refusal));
   }
-  job = {};
+  if (job) job = {};
 }
 
 void BoundedCore::apply_policy(Job& job, Refusal refusal) {
@@ -50,6 +53,7 @@ void BoundedCore::apply_policy(Job& job, Refusal refusal) {
   const Deadline deadline = block != nullptr ? deadline_after(block->timeout) : kNever;
   while (refusal.cause == Refusal::Cause::kFull &&
          (block != nullptr ? await_room(refusal, deadline) : evicts && evict_for(job, refusal))) {
+    timings_.note_arrival(job.node());
     std::optional<Refusal> again = admit(job);
     if (!again) return;
     refusal = std::move(*again);

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include <bobbin/base/limits.hpp>
 #include <bobbin/pool/rejection_policy.hpp>
 
 #include "park/bell.hpp"
@@ -47,6 +48,13 @@ class BoundedCore : public ServiceCore {
   /// Leaves a job that is cancelled already with the caller.
   void enqueue(Job& job) BOBBIN_REQUIRES(lock_);
 
+  /// For a caller that has just queued a job, and would do the same with every other until close_intake(), or until
+  /// pop_job() finds nothing.
+  void open_intake() noexcept BOBBIN_REQUIRES(lock_) {
+    if (capacity_ == kUnbounded) line_.open_intake();
+  }
+  void close_intake() noexcept BOBBIN_REQUIRES(lock_) { line_.close_intake(); }
+
   /// For whoever frees a place in the queue, or a thread.
   void announce_room() noexcept BOBBIN_REQUIRES(lock_) {
     if (has_blocked_) has_blocked_ = room_.ring_one();
@@ -59,6 +67,7 @@ class BoundedCore : public ServiceCore {
   [[nodiscard]] JobNode* pop_job() noexcept final BOBBIN_REQUIRES(lock_) { return line_.pop(); }
 
  private:
+  [[nodiscard]] std::uint64_t taken_in() const noexcept final BOBBIN_REQUIRES(lock_) { return line_.taken_in(); }
   bool withdraw(JobNode& job) noexcept final;
   void apply_policy(Job& job, Refusal refusal);
   [[nodiscard]] bool evict_for(const Job& job, const Refusal& refusal);
@@ -66,8 +75,8 @@ class BoundedCore : public ServiceCore {
   void discard(Job& job, const Refusal& refusal, std::string_view why = {}) const;
   [[nodiscard]] std::string explain(const Refusal& refusal, std::string_view why = {}) const;
 
-  JobLine line_ BOBBIN_GUARDED_BY(lock_);
   bool has_blocked_ BOBBIN_GUARDED_BY(lock_) = false;  // false only if no submitter is parked for room
+  JobLine line_;
   Bell room_;
   const std::size_t capacity_;
   const RejectionPolicy policy_;

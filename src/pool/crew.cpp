@@ -91,19 +91,14 @@ bool Crew::dismiss_if(FunctionRef<bool()> is_done) noexcept {
   return true;
 }
 
-bool Crew::is_saturated() const noexcept {
+std::size_t Crew::awake() const noexcept {
   const std::uint64_t tally = tally_.load();
-  return count(tally, kRunning) + count(tally, kBlocked) == capacity_;
+  return count(tally, kRunning) + count(tally, kBlocked);
 }
 
 std::size_t Crew::threads() const noexcept {
   const std::uint64_t tally = tally_.load();
   return count(tally, kRunning) + count(tally, kBlocked) + count(tally, kIdle);
-}
-
-std::size_t Crew::active() const noexcept {
-  const std::uint64_t tally = tally_.load();
-  return count(tally, kRunning) + count(tally, kBlocked) - count(tally, kSearching);
 }
 
 }  // namespace bobbin::detail

@@ -57,7 +57,9 @@ class Crew : Immovable {
 
   void begin_search() noexcept { tally_.fetch_add(kSearching); }
   void end_search() noexcept { tally_.fetch_sub(kSearching); }
-  void block() noexcept { tally_.fetch_add(kBlocked - kRunning); }
+
+  /// Returns whether every seat is now blocked.
+  bool block() noexcept { return count(tally_.fetch_add(kBlocked - kRunning), kBlocked) + 1 == capacity_; }
   void unblock() noexcept { tally_.fetch_add(kRunning - kBlocked); }
   void sit_down(SeatNumber seat) noexcept;
 
@@ -79,12 +81,9 @@ class Crew : Immovable {
     return count(tally_.load(), kSearching) > (parallelism_ + 1) / 2;
   }
 
-  /// Whether every seat is running or blocked.
-  [[nodiscard]] bool is_saturated() const noexcept;
-
-  [[nodiscard]] std::size_t running() const noexcept { return count(tally_.load(), kRunning); }
+  /// Running or blocked.
+  [[nodiscard]] std::size_t awake() const noexcept;
   [[nodiscard]] std::size_t threads() const noexcept;
-  [[nodiscard]] std::size_t active() const noexcept;
   [[nodiscard]] std::size_t capacity() const noexcept { return capacity_; }
 
   /// The most threads that there have been at once. Seats from this number on have never been used.

@@ -19,32 +19,31 @@ void ForkNode::offer() {
   StealingWorker* worker = current_worker;
   if (worker != nullptr && worker->deque.push(*this)) [[likely]] {
     worker->pool.call_for_help();
-    return;
+  } else {
+    share();
   }
-  throw_if_forked_child();
-  shared_with_ = worker != nullptr ? &worker->pool : &common_core();
+}
+
+[[gnu::noinline]] void ForkNode::share() {
+  if (current_worker == nullptr) throw_if_forked_child();
+  shared_with_ = current_worker != nullptr ? &current_worker->pool : &common_core();
   shared_with_->share(*this);
 }
 
 bool ForkNode::reclaim() noexcept {
-  if (shared_with_ != nullptr) {
-    if (!shared_with_->unshare(*this)) return finish_elsewhere();
-  } else {
-    // If it has been stolen then so have all before it, so the deque holds only forks that came after.
-    for (ForkNode* newest = nullptr; newest != this;) {
-      if (is_done() || (newest = current_worker->deque.pop()) == nullptr) return finish_elsewhere();
-      if (newest != this) newest->perform();
-    }
-  }
-  const ThreadContext& context = current_context();
-  if (context.stop == stop_ && context.bindings == bindings_) [[likely]] {
-    return true;
-  }
-  perform();
-  return false;
+  ForkNode* newest = shared_with_ == nullptr ? current_worker->deque.pop() : nullptr;
+  const ThreadContext& context = *mounted_context;
+  return (newest == this && context.stop == stop_ && context.bindings == bindings_) || reclaim_slowly(newest);
 }
 
-bool ForkNode::finish_elsewhere() noexcept {
+// If it has been stolen then so have all before it, so the deque holds only forks that came after. They are shared, not
+// run: one of them may be waiting for what the forker does after this join.
+[[gnu::noinline]] bool ForkNode::reclaim_slowly(ForkNode* newest) noexcept {
+  for (; newest != nullptr && newest != this; newest = current_worker->deque.pop()) newest->share();
+  if (newest == this || (shared_with_ != nullptr && shared_with_->unshare(*this))) {
+    perform();
+    return false;
+  }
   if (current_worker != nullptr) current_worker->help_with(*this);
   yield_if_slice_is_over();
   static_cast<void>(done_.wait({.reason = WaitReason::kFork, .object = this, .on_stop = OnStop::kKeepWaiting}));
@@ -71,9 +70,7 @@ void ForkNode::join_unread() noexcept {
 void ForkNode::throw_joined() { throw std::logic_error("ForkedTask::join: called a second time"); }
 
 ManagedBlock::ManagedBlock() : worker_(current_worker) {
-  if (worker_ == nullptr) return;
-  if (!worker_->is_blocked()) worker_->pool.refuse_last_thread();
-  if (!worker_->before_blocking(WaitReason::kNone)) worker_ = nullptr;
+  if (worker_ != nullptr && !worker_->begin_managed_block()) worker_ = nullptr;
 }
 
 ManagedBlock::~ManagedBlock() {

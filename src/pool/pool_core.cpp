@@ -43,7 +43,6 @@ PoolCore::PoolCore(ThreadPoolOptions options)
 }
 
 std::optional<BoundedCore::Refusal> PoolCore::admit(Job& job) {
-  timings_.note_arrival(job.node());
   if (max_queue_delay_ && job.node().weight == 0) job.node().queued_at = now();
   for (std::string failure;;) {
     std::shared_ptr<Worker> hired;
@@ -58,6 +57,7 @@ std::optional<BoundedCore::Refusal> PoolCore::admit(Job& job) {
         ++counts_.submitted;
       } else if (counts_.threads > 0 && has_room(looking_)) {
         enqueue(job);
+        if (failure.empty() && looking_ == 0 && !max_queue_delay_) open_intake();
         return std::nullopt;
       } else {
         Refusal refusal = refuse(counts_.threads > 0 ? Refusal::Cause::kFull : Refusal::Cause::kNoThread);
@@ -113,7 +113,8 @@ void PoolCore::start(const std::shared_ptr<Worker>& worker) try {
       --counts_.submitted;
     }
     retire();
-    wake_blocked();
+    close_intake();
+    if (counts_.threads == 0) wake_blocked();  // nobody is left to make room
   }
   discharge(*worker);
   fail_stranded_jobs(describe(std::current_exception()));
@@ -167,6 +168,7 @@ void PoolCore::on_shutdown() noexcept {
 }
 
 void PoolCore::rouse_everyone() noexcept {
+  close_intake();
   while (Worker* worker = idle_.pop_front()) {
     ++looking_;
     worker->called->set();

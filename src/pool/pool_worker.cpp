@@ -79,12 +79,11 @@ void PoolCore::run_job(Worker& worker) noexcept {
   }
 }
 
-// The worker is busy until the job's stages have run.
+// The job stays assigned until its stages have run, so that shutdown_now() can stop them.
 void PoolCore::drop_job(Worker& worker, Job job, const std::exception_ptr& why) noexcept {
   const bool is_shed = worker.step == Worker::Step::kShed;
   {
     const LockGuard guard(lock_);
-    unassign(worker);
     if (is_shed) {
       ++counts_.rejected;
     } else {
@@ -92,12 +91,9 @@ void PoolCore::drop_job(Worker& worker, Job job, const std::exception_ptr& why) 
       ++counts_.failed;
     }
   }
-  if (is_shed) {
-    job.reject(why);
-  } else {
-    job.fail(why);
-  }
+  job.abandon(why, is_shed ? IfUnread::kKeepQuiet : IfUnread::kReport);
   const LockGuard guard(lock_);
+  unassign(worker);
   choose_step(worker);
 }
 

@@ -85,7 +85,7 @@ ExecutorStats ServiceCore::stats() const {
   stats.largest_threads = counts_.largest_threads;
   stats.active = counts_.active;
   stats.queued = queued();
-  stats.submitted = counts_.submitted;
+  stats.submitted = counts_.submitted + taken_in();
   stats.completed = counts_.completed;
   stats.failed = counts_.failed;
   stats.cancelled = counts_.cancelled;

@@ -67,6 +67,9 @@ class ServiceCore : public ExecutorCore, public std::enable_shared_from_this<Ser
 
   [[nodiscard]] virtual std::size_t queued() const noexcept BOBBIN_REQUIRES(lock_) = 0;
 
+  /// Jobs that it has accepted without taking the lock, and so has not counted.
+  [[nodiscard]] virtual std::uint64_t taken_in() const noexcept BOBBIN_REQUIRES(lock_) { return 0; }
+
   /// Unlinks the next job, due or not. Null if there is none.
   [[nodiscard]] virtual JobNode* pop_job() noexcept BOBBIN_REQUIRES(lock_) = 0;
 
@@ -108,8 +111,8 @@ class ServiceCore : public ExecutorCore, public std::enable_shared_from_this<Ser
   /// How a Rejected begins.
   [[nodiscard]] std::string rejection_text(std::string_view why) const;
 
-  std::atomic<State> state_{State::kRunning};  // written under the lock
   Timings timings_;
+  alignas(kCacheLine) std::atomic<State> state_{State::kRunning};  // written under the lock
   alignas(kCacheLine) mutable Lock lock_;
   Counts counts_ BOBBIN_GUARDED_BY(lock_);
 

@@ -25,25 +25,33 @@ StealingCore::~StealingCore() {
 void StealingCore::accept(Job& job) {
   throw_if_forked_child();
   timings_.note_arrival(job.node());
-  const bool is_own = current_worker != nullptr && &current_worker->pool == this;
-  {
-    const LockGuard guard(lock_);
-    if (state_ == State::kStopping || (is_shutdown() && !is_own)) {
-      ++counts_.rejected;
-      throw Rejected(rejection_text(fmt::format("it is shut down ({} queued, {} of {} threads busy)", queued(),
-                                                crew_.active(), crew_.threads())));
-    }
-    ++counts_.submitted;
-    job.node().priority = 0;
-    if (job.node().enter(*this)) {
-      line_.push(*job.release());
-      publish_shared_work();
-    } else {
-      ++counts_.cancelled;
-    }
+  job.node().priority = 0;
+  if (!is_shutdown() && line_.try_take_in(job.node(), *this)) {
+    static_cast<void>(job.release());
+  } else {
+    enqueue(job);
   }
   call_for_help();
   if (job) job = {};
+}
+
+// Leaves a job that is cancelled already with the caller.
+void StealingCore::enqueue(Job& job) {
+  const bool is_own = current_worker != nullptr && &current_worker->pool == this;
+  const LockGuard guard(lock_);
+  if (state_ == State::kStopping || (is_shutdown() && !is_own)) {
+    ++counts_.rejected;
+    throw Rejected(rejection_text(
+        fmt::format("it is shut down ({} queued, {} of {} threads busy)", queued(), counts_.active, crew_.threads())));
+  }
+  ++counts_.submitted;
+  if (!job.node().enter(*this)) {
+    ++counts_.cancelled;
+    return;
+  }
+  line_.push(*job.release());
+  line_.open_intake();
+  publish_shared_work();
 }
 
 ExecutorStats StealingCore::stats() const {
@@ -71,7 +79,7 @@ bool StealingCore::unshare(ForkNode& fork) noexcept {
 }
 
 void StealingCore::refuse_last_thread() const {
-  if (on_saturation_ == OnSaturation::kReject && crew_.running() == 1 && crew_.is_saturated()) {
+  if (on_saturation_ == OnSaturation::kReject) {
     throw Rejected(
         fmt::format("executor {} rejected a managed_block, because all its other threads are blocked and "
                     "it has no spare left ({} threads)",
@@ -88,27 +96,27 @@ JobNode* StealingCore::pop_job() noexcept {
 // Whoever queued it has called a worker, who will see to termination.
 bool StealingCore::withdraw(JobNode& job) noexcept {
   const LockGuard guard(lock_);
-  if (!line_.remove(job)) return false;
-  ++counts_.cancelled;
+  const bool was_here = line_.remove(job);
+  if (was_here) ++counts_.cancelled;
   publish_shared_work();
-  return true;
+  return was_here;
 }
 
 void StealingCore::on_free(Runner& runner) noexcept {
-  if (line_.empty() || crew_.has_surplus()) return;
-  assign(runner, *pop_job());
+  if (line_.is_exhausted() || crew_.has_surplus()) return;
+  if (JobNode* job = pop_job()) assign(runner, *job);
 }
 
 ForkNode* StealingCore::take_shared(Hand& hand) noexcept {
   if (!has_shared_work_.load()) return nullptr;
   const LockGuard guard(lock_);
-  ForkNode* fork = line_.empty() ? forks_.pop_front() : nullptr;
+  ForkNode* fork = line_.is_exhausted() ? forks_.pop_front() : nullptr;
   if (JobNode* job = pop_job()) assign(hand, *job);
   return fork;
 }
 
 void StealingCore::publish_shared_work() noexcept {
-  const bool has_some = !line_.empty() || !forks_.empty();
+  const bool has_some = !line_.is_exhausted() || !forks_.empty();
   if (has_shared_work_.load(std::memory_order_relaxed) != has_some) has_shared_work_.store(has_some);
 }
 

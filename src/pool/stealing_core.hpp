@@ -37,11 +37,12 @@ class StealingCore : public ServiceCore {
   /// Returns false if a worker has taken it.
   [[nodiscard]] bool unshare(ForkNode& fork) noexcept;
 
-  /// Throws Rejected if the caller is the last running worker, no spare is left, and the options say so.
+  /// For a managed_block() that would leave no worker running and no spare. Throws Rejected if the options say so.
   void refuse_last_thread() const;
 
  protected:
-  [[nodiscard]] bool is_quiet() const noexcept { return crew_.active() == 0 && !has_work(); }
+  /// In this order, since a worker is awake before it takes work.
+  [[nodiscard]] bool is_quiet() const noexcept { return !has_work() && crew_.awake() == 0; }
   virtual void on_worker_idle() noexcept { dismiss_if_done(); }
 
   /// Once for a job, in the middle of a wait.
@@ -58,6 +59,8 @@ class StealingCore : public ServiceCore {
   [[nodiscard]] std::size_t queued() const noexcept final BOBBIN_REQUIRES(lock_) { return line_.size(); }
   [[nodiscard]] JobNode* pop_job() noexcept final BOBBIN_REQUIRES(lock_);
   [[nodiscard]] bool is_drained() const noexcept final BOBBIN_REQUIRES(lock_) { return is_dismissed_; }
+  [[nodiscard]] std::uint64_t taken_in() const noexcept final BOBBIN_REQUIRES(lock_) { return line_.taken_in(); }
+  void enqueue(Job& job);
   bool withdraw(JobNode& job) noexcept final;
   void on_free(Runner& runner) noexcept final BOBBIN_REQUIRES(lock_);
   void on_shutdown() noexcept final { dismiss_if_done(); }
@@ -72,7 +75,7 @@ class StealingCore : public ServiceCore {
   /// Assigns a job to `hand`, or else returns a fork, if any is shared.
   [[nodiscard]] ForkNode* take_shared(Hand& hand) noexcept;
 
-  JobLine line_ BOBBIN_GUARDED_BY(lock_);
+  JobLine line_;
   IntrusiveList<ForkNode> forks_ BOBBIN_GUARDED_BY(lock_);
   bool is_dismissed_ BOBBIN_GUARDED_BY(lock_) = false;
 

@@ -9,6 +9,8 @@ namespace {
 // that instant may be missed, and looks once more after this long. The forker's join does not depend on it.
 constexpr Duration kSecondLook = std::chrono::milliseconds(1);
 
+constexpr Duration kPauseAfterFailedStart = std::chrono::milliseconds(10);
+
 }  // namespace
 
 void StealingWorker::serve(StealingCore::Hand& hand) noexcept {
@@ -91,13 +93,30 @@ void StealingWorker::help_with(const ForkNode& awaited) noexcept {
   }
 }
 
+bool StealingWorker::begin_managed_block() {
+  if (std::exchange(is_blocked_, true)) return false;
+  try {
+    if (pool.crew_.block()) pool.refuse_last_thread();
+  } catch (...) {
+    after_blocking();
+    throw;
+  }
+  pass_on_work();
+  return true;
+}
+
 bool StealingWorker::before_blocking(WaitReason reason) noexcept {
   if (std::exchange(is_blocked_, true)) return false;
   pool.crew_.block();
   pass_on_work();
-  const bool is_intended = reason == WaitReason::kNone || reason == WaitReason::kFork;
-  if (!is_intended && !std::exchange(has_reported_, true)) pool.on_task_blocked(reason);
+  if (reason != WaitReason::kFork && !std::exchange(has_reported_, true)) pool.on_task_blocked(reason);
   return true;
+}
+
+// If help is still needed, a spare could not be started, and this wait may be for the very work that it would have
+// done.
+Deadline StealingWorker::look_again_at() noexcept {
+  return pool.crew_.needs_help() && pool.has_work() ? deadline_after(kPauseAfterFailedStart, real_now()) : kNever;
 }
 
 void StealingWorker::after_blocking() noexcept {

@@ -18,9 +18,12 @@ class StealingWorker final : public BlockingObserver {
   /// Runs what the thief of `awaited` forks, until that is done or there has been nothing to run for a while.
   void help_with(const ForkNode& awaited) noexcept;
 
-  [[nodiscard]] bool is_blocked() const noexcept { return is_blocked_; }
+  /// Returns false if it is blocked already. Throws Rejected as the pool's options say.
+  [[nodiscard]] bool begin_managed_block();
+
   [[nodiscard]] bool before_blocking(WaitReason reason) noexcept override;
   void after_blocking() noexcept override;
+  [[nodiscard]] Deadline look_again_at() noexcept override;
 
   StealingCore& pool;
   ForkDeque<ForkNode, 1024> deque;

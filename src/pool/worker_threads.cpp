@@ -8,6 +8,7 @@
 #include <bobbin/base/errors.hpp>
 #include <bobbin/offload/offload.hpp>
 #include <bobbin/park/detail/completion.hpp>
+#include <bobbin/task/stop.hpp>
 
 #include "base/fork_guard.hpp"
 #include "base/platform_thread.hpp"
@@ -89,6 +90,7 @@ bool WorkerThreads::includes_caller() const noexcept { return id_of_own_pool == 
 void WorkerThreads::join_finished() noexcept {
   std::thread last = replace_last({});
   if (!last.joinable()) return;
+  const StopShield shield;
   try {
     offload([&] { last.join(); });
   } catch (const std::exception&) {

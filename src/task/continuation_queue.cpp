@@ -19,17 +19,17 @@ void ContinuationQueue::defer(Continuation& later) noexcept {
 
 void ContinuationQueue::drain(Continuation* first) noexcept {
   ++depth_;
-  for (Continuation* next = first; next != nullptr || has_deferred();) {
-    next = (next != nullptr ? next : take_oldest())->resume();
+  Continuation* later = nullptr;  // a list that no nested call sees
+  for (Continuation* next = first;;) {
+    while (next != nullptr && !has_deferred()) next = next->resume();
+    if (has_deferred()) {
+      if (next != nullptr) defer(*next);
+      later = std::exchange(std::exchange(newest_, nullptr)->next_deferred, later);  // the ring goes in front
+    }
+    if (later == nullptr) break;
+    next = std::exchange(later, later->next_deferred);
   }
   --depth_;
-}
-
-Continuation* ContinuationQueue::take_oldest() noexcept {
-  Continuation* oldest = newest_->next_deferred;
-  newest_->next_deferred = oldest->next_deferred;
-  if (oldest == newest_) newest_ = nullptr;
-  return oldest;
 }
 
 }  // namespace bobbin::detail

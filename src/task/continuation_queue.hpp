@@ -7,7 +7,8 @@
 namespace bobbin::detail {
 
 /// Runs one thread's continuations in bounded stack. A continuation may start others, which run inside it up to a fixed
-/// depth. Beyond that they are deferred until the one that started them returns, or waits.
+/// depth. Beyond that they are deferred until the one that started them returns, or waits. Either way the order is
+/// depth first, and a continuation that waits runs only what it has started itself, never its siblings.
 class ContinuationQueue {
  public:
   /// Runs `first`, which may be null, and all that follow from it; or defers them.
@@ -28,7 +29,6 @@ class ContinuationQueue {
   static constexpr std::uint32_t kMaxDepth = 16;
 
   void run_or_defer(Continuation& first) noexcept;
-  [[nodiscard]] Continuation* take_oldest() noexcept;
 
   Continuation* newest_ = nullptr;  // of a ring, so the oldest follows it
   std::uint32_t depth_ = 0;

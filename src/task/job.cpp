@@ -23,6 +23,10 @@ bool Job::run(detail::BeforeSettling before_settling) noexcept {
   return node_->perform(before_settling);
 }
 
+void Job::abandon(const std::exception_ptr& why, detail::IfUnread if_unread) noexcept {
+  if (node_->take()) node_->abandon(why, if_unread);
+}
+
 void Job::drop(const std::exception_ptr& why, detail::IfUnread if_unread) noexcept {
   detail::JobNode* node = release();
   if (node == nullptr) return;

@@ -17,16 +17,28 @@ class [[nodiscard]] TaskFrame : Immovable {
 
   TaskFrame(ThreadContext& context, StopState* stop, Binding* bindings) noexcept
       : context_(context),
+        outer_(std::exchange(context.frame, this)),
+        stop_(stop),
         outer_stop_(std::exchange(context.stop, stop)),
         outer_bindings_(std::exchange(context.bindings, bindings)) {}
 
   ~TaskFrame() {
     context_.restore_stop(outer_stop_);
     context_.bindings = outer_bindings_;
+    context_.frame = outer_;
+  }
+
+  /// Whether the calling thread is, however deep, inside the task that runs under `stop`.
+  [[nodiscard]] static bool is_inside(const ThreadContext& context, const StopState& stop) noexcept {
+    const TaskFrame* frame = context.frame;
+    while (frame != nullptr && frame->stop_ != &stop) frame = frame->outer_;
+    return frame != nullptr;
   }
 
  private:
   ThreadContext& context_;
+  const TaskFrame* outer_;
+  const StopState* stop_;
   StopState* outer_stop_;
   Binding* outer_bindings_;
 };

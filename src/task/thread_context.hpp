@@ -14,6 +14,7 @@ namespace bobbin::detail {
 class Binding;
 class Handover;
 class LocalValues;
+class TaskFrame;
 
 /// What a thread of either kind knows of itself. Only that thread writes it once it has started.
 struct ThreadContext {
@@ -24,6 +25,7 @@ struct ThreadContext {
   LocalValues* locals = nullptr;      // owned; null until a ThreadLocal is used
   Binding* bindings = nullptr;        // the innermost scoped value; kept alive by whoever put it here
   StopState* job_stop = nullptr;      // of the job whose stages the thread is running
+  const TaskFrame* frame = nullptr;   // the innermost
   Handover* handover = nullptr;       // the innermost
   ContinuationQueue continuations;
   std::uint32_t pins = 0;

@@ -131,7 +131,7 @@ void ScopeCore::close() noexcept {
   std::exception_ptr unread;
   {
     const LockGuard guard(lock_);
-    if (ending_ == Ending::kFailed) unread = std::exchange(failure_, nullptr);
+    if (ending_ != Ending::kSucceeded) unread = std::exchange(failure_, nullptr);
   }
   if (unread) report_uncaught(unread);
 }

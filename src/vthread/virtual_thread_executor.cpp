@@ -65,7 +65,6 @@ class PerTaskCore final : public BoundedCore {
   };
 
   std::optional<Refusal> admit(Job& job) override {
-    timings_.note_arrival(job.node());
     TaskThread* thread = nullptr;
     {
       const LockGuard guard(lock_);

@@ -34,6 +34,28 @@ TEST_F(CancellationTest, SkipsEveryStageButWhenCompleteAndReachesTheTask) {
   EXPECT_EQ(clock_.armed_timers(), 0U);
 }
 
+TEST_F(CancellationTest, AnAsyncWhenCompleteStillRunsOnceOnItsExecutor) {
+  ManualExecutor manual;
+  const auto note = [&](const Result<int>& result) { seen_.add(text_of(result.error())); };
+  promise_.get_future().when_complete_async(note, manual.executor).cancel();
+  completed_future(1).when_complete_async(note, manual.executor).cancel();
+  EXPECT_THAT(seen_.take(), IsEmpty());
+  manual.run_all();
+  EXPECT_THAT(seen_.take(), ElementsAre("cancelled", "none"));
+}
+
+TEST_F(CancellationTest, ATaskDoesNotWaitForItselfEvenUnderAShield) {
+  Future<void> own;
+  own = threads_.submit([&] {
+    hold_.task()();
+    const StopShield shield;
+    own.cancel_and_wait();
+  });
+  hold_.let_go();
+  threads_.close();
+  EXPECT_EQ(own.state(), kCancelled);
+}
+
 TEST_F(CancellationTest, ReachesARunningStage) {
   auto stage = promise_.get_future().then_apply([&](int) { return sleeper_.task()(); });
   auto completer = threads_.submit([&] {
@@ -154,6 +176,20 @@ TEST_F(RetryTest, BacksOffUpToTheLongestDelay) {
   clock_.advance(1h);
   EXPECT_EQ(result.get(), 7);
   EXPECT_THAT(times_, ElementsAre(0, 1000, 3000, 7000, 12000));
+}
+
+TEST_F(RetryTest, LaterAttemptsAndDelayedTasksKeepTheScopedValues) {
+  const ScopedValue<std::string> request;
+  const auto note = [&] {
+    seen_.add(request.get());
+    throw Boom();
+  };
+  auto result = request.where("mine", [&] {
+    return retry([&] { return supply_async(note, delayed_executor(1s, Executor([](Job job) { job(); }))); });
+  });
+  clock_.advance(1h);
+  EXPECT_THROW(result.get(), Boom);
+  EXPECT_THAT(seen_.take(), ElementsAre("mine", "mine", "mine"));
 }
 
 TEST_F(RetryTest, JitterShortensEachPauseByADifferentShare) {

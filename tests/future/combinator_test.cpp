@@ -104,14 +104,13 @@ TEST_F(CombinatorTest, ASharedFutureServesEachConsumerOnceBeforeAndAfter) {
   const Promise<std::unique_ptr<int>> promise;
   const auto shared = promise.get_future().share();
   const auto read = [](const std::unique_ptr<int>& n) { return *n; };
-  auto second = Future<int>();
-  auto first = shared.then_apply([&](const auto& n) { return *n + second.get(); });
-  second = shared.then_apply(read);
+  auto first = shared.then_apply(read);
+  auto second = shared.handle([&](const auto& result) { return read(result.value()) + first.get(); });
   auto both = shared.then_combine(completed_future(1), [](const auto& n, int m) { return *n + m; });
   promise.complete(std::make_unique<int>(3));
-  EXPECT_EQ(first.get() + both.get() + shared.then_apply_async(read).get(), 13);
+  EXPECT_EQ(second.get() + both.get() + shared.then_apply_async(read).get(), 13);
   EXPECT_EQ(&shared.get(), &SharedFuture(shared).join());
-  completed_future().share().future().get();
+  completed_future().then_compose([] { return completed_future().share(); }).future().get();
 }
 
 TEST_F(CombinatorTest, ASharedFailureReachesEveryConsumer) {
@@ -127,6 +126,7 @@ TEST_F(CombinatorTest, ASharedFailureReachesEveryConsumer) {
 TEST_F(CombinatorTest, CancellingStopsAtASharedFutureWithAHandleOrAnotherConsumer) {
   auto shared = promises_[0].get_future().share();
   shared.future().cancel_and_wait();
+  EXPECT_THROW(shared.or_timeout(0s).get(), Timeout);
   auto first = shared.future();
   auto second = shared.future();
   shared = {};

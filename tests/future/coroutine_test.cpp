@@ -72,6 +72,22 @@ TEST_F(CoroutineTest, KeepsItsScopedValuesAndIsStoppedInABlockingCall) {
   EXPECT_THAT(seen_.take(), ElementsAre("mine!"));
 }
 
+TEST_F(CoroutineTest, ALambdaThatAStageCallsKeepsItsCapturesEvenWhenCancelled) {
+  Hold hold;
+  auto pool = fixed_thread_pool(1);
+  auto composed = completed_future().then_compose([&, text = std::string(40, 'x')]() -> Future<void> {
+    co_await resume_on(pool);
+    hold.task()();
+    seen_.add(text);
+  });
+  hold.await(1);
+  composed.cancel();
+  composed = {};
+  hold.let_go();
+  pool.close();
+  EXPECT_THAT(seen_.take(), ElementsAre(std::string(40, 'x')));
+}
+
 struct Detached {
   struct promise_type {
     Detached get_return_object() { return {}; }

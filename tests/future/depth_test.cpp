@@ -56,12 +56,26 @@ int nest_and_wait(int levels) {
 
 TEST(RecursionTest, AWaitRunsTheStagesThatItsThreadHasDeferred) { EXPECT_EQ(nest_and_wait(40), 40); }
 
-TEST(RecursionTest, AWideFanRunsEachConsumerOnce) {
+TEST(RecursionTest, WaitingForSharedDiamondsTakesLinearTime) {
+  const Promise<int> promise;
+  auto last = promise.get_future().share();
+  for (int i = 0; i < 100; ++i) last = last.then_combine(last.future(), std::plus()).share();
+  last.cancel_and_wait();
+  EXPECT_TRUE(promise.stop_token().stop_requested());
+}
+
+TEST(RecursionTest, AWideFanRunsEachConsumerOnceAndNoneInsideAnothersWait) {
   start_virtual_thread([] {
     const Promise<int> promise;
     const auto shared = promise.get_future().share();
     std::vector<Future<int>> consumers(kDepth / 10);
-    for (auto& consumer : consumers) consumer = shared.future();
+    Mutex mutex;
+    const auto consume = [&](int n) {
+      const std::scoped_lock lock(mutex);
+      this_thread::sleep_for(0s);
+      return n;
+    };
+    for (auto& consumer : consumers) consumer = shared.then_apply(consume);
     auto all = all_of(std::move(consumers));
     promise.complete(1);
     EXPECT_EQ(std::ranges::count(all.get(), 1), kDepth / 10);

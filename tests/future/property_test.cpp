@@ -69,9 +69,10 @@ class Graph {
     if (random_() % 2 == 0) return join(std::move(left), build(static_cast<int>(random_() % depth)));
     const auto add_one = [capture = capture_](int n) { return n < 0 ? n : n + 1; };
     Future<int>& future = left.future;
-    switch (random_() % 8) {
+    const auto or_nine = [](int n) { return n < 0 ? 9 : n; };
+    switch (random_() % 11) {
       case 0:
-        return {std::move(future).then_apply(add_one), map(left.allowed, add_one)};
+        return {std::move(future).then_apply([](int n) { return n; }).then_apply(add_one), map(left.allowed, add_one)};
       case 1:
         return {std::move(future).then_apply_async(add_one, executor_), map(left.allowed, add_one)};
       case 2: {
@@ -80,7 +81,19 @@ class Graph {
       }
       case 3:
         return {std::move(future).exceptionally_async([](const auto&) { return 9; }, executor_),
-                map(left.allowed, [](int n) { return n < 0 ? 9 : n; })};
+                map(left.allowed, or_nine)};
+      case 7:
+        return {std::move(future).exceptionally_compose(
+                    [this](const auto&) { return hop(completed_future(9), executor_); }),
+                map(left.allowed, or_nine)};
+      case 8:
+        return {std::move(future).handle([=](const Result<int>& result) { return or_nine(code_of(result)); }),
+                map(left.allowed, or_nine)};
+      case 9: {
+        const auto first_value = [](const auto& results) { return std::get<0>(results).value(); };
+        return {all_settled(std::move(future), all_of(supply_async([] {}, executor_))).then_apply(first_value),
+                left.allowed};
+      }
       case 4: {
         const auto shared = std::move(future).share();
         return {any_of(shared.then_apply(add_one), shared.then_apply_async(add_one, executor_)),

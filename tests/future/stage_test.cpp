@@ -34,6 +34,49 @@ TEST_F(StageTest, ApplyTakesAndGivesVoidAndMoveOnlyValues) {
   EXPECT_THAT(seen_.take(), ElementsAre("3"));
 }
 
+TEST_F(StageTest, AValueLivesUntilTheNextIsMadeOrForAsLongAsThatMayReferToIt) {
+  using Owner = std::shared_ptr<int>;
+  const auto counted = std::make_shared<int>(5);
+  const auto inside = [](const Owner& owner) -> int& { return *owner; };
+  const auto count_owners = [&](auto&&) { return counted.use_count(); };
+  const std::array<Promise<Owner>, 2> promises;
+  auto references = promises[0].get_future().then_apply(inside).then_apply([](int& n) -> int& { return n; });
+  promises[0].complete(counted);
+  auto async = completed_future(counted).then_apply_async(inside, manual_.executor);
+  manual_.run_all();
+  EXPECT_EQ(counted.use_count(), 3);
+  EXPECT_EQ(&references.get(), &async.get());
+  references = {};
+  async = {};
+
+  const auto copy = [](const Owner& owner) { return owner; };
+  auto later = promises[1].get_future().then_apply(copy).then_apply(copy).then_apply(inside).then_apply(count_owners);
+  later = std::move(later).then_apply([&](long during) { return (during * 10) + counted.use_count(); });
+  promises[1].complete(counted);
+  EXPECT_EQ(later.get(), 21);
+}
+
+TEST_F(StageTest, AStageThatIsCancelledByTheOneBeforeIsSkipped) {
+  Future<int> last;
+  const auto capture = std::make_shared<int>();
+  last = promise_.get_future().then_apply([&](int) { last.cancel(); }).then_apply([capture] { return unexpected(0); });
+  promise_.complete(1);
+  EXPECT_EQ(last.state(), kCancelled);
+  EXPECT_EQ(capture.use_count(), 1);
+}
+
+TEST_F(StageTest, AttachingRacesWithCompletion) {
+  auto completer = single_thread_executor();
+  for (std::size_t round = 0; round < 300 + scaled(5000); ++round) {
+    Promise<std::string> promise;
+    auto text = promise.get_future();
+    completer.execute([own = std::move(promise)] { own.complete(); });
+    for (int i = 0; i < 30; ++i)
+      text = std::move(text).then_apply([](const std::string& so_far) { return so_far + "x"; });
+    ASSERT_EQ(text.get().size(), 30U);
+  }
+}
+
 TEST_F(StageTest, AFailureSkipsToTheFirstHandlerUnwrapped) {
   auto last = completed_future(1)
                   .then_apply([](int) -> int { throw Boom("mine"); })

@@ -173,6 +173,37 @@ TEST_P(ServiceTest, CloseByAStoppedCallerStopsTheTasksAndStillWaits) {
   EXPECT_EQ(queued.state(), kCancelled);
 }
 
+TEST_P(ServiceTest, StoppedVirtualThreadsCloseTheirsWithoutThrowing) {
+  std::atomic<int> closed = 0;
+  std::vector<VirtualThread> owners(20);
+  for (VirtualThread& owner : owners) {
+    owner = start_virtual_thread([&] {
+      auto service = make();
+      service.submit([] {}).join();
+      while_stopped([&] { service.close(); });
+      ++closed;
+    });
+  }
+  owners.clear();
+  EXPECT_EQ(closed, 20);
+}
+
+TEST_P(ServiceTest, ABacklogKeepsItsOrderAndItsCountsAndCanBeCancelledAndDrained) {
+  auto service = make();
+  hold_.occupy(service);
+  std::vector<Future<void>> futures;
+  futures.reserve(300);
+  for (int number = 0; number < 300; ++number) futures.push_back(service.submit(order_.adder(number)));
+  EXPECT_EQ(service.stats().submitted, 301U);
+  futures.back().cancel();
+  EXPECT_EQ(service.stats().queued, 299U);
+  for (int number = 299; number < 310; ++number) service.execute(order_.adder(number));
+  for (Job& job : service.shutdown_now()) job();
+  EXPECT_THROW(service.execute([] {}), Rejected);
+  EXPECT_TRUE(std::ranges::equal(order_.take(), std::views::iota(0, 310)));
+  hold_.let_go();
+}
+
 TEST_P(ServiceTest, ItsOwnTaskMayCloseOrDestroyIt) {
   auto service = std::make_unique<ExecutorService>(make());
   auto done = service->submit([&] {

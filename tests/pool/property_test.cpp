@@ -23,7 +23,7 @@ ThreadPoolOptions random_pool(std::mt19937& random, RejectionPolicy policy) {
   ThreadPoolOptions options{.core_size = random() % 3, .on_rejection = std::move(policy)};
   options.max_size = options.core_size + 1 + (random() % 2);
   options.keep_alive = std::chrono::microseconds(random() % 200);
-  options.queue_capacity = random() % 4;
+  options.queue_capacity = random() % 3 == 0 ? kUnbounded : random() % 4;
   options.growth = random() % 2 == 0 ? Growth::kBeforeQueueing : Growth::kWhenQueueIsFull;
   if (random() % 4 == 0) options.max_queue_delay = 100us;
   options.thread_factory = [calls = std::make_shared<std::atomic<int>>()](std::function<void()> worker) {
@@ -51,9 +51,14 @@ class Race {
     }
     submitters.clear();
     service_.close();
-    for (Record& record : records_) check(record);
+    std::size_t not_run = 0;
+    for (Record& record : records_) {
+      check(record);
+      not_run += record.runs == 0 ? 1 : 0;
+    }
     const ExecutorStats stats = service_.stats();
     EXPECT_EQ(stats.threads + stats.active + stats.queued, 0U);
+    EXPECT_LE(not_run, stats.cancelled + stats.rejected);  // none vanished, with a future or without
     EXPECT_GE(stats.submitted + stats.rejected, records_.size());
     EXPECT_GE(stats.completed + stats.cancelled + stats.rejected, stats.submitted);
   }

@@ -140,6 +140,16 @@ TEST_F(ScheduledTest, ShutdownKeepsDelayedTasksAndCancelsPeriodicOnes) {
   EXPECT_TRUE(pool_.await_termination(1h));
 }
 
+TEST_F(ScheduledTest, AShutdownDuringAPeriodicRunMakesItTheLast) {
+  auto periodic = pool_.schedule_at_fixed_rate(hold_.task(), 0s, 1s);
+  hold_.await(1);
+  pool_.shutdown();
+  EXPECT_EQ(periodic.state(), kPending);
+  hold_.let_go();
+  EXPECT_TRUE(pool_.await_termination(1h));
+  EXPECT_EQ(periodic.state(), kCancelled);
+}
+
 TEST_F(ScheduledTest, TheChoicesAtShutdownCanBeReversedEvenAfterIt) {
   pool_.set_at_shutdown(AtShutdown::kCancel, AtShutdown::kKeep);
   hold_.occupy(pool_);

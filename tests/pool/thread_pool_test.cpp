@@ -192,6 +192,47 @@ TEST_F(ThreadPoolTest, ATaskThatHasQueuedTooLongIsRejected) {
   EXPECT_EQ(pool.stats().rejected, 1U);
 }
 
+TEST_F(ThreadPoolTest, ShutdownNowStopsTheStageOfATaskThatWasDropped) {
+  Sleeper sleeper;
+  Gate attached;
+  const auto veto = [&] {
+    attached.wait();
+    throw Boom();
+  };
+  ThreadPool pool({.hooks = {.before_task = veto}});
+  auto fallback = pool.submit([] { return 0; }).exceptionally([&](const auto&) { return sleeper.task()(); });
+  attached.open();
+  sleeper.begun.wait();
+  pool.shutdown_now();
+  EXPECT_EQ(error_of(fallback), "cancelled");
+}
+
+TEST_F(ThreadPoolTest, AWorkerThatHasAnUnreadResultToDestroyIsNotFree) {
+  auto pool = fixed_thread_pool(2);
+  pool.prestart_core_threads();
+  Gate destroyed;
+  const auto use_pool = [&](void*) {
+    pool.submit([] {}).get();
+    destroyed.open();
+  };
+  pool.submit([&] {
+    hold_.task()();
+    return std::shared_ptr<void>(nullptr, use_pool);
+  });
+  hold_.let_go();
+  destroyed.wait();
+  pool.close();
+  EXPECT_EQ(pool.stats().completed, 2U);
+}
+
+TEST_F(ThreadPoolTest, ACallerRunsATaskWithoutTheHooks) {
+  ThreadPool pool({.queue_capacity = 0, .on_rejection = CallerRunsPolicy{}, .hooks = {.before_task = order_.adder(0)}});
+  hold_.occupy(pool);
+  pool.execute(order_.adder(1));
+  EXPECT_THAT(order_.take(), ElementsAre(0, 1));
+  hold_.let_go();
+}
+
 TEST_F(ThreadPoolTest, ThreadsAreNamedAndKeepTheirThreadLocals) {
   ThreadPool named({.name = "db", .core_size = 2});
   EXPECT_EQ(named.submit(this_thread::name).get(), "db-thread-1");

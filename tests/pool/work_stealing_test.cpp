@@ -1,7 +1,10 @@
+#include <malloc.h>
+
 #include <numeric>
 #include <thread>
 
 #include "support/event_log.hpp"
+#include "support/no_room_for_threads.hpp"
 #include "support/tasks.hpp"
 
 namespace bobbin::test {
@@ -45,7 +48,7 @@ TEST_F(StealingTest, ForksFromOutsideGoToTheCommonPool) {
   start_virtual_thread([] { EXPECT_EQ(fib(15), 610); }).join();
 }
 
-TEST_F(StealingTest, TheOwnerTakesTheNewestAndAThiefTheOldest) {
+TEST_F(StealingTest, AJoinRunsOnlyItsOwnForkAndAThiefTakesTheOldest) {
   const auto fork_three = [&](bool awaits_thief) {
     std::atomic<bool> all_forked = false;
     std::atomic<bool> last_ran = !awaits_thief;
@@ -61,11 +64,12 @@ TEST_F(StealingTest, TheOwnerTakesTheNewestAndAThiefTheOldest) {
     all_forked = true;
     spin_until(last_ran);
     first.join();
+    order_.add(0);
   };
   work_stealing_pool(1).submit([&] { fork_three(false); }).get();
-  EXPECT_THAT(order_.take(), ElementsAre(3, 2, 1));
+  EXPECT_THAT(order_.take(), ElementsAre(1, 0, 3, 2));
   work_stealing_pool(2).submit([&] { fork_three(true); }).get();
-  EXPECT_THAT(order_.take(), ElementsAre(1, 2, 3));
+  EXPECT_THAT(order_.take(), ElementsAre(1, 2, 3, 0));
 }
 
 TEST_F(StealingTest, AJoinerRunsWhatItsThiefHasForked) {
@@ -144,6 +148,44 @@ TEST_F(StealingTest, WaitsAndManagedBlocksAddSparesUpToTheLimit) {
   hold_.let_go();
   EXPECT_TRUE(eventually([&] { return pool.stats().threads == 0; }));
   EXPECT_EQ(pool.submit([] { return 1; }).get(), 1);
+}
+
+TEST_F(StealingTest, ASpareThatCouldNotStartIsTriedAgain) {
+  auto pool = work_stealing_pool(1);
+  pool.submit([] {}).get();
+  Future<int> outer;
+  {
+    const NoRoomForThreads shortage;
+    outer = pool.submit([&] { return pool.submit([] { return 1; }).get(); });
+    EXPECT_FALSE(outer.wait_for(30ms));
+  }
+  EXPECT_EQ(outer.get(), 1);
+}
+
+TEST_F(StealingTest, AForkTakesNothingFromTheHeap) {
+  const auto root = [] {
+    const std::array<char, 4096> capture{};  // too large for the block cache
+    const std::size_t before = mallinfo2().uordblks;
+    auto task = fork([capture] { return capture[0]; });
+    return mallinfo2().uordblks - before;
+  };
+  std::atomic<bool> is_submitted = false;
+  auto pool = work_stealing_pool(1);
+  auto taken = pool.submit([&] {
+    spin_until(is_submitted);  // from then on, nobody else allocates
+    return root();
+  });
+  is_submitted = true;
+  EXPECT_EQ(taken.get(), 0U);
+}
+
+TEST_F(StealingTest, TheCommonPoolIsQuietOnlyOnceItsTasksHaveRun) {
+  for (int round = 0; round < 300; ++round) {
+    bool has_run = false;
+    common_pool().execute([&] { has_run = true; });
+    EXPECT_FALSE(common_pool().await_termination(1h));
+    ASSERT_TRUE(has_run);
+  }
 }
 
 TEST_F(StealingTest, AManagedBlockJustBlocksElsewhereOrIfSaturationIsAllowed) {

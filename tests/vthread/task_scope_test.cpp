@@ -135,6 +135,9 @@ TEST_F(TaskScopeTest, AFailureThatNoJoinRethrowsIsReported) {
     sibling.wait();
   }
   EXPECT_THAT(uncaught_.take(), ElementsAre("boom"));
+
+  TaskScope({.policy = JoinPolicy::kFirstSuccess}).fork([] { throw Boom(); }, Executor([](Job job) { job(); }));
+  EXPECT_THAT(uncaught_.take(), ElementsAre("boom"));
 }
 
 TEST_F(TaskScopeTest, OnlyTheOwnerForksAndJoinsAndOnlyBeforeTheJoin) {

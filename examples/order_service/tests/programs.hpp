@@ -80,6 +80,13 @@ class Program {
 
   [[nodiscard]] long descriptors() const { return std::distance(std::filesystem::directory_iterator(file("fd")), {}); }
 
+  [[nodiscard]] long sockets() const {
+    return std::ranges::count_if(std::filesystem::directory_iterator(file("fd")), [](const auto& descriptor) {
+      std::error_code closed_meanwhile;
+      return descriptor.is_socket(closed_meanwhile);
+    });
+  }
+
   /// A figure of /proc/PID/status, such as "Threads:".
   [[nodiscard]] long status(const std::string& field) const {
     std::ifstream words(file("status"));

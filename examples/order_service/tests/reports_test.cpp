@@ -38,20 +38,20 @@ TEST_P(OrderReports, AFailedCallAbandonsTheOtherAtOnce) {
   EXPECT_TRUE(has_ended(calls.at("GET /custome")));
 }
 
-// The inventory never answers, so the reply can only have come from the limit; the client would wait 30 s.
+// The inventory never answers, so the reply can only have come from a limit, and the service's next is five seconds.
 TEST_P(OrderReports, AHungInventoryGivesTheFallbackAfterTwoSecondsAndItsSocketsAreClosed) {
   const Program inventory("inventory_service", {});
   const Program orders = start_orders(inventory.port());
   TcpStream client = orders.send(get("/nothing"));
   read_message(client);
-  const long descriptors = orders.descriptors();
+  const long sockets = orders.sockets();
   inventory.signal(SIGSTOP);
 
   const auto start = std::chrono::steady_clock::now();
   client.write_all(report(7));
   EXPECT_THAT(read_message(client), is_reply(200, R"({"order":7,"fallback":true})"));
-  EXPECT_GE(std::chrono::steady_clock::now() - start, 2s);
-  EXPECT_TRUE(bobbin::test::eventually([&] { return orders.descriptors() == descriptors; }));
+  EXPECT_THAT(std::chrono::steady_clock::now() - start, AllOf(testing::Ge(2s), testing::Lt(5s)));
+  EXPECT_TRUE(bobbin::test::eventually([&] { return orders.sockets() == sockets; }));
 }
 
 TEST_P(OrderReports, ThreadsAndMemoryStayFlatWhileTheInventoryHangs) {
@@ -60,7 +60,7 @@ TEST_P(OrderReports, ThreadsAndMemoryStayFlatWhileTheInventoryHangs) {
   std::vector<TcpStream> clients(bobbin::test::scaled(200));
   for (TcpStream& client : clients) client = orders.send(get("/nothing"));
   for (TcpStream& client : clients) read_message(client);
-  const long descriptors = orders.descriptors();
+  const long sockets = orders.sockets();
   inventory.signal(SIGSTOP);
   const auto load = [&](int rounds) {
     for (int round = 0; round < rounds; ++round) {
@@ -72,7 +72,7 @@ TEST_P(OrderReports, ThreadsAndMemoryStayFlatWhileTheInventoryHangs) {
   load(10);
   const long kibibytes = orders.status("VmHWM:");
   load(30);
-  EXPECT_TRUE(bobbin::test::eventually([&] { return orders.descriptors() <= descriptors + 8; }));  // spares' pollers
+  EXPECT_TRUE(bobbin::test::eventually([&] { return orders.sockets() == sockets; }));
   EXPECT_LT(orders.status("Threads:"), 100);
   // 12,000 calls that ran on would hold over 100 MiB. A sanitizer keeps freed memory back.
   if (!bobbin::detail::kSanitized) {

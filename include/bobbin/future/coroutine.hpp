@@ -12,6 +12,9 @@
 // Cancelling the returned future cancels the future that the coroutine awaits, or the next one, so that the co_await
 // throws Cancelled and the coroutine unwinds. It also stops a blocking call that the coroutine is in.
 //
+// A lambda that is a coroutine keeps its captures when then_compose(), exceptionally_compose() or retry() calls it.
+// Elsewhere they go with the lambda, as in any coroutine, and parameters are best taken by value.
+//
 // StopShield, PinGuard and the lock of a Mutex belong to a thread, so they must not live across a co_await.
 
 namespace bobbin {

@@ -50,7 +50,7 @@ struct Retry {
   using Attempt = std::invoke_result_t<F&>;
 
   static Attempt run(const std::shared_ptr<Retry>& self) {
-    Attempt attempt = completed_future().then_compose([&function = self->function] { return function(); });
+    Attempt attempt = completed_future().then_compose([self] { return self->function(); });
     return std::move(attempt).exceptionally_compose([self](const std::exception_ptr& error) {
       return delayed_future(self->backoff.pause_after(error)).then_compose([self] { return run(self); });
     });

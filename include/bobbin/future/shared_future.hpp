@@ -75,7 +75,7 @@ class SharedFuture : public detail::FutureBase {
     return view().then_combine_async(std::move(other), std::move(function), std::move(executor));
   }
 
-  // These pass the value on, and so work on a copy.
+  // These work on a copy. For a T that has none, handle() gives its function a Result<const T&>.
 
   template <class F>
   Future<T> exceptionally(F function) const {
@@ -95,11 +95,11 @@ class SharedFuture : public detail::FutureBase {
   }
   template <class F>
   auto handle(F function) const {
-    return future().handle(std::move(function));
+    return copy_or_view().handle(std::move(function));
   }
   template <class F>
   auto handle_async(F function, Executor executor = detail::default_executor()) const {
-    return future().handle_async(std::move(function), std::move(executor));
+    return copy_or_view().handle_async(std::move(function), std::move(executor));
   }
   template <class F>
   Future<T> when_complete(F action) const {
@@ -131,6 +131,14 @@ class SharedFuture : public detail::FutureBase {
   [[nodiscard]] Future<View> view() const {
     detail::Node& shared = node();
     return Future<View>((new detail::TapFor<T>)->start(*audience_, shared));
+  }
+
+  [[nodiscard]] auto copy_or_view() const {
+    if constexpr (std::is_convertible_v<View, T>) {
+      return future();
+    } else {
+      return view();
+    }
   }
 
   std::shared_ptr<detail::Audience> audience_;

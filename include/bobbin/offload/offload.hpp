@@ -20,7 +20,7 @@ void run_offloaded(FunctionRef<void()> body);
 /// the body uses is that of the thread that runs it.
 ///
 /// The body may borrow from the caller, because the call always waits for it, and a stop request is passed on to it.
-/// If all 64 threads are busy, a stop request throws Cancelled instead, and the body never runs.
+/// Until one of the 64 threads has been given the body, a stop request throws Cancelled instead, and it never runs.
 template <class F>
 std::invoke_result_t<F> offload(F&& body) {
   using Value = std::invoke_result_t<F>;

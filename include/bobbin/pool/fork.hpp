@@ -35,7 +35,7 @@ class ForkNode : public ListNode<ForkNode>, Immovable {
 
   void offer();
 
-  /// Returns true if nobody has begun it, and the caller is to call the function. Otherwise it has been performed.
+  /// Returns true if the caller is to call the function. Otherwise it has been performed, here or elsewhere.
   [[nodiscard]] bool reclaim() noexcept;
 
   /// For the destructor of a task that has not been joined.
@@ -49,7 +49,8 @@ class ForkNode : public ListNode<ForkNode>, Immovable {
   std::exception_ptr error_;
 
  private:
-  [[nodiscard]] bool finish_elsewhere() noexcept;
+  void share();
+  [[nodiscard]] bool reclaim_slowly(ForkNode* newest) noexcept;
 
   StealingCore* shared_with_ = nullptr;  // null if it went into its forker's deque
   StopState* stop_ = nullptr;

@@ -54,6 +54,9 @@ class Job {
   /// the calling task from the job, call it inside a StopShield.
   bool run(detail::BeforeSettling before_settling) noexcept;
 
+  /// reject() or fail(), except that the node lives on until the Job is destroyed.
+  void abandon(const std::exception_ptr& why, detail::IfUnread if_unread) noexcept;
+
  private:
   void drop(const std::exception_ptr& why, detail::IfUnread if_unread) noexcept;
   void reset() noexcept;

@@ -35,6 +35,8 @@ class CoroutineNode : public Node {
  private:
   void interrupt(Visitor cancel_input, PendingTokens& tokens) noexcept final;
   void visit_inputs(Visitor visit) noexcept final;
+  [[nodiscard]] bool keep_while_running(Node& patron) noexcept final;
+  [[nodiscard]] NodePtr end_patronage() noexcept;
   [[nodiscard]] const StopState* body() const noexcept final { return &stop_; }
 
   StopState stop_;
@@ -43,6 +45,8 @@ class CoroutineNode : public Node {
   Node* stopped_input_ = nullptr;  // counted; written by the canceller before it publishes
   Lock lock_;
   Node* awaited_ BOBBIN_GUARDED_BY(lock_) = nullptr;
+  NodePtr patron_ BOBBIN_GUARDED_BY(lock_);
+  bool has_ended_ BOBBIN_GUARDED_BY(lock_) = false;
 };
 
 template <class T>

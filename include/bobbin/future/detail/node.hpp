@@ -52,6 +52,7 @@ class Node : public BlockAllocated, Immovable {
     return (word & kHidden) != 0 ? FutureState::kPending : outcome_in(word);
   }
   [[nodiscard]] bool is_claimed() const noexcept { return (load() & kClaimed) != 0; }
+  [[nodiscard]] bool is_pipeline() const noexcept { return (load() & kPipeline) != 0; }
   [[nodiscard]] bool is_readable() const noexcept { return (load() & kReadable) != 0; }
 
   // For the consumer.
@@ -77,6 +78,9 @@ class Node : public BlockAllocated, Immovable {
   /// Waits until no body that was stopped on the way up from this node is running.
   void await_stopped_work();
 
+  /// If its producer is a coroutine that has not ended, has that keep `patron` alive until it does, and returns true.
+  [[nodiscard]] virtual bool keep_while_running(Node& /*patron*/) noexcept { return false; }
+
   // For the consumer, once the outcome can be read.
 
   [[nodiscard]] FutureState outcome() const noexcept { return outcome_in(load()); }
@@ -88,6 +92,7 @@ class Node : public BlockAllocated, Immovable {
   [[nodiscard]] Result<T>& result() const noexcept {
     return *static_cast<Result<T>*>(value_);
   }
+  [[nodiscard]] void* untyped_result() const noexcept { return value_; }
 
   /// The exception of a node that did not succeed, which now counts as read.
   [[nodiscard]] std::exception_ptr read_error() noexcept;
@@ -121,9 +126,10 @@ class Node : public BlockAllocated, Immovable {
   static constexpr Word kIdle = 1U << 10;        // the producer of an interrupted node has finished
   static constexpr Word kDetached = 1U << 11;    // it has let go of its inputs
   static constexpr Word kOwnFlag = 1U << 12;     // this bit and the next are for the derived class
+  static constexpr Word kPipeline = 1U << 14;    // its type, which every then_apply() asks
   static constexpr Word kReference = Word{1} << 32;
 
-  explicit Node(std::uint32_t references) noexcept : word_(references * kReference) {}
+  explicit Node(std::uint32_t references, Word flags = 0) noexcept : word_((references * kReference) | flags) {}
   virtual ~Node() = default;
 
   [[nodiscard]] Word load() const noexcept { return word_.load(); }

@@ -30,15 +30,16 @@ class Stage : public Node, protected Continuation {
   [[nodiscard]] Node* start(Node* source) noexcept;
 
  protected:
-  explicit Stage(StageKind kind) noexcept;
-  ~Stage() override;
+  explicit Stage(StageKind kind, Word flags = 0) noexcept : Node(2, flags), kind_(kind) {}
+  ~Stage() override = default;
 
   /// Calls the function, stores its result, and destroys it unless it throws or is to repeat.
   virtual void invoke() = 0;
   virtual void destroy_function() noexcept = 0;
 
-  /// For invoke(): names the future to follow. Throws if there is none.
-  void follow(NodePtr inner);
+  /// For invoke(): names the future to follow. Throws if there is none. Returns whether that is a coroutine, which may
+  /// be the function itself and still use its captures. The function then lives as long as this node.
+  [[nodiscard]] bool follow(NodePtr inner);
 
   Continuation* resume() noexcept override;
   void interrupt(Visitor cancel_input, PendingTokens& tokens) noexcept final;
@@ -50,9 +51,10 @@ class Stage : public Node, protected Continuation {
 
   Node* source_ = nullptr;
   StopState stop_;
-  CapturedBindings bindings_;
+  CapturedBindings bindings_{nullptr};
   StageKind kind_;
   bool is_following_ = false;
+  bool borrows_source_ = false;  // its value is a reference, perhaps into the source's
 
  private:
   static constexpr Word kHasInner = kOwnFlag;
@@ -60,9 +62,11 @@ class Stage : public Node, protected Continuation {
 
   void visit_inputs(Visitor visit) noexcept final;
   [[nodiscard]] const StopState* body() const noexcept final { return &stop_; }
-  [[nodiscard]] Verdict call(ThreadContext& context, StopState* stop) noexcept;
+  [[gnu::noinline]] void run_at_once() noexcept;
+  [[nodiscard]] inline Verdict call(ThreadContext& context, StopState* stop) noexcept;
+  [[gnu::noinline]] [[nodiscard]] Verdict fail_with(std::exception_ptr error) noexcept;
   [[nodiscard]] Verdict pass_observed(Verdict action) noexcept;
-  [[nodiscard]] Continuation* settle(Verdict verdict, Node* input) noexcept;
+  [[nodiscard]] inline Continuation* settle(Verdict verdict, Node* input) noexcept;
 
   bool keeps_callers_stop_ = false;
   Node* inner_ = nullptr;
@@ -88,10 +92,7 @@ class AsyncStage : public Stage {
   [[nodiscard]] Node* start(Node* source, Executor&& executor) noexcept;
 
   /// Makes it a task. The consumer's reference stays with the caller.
-  [[nodiscard]] Job start_task(TaskWatcher* watcher) noexcept {
-    watcher_ = watcher;
-    return Job(&job_);
-  }
+  [[nodiscard]] Job start_task(TaskWatcher* watcher) noexcept;
 
   void survive_failures() noexcept { kind_ = StageKind::kRepeatAlways; }
 

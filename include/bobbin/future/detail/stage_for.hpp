@@ -108,11 +108,12 @@ class StageFor final : public Holding<Base, T> {
     } else {
       const auto make = [this]() -> decltype(auto) { return Input::call(std::move(*function_), this->source_); };
       if constexpr (Kind == StageKind::kCompose || Kind == StageKind::kRecoverCompose) {
-        this->follow(make().release_node());
+        if (this->follow(make().release_node())) return;
       } else if constexpr (Kind == StageKind::kObserve) {
         static_cast<void>(make());
       } else {
         this->store(make);
+        if constexpr (std::is_reference_v<T>) this->borrows_source_ = true;
       }
       function_.reset();
     }

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include <bobbin/future/detail/gather.hpp>
+#include <bobbin/future/detail/pipeline.hpp>
 #include <bobbin/future/detail/stage_for.hpp>
 
 // The bodies of Future<T>'s stages. Each checks the shape of its function first, and compiles nothing more if that is
@@ -26,6 +27,10 @@ template <class T>
 inline constexpr bool kIsFuture<Future<T>> = true;
 
 template <class Input, class F>
+concept GivesSharedFuture =
+    CallableWith<Input, F> && requires(CallResult<Input, F> shared) { shared.future().share(); };
+
+template <class Input, class F>
 concept GivesFuture = CallableWith<Input, F> && kIsFuture<CallResult<Input, F>>;
 
 template <class Input, class F, class R>
@@ -37,15 +42,26 @@ auto apply_stage(NodePtr&& source, F& function, On&... executor) {
   static_assert(kFits, "then_apply: expected a callable that takes the future's value, or nothing for Future<void>");
   if constexpr (kFits) {
     using U = Kept<CallResult<ValueInput<T>, F>>;
-    return Future<U>(attach_stage<StageKind::kApply, ValueInput<T>, U>(std::move(source), function, executor...));
+    if constexpr (sizeof...(On) == 0) {
+      return Future<U>(attach_step<T, U>(std::move(source), function));
+    } else {
+      return Future<U>(attach_stage<StageKind::kApply, ValueInput<T>, U>(std::move(source), function, executor...));
+    }
   }
 }
 
 template <class T, class F, class... On>
 auto compose_stage(NodePtr&& source, F& function, On&... executor) {
   constexpr bool kFits = GivesFuture<ValueInput<T>, F>;
-  static_assert(kFits, "then_compose: expected a callable that takes the future's value and returns a Future");
-  if constexpr (kFits) {
+  constexpr bool kShares = GivesSharedFuture<ValueInput<T>, F>;
+  static_assert(kFits || kShares,
+                "then_compose: expected a callable that takes the future's value and returns a Future");
+  if constexpr (kShares) {
+    auto consume = [own = std::move(function)](auto&&... value) mutable {
+      return std::invoke(std::move(own), std::forward<decltype(value)>(value)...).future();
+    };
+    return compose_stage<T>(std::move(source), consume, executor...).share();
+  } else if constexpr (kFits) {
     return CallResult<ValueInput<T>, F>(
         attach_stage<StageKind::kCompose, ValueInput<T>, void>(std::move(source), function, executor...));
   }

@@ -33,6 +33,9 @@ class Binding : public BlockAllocated, Immovable {
   Binding* outer_ = nullptr;
 };
 
+/// The calling thread's innermost binding, or null.
+[[nodiscard]] const Binding* current_bindings() noexcept;
+
 /// The bindings that some thread had, kept for a task to run under.
 class CapturedBindings : Immovable {
  public:
@@ -41,6 +44,11 @@ class CapturedBindings : Immovable {
   explicit CapturedBindings(Binding* innermost) noexcept
       : innermost_(innermost != nullptr ? innermost->retain() : nullptr) {}
   ~CapturedBindings() { reset(); }
+
+  /// For one that holds none.
+  void capture(Binding* innermost) noexcept {
+    if (innermost != nullptr) innermost_ = innermost->retain();
+  }
 
   /// May run the values' destructors.
   void reset() noexcept {
