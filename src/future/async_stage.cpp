@@ -88,11 +88,16 @@ void AsyncStage::conclude(Verdict verdict, BeforeSettling before_settling) noexc
   }
   end.outcome = job_outcome_of(verdict.outcome);
   if (end.outcome == JobOutcome::kFailed) end.error = error_;
-  end.has_stage = (before & kAttached) != 0 || before < 2 * kReference;
+  const bool is_unwanted = before < 2 * kReference;  // its future has been dropped
+  end.has_stage = (before & kAttached) != 0 || is_unwanted;
   before_settling(end);
   Continuation* consumer = publish(verdict);
   if (watcher_ != nullptr) watcher_->on_outcome(end);
-  if (end.is_read) mark_read();
+  if (end.is_read || is_unwanted) mark_read();
+  if (is_unwanted) {  // now, while the executor still counts this thread as busy
+    drop_value();
+    if (verdict.is_unread && !end.is_read) report_uncaught(error_);
+  }
   if (source_ != nullptr && detaches) source_->release();
   if (consumer != nullptr) run_stages(consumer);
 }

@@ -1,6 +1,7 @@
 #include <memory>
 #include <optional>
 
+#include <bobbin/base/detail/block_cache.hpp>
 #include <bobbin/task/detail/stop_state.hpp>
 #include <bobbin/task/pin_guard.hpp>
 
@@ -10,7 +11,7 @@ namespace bobbin::detail {
 
 // Once a state has a token, the token's flag is the state's flag, so no thread can see the two disagree. A request
 // fires the token, and the token's last callback, the relay, comes back to tell the listeners.
-class TokenBridge {
+class TokenBridge : public BlockAllocated {
  public:
   explicit TokenBridge(StopState& state) : relay_(std::in_place, source_.get_token(), Relay{&state}) {}
 

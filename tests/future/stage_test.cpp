@@ -39,9 +39,9 @@ TEST_F(StageTest, AValueLivesUntilTheNextIsMadeOrForAsLongAsThatMayReferToIt) {
   const auto counted = std::make_shared<int>(5);
   const auto inside = [](const Owner& owner) -> int& { return *owner; };
   const auto count_owners = [&](auto&&) { return counted.use_count(); };
-  const std::array<Promise<Owner>, 2> promises;
+  std::array<Promise<Owner>, 2> promises;
   auto references = promises[0].get_future().then_apply(inside).then_apply([](int& n) -> int& { return n; });
-  promises[0].complete(counted);
+  std::exchange(promises[0], {}).complete(counted);
   auto async = completed_future(counted).then_apply_async(inside, manual_.executor);
   manual_.run_all();
   EXPECT_EQ(counted.use_count(), 3);

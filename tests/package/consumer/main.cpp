@@ -10,5 +10,6 @@ int main() {
     ran_on_a_virtual_thread = bobbin::this_thread::is_virtual();
   });
   thread.join();
-  return ran_on_a_virtual_thread ? EXIT_SUCCESS : EXIT_FAILURE;
+  const int answer = bobbin::supply_async([] { return 41; }).then_apply([](int n) { return n + 1; }).get();
+  return ran_on_a_virtual_thread && answer == 42 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
