@@ -1,3 +1,5 @@
+#include <tuple>
+
 #include <bobbin/future/future.hpp>
 
 #include "future/one_shot.hpp"
@@ -15,7 +17,7 @@ class AlarmNode final : public Holding<Node, void> {
   void arm(Deadline deadline) {
     NodePtr for_timer = share();
     timer_.arm(deadline);
-    static_cast<void>(for_timer.release());
+    std::ignore = for_timer.release();
   }
 
  private:

@@ -1,4 +1,5 @@
 #include <memory>
+#include <tuple>
 #include <utility>
 
 #include <bobbin/future/delay.hpp>
@@ -58,7 +59,7 @@ class DelayedExecutor final : public ExecutorCore {
   void accept(Job& job) override {
     auto delayed = std::make_unique<DelayedJob>(target_);
     try {
-      if (delayed->hold(job, deadline_after(delay_))) static_cast<void>(delayed.release());
+      if (delayed->hold(job, deadline_after(delay_))) std::ignore = delayed.release();
     } catch (...) {
       job.node().leave();
       throw;

@@ -58,7 +58,7 @@ Continuation* Gather::decide(Node* decider) noexcept {
 }
 
 Verdict Gather::judge(Node* decider) noexcept {
-  if (rule_ == GatherRule::kFirstSuccess) {
+  if (decider != nullptr && rule_ == GatherRule::kFirstSuccess) {
     const auto has_failed = [](const Input& each) { return each.node->outcome() == FutureState::kFailed; };
     if (decider->outcome() == FutureState::kCancelled) {  // a failure says more
       if (const auto failed = std::ranges::find_if(inputs_, has_failed); failed != inputs_.end())

@@ -14,7 +14,8 @@ namespace {
 
 std::string name_or_number(std::string name, const char* kind) {
   static constinit std::atomic<std::uint64_t> unnamed{0};
-  return name.empty() ? fmt::format("{}-{}", kind, unnamed.fetch_add(1, std::memory_order_relaxed) + 1) : name;
+  if (name.empty()) name = fmt::format("{}-{}", kind, unnamed.fetch_add(1, std::memory_order_relaxed) + 1);
+  return name;
 }
 
 }  // namespace

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <atomic>
+#include <tuple>
 
 #include <bobbin/base/limits.hpp>
-#include <bobbin/offload/offload.hpp>
 #include <bobbin/pool/work_stealing_pool.hpp>
 
 #include "base/failure.hpp"
@@ -54,7 +54,7 @@ class CommonCore final : public StealingCore {
                         .reason = std::string("waiting for ").append(name_of(reason))};
       OwnedWork report = make_work([event] { publish(event); });
       blocking_lane().post(*report);
-      static_cast<void>(report.release());
+      std::ignore = report.release();
     } catch (const std::exception&) {
       // With no memory or thread to be had, the wait goes unreported.
     }

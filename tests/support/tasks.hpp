@@ -78,7 +78,7 @@ class Journal {
   }
 
   auto adder(T entry) {
-    return [this, entry] { add(entry); };
+    return [this, entry = std::move(entry)] { add(entry); };
   }
 
   std::vector<T> take() {
