@@ -74,9 +74,9 @@ void serve_until_signalled(const ServerOptions& options, const Handler& handler)
   bobbin::wait_for_signal({SIGTERM, SIGINT});
   acceptor.request_stop();
   acceptor.join();
+  draining.request_stop();  // first, so that idle clients give up their seats
   accept_backlog(listener, accept_one);
   listener.close();
-  draining.request_stop();
   connections.close();
 }
 

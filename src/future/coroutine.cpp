@@ -43,7 +43,7 @@ void CoroutineNode::fail() noexcept {
   verdict_ = adopt(std::current_exception());
 }
 
-bool CoroutineNode::keep_while_running(Node& patron) noexcept {
+bool CoroutineNode::keep_while_running(Stage& patron) noexcept {
   const LockGuard guard(lock_);
   if (!has_ended_) patron_ = patron.share();
   return !has_ended_;
@@ -57,7 +57,7 @@ NodePtr CoroutineNode::end_patronage() noexcept {
 
 void CoroutineNode::finish() noexcept {
   const NodePtr reference(this);
-  end_patronage().reset();
+  if (const NodePtr patron = end_patronage()) static_cast<Stage&>(*patron).destroy_function();
   if (claim(verdict_.outcome)) {
     current_context().continuations.run(publish(verdict_));
   } else {

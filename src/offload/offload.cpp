@@ -52,6 +52,7 @@ class BorrowedCall final : public Work {
 }  // namespace
 
 void run_offloaded(FunctionRef<void()> body) {
+  yield_if_slice_is_over();
   if (const ThreadContext& context = current_context(); !context.is_virtual || context.pins > 0) {
     body();
     return;

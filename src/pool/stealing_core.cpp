@@ -25,6 +25,7 @@ StealingCore::~StealingCore() {
 void StealingCore::accept(Job& job) {
   throw_if_forked_child();
   timings_.note_arrival(job.node());
+  const auto kept = shared_from_this();  // the job may run, and destroy the service, before this returns
   job.node().priority = 0;
   if (!is_shutdown() && line_.try_take_in(job.node(), *this)) {
     static_cast<void>(job.release());

@@ -88,6 +88,15 @@ TEST_F(CoroutineTest, ALambdaThatAStageCallsKeepsItsCapturesEvenWhenCancelled) {
   EXPECT_THAT(seen_.take(), ElementsAre(std::string(40, 'x')));
 }
 
+TEST_F(CoroutineTest, ALambdaThatAStageCallsLosesItsCapturesWhenItEnds) {
+  const auto capture = std::make_shared<int>(1);
+  auto composed = completed_future().then_compose([&, capture]() -> Future<int> { co_return *capture + co_await promise_.get_future(); });
+  EXPECT_EQ(capture.use_count(), 2);
+  promise_.complete(2);
+  EXPECT_EQ(capture.use_count(), 1);
+  EXPECT_EQ(composed.get(), 3);
+}
+
 struct Detached {
   struct promise_type {
     Detached get_return_object() { return {}; }

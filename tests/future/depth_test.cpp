@@ -56,6 +56,16 @@ int nest_and_wait(int levels) {
 
 TEST(RecursionTest, AWaitRunsTheStagesThatItsThreadHasDeferred) { EXPECT_EQ(nest_and_wait(40), 40); }
 
+int nest_and_offload(int levels) {
+  if (levels == 0) return 0;
+  auto inner = completed_future(levels - 1).then_apply(nest_and_offload);
+  return offload([&] { return inner.get(); }) + 1;
+}
+
+TEST(RecursionTest, AnOffloadedCallRunsThemFirstToo) {
+  start_virtual_thread([] { EXPECT_EQ(nest_and_offload(20), 20); }).join();
+}
+
 TEST(RecursionTest, WaitingForSharedDiamondsTakesLinearTime) {
   const Promise<int> promise;
   auto last = promise.get_future().share();

@@ -77,6 +77,17 @@ TEST_F(OrderInventory, SigtermLetsRequestsInFlightFinish) {
   EXPECT_EQ(orders_.exit_status(), 0);
 }
 
+TEST_F(OrderInventory, SigtermGivesTheSeatOfAnIdleClientToOneInTheBacklog) {
+  Program full = start_orders(listener.port(), {"--max-clients", "1"});
+  TcpStream idle = full.send(get("/nothing"));
+  read_message(idle);
+  TcpStream waiting = full.send(get("/nothing"));
+  full.signal(SIGTERM);
+  EXPECT_THAT(read_message(waiting), is_reply(404));
+  waiting.close();
+  EXPECT_EQ(full.exit_status(), 0);
+}
+
 TEST_F(OrderInventory, SigtermAnswersRequestsStillInTheBacklog) {
   orders_.signal(SIGSTOP);
   std::vector<TcpStream> clients(50);

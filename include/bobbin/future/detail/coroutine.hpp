@@ -35,7 +35,7 @@ class CoroutineNode : public Node {
  private:
   void interrupt(Visitor cancel_input, PendingTokens& tokens) noexcept final;
   void visit_inputs(Visitor visit) noexcept final;
-  [[nodiscard]] bool keep_while_running(Node& patron) noexcept final;
+  [[nodiscard]] bool keep_while_running(Stage& patron) noexcept final;
   [[nodiscard]] NodePtr end_patronage() noexcept;
   [[nodiscard]] const StopState* body() const noexcept final { return &stop_; }
 

@@ -24,6 +24,7 @@
 namespace bobbin::detail {
 
 class Node;
+class Stage;
 
 /// An outcome on its way into a node.
 struct Verdict {
@@ -78,8 +79,8 @@ class Node : public BlockAllocated, Immovable {
   /// Waits until no body that was stopped on the way up from this node is running.
   void await_stopped_work();
 
-  /// If its producer is a coroutine that has not ended, has that keep `patron` alive until it does, and returns true.
-  [[nodiscard]] virtual bool keep_while_running(Node& /*patron*/) noexcept { return false; }
+  /// If its producer is a coroutine that has not ended, returns true. It destroys the function of `patron` as it ends.
+  [[nodiscard]] virtual bool keep_while_running(Stage& /*patron*/) noexcept { return false; }
 
   // For the consumer, once the outcome can be read.
 

@@ -29,16 +29,17 @@ class Stage : public Node, protected Continuation {
   /// Attaches it to `source`. Returns the consumer's reference.
   [[nodiscard]] Node* start(Node* source) noexcept;
 
+  virtual void destroy_function() noexcept = 0;
+
  protected:
   explicit Stage(StageKind kind, Word flags = 0) noexcept : Node(2, flags), kind_(kind) {}
   ~Stage() override = default;
 
   /// Calls the function, stores its result, and destroys it unless it throws or is to repeat.
   virtual void invoke() = 0;
-  virtual void destroy_function() noexcept = 0;
 
   /// For invoke(): names the future to follow. Throws if there is none. Returns whether that is a coroutine, which may
-  /// be the function itself and still use its captures. The function then lives as long as this node.
+  /// be the function itself and still use its captures. The coroutine then destroys the function.
   [[nodiscard]] bool follow(NodePtr inner);
 
   Continuation* resume() noexcept override;
