@@ -90,7 +90,8 @@ TEST_F(CoroutineTest, ALambdaThatAStageCallsKeepsItsCapturesEvenWhenCancelled) {
 
 TEST_F(CoroutineTest, ALambdaThatAStageCallsLosesItsCapturesWhenItEnds) {
   const auto capture = std::make_shared<int>(1);
-  auto composed = completed_future().then_compose([&, capture]() -> Future<int> { co_return *capture + co_await promise_.get_future(); });
+  auto composed = completed_future().then_compose(
+      [&, capture]() -> Future<int> { co_return *capture + co_await promise_.get_future(); });
   EXPECT_EQ(capture.use_count(), 2);
   promise_.complete(2);
   EXPECT_EQ(capture.use_count(), 1);
