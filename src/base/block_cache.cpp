@@ -83,6 +83,7 @@ constinit thread_local ThreadExitHook exit_hook(empty_magazines);
 
 void* take_block(Magazines& mine) noexcept {
   ++mine.room;
+  prefetch_for_writing(mine.loaded->next);  // it has often been freed on another core
   return std::exchange(mine.loaded, mine.loaded->next);
 }
 

@@ -31,6 +31,16 @@ inline constexpr bool kSanitized = kAddressSanitizer || kThreadSanitizer;
 
 inline constexpr std::size_t kCacheLine = 64;
 
+/// Asks for the cache lines of a small object that another core wrote last, and that the caller will soon write.
+/// Any address will do, null included.
+inline void prefetch_for_writing(const void* object) noexcept {
+#ifdef __x86_64__
+  asm("prefetchw (%0)\n prefetchw 64(%0)\n prefetchw 112(%0)" : : "r"(object));
+#else
+  __builtin_prefetch(object, 1);
+#endif
+}
+
 /// One turn of a spin loop.
 inline void cpu_relax() noexcept {
 #ifdef __x86_64__

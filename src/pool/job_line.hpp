@@ -35,7 +35,9 @@ class JobLine {
       return pop_slowly();
     }
     --size_;
-    return usual_.pop_front();
+    JobNode* first = usual_.pop_front();
+    if (JobNode* second = usual_.front()) prefetch_for_writing(IntrusiveList<JobNode>::next(*second));
+    return first;
   }
 
   /// The oldest of the lowest priority, or null. Not for a line whose intake is open.
