@@ -24,6 +24,10 @@ if(BOBBIN_INSTALL)
   include(BobbinInstall)
 endif()
 
+if(PROJECT_IS_TOP_LEVEL)
+  add_subdirectory(tools)
+endif()
+
 if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
   enable_testing()
   include(GoogleTest)

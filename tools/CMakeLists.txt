@@ -1,0 +1,45 @@
+# The bobbin command. All but its entry and its flags is a library, which the tests link too.
+
+find_package(CLI11 CONFIG REQUIRED)
+find_package(date CONFIG REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json CONFIG REQUIRED)
+find_library(BOBBIN_CSV_LIBRARY csv REQUIRED)
+find_path(BOBBIN_CSV_INCLUDE_DIR csv.h REQUIRED)
+
+set(entry_sources "${CMAKE_CURRENT_SOURCE_DIR}/bobbin/main.cpp" "${CMAKE_CURRENT_SOURCE_DIR}/bobbin/command_line.cpp")
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS "bobbin/*.cpp")
+list(REMOVE_ITEM sources ${entry_sources})
+
+add_library(bobbin_subcommands STATIC ${sources})
+target_compile_options(bobbin_subcommands PRIVATE ${BOBBIN_WARNINGS} -g1)
+target_include_directories(bobbin_subcommands PUBLIC bobbin "${PROJECT_SOURCE_DIR}/src"
+                                              PRIVATE "${BOBBIN_CSV_INCLUDE_DIR}")
+target_link_libraries(bobbin_subcommands PUBLIC bobbin::bobbin fmt::fmt
+                                         PRIVATE date::date nlohmann_json::nlohmann_json "${BOBBIN_CSV_LIBRARY}")
+
+# Headers are most of a file's cost, so each folder is one unit, and its files share their anonymous namespace.
+set_target_properties(bobbin_subcommands PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+foreach(source IN LISTS sources)
+  cmake_path(GET source PARENT_PATH folder)
+  cmake_path(GET folder FILENAME group)
+  set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${group})
+endforeach()
+if(BOBBIN_SANITIZE)
+  target_compile_options(bobbin_subcommands PRIVATE -O0)
+endif()
+
+# CLI11 takes several times as long to compile with optimisation, and runs once.
+bobbin_add_program(bobbin_command ${entry_sources})
+set_target_properties(bobbin_command PROPERTIES OUTPUT_NAME bobbin)
+target_compile_definitions(bobbin_command PRIVATE BOBBIN_VERSION="${PROJECT_VERSION}")
+target_compile_options(bobbin_command PRIVATE -O0 -g1)
+target_link_libraries(bobbin_command PRIVATE bobbin_subcommands CLI11::CLI11)
+
+if(BOBBIN_INSTALL)
+  if(BUILD_SHARED_LIBS)
+    file(RELATIVE_PATH to_libraries "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
+    set_target_properties(bobbin_command PROPERTIES INSTALL_RPATH "$ORIGIN/${to_libraries}")
+  endif()
+  install(TARGETS bobbin_command)
+endif()
