@@ -13,4 +13,5 @@ configure_package_config_file("${CMAKE_CURRENT_LIST_DIR}/bobbin-config.cmake.in"
                               INSTALL_DESTINATION "${package_dir}")
 write_basic_package_version_file(bobbin-config-version.cmake COMPATIBILITY SameMinorVersion)
 install(FILES "${PROJECT_BINARY_DIR}/bobbin-config.cmake" "${PROJECT_BINARY_DIR}/bobbin-config-version.cmake"
+              "${CMAKE_CURRENT_LIST_DIR}/FindLibdw.cmake"
         DESTINATION "${package_dir}")

@@ -4,9 +4,11 @@
 
 #include <bobbin/pool/work_stealing_pool.hpp>
 
+#include "diag/control.hpp"
 #include "offload/offload_lane.hpp"
 #include "park/wait_queue.hpp"
 #include "timer/upcalls.hpp"
+#include "trace/upcalls.hpp"
 
 namespace bobbin::detail {
 
@@ -25,5 +27,7 @@ void await_armed_timers(const std::atomic<std::uint32_t>& count, std::uint32_t s
 }
 
 void announce_armed_timer(const std::atomic<std::uint32_t>& count) noexcept { wake_all(&count); }
+
+void start_diagnostics() { start_control_socket(); }
 
 }  // namespace bobbin::detail

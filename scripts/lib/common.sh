@@ -5,7 +5,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/../.." || exit
 
 # What it takes to configure the whole tree, tests and examples included.
 readonly BUILD_PACKAGES=(
-  g++ cmake ninja-build libboost1.81-dev libboost-context1.81-dev libfmt-dev
+  g++ cmake ninja-build libboost1.81-dev libboost-context1.81-dev libfmt-dev libdw-dev
   libcli11-dev libcsv-dev libhowardhinnant-date-dev nlohmann-json3-dev
   libgtest-dev libgmock-dev librapidcheck-dev
 )

@@ -33,18 +33,35 @@ Choice choice_of(const char* variable, std::initializer_list<std::string_view> n
   return static_cast<Choice>(found - names.begin());
 }
 
+std::optional<std::uint64_t> number_of(const char* variable) {
+  const std::string value = value_of(variable);
+  if (value.empty()) return std::nullopt;
+  if (const auto number = parse_positive(value)) return number;
+  throw std::invalid_argument(fmt::format("{} is {}, but must be a number above 0", variable, detail::quoted(value)));
+}
+
 }  // namespace
 
-std::optional<std::size_t> carriers_setting() {
-  const std::string value = value_of("BOBBIN_CARRIERS");
-  if (value.empty()) return std::nullopt;
-  if (const auto carriers = parse_positive(value)) return carriers;
-  throw std::invalid_argument(
-      fmt::format("BOBBIN_CARRIERS is {}, but must be a number above 0", detail::quoted(value)));
-}
+std::optional<std::size_t> carriers_setting() { return number_of("BOBBIN_CARRIERS"); }
 
 StackGuard stack_guard_setting() { return choice_of<StackGuard>("BOBBIN_STACK_GUARD", {"auto", "mprotect", "off"}); }
 
 TracePinned trace_pinned_setting() { return choice_of<TracePinned>("BOBBIN_TRACE_PINNED", {"off", "short", "full"}); }
+
+ControlSocket control_setting() { return choice_of<ControlSocket>("BOBBIN_CONTROL", {"auto", "on", "off"}); }
+
+std::string control_dir_setting() {
+  const char* value = secure_getenv("BOBBIN_CONTROL_DIR");
+  if (value == nullptr || *value == '\0') return "/tmp";
+  if (*value == '/') return value;
+  throw std::invalid_argument(
+      fmt::format("BOBBIN_CONTROL_DIR is {}, but must be an absolute path", detail::quoted(value)));
+}
+
+std::optional<std::chrono::milliseconds> pinned_threshold_setting() {
+  const std::optional<std::uint64_t> number = number_of("BOBBIN_PINNED_THRESHOLD_MS");
+  if (!number) return std::nullopt;
+  return std::chrono::milliseconds(std::min<std::uint64_t>(*number, UINT32_MAX));
+}
 
 }  // namespace bobbin::detail

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <string>
 
 // The environment variables that bobbin reads. An empty one counts as unset, letter case and surrounding blanks do not
 // matter, and a value that makes no sense throws std::invalid_argument naming the variable.
@@ -19,5 +21,15 @@ enum class StackGuard : std::uint8_t { kAuto, kMprotect, kOff };
 /// BOBBIN_TRACE_PINNED: whether stuck carriers are printed.
 enum class TracePinned : std::uint8_t { kOff, kShort, kFull };
 [[nodiscard]] TracePinned trace_pinned_setting();
+
+/// BOBBIN_CONTROL: whether the process has a control socket. Only kOn says so if it cannot have one.
+enum class ControlSocket : std::uint8_t { kAuto, kOn, kOff };
+[[nodiscard]] ControlSocket control_setting();
+
+/// BOBBIN_CONTROL_DIR: an absolute path, taken as it is, under which control sockets are kept. /tmp by default.
+[[nodiscard]] std::string control_dir_setting();
+
+/// BOBBIN_PINNED_THRESHOLD_MS: how long a thread holds its carrier before that is reported.
+[[nodiscard]] std::optional<std::chrono::milliseconds> pinned_threshold_setting();
 
 }  // namespace bobbin::detail

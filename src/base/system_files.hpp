@@ -12,6 +12,9 @@ namespace bobbin::detail {
 /// The text of a file under /proc or /sys; empty if it cannot be read.
 [[nodiscard]] std::string read_system_file(const std::string& path);
 
+/// The names in a folder, without the two dots; none if it cannot be read.
+[[nodiscard]] std::vector<std::string> list_folder(const std::string& path);
+
 /// The pieces of `text` between any of `separators`, without the empty ones.
 [[nodiscard]] std::vector<std::string_view> split(std::string_view text, std::string_view separators);
 

@@ -21,7 +21,8 @@ WaitResult Parker::park(const Wait& wait) noexcept {
     if (arm_in_manual_time(alarm_, deadline)) deadline = kNever;
   }
 
-  object_ = wait.object;
+  object_.store(wait.object, std::memory_order_relaxed);
+  is_timed_.store(wait.deadline != kNever, std::memory_order_relaxed);
   reason_.store(wait.reason, std::memory_order_relaxed);
   const WaitResult result = suspend_until_done(stop, deadline);
   reason_.store(WaitReason::kNone, std::memory_order_relaxed);

@@ -8,7 +8,7 @@
 #include <bobbin/timer/detail/timer.hpp>
 
 #include "task/thread_context.hpp"
-#include "trace/wait_reason.hpp"
+#include "trace/wait_status.hpp"
 
 // The one way to wait. A thread makes itself known to whoever will end its wait, under that party's lock or with a
 // compare-and-swap, and calls park(). The other party claims the waiter the same way, and calls signal().
@@ -31,17 +31,19 @@ struct Wait {
   const void* object = nullptr;  // what is waited for, for diagnostics
   Deadline deadline = kNever;
   OnStop on_stop = OnStop::kReturn;
+  OwnerFinder owner = nullptr;  // for wait_in_queue(): who holds `object`
 };
 
 enum class WaitResult : std::uint8_t { kSignalled, kTimedOut, kStopped };
 
 /// A thread's place in a list of waiters. The list's lock guards it, and then whoever has claimed it owns it.
 struct WaitNode : ListNode<WaitNode> {
-  constexpr explicit WaitNode(Parker& owner) noexcept : parker(owner) {}
+  constexpr explicit WaitNode(Parker& waiter) noexcept : parker(waiter) {}
 
   Parker& parker;
-  std::uintptr_t token = 0;   // what the waiter wants; once claimed, what it got
-  const void* key = nullptr;  // what it is queued for; null while it is not
+  std::uintptr_t token = 0;     // what the waiter wants; once claimed, what it got
+  const void* key = nullptr;    // what it is queued for; null while it is not
+  OwnerFinder owner = nullptr;  // of `key`
 
   // Used while it is the oldest in a WaitQueue, which has no memory of its own.
   IntrusiveList<WaitNode> waiters;
@@ -67,6 +69,18 @@ class Parker : public StopListener {
   /// What the thread waits for now. Any thread may ask.
   [[nodiscard]] WaitReason wait_reason() const noexcept { return reason_.load(std::memory_order_relaxed); }
 
+  [[nodiscard]] WaitStatus wait_status() const noexcept {
+    return {.reason = wait_reason(),
+            .object = object_.load(std::memory_order_relaxed),
+            .is_timed = is_timed_.load(std::memory_order_relaxed)};
+  }
+
+  /// Whether something has come that the thread has yet to look at. Any thread may ask.
+  [[nodiscard]] bool has_news() const noexcept { return (state_.load(std::memory_order_relaxed) & kNews) != 0; }
+
+  /// Whether the thread is leaving its carrier or has left it, and nothing has come. Any thread may ask.
+  [[nodiscard]] bool is_unmounted() const noexcept { return state_.load(std::memory_order_relaxed) == kUnmounted; }
+
   [[nodiscard]] WaitNode& node() noexcept { return node_; }
 
  protected:
@@ -78,8 +92,6 @@ class Parker : public StopListener {
 
   /// Makes runnable a thread whose try_mark_unmounted() succeeded. Called once for each.
   virtual void resume() noexcept {}
-
-  [[nodiscard]] bool has_news() const noexcept { return (state_.load(std::memory_order_relaxed) & kNews) != 0; }
 
   /// For suspend(): the thread is about to leave its carrier. Returns false if news came first.
   [[nodiscard]] bool try_mark_unmounted() noexcept { return try_mark(kUnmounted); }
@@ -116,7 +128,8 @@ class Parker : public StopListener {
 
   std::atomic<std::uint32_t> state_{0};
   std::atomic<WaitReason> reason_{WaitReason::kNone};
-  const void* object_ = nullptr;
+  std::atomic<bool> is_timed_{false};
+  std::atomic<const void*> object_{nullptr};
   Alarm alarm_;
   WaitNode node_{*this};
 };

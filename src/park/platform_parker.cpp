@@ -5,6 +5,7 @@
 #include "base/system_call.hpp"
 #include "park/blocking_observer.hpp"
 #include "park/parker.hpp"
+#include "trace/platform_threads.hpp"
 
 namespace bobbin::detail {
 namespace {
@@ -16,7 +17,16 @@ class PlatformParker final : public Parker {
  private:
   bool suspend(Deadline deadline) noexcept override {
     // Nothing signals a sleep, so spinning would only cost.
-    if (wait_reason() != WaitReason::kSleep && spin_.until([this] { return has_news(); })) return true;
+    bool time_left = true;
+    if (wait_reason() == WaitReason::kSleep || !spin_.until([this] { return has_news(); })) {
+      publish_platform_wait(wait_status());
+      time_left = sleep(deadline);
+    }
+    withdraw_platform_wait();
+    return time_left;
+  }
+
+  bool sleep(Deadline deadline) noexcept {
     BlockingObserver* observer = blocking_observer;
     if (observer == nullptr || has_news() || !observer->before_blocking(wait_reason())) return block(deadline);
     const Deadline wake_up = std::min(deadline, observer->look_again_at());

@@ -35,6 +35,12 @@ BoundedCore::BoundedCore(std::string name, const char* kind, std::optional<Worke
   }
 }
 
+void BoundedCore::fill_in(ExecutorProfile& profile) const noexcept {
+  static_assert(std::variant_size_v<RejectionPolicy> == static_cast<std::size_t>(PolicyKind::kHandler) + 1);
+  profile.queue_capacity = capacity_;
+  profile.policy = static_cast<PolicyKind>(policy_.index());
+}
+
 void BoundedCore::accept(Job& job) {
   throw_if_forked_child();
   timings_.note_arrival(job.node());

@@ -65,6 +65,7 @@ class BoundedCore : public ServiceCore {
 
   [[nodiscard]] std::size_t queued() const noexcept final BOBBIN_REQUIRES(lock_) { return line_.size(); }
   [[nodiscard]] JobNode* pop_job() noexcept final BOBBIN_REQUIRES(lock_) { return line_.pop(); }
+  void fill_in(ExecutorProfile& profile) const noexcept override BOBBIN_REQUIRES(lock_);
 
  private:
   [[nodiscard]] std::uint64_t taken_in() const noexcept final BOBBIN_REQUIRES(lock_) { return line_.taken_in(); }

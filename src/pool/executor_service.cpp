@@ -13,6 +13,10 @@ using detail::WaitResult;
 
 Executor::Executor(ExecutorService& service) : core_(service.core().shared_from_this()) {}
 
+ExecutorService::ExecutorService(std::shared_ptr<detail::ServiceCore> core) noexcept : core_(std::move(core)) {
+  core_->list();
+}
+
 ExecutorService& ExecutorService::operator=(ExecutorService&& other) noexcept {
   if (this == &other) return *this;
   end(false);
@@ -27,6 +31,7 @@ void ExecutorService::end(bool is_unwinding) noexcept {
   if (is_unwinding) shutdown_now();
   core_->cancel_jobs_not_due();
   close();
+  core_->unlist();
 }
 
 detail::ServiceCore& ExecutorService::core() const {

@@ -42,6 +42,15 @@ PoolCore::PoolCore(ThreadPoolOptions options)
   require(max_queue_delay_ != Duration(), "ThreadPoolOptions::max_queue_delay must be above zero");
 }
 
+void PoolCore::fill_in(ExecutorProfile& profile) const noexcept {
+  BoundedCore::fill_in(profile);
+  profile.kind = ExecutorKind::kThreadPool;
+  profile.core_size = core_size_;
+  profile.max_size = max_size_;
+  profile.growth = growth_;
+  profile.max_queue_delay = max_queue_delay_;
+}
+
 std::optional<BoundedCore::Refusal> PoolCore::admit(Job& job) {
   if (max_queue_delay_ && job.node().weight == 0) job.node().queued_at = now();
   for (std::string failure;;) {

@@ -34,6 +34,7 @@ class PoolCore final : public BoundedCore {
     Sampler runs;
   };
 
+  void fill_in(ExecutorProfile& profile) const noexcept override BOBBIN_REQUIRES(lock_);
   std::optional<Refusal> admit(Job& job) override;
   [[nodiscard]] bool wants_thread() const noexcept BOBBIN_REQUIRES(lock_);
   [[nodiscard]] std::shared_ptr<Worker> hire_worker(JobNode* first) BOBBIN_REQUIRES(lock_);

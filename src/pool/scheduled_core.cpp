@@ -28,6 +28,11 @@ ScheduledCore::ScheduledCore(ScheduledThreadPoolOptions options)
   require(size_ >= 1 && size_ <= INT32_MAX, "ScheduledThreadPoolOptions::threads must be from 1 to 2^31 - 1");
 }
 
+void ScheduledCore::fill_in(ExecutorProfile& profile) const noexcept {
+  profile.kind = ExecutorKind::kScheduled;
+  profile.core_size = profile.max_size = size_;
+}
+
 void ScheduledCore::schedule(Job& job, Duration delay, Recurrence recurrence) {
   throw_if_forked_child();
   const Deadline due = deadline_after(delay);

@@ -34,6 +34,7 @@ class ScheduledCore final : public ServiceCore {
 
   [[nodiscard]] std::size_t queued() const noexcept override BOBBIN_REQUIRES(lock_) { return timetable_.size(); }
   [[nodiscard]] JobNode* pop_job() noexcept override BOBBIN_REQUIRES(lock_);
+  void fill_in(ExecutorProfile& profile) const noexcept override;
   bool withdraw(JobNode& job) noexcept override;
   void on_shutdown() noexcept override;
 

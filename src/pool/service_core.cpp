@@ -8,6 +8,7 @@
 #include <bobbin/base/errors.hpp>
 
 #include "base/terminal.hpp"
+#include "trace/upcalls.hpp"
 
 namespace bobbin::detail {
 namespace {
@@ -23,6 +24,7 @@ std::string name_or_number(std::string name, const char* kind) {
 ServiceCore::ServiceCore(std::string name, const char* kind, std::optional<WorkerThreads::Factory> factory)
     : name_(name_or_number(std::move(name), kind)) {
   if (factory) platform_threads_.emplace(name_, std::move(*factory));
+  start_diagnostics();
 }
 
 bool ServiceCore::includes_caller() const noexcept {
@@ -108,7 +110,12 @@ void ServiceCore::discharge(Runner& runner) noexcept {
 }
 
 void ServiceCore::start_platform_thread(const std::shared_ptr<Runner>& runner, std::function<void()> serve) {
-  platform_threads_->start(std::move(serve), [self = shared_from_this(), runner] { self->discharge(*runner); });
+  start_diagnostics();  // in case the process has been forked since
+  const auto sign_and_serve = [runner, serve = std::move(serve)] {
+    runner->thread_id.store(current_context().id, std::memory_order_relaxed);
+    serve();
+  };
+  platform_threads_->start(sign_and_serve, [self = shared_from_this(), runner] { self->discharge(*runner); });
 }
 
 bool ServiceCore::run(Runner& runner, Job& job, Sampler& runs) noexcept {

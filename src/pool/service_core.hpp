@@ -13,8 +13,10 @@
 #include <bobbin/task/executor.hpp>
 
 #include "park/parker.hpp"
+#include "pool/executor_profile.hpp"
 #include "pool/timings.hpp"
 #include "pool/worker_threads.hpp"
+#include "trace/registry.hpp"
 
 // What every ExecutorService has: one lock, a state that only moves forward, the threads that work for it, and counts.
 // Its threads and its Executors share it with the service, so it outlives them all.
@@ -27,7 +29,7 @@ namespace bobbin::detail {
 
 struct Runner : ListNode<Runner> {
   JobNode* job = nullptr;                   // written under the lock; what shutdown_now() has to stop
-  std::atomic<std::uint64_t> thread_id{0};  // relaxed: only that thread finds its own id here
+  std::atomic<std::uint64_t> thread_id{0};  // relaxed: others only report it
 };
 
 class ServiceCore : public ExecutorCore, public std::enable_shared_from_this<ServiceCore>, protected JobQueue {
@@ -48,6 +50,15 @@ class ServiceCore : public ExecutorCore, public std::enable_shared_from_this<Ser
   /// Has the coming shutdown cancel them.
   virtual void cancel_jobs_not_due() noexcept {}
 
+  // For diagnostics, in service_listing.cpp. Whoever lists it keeps it alive until it is unlisted.
+  void list() noexcept;
+  void unlist() noexcept;
+  [[nodiscard]] ExecutorProfile profile() const;
+  [[nodiscard]] std::vector<ExecutorMember> members() const;
+
+  /// Visits those that are listed, under a lock that keeps them so.
+  static void for_each(FunctionRef<void(ServiceCore&)> visit);
+
  protected:
   enum class State : std::uint8_t { kRunning, kShutDown, kStopping };
 
@@ -66,6 +77,12 @@ class ServiceCore : public ExecutorCore, public std::enable_shared_from_this<Ser
   ServiceCore(std::string name, const char* kind, std::optional<WorkerThreads::Factory> factory);
 
   [[nodiscard]] virtual std::size_t queued() const noexcept BOBBIN_REQUIRES(lock_) = 0;
+
+  /// Adds its kind and its limits.
+  virtual void fill_in(ExecutorProfile& profile) const noexcept BOBBIN_REQUIRES(lock_) = 0;
+
+  /// What the runner's virtual thread was started with.
+  [[nodiscard]] virtual const void* body_of(const Runner& /*runner*/) const noexcept { return nullptr; }
 
   /// Jobs that it has accepted without taking the lock, and so has not counted.
   [[nodiscard]] virtual std::uint64_t taken_in() const noexcept BOBBIN_REQUIRES(lock_) { return 0; }
@@ -122,9 +139,11 @@ class ServiceCore : public ExecutorCore, public std::enable_shared_from_this<Ser
 
   IntrusiveList<Runner> runners_ BOBBIN_GUARDED_BY(lock_);
   std::uint64_t terminator_ BOBBIN_GUARDED_BY(lock_) = 0;  // the thread that has found it finished
+  const std::uint64_t id_ = next_virtual_thread_id();
   std::string name_;
   std::optional<WorkerThreads> platform_threads_;
   Completion terminated_;
+  Registry<ServiceCore>::Entry listing_;
 };
 
 }  // namespace bobbin::detail

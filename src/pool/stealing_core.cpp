@@ -62,6 +62,12 @@ ExecutorStats StealingCore::stats() const {
   return stats;
 }
 
+void StealingCore::fill_in(ExecutorProfile& profile) const noexcept {
+  profile.kind = ExecutorKind::kWorkStealing;
+  profile.core_size = parallelism_;
+  profile.max_size = crew_.capacity();
+}
+
 void StealingCore::share(ForkNode& fork) noexcept {
   {
     const LockGuard guard(lock_);

@@ -41,6 +41,8 @@ class StealingCore : public ServiceCore {
   void refuse_last_thread() const;
 
  protected:
+  void fill_in(ExecutorProfile& profile) const noexcept override;
+
   /// In this order, since a worker is awake before it takes work.
   [[nodiscard]] bool is_quiet() const noexcept { return !has_work() && crew_.awake() == 0; }
   virtual void on_worker_idle() noexcept { dismiss_if_done(); }

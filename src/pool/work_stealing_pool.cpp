@@ -41,6 +41,11 @@ class CommonCore final : public StealingCore {
   }
 
  private:
+  void fill_in(ExecutorProfile& profile) const noexcept override {
+    StealingCore::fill_in(profile);
+    profile.kind = ExecutorKind::kCommon;
+  }
+
   void on_worker_idle() noexcept override { quiet_.ring_all(); }
 
   // The worker is in the middle of a wait, so the listeners run elsewhere.
@@ -70,7 +75,12 @@ StealingCore& common_core() {
   static constinit std::atomic<const std::shared_ptr<CommonCore>*> made{nullptr};
   if (const auto* core = made.load(std::memory_order_acquire)) return **core;
   const LockGuard guard(start_lock);
-  if (made.load() == nullptr) made.store(new std::shared_ptr(std::make_shared<CommonCore>()));
+  if (made.load() == nullptr) {
+    const auto core = std::make_shared<CommonCore>();
+    const auto* kept = new std::shared_ptr(core);
+    core->list();
+    made.store(kept);
+  }
   return **made.load();
 }
 

@@ -14,6 +14,7 @@
 #include "base/platform_thread.hpp"
 #include "park/parker.hpp"
 #include "task/local_values.hpp"
+#include "trace/platform_threads.hpp"
 
 namespace bobbin::detail {
 namespace {
@@ -71,7 +72,10 @@ void WorkerThreads::start(std::function<void()> serve, std::function<void()> fin
 void WorkerThreads::run(Launch& launch) {
   ThreadContext& context = current_context();
   id_of_own_pool = id_;
-  if (!factory_) context.name = &launch.name;
+  if (!factory_) {
+    context.name = &launch.name;
+    publish_platform_thread_name(launch.name);
+  }
   launch.serve();
   destroy_local_values(context);
   std::thread previous = replace_last(std::move(launch.thread));

@@ -43,7 +43,7 @@ bool Descriptor::await_edge(Direction direction, Edge seen, Deadline deadline) c
     return true;
 
   const Wait wait{.reason = direction == Direction::kRead ? WaitReason::kReadable : WaitReason::kWritable,
-                  .object = entry_,
+                  .object = descriptor_as_object(number_),
                   .deadline = deadline};
   const WaitResult result = parker.park(wait);
   if (result == WaitResult::kSignalled) return true;

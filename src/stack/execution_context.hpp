@@ -2,6 +2,7 @@
 
 #include <cxxabi.h>
 
+#include <atomic>
 #include <cerrno>
 #include <cstddef>
 #include <cstdint>
@@ -67,17 +68,18 @@ class ExecutionContext {
   using Transfer = boost::context::detail::transfer_t;
   void create(std::span<std::byte> stack, void (*body)(Transfer)) noexcept {
     fiber_.create(stack);
-    registers_ = boost::context::detail::make_fcontext(stack.data() + stack.size(), stack.size(), body);
+    registers_.store(boost::context::detail::make_fcontext(stack.data() + stack.size(), stack.size(), body),
+                     std::memory_order_release);
   }
 
   /// From another context, once this one has left for good.
-  void destroy() const noexcept { fiber_.destroy(registers_); }
+  void destroy() const noexcept { fiber_.destroy(registers_.load(std::memory_order_relaxed)); }
 
   /// Suspends the caller, whose context this is, and runs `to`.
   [[gnu::always_inline]] void switch_to(ExecutionContext& to, const RuntimeState& state,
                                         Leaving leaving = Leaving::kForNow) noexcept {
     const RuntimeState::Saved saved = state.save();
-    void* const destination = to.registers_;
+    void* const destination = to.registers_.load(std::memory_order_relaxed);
     fiber_.before_switch(to.fiber_, leaving);
     complete_switch(boost::context::detail::jump_fcontext(destination, this));
     state.restore(saved);
@@ -85,17 +87,21 @@ class ExecutionContext {
 
   void complete_switch(Transfer transfer) noexcept {
     auto& from = *static_cast<ExecutionContext*>(transfer.data);
-    from.registers_ = transfer.fctx;
+    from.registers_.store(transfer.fctx, std::memory_order_relaxed);
     fiber_.after_switch(from.fiber_);
   }
 
+  /// Where the registers were last saved, or null before create(). Any thread may ask, and then sees what was written
+  /// before create(). The answer is stale while the context runs.
+  [[nodiscard]] const void* saved_registers() const noexcept { return registers_.load(std::memory_order_acquire); }
+
   /// Keeps LeakSanitizer from reporting what the suspended frames point to.
   void show_to_leak_check() const noexcept {
-    if (registers_ != nullptr) fiber_.show_to_leak_check(registers_);
+    if (const void* live = saved_registers()) fiber_.show_to_leak_check(live);
   }
 
  private:
-  void* registers_ = nullptr;  // on the stack, below the frames
+  std::atomic<void*> registers_{nullptr};  // on the stack, below the frames
   [[no_unique_address]] SanitizerFiber fiber_;
 };
 

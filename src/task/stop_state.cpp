@@ -3,8 +3,8 @@
 
 #include <bobbin/base/detail/block_cache.hpp>
 #include <bobbin/task/detail/stop_state.hpp>
-#include <bobbin/task/pin_guard.hpp>
 
+#include "task/pin.hpp"
 #include "task/thread_context.hpp"
 
 namespace bobbin::detail {
@@ -58,7 +58,7 @@ class TokenBridge : public BlockAllocated {
 
 void PendingTokens::fire() noexcept {
   // libstdc++ knows the thread that runs a callback by its platform thread.
-  const PinGuard pin;
+  const Pin pinned("a stop callback");
   while (first_ != nullptr) first_ = first_->fire_and_leave_list();
 }
 

@@ -5,6 +5,8 @@
 #include <bobbin/task/this_thread.hpp>
 
 #include "base/platform_thread.hpp"
+#include "task/pin.hpp"
+#include "trace/platform_threads.hpp"
 
 namespace bobbin {
 namespace detail {
@@ -23,6 +25,7 @@ constinit thread_local ThreadContext platform_context;
 ThreadContext& mount_platform_context() noexcept {
   platform_context.id = first_unused_id.fetch_add(1, std::memory_order_relaxed);
   mounted_context = &platform_context;
+  enrol_platform_thread(platform_context.id);
   return platform_context;
 }
 
@@ -36,9 +39,9 @@ std::uint64_t next_virtual_thread_id() noexcept {
 
 }  // namespace detail
 
-PinGuard::PinGuard() noexcept { ++detail::current_context().pins; }
+PinGuard::PinGuard() noexcept { detail::pin(detail::current_context(), "a PinGuard"); }
 
-PinGuard::~PinGuard() { --detail::current_context().pins; }
+PinGuard::~PinGuard() { detail::unpin(detail::current_context()); }
 
 namespace this_thread {
 

@@ -28,6 +28,7 @@ struct ThreadContext {
   const TaskFrame* frame = nullptr;   // the innermost
   Handover* handover = nullptr;       // the innermost
   ContinuationQueue continuations;
+  std::atomic<const char*> pinned_by{nullptr};  // any thread may read it
   std::uint32_t pins = 0;
   bool is_virtual = false;
 
@@ -52,7 +53,7 @@ inline ThreadContext& current_context() noexcept {
   return context != nullptr ? *context : mount_platform_context();
 }
 
-/// The id for a new virtual thread.
+/// The id for a new virtual thread, or for anything else that needs a number without a shared counter.
 [[nodiscard]] std::uint64_t next_virtual_thread_id() noexcept;
 
 }  // namespace bobbin::detail

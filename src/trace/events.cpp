@@ -26,6 +26,8 @@ namespace {
 constinit Lock subscribers_lock;
 constinit IntrusiveList<Subscriber> subscribers BOBBIN_GUARDED_BY(subscribers_lock);
 
+constinit std::atomic<std::int64_t> threshold_nanoseconds{-1};
+
 void call(const Subscriber& subscriber, const Event& event) noexcept {
   try {
     subscriber.listener(event);
@@ -41,6 +43,11 @@ bool has_subscribers() noexcept {
   return !subscribers.empty();
 }
 
+std::optional<Duration> chosen_pinned_threshold() noexcept {
+  const std::chrono::nanoseconds chosen(threshold_nanoseconds.load());
+  return chosen.count() >= 0 ? std::optional<Duration>(chosen) : std::nullopt;
+}
+
 void publish(const Event& event) noexcept {
   const LockGuard guard(subscribers_lock);
   for (Subscriber& subscriber : subscribers) {
@@ -54,6 +61,10 @@ void publish(const Event& event) noexcept {
 }
 
 }  // namespace detail
+
+void set_pinned_threshold(Duration threshold) noexcept {
+  detail::threshold_nanoseconds.store(threshold.nanoseconds().count());
+}
 
 EventSubscription::EventSubscription(std::function<void(const Event&)> listener)
     : subscriber_(std::make_unique<detail::Subscriber>()) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include <bobbin/trace/events.hpp>
 
 namespace bobbin::detail {
@@ -8,5 +10,8 @@ namespace bobbin::detail {
 void publish(const Event& event) noexcept;
 
 [[nodiscard]] bool has_subscribers() noexcept;
+
+/// What set_pinned_threshold() was last given.
+[[nodiscard]] std::optional<Duration> chosen_pinned_threshold() noexcept;
 
 }  // namespace bobbin::detail

@@ -57,6 +57,7 @@ void Carrier::serve() noexcept {
   runtime_state_.locate();
   own_registers_.adopt_platform_thread();
   Poller::mount(&inbox_.poller());
+  recent_time_ = real_now();
   signs_.attach(roster_);
   alert_watchdog();
 
@@ -96,7 +97,6 @@ void Carrier::run_until_drained() noexcept {
     own_registers_.switch_to(thread->registers, runtime_state_);
     if (ThreadControl* ended = std::exchange(to_clear_, nullptr)) {
       ended->registers.destroy();
-      stacks_.give_back(ended->stack_size, ended->stack);
       clear_up_after(*ended);
     }
   }
@@ -125,6 +125,7 @@ inline void Carrier::mount(ThreadControl* thread) noexcept {
 }
 
 [[gnu::always_inline]] inline void Carrier::hand_over(ThreadControl& self) noexcept {
+  self.left_at.store(recent_time_, std::memory_order_relaxed);
   ThreadControl* next = choose_next();
   if (next == &self) return;
   if (next != nullptr && !next->has_begun()) to_begin_ = std::exchange(next, nullptr);
@@ -181,6 +182,7 @@ void Carrier::thread_main(ExecutionContext::Transfer transfer) noexcept {
 
 void Carrier::clear_up_after(ThreadControl& thread) noexcept {
   roster_.remove_resident(thread);
+  if (thread.has_begun()) stacks_.give_back(thread.stack_size, thread.stack);  // not before: a dump may be reading it
   wakes_joiner_ = thread.runs_for_joiner;
   thread.ended.set();
   wakes_joiner_ = false;

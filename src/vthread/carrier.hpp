@@ -123,6 +123,7 @@ class Carrier : Immovable {
   RuntimeState runtime_state_;
   ExecutionContext own_registers_;
   ThreadContext* own_context_ = nullptr;
+  Deadline recent_time_;  // read anyway, at each of the watchdog's ticks and after each sleep
   Deadline last_poll_;
   Deadline idle_since_ = kNever;
   AdaptiveSpin spin_;

@@ -39,7 +39,7 @@ void Carrier::look_around() noexcept {
 
   ThreadControl* const running = signs_.running();
   signs_.set_running(nullptr);  // the time is not that thread's
-  const Deadline time = real_now();
+  const Deadline time = recent_time_ = real_now();
   expire_timers(time);
   if (poller.is_used() && time - last_poll_ >= kBusyPollInterval) {
     last_poll_ = time;
@@ -76,6 +76,7 @@ void Carrier::idle() noexcept {
     poller.wait(until == kNever ? Duration::forever() : Duration(until - time));
     time = last_poll_ = real_now();
   }
+  recent_time_ = time;
   balancer_.count_sleeper(-1);
   const Inbox::Awakening awakening = inbox_.wake_up();
   if (awakening.was_called) post_.take();

@@ -101,6 +101,7 @@ ThreadList Roster::steal(Deadline time, Duration patience) noexcept {
 
 void Roster::remove_resident(ThreadControl& thread) noexcept {
   const LockGuard guard(lock_);
+  if (next_in_tour_ == &thread) next_in_tour_ = ThreadList::next(thread);
   residents_.remove(thread);
   add_to(resident_count_, -1);
   add_to(ended_, 1);
@@ -109,6 +110,30 @@ void Roster::remove_resident(ThreadControl& thread) noexcept {
 void Roster::with_residents(FunctionRef<void(const ThreadList&)> visit) {
   const LockGuard guard(lock_);
   visit(residents_);
+}
+
+void Roster::with_fresh(FunctionRef<void(const ThreadList&)> visit) {
+  const LockGuard guard(lock_);
+  visit(fresh_);
+}
+
+void Roster::tour_residents(FunctionRef<bool(const ThreadControl&)> visit, FunctionRef<void()> pause) {
+  std::size_t left = 0;  // newcomers join at the back, and could keep the tour from ending
+  {
+    const LockGuard guard(lock_);
+    next_in_tour_ = residents_.front();
+    left = residents();
+  }
+  while (left > 0) {
+    {
+      const LockGuard guard(lock_);
+      for (bool goes_on = true; goes_on && left > 0; --left) {
+        if (next_in_tour_ == nullptr) continue;
+        goes_on = visit(*std::exchange(next_in_tour_, ThreadList::next(*next_in_tour_)));
+      }
+    }
+    pause();
+  }
 }
 
 bool Roster::try_move(State from, State to) noexcept {

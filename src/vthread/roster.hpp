@@ -51,13 +51,21 @@ class alignas(kCacheLine) Roster {
   /// `visit` runs under the lock, which keeps every resident from being freed.
   void with_residents(FunctionRef<void(const ThreadList&)> visit);
 
+  /// Visits the fresh threads under the lock.
+  void with_fresh(FunctionRef<void(const ThreadList&)> visit);
+
+  /// Visits those who are residents now and still are when their turn comes, and perhaps some newer ones. `visit` runs
+  /// under the lock and returns whether to keep it; `pause` runs without. One tour at a time.
+  void tour_residents(FunctionRef<bool(const ThreadControl&)> visit, FunctionRef<void()> pause);
+
   /// Moves from state `from` to `to`, and returns whether it did. Only an empty roster can be closed.
   bool try_move(State from, State to) noexcept;
 
   [[nodiscard]] State state() const noexcept { return state_.load(); }
   [[nodiscard]] bool has_fresh() const noexcept { return fresh_count_.load() != 0; }
   [[nodiscard]] std::size_t residents() const noexcept { return resident_count_.load(std::memory_order_relaxed); }
-  [[nodiscard]] std::size_t load() const noexcept { return residents() + fresh_count_.load(std::memory_order_relaxed); }
+  [[nodiscard]] std::size_t fresh() const noexcept { return fresh_count_.load(std::memory_order_relaxed); }
+  [[nodiscard]] std::size_t load() const noexcept { return residents() + fresh(); }
   [[nodiscard]] Ticket next_ticket() const noexcept { return next_ticket_.load(std::memory_order_relaxed); }
 
   // A thread is counted as started by its first roster and as ended by its last. Whoever reads every `ended` and then
@@ -79,6 +87,7 @@ class alignas(kCacheLine) Roster {
   ThreadList residents_ BOBBIN_GUARDED_BY(lock_);
   std::atomic<std::uint64_t> started_{0};
   std::atomic<std::uint64_t> ended_{0};
+  ThreadControl* next_in_tour_ BOBBIN_GUARDED_BY(lock_) = nullptr;
   Ticket seen_below_ BOBBIN_GUARDED_BY(lock_) = 0;  // a thief saw the threads with lower tickets at `seen_at_`
   Deadline seen_at_ BOBBIN_GUARDED_BY(lock_);
 };

@@ -10,6 +10,7 @@
 
 #include "base/fork_guard.hpp"
 #include "park/wait_queue.hpp"
+#include "trace/upcalls.hpp"
 #include "vthread/carrier.hpp"
 #include "vthread/overflow.hpp"
 #include "vthread/watchdog.hpp"
@@ -19,6 +20,7 @@ namespace {
 
 constexpr std::size_t kMostCarriers = 4096;
 
+constinit Lock inspection_lock;  // taken first; it keeps every scheduler in the list
 constinit Lock schedulers_lock;
 constinit IntrusiveList<SchedulerCore> schedulers BOBBIN_GUARDED_BY(schedulers_lock);
 
@@ -42,6 +44,7 @@ void show_threads_to_leak_check() {
 
 void prepare_process() {
   throw_if_forked_child();
+  start_diagnostics();
   start_watchdog();
   report_stack_overflows();
   static constinit std::atomic<bool> shows_threads{false};
@@ -76,6 +79,7 @@ SchedulerCore::~SchedulerCore() {
   }
   stop_threads();
   {
+    const LockGuard inspection(inspection_lock);
     const LockGuard guard(schedulers_lock);
     schedulers.remove(*this);
   }
@@ -85,6 +89,13 @@ SchedulerCore::~SchedulerCore() {
 void SchedulerCore::for_each(FunctionRef<void(SchedulerCore&)> visit) {
   const LockGuard guard(schedulers_lock);
   for (SchedulerCore& scheduler : schedulers) visit(scheduler);
+}
+
+void SchedulerCore::inspect_each(FunctionRef<void(SchedulerCore&)> visit) {
+  const LockGuard inspection(inspection_lock);
+  std::vector<SchedulerCore*> listed;
+  for_each([&](SchedulerCore& scheduler) { listed.push_back(&scheduler); });
+  for (SchedulerCore* scheduler : listed) visit(*scheduler);
 }
 
 Carrier& SchedulerCore::add_carrier(std::string name) {

@@ -28,6 +28,12 @@ class SchedulerCore : public ListNode<SchedulerCore>, Immovable {
   /// Visits every scheduler in the process, under a lock that keeps them alive.
   static void for_each(FunctionRef<void(SchedulerCore&)> visit);
 
+  /// The same for a long visit, which the watchdog need not wait for. One runs at a time.
+  static void inspect_each(FunctionRef<void(SchedulerCore&)> visit);
+
+  [[nodiscard]] SchedulerOptions options() const {
+    return {.name = name_, .carriers = parallelism_, .max_spares = max_spares_};
+  }
   [[nodiscard]] Balancer& balancer() noexcept { return balancer_; }
   [[nodiscard]] SchedulerStats stats() const noexcept;
 

@@ -34,6 +34,9 @@ class ScopeCore : public std::enable_shared_from_this<ScopeCore> {
   /// From now on `fork` deletes itself. Returns whether its task is to run.
   [[nodiscard]] bool enrol(Fork& fork, Node& node) noexcept;
 
+  /// What its owner is seen to wait for.
+  [[nodiscard]] const void* wait_object() const noexcept { return &changed_; }
+
   void join();
   void cancel() noexcept { end(Ending::kCancelled); }
   void time_out() noexcept { end(Ending::kTimedOut); }

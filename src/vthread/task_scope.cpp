@@ -10,7 +10,8 @@ using detail::ScopeCore;
 
 TaskScope::TaskScope(ScopeOptions options)
     : core_(std::make_shared<ScopeCore>(options.policy)),
-      threads_({.name = options.name.empty() ? "scope" : options.name, .thread = {.name = options.name}}) {
+      threads_({.name = options.name.empty() ? "scope" : options.name, .thread = {.name = options.name}},
+               options.timeout || options.policy == JoinPolicy::kFirstSuccess ? nullptr : core_->wait_object()) {
   if (!options.timeout) return;
   if (*options.timeout == Duration()) {
     core_->time_out();

@@ -52,6 +52,8 @@ class ThreadControl final : public Parker, public ListNode<ThreadControl>, publi
   Ticket ticket = 0;                             // of a resident that has yielded: the first that came after it
   bool is_placed = false;                        // it has been moved once, and is not handed on again
 
+  std::atomic<Deadline> left_at{};  // when it last left its carrier, to within a tick of the watchdog
+
   // For its carrier.
   bool runs_for_joiner = false;
   const StackClass stack_size;

@@ -17,14 +17,21 @@ namespace bobbin {
 namespace detail {
 namespace {
 
+// What makes an executor a TaskScope's, to the diagnostics.
+struct ScopeMark {
+  std::uint64_t owner = 0;
+  const void* awaited_as = nullptr;
+};
+
 class PerTaskCore final : public BoundedCore {
  public:
-  explicit PerTaskCore(VirtualThreadExecutorOptions options)
+  explicit PerTaskCore(VirtualThreadExecutorOptions options, ScopeMark scope = {})
       : BoundedCore(std::move(options.name), "tasks", std::nullopt, options.queue_capacity,
                     std::move(options.on_rejection), "VirtualThreadExecutorOptions"),
         max_concurrency_(options.max_concurrency),
         thread_options_(std::move(options.thread)),
-        scheduler_(options.scheduler != nullptr ? &SchedulerCore::of(*options.scheduler) : nullptr) {
+        scheduler_(options.scheduler != nullptr ? &SchedulerCore::of(*options.scheduler) : nullptr),
+        scope_(scope) {
     require(max_concurrency_ >= 1, "VirtualThreadExecutorOptions::max_concurrency must be at least 1");
     static_cast<void>(checked_stack_class(thread_options_.stack_size));
   }
@@ -63,6 +70,18 @@ class PerTaskCore final : public BoundedCore {
    private:
     std::shared_ptr<PerTaskCore> core_;
   };
+
+  void fill_in(ExecutorProfile& profile) const noexcept override BOBBIN_REQUIRES(lock_) {
+    BoundedCore::fill_in(profile);
+    profile.kind = scope_.owner != 0 ? ExecutorKind::kScope : ExecutorKind::kPerTask;
+    profile.max_size = max_concurrency_;
+    profile.owner = scope_.owner;
+    if (scope_.owner != 0) profile.awaited_as = scope_.awaited_as;
+  }
+
+  [[nodiscard]] const void* body_of(const Runner& runner) const noexcept override {
+    return static_cast<const Work*>(static_cast<const TaskThread*>(&runner));
+  }
 
   std::optional<Refusal> admit(Job& job) override {
     TaskThread* thread = nullptr;
@@ -155,6 +174,7 @@ class PerTaskCore final : public BoundedCore {
   const std::size_t max_concurrency_;
   const ThreadOptions thread_options_;
   SchedulerCore* const scheduler_;
+  const ScopeMark scope_;
   Sampler runs_;
 };
 
@@ -163,6 +183,10 @@ class PerTaskCore final : public BoundedCore {
 
 VirtualThreadExecutor::VirtualThreadExecutor(VirtualThreadExecutorOptions options)
     : ExecutorService(std::make_shared<detail::PerTaskCore>(std::move(options))) {}
+
+VirtualThreadExecutor::VirtualThreadExecutor(VirtualThreadExecutorOptions options, const void* awaited_as)
+    : ExecutorService(std::make_shared<detail::PerTaskCore>(
+          std::move(options), detail::ScopeMark{.owner = detail::current_context().id, .awaited_as = awaited_as})) {}
 
 VirtualThreadExecutor virtual_thread_per_task_executor(VirtualThreadExecutorOptions options) {
   return VirtualThreadExecutor(std::move(options));

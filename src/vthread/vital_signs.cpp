@@ -51,11 +51,23 @@ void VitalSigns::detach(Roster& roster) noexcept {
   roster.with_residents([&](const ThreadList& /*residents*/) { host_.reset(); });
 }
 
+pid_t VitalSigns::kernel_id(Roster& roster) const {
+  pid_t id = 0;
+  roster.with_residents([&](const ThreadList& /*residents*/) { id = host_ ? host_->id : 0; });
+  return id;
+}
+
+std::chrono::nanoseconds VitalSigns::cpu_time(Roster& roster) const {
+  std::optional<Host> host;
+  roster.with_residents([&](const ThreadList& /*residents*/) { host = host_; });
+  return host ? read_clock(host->cpu_clock) : std::chrono::nanoseconds();
+}
+
 std::optional<Event> VitalSigns::examine(Roster& roster, Deadline time) {
   const std::uint64_t turns = turns_.load(std::memory_order_relaxed);
   was_active_ = std::exchange(turns_seen_, turns) != turns;
   if (was_active_ || running() == nullptr) {
-    turn_seen_at_ = time;
+    turn_seen_at_.store(time, std::memory_order_relaxed);
     slow_ticks_ = 0;
     if (health() != Health::kMoving) health_.store(Health::kMoving, std::memory_order_relaxed);
     if (was_active_) ticked_.store(true, std::memory_order_relaxed);
@@ -95,7 +107,7 @@ std::optional<Event> VitalSigns::describe_stall(Roster& roster, Deadline time, b
                   .thread_id = thread->context.id,
                   .thread_name = thread->context.name != nullptr ? *thread->context.name : std::string(),
                   .reason = reason_for_stall(*thread, is_blocked),
-                  .duration = time - turn_seen_at_};
+                  .duration = time - turn_seen_at_.load(std::memory_order_relaxed)};
   });
   return stall;
 }

@@ -48,6 +48,15 @@ class VitalSigns {
 
   [[nodiscard]] Health health() const noexcept { return health_.load(std::memory_order_relaxed); }
 
+  /// Since when one thread has had the carrier, if that is longer than a tick.
+  [[nodiscard]] std::optional<Deadline> held_since() const noexcept {
+    return health() != Health::kMoving ? std::optional(turn_seen_at_.load(std::memory_order_relaxed)) : std::nullopt;
+  }
+
+  /// Of the platform thread; 0 while there is none.
+  [[nodiscard]] pid_t kernel_id(Roster& roster) const;
+  [[nodiscard]] std::chrono::nanoseconds cpu_time(Roster& roster) const;
+
   // For the watchdog.
 
   /// Ticks, and ends the slice of a thread that has run since the last tick. Returns the event if a stall begins.
@@ -79,7 +88,7 @@ class VitalSigns {
   alignas(kCacheLine) std::uint64_t turns_seen_ = 0;
   bool was_active_ = false;
   unsigned slow_ticks_ = 0;
-  Deadline turn_seen_at_;
+  std::atomic<Deadline> turn_seen_at_{};  // others only read it
   std::chrono::nanoseconds cpu_time_when_slow_{};
 };
 

@@ -14,6 +14,7 @@
 
 #include "exit_status.hpp"
 #include "printable.hpp"
+#include "process/ps.hpp"
 
 namespace bobbin::tool {
 namespace {
@@ -31,6 +32,10 @@ Options& runs(CLI::App& command, int (*run)(const Options&), Chosen& chosen) {
 
 // Subcommands for a running process.
 
+void add_ps(CLI::App& app, Chosen& chosen) {
+  runs(*app.add_subcommand("ps", "List the processes that use bobbin"), run_ps, chosen);
+}
+
 // Subcommands for before a release.
 
 }  // namespace
@@ -45,6 +50,7 @@ int run_command_line(int argc, const char* const* argv) {
   });
 
   // A running process.
+  add_ps(app, chosen);
 
   // Before a release.
 

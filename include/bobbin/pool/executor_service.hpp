@@ -103,7 +103,7 @@ class ExecutorService {
   [[nodiscard]] const std::string& name() const;
 
  protected:
-  explicit ExecutorService(std::shared_ptr<detail::ServiceCore> core) noexcept : core_(std::move(core)) {}
+  explicit ExecutorService(std::shared_ptr<detail::ServiceCore> core) noexcept;
 
   [[nodiscard]] detail::ServiceCore& core() const;
   void accept(Job& job);

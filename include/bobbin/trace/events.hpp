@@ -5,6 +5,9 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <vector>
+
+#include <bobbin/base/time.hpp>
 
 namespace bobbin {
 
@@ -13,7 +16,8 @@ class Subscriber;
 }
 
 enum class EventKind : std::uint8_t {
-  /// A virtual thread has held its carrier for 20 ms, and still does. Published once per stall.
+  /// A virtual thread has held its carrier for the threshold, 20 ms by default, and still does: it is pinned, blocked
+  /// in a call that does not park, or busy. Published once per stall.
   kVirtualThreadPinned,
   /// A spare carrier was needed and could not be started.
   kSpareCarrierFailed,
@@ -29,10 +33,19 @@ struct Event {
   std::string source{};                 ///< The name of the carrier, scheduler or executor.
   std::string reason{};                 ///< For people to read.
   std::chrono::nanoseconds duration{};  ///< How long it had lasted by then.
+  std::string pinned_by{};              ///< What pins the thread, if anything does.
+
+  /// Of a stall: where the thread was, innermost first, as "function(file:line)". Empty if the stall ended first.
+  std::vector<std::string> stack{};
 };
 
+/// Sets how long a virtual thread holds its carrier before kVirtualThreadPinned, in place of
+/// BOBBIN_PINNED_THRESHOLD_MS or the default. It is rounded up to a multiple of 5 ms, and Duration::forever() turns the
+/// event off. Spare carriers start after 20 ms whatever it is. Thread-safe.
+void set_pinned_threshold(Duration threshold) noexcept;
+
 /// While it lives, `listener` is called with every event in the process, on the thread that publishes it and possibly
-/// on several at once. Keep the listener short: stalls are published by the watchdog, which waits for it. What the
+/// on several at once. Keep the listener short: one thread publishes every stall, and waits for it. What the
 /// listener throws is printed.
 class [[nodiscard]] EventSubscription {
  public:

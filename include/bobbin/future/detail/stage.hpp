@@ -110,6 +110,7 @@ class AsyncStage : public Stage {
     bool perform(BeforeSettling before_settling) noexcept override;
     void abandon(const std::exception_ptr& error, IfUnread if_unread) noexcept override;
     void release() noexcept override;
+    [[nodiscard]] const void* future() const noexcept override { return static_cast<const Node*>(&stage_); }
 
     using JobNode::put_back;
     using JobNode::Recall;

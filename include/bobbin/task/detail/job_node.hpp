@@ -75,6 +75,9 @@ class JobNode : public ListNode<JobNode>, Immovable {
 
   [[nodiscard]] bool has_future() const noexcept { return can_be_cancelled_; }
 
+  /// The object that those who wait for its future wait on, or null. For diagnostics.
+  [[nodiscard]] virtual const void* future() const noexcept { return nullptr; }
+
   // For Job.
 
   [[nodiscard]] bool is_taken() const noexcept { return phase_.load() == Phase::kTaken; }

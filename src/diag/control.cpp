@@ -1,0 +1,97 @@
+#include "diag/control.hpp"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <csignal>
+#include <cstdlib>
+#include <memory>
+#include <thread>
+
+#include <bobbin/base/detail/lock.hpp>
+
+#include "base/fork_guard.hpp"
+#include "base/platform_thread.hpp"
+#include "base/settings.hpp"
+#include "base/terminal.hpp"
+#include "diag/control_address.hpp"
+#include "diag/control_server.hpp"
+#include "diag/requests.hpp"
+#include "task/thread_context.hpp"
+#include "trace/platform_threads.hpp"
+
+namespace bobbin::detail {
+namespace {
+
+constinit Lock control_lock;
+constinit std::atomic<bool> has_tried_control{false};
+constinit std::atomic<ControlListener*> process_listener{nullptr};  // never destroyed
+
+// A thread inherits its mask, and this one must take no signal that is meant for the program.
+class AllSignalsBlocked : Immovable {
+ public:
+  AllSignalsBlocked() noexcept {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &usual_);
+  }
+  ~AllSignalsBlocked() { pthread_sigmask(SIG_SETMASK, &usual_, nullptr); }
+
+ private:
+  sigset_t usual_{};
+};
+
+void remove_socket_at_exit() {
+  if (const ControlListener* listener = process_listener.load()) listener->remove_file();
+}
+
+// A child that kept the socket open would make it look alive after the parent's death. If the child can use bobbin, it
+// opens its own.
+void leave_socket_to_parent() {
+  if (ControlListener* listener = process_listener.load()) listener->abandon();
+  has_tried_control.store(false);
+}
+
+void serve_control_socket(const ControlListener* listener) noexcept {
+  set_kernel_thread_name("bobbin-control");
+  try {
+    listener->sweep_folder();
+  } catch (const std::exception&) {
+    // The next process to start sweeps again.
+  }
+  ControlServer(*listener, answer_request).run();
+}
+
+// Not start_platform_thread(): nothing waits for this thread, so a child that is forked now can still use bobbin.
+void open_control_socket() BOBBIN_REQUIRES(control_lock) {
+  auto listener = std::make_unique<ControlListener>(control_path(geteuid(), getpid()));
+  {
+    const AllSignalsBlocked blocked;
+    std::thread(serve_control_socket, listener.get()).detach();
+  }
+  const ControlListener* parents = process_listener.exchange(listener.release());
+  if (parents == nullptr) {
+    static_cast<void>(std::atexit(remove_socket_at_exit));
+    pthread_atfork(nullptr, nullptr, leave_socket_to_parent);
+  }
+  delete parents;
+}
+
+}  // namespace
+
+void start_control_socket() {
+  if (has_tried_control.load(std::memory_order_acquire) || is_forked_child()) return;
+  const ControlSocket setting = control_setting();
+  static_cast<void>(control_dir_setting());
+  if (const ThreadContext& context = current_context(); !context.is_virtual) enrol_platform_thread(context.id);
+  const LockGuard guard(control_lock);
+  try {
+    if (setting != ControlSocket::kOff && !has_tried_control.load()) open_control_socket();
+  } catch (const std::exception& error) {
+    if (setting == ControlSocket::kOn) write_to_stderr({"bobbin: no control socket: ", error.what(), "\n"});
+  }
+  has_tried_control.store(true, std::memory_order_release);
+}
+
+}  // namespace bobbin::detail

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <sys/types.h>
+#include <sys/un.h>
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+// What the two ends of the control socket agree on. A connection carries one request and its reply:
+//   request  VERB [ARGUMENTS] \n
+//   reply    ok LENGTH \n TEXT, or: error LENGTH \n MESSAGE
+
+namespace bobbin::detail {
+
+inline constexpr std::size_t kLongestRequest = 1024;
+inline constexpr std::string_view kReplyOk = "ok";
+inline constexpr std::string_view kReplyError = "error";
+
+/// Where the processes of `user` keep their sockets: bobbin-UID, in /tmp or BOBBIN_CONTROL_DIR.
+[[nodiscard]] std::string control_folder(uid_t user);
+
+/// PID.sock in that folder.
+[[nodiscard]] std::string control_path(uid_t user, pid_t process);
+
+/// Throws std::system_error if `path` is too long.
+[[nodiscard]] sockaddr_un unix_address(const std::string& path);
+
+/// Connects without waiting. Returns a non-blocking descriptor, or the negated error number.
+[[nodiscard]] long connect_to_path(const std::string& path);
+
+}  // namespace bobbin::detail

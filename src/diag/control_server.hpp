@@ -1,0 +1,31 @@
+#pragma once
+
+#include <list>
+
+#include "diag/control_connection.hpp"
+#include "diag/control_listener.hpp"
+
+namespace bobbin::detail {
+
+/// Serves the clients of a control socket side by side, on one platform thread that needs nothing of the runtime.
+/// Requests are answered one at a time.
+class ControlServer {
+ public:
+  ControlServer(const ControlListener& listener, Responder respond, ControlLimits limits = {});
+
+  /// Returns once the listener has been shut down or closed. With no client it never wakes.
+  void run() noexcept;
+
+ private:
+  [[nodiscard]] bool take_turn();
+  void admit_client();
+  void shed_clients() noexcept;
+
+  const ControlListener& listener_;
+  Responder respond_;
+  ControlLimits limits_;
+  std::list<ControlConnection> clients_;  // the oldest first
+  Deadline next_accept_;                  // later than now while descriptors or memory are short
+};
+
+}  // namespace bobbin::detail

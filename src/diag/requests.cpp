@@ -1,0 +1,50 @@
+// What the control socket can be asked. A handler runs on the control thread while other clients wait, so it never
+// waits for the program: whatever takes time is started by one request and collected by another.
+
+#include "diag/requests.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include <fmt/core.h>
+
+#include "base/system_files.hpp"
+#include "base/terminal.hpp"
+#include "diag/inventory.hpp"
+
+namespace bobbin::detail {
+namespace {
+
+// The version, and the numbers of executors, carriers, stuck carriers, virtual threads and platform threads.
+std::string answer_summary(std::string_view /*arguments*/) {
+  SchedulerStats total;
+  for (const SchedulerReport& scheduler : list_schedulers()) {
+    total.carriers += scheduler.stats.carriers;
+    total.stuck_carriers += scheduler.stats.stuck_carriers;
+    total.threads += scheduler.stats.threads;
+  }
+  return fmt::format("{} {} {} {} {} {}", BOBBIN_VERSION, list_executors().size(), total.carriers, total.stuck_carriers,
+                     total.threads, list_folder("/proc/self/task").size());
+}
+
+struct RequestHandler {
+  std::string_view verb;
+  std::string (*answer)(std::string_view arguments);
+};
+
+constexpr RequestHandler kRequestHandlers[]{
+    {"summary", answer_summary},
+};
+
+}  // namespace
+
+std::string answer_request(std::string_view request) {
+  const std::string_view verb = request.substr(0, request.find(' '));
+  const auto* handler = std::ranges::find(kRequestHandlers, verb, &RequestHandler::verb);
+  if (handler == std::end(kRequestHandlers)) {
+    throw std::invalid_argument(fmt::format("bobbin {} knows no request {}", BOBBIN_VERSION, detail::quoted(verb)));
+  }
+  return handler->answer(request.substr(std::min(verb.size() + 1, request.size())));
+}
+
+}  // namespace bobbin::detail

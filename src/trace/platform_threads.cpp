@@ -1,0 +1,124 @@
+#include "trace/platform_threads.hpp"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cerrno>
+#include <ctime>
+#include <new>
+#include <utility>
+
+#include <bobbin/base/detail/lock.hpp>
+
+#include "base/fork_guard.hpp"
+#include "base/platform.hpp"
+#include "base/system_call.hpp"
+
+namespace bobbin::detail {
+namespace {
+
+struct alignas(kCacheLine) ThreadRecord {
+  // Written by its thread. Relaxed, since a reader takes nothing else from them.
+  std::atomic<WaitReason> reason{WaitReason::kNone};
+  std::atomic<bool> is_timed{false};
+  std::atomic<const void*> object{nullptr};
+  std::atomic<Deadline> since{};
+
+  // Under `records_lock`.
+  ThreadRecord* next = nullptr;
+  std::uint64_t id = 0;
+  pid_t kernel_id = 0;
+  std::array<char, 144> name{};
+};
+
+constinit Lock records_lock;
+constinit ThreadRecord* used_records BOBBIN_GUARDED_BY(records_lock) = nullptr;
+constinit ThreadRecord* free_records BOBBIN_GUARDED_BY(records_lock) = nullptr;
+constinit thread_local ThreadRecord* own_record = nullptr;
+
+void push(ThreadRecord*& list, ThreadRecord& record) noexcept { record.next = std::exchange(list, &record); }
+
+// Leaves at least as many free as used, which pays for the next sweep.
+void replenish() noexcept BOBBIN_REQUIRES(records_lock) {
+  const long process = system_call(SYS_getpid);
+  std::size_t live = 0;
+  std::size_t freed = 0;
+  for (ThreadRecord* rest = std::exchange(used_records, nullptr); rest != nullptr;) {
+    ThreadRecord& record = *std::exchange(rest, rest->next);
+    const bool has_ended = system_call(SYS_tgkill, process, record.kernel_id, 0) == -ESRCH;
+    push(has_ended ? free_records : used_records, record);
+    ++(has_ended ? freed : live);
+  }
+  if (freed > live) return;
+  const std::size_t count = std::max<std::size_t>(live, 64);
+  const long memory = system_call(SYS_mmap, nullptr, count * sizeof(ThreadRecord), PROT_READ | PROT_WRITE,
+                                  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (memory < 0) return;
+  for (std::size_t i = 0; i < count; ++i) {
+    push(free_records, *new (reinterpret_cast<ThreadRecord*>(memory) + i) ThreadRecord);
+  }
+}
+
+// The time of the kernel's last tick, which costs no more than a few loads.
+Deadline coarse_now() noexcept {
+  timespec time{};
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
+  return Deadline(std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec));
+}
+
+}  // namespace
+
+void enrol_platform_thread(std::uint64_t id) noexcept {
+  if (is_forked_child()) return;
+  const auto kernel_id = static_cast<pid_t>(system_call(SYS_gettid));
+  const LockGuard guard(records_lock);
+  if (own_record != nullptr && own_record->kernel_id == kernel_id && own_record->id == id) return;
+  if (free_records == nullptr) replenish();
+  own_record = free_records;
+  if (own_record == nullptr) return;
+  free_records = own_record->next;
+  push(used_records, *own_record);
+  own_record->id = id;
+  own_record->kernel_id = kernel_id;
+  own_record->name = {};
+  withdraw_platform_wait();
+}
+
+void publish_platform_thread_name(std::string_view name) noexcept {
+  if (own_record == nullptr) return;
+  const LockGuard guard(records_lock);
+  own_record->name[name.copy(own_record->name.data(), own_record->name.size() - 1)] = '\0';
+}
+
+void publish_platform_wait(const WaitStatus& wait) noexcept {
+  ThreadRecord* record = own_record;
+  if (record == nullptr) return;
+  record->since.store(coarse_now(), std::memory_order_relaxed);
+  record->object.store(wait.object, std::memory_order_relaxed);
+  record->is_timed.store(wait.is_timed, std::memory_order_relaxed);
+  record->reason.store(wait.reason, std::memory_order_relaxed);
+}
+
+void withdraw_platform_wait() noexcept {
+  if (own_record != nullptr) own_record->reason.store(WaitReason::kNone, std::memory_order_relaxed);
+}
+
+std::vector<EnrolledThread> enrolled_threads() {
+  std::vector<EnrolledThread> threads;
+  {
+    const LockGuard guard(records_lock);
+    for (const ThreadRecord* record = used_records; record != nullptr; record = record->next) {
+      threads.push_back({.kernel_id = record->kernel_id,
+                         .id = record->id,
+                         .name = record->name.data(),
+                         .wait = {.reason = record->reason, .object = record->object, .is_timed = record->is_timed},
+                         .waiting_since = record->since});
+    }
+  }
+  std::ranges::sort(threads, {}, &EnrolledThread::id);
+  return threads;
+}
+
+}  // namespace bobbin::detail

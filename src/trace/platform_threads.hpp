@@ -1,0 +1,43 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <bobbin/base/time.hpp>
+
+#include "trace/wait_status.hpp"
+
+// The registry of platform threads that have used bobbin. Virtual threads are in their carriers' rosters.
+//
+// A thread may first meet bobbin inside an allocator, or after its last destructor has run. So enrolling calls neither
+// malloc nor pthread, a record points to nothing of its thread's, and it is reused once the kernel says that the thread
+// is gone.
+
+namespace bobbin::detail {
+
+struct EnrolledThread {
+  pid_t kernel_id = 0;
+  std::uint64_t id = 0;  // as this_thread::id() gives it
+  std::string name;      // empty unless it was published
+  WaitStatus wait;
+  Deadline waiting_since;
+};
+
+// For the calling platform thread. Without room for a record, they do nothing.
+
+/// Call it again after a fork, which changes the kernel's id.
+void enrol_platform_thread(std::uint64_t id) noexcept;
+void publish_platform_thread_name(std::string_view name) noexcept;
+
+/// For a thread that is about to sleep in the kernel.
+void publish_platform_wait(const WaitStatus& wait) noexcept;
+void withdraw_platform_wait() noexcept;
+
+/// By id, so the last with a given `kernel_id` is the one that has it now. Some may have ended.
+[[nodiscard]] std::vector<EnrolledThread> enrolled_threads();
+
+}  // namespace bobbin::detail
