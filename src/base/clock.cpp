@@ -2,6 +2,8 @@
 
 #include <atomic>
 
+#include "base/system_call.hpp"
+
 namespace bobbin {
 namespace {
 
@@ -15,6 +17,12 @@ constinit std::atomic<Deadline> overriding_time{kRealTime};
 Deadline now() noexcept {
   const Deadline time = overriding_time.load(std::memory_order_relaxed);
   return time == kRealTime ? detail::real_now() : time;
+}
+
+std::chrono::nanoseconds detail::read_clock(clockid_t clock) noexcept {
+  timespec time{};
+  system_call(SYS_clock_gettime, clock, &time);
+  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
 }
 
 void detail::override_now(std::optional<Deadline> time) noexcept {

@@ -10,6 +10,9 @@ namespace bobbin::detail {
 /// The time for the runtime's own housekeeping, which no ManualClock holds up.
 inline Deadline real_now() noexcept { return std::chrono::steady_clock::now(); }
 
+/// Zero if there is no such clock, as when it was a thread's that has ended.
+[[nodiscard]] std::chrono::nanoseconds read_clock(clockid_t clock) noexcept;
+
 /// Makes now() return `time`, or real time again.
 void override_now(std::optional<Deadline> time) noexcept;
 

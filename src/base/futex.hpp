@@ -21,6 +21,13 @@ inline bool futex_wait(const std::atomic<std::uint32_t>& word, std::uint32_t exp
                      nullptr, FUTEX_BITSET_MATCH_ANY) != -ETIMEDOUT;
 }
 
+/// Blocks the platform thread for `length` of real time.
+inline void pause_platform_thread(std::chrono::nanoseconds length) noexcept {
+  const std::atomic<std::uint32_t> nothing{0};
+  for (const Deadline end = real_now() + length; futex_wait(nothing, 0, end);) {
+  }
+}
+
 /// Uses only the address, so the word may already be gone. Safe in a signal handler.
 inline void futex_wake(const std::atomic<std::uint32_t>& word, int threads = INT_MAX) noexcept {
   system_call(SYS_futex, &word, FUTEX_WAKE_PRIVATE, threads);

@@ -16,11 +16,6 @@ namespace {
 
 constexpr std::chrono::milliseconds kPauseInShortage{100};
 
-void pause_for_shortage() noexcept {
-  const std::atomic<std::uint32_t> nothing{0};
-  futex_wait(nothing, 0, real_now() + kPauseInShortage);
-}
-
 }  // namespace
 
 ControlServer::ControlServer(const ControlListener& listener, Responder respond, ControlLimits limits)
@@ -32,7 +27,7 @@ void ControlServer::run() noexcept {
       if (!take_turn()) return;
     } catch (const std::exception&) {
       clients_.clear();  // memory has run out, and they hold some
-      pause_for_shortage();
+      pause_platform_thread(kPauseInShortage);
     }
   }
 }
@@ -50,7 +45,7 @@ bool ControlServer::take_turn() {
   timespec limit = to_timespec(std::max(wake_up, time) - time);
   const long ready =
       system_call(SYS_ppoll, watched.data(), watched.size(), wake_up == kNever ? nullptr : &limit, nullptr, 0);
-  if (ready < 0 && ready != -EINTR) pause_for_shortage();
+  if (ready < 0 && ready != -EINTR) pause_platform_thread(kPauseInShortage);
 
   if (!listener_.is_intact() || (watched.front().revents & POLLHUP) != 0) return false;
   if ((watched.front().revents & POLLIN) != 0) admit_client();

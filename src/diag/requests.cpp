@@ -10,6 +10,7 @@
 
 #include "base/system_files.hpp"
 #include "base/terminal.hpp"
+#include "diag/dump_formats.hpp"
 #include "diag/inventory.hpp"
 
 namespace bobbin::detail {
@@ -27,6 +28,12 @@ std::string answer_summary(std::string_view /*arguments*/) {
                      total.threads, list_folder("/proc/self/task").size());
 }
 
+std::string answer_dump(std::string_view format) {
+  if (format == "text") return dump_as_text(take_snapshot());
+  if (format == "json") return dump_as_json(take_snapshot());
+  throw std::invalid_argument("a dump is text or json, not " + detail::quoted(format));
+}
+
 struct RequestHandler {
   std::string_view verb;
   std::string (*answer)(std::string_view arguments);
@@ -34,6 +41,7 @@ struct RequestHandler {
 
 constexpr RequestHandler kRequestHandlers[]{
     {"summary", answer_summary},
+    {"dump", answer_dump},
 };
 
 }  // namespace

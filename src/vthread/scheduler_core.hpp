@@ -12,6 +12,7 @@
 #include <bobbin/vthread/scheduler.hpp>
 
 #include "vthread/balancer.hpp"
+#include "vthread/stall.hpp"
 
 namespace bobbin::detail {
 
@@ -44,7 +45,8 @@ class SchedulerCore : public ListNode<SchedulerCore>, Immovable {
   // For the watchdog, in supervision.cpp.
 
   /// Examines each carrier, and starts or drains spares. Returns whether any carrier has been at work.
-  [[nodiscard]] bool supervise(Deadline time, std::vector<Event>& events);
+  [[nodiscard]] bool supervise(Deadline time, Duration threshold, std::vector<Stall>& stalls,
+                               std::vector<Event>& events);
   [[nodiscard]] bool is_asleep() const noexcept;
 
  private:

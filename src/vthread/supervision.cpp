@@ -22,17 +22,31 @@ bool can_take_threads(Carrier& carrier) noexcept {
 
 }  // namespace
 
-bool SchedulerCore::supervise(Deadline time, std::vector<Event>& events) {
+bool still_lasts(const Stall& stall) {
+  bool lasts = false;
+  SchedulerCore::for_each([&](SchedulerCore& scheduler) {
+    for (Carrier* carrier : scheduler.balancer().carriers()) {
+      const VitalSigns& signs = carrier->vital_signs();
+      lasts |= signs.turns() == stall.turn && signs.running() != nullptr &&
+               signs.kernel_id(carrier->roster()) == stall.kernel_id;
+    }
+  });
+  return lasts;
+}
+
+bool SchedulerCore::supervise(Deadline time, Duration threshold, std::vector<Stall>& stalls,
+                              std::vector<Event>& events) {
   bool is_active = false;
   bool threads_wait = false;
   std::size_t healthy = 0;
   for (Carrier* carrier : balancer_.carriers()) {
     VitalSigns& signs = carrier->vital_signs();
-    if (std::optional<Event> stall = signs.examine(carrier->roster(), time)) {
-      stalls_.fetch_add(1, std::memory_order_relaxed);
-      stall->source = carrier->name();
-      events.push_back(std::move(*stall));
+    const bool was_stuck = is_stuck(*carrier);
+    if (std::optional<Stall> stall = signs.examine(carrier->roster(), time, threshold)) {
+      stall->event.source = carrier->name();
+      stalls.push_back(std::move(*stall));
     }
+    if (!was_stuck && is_stuck(*carrier)) stalls_.fetch_add(1, std::memory_order_relaxed);
     is_active |= signs.was_active() || signs.health() != Health::kMoving;
     threads_wait |= carrier->roster().has_fresh();
     if (can_take_threads(*carrier)) ++healthy;

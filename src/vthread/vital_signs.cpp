@@ -7,6 +7,7 @@
 
 #include <fmt/core.h>
 
+#include "base/clock.hpp"
 #include "base/system_call.hpp"
 #include "base/system_files.hpp"
 #include "vthread/watchdog.hpp"
@@ -14,14 +15,8 @@
 namespace bobbin::detail {
 namespace {
 
-constexpr std::chrono::milliseconds kStallThreshold{20};
 constexpr std::chrono::milliseconds kLongestDescheduling{200};
-
-std::chrono::nanoseconds read_clock(clockid_t clock) noexcept {
-  timespec time{};
-  system_call(SYS_clock_gettime, clock, &time);
-  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
-}
+constexpr std::chrono::milliseconds kLeastRun{1};
 
 // The state follows the thread's name, which is in brackets and may hold anything. Without /proc, or a descriptor to
 // read it with, it is unknown.
@@ -43,6 +38,10 @@ std::string reason_for_stall(const ThreadControl& thread, bool is_blocked) {
 
 void VitalSigns::attach(Roster& roster) noexcept {
   Host host{.id = static_cast<pid_t>(system_call(SYS_gettid)), .cpu_clock = {}, .slice_is_over = &slice_is_over};
+  sigset_t sample_signal;  // a program that waits for its signals has blocked them all
+  sigemptyset(&sample_signal);
+  sigaddset(&sample_signal, kSampleSignal);
+  pthread_sigmask(SIG_UNBLOCK, &sample_signal, nullptr);
   pthread_getcpuclockid(pthread_self(), &host.cpu_clock);
   roster.with_residents([&](const ThreadList& /*residents*/) { host_ = host; });
 }
@@ -63,12 +62,13 @@ std::chrono::nanoseconds VitalSigns::cpu_time(Roster& roster) const {
   return host ? read_clock(host->cpu_clock) : std::chrono::nanoseconds();
 }
 
-std::optional<Event> VitalSigns::examine(Roster& roster, Deadline time) {
+std::optional<Stall> VitalSigns::examine(Roster& roster, Deadline time, Duration threshold) {
   const std::uint64_t turns = turns_.load(std::memory_order_relaxed);
   was_active_ = std::exchange(turns_seen_, turns) != turns;
   if (was_active_ || running() == nullptr) {
     turn_seen_at_.store(time, std::memory_order_relaxed);
     slow_ticks_ = 0;
+    is_reported_ = false;
     if (health() != Health::kMoving) health_.store(Health::kMoving, std::memory_order_relaxed);
     if (was_active_) ticked_.store(true, std::memory_order_relaxed);
     return std::nullopt;
@@ -80,22 +80,36 @@ std::optional<Event> VitalSigns::examine(Roster& roster, Deadline time) {
     if (host) host->slice_is_over->store(true, std::memory_order_relaxed);
   });
   ticked_.store(true, std::memory_order_relaxed);
-  if (!host || health() == Health::kStuck) return std::nullopt;
+  if (!host) return std::nullopt;
   if (++slow_ticks_ == 1) {
     health_.store(Health::kSlow, std::memory_order_relaxed);
     cpu_time_when_slow_ = read_clock(host->cpu_clock);
   }
 
-  // Ticks are counted rather than time, which also passes while a debugger holds the whole process. A carrier that is
-  // runnable and has not had the CPU was merely descheduled, and a spare would only add to the crowd.
-  if (slow_ticks_ * kWatchdogTick < kStallThreshold) return std::nullopt;
-  const bool has_run = read_clock(host->cpu_clock) - cpu_time_when_slow_ >= kStallThreshold - kWatchdogTick;
-  const bool is_blocked =
-      !is_runnable(host->id).value_or(has_run || slow_ticks_ * kWatchdogTick < kLongestDescheduling);
-  if (!has_run && !is_blocked) return std::nullopt;
-  std::optional<Event> stall = describe_stall(roster, time, is_blocked);
-  if (stall) health_.store(Health::kStuck, std::memory_order_relaxed);
-  return stall;
+  // One verdict serves both, or a stall could have a spare and end before it is reported.
+  const Duration held = slow_ticks_ * kWatchdogTick;
+  const bool may_be_stuck = health() != Health::kStuck && held >= Duration(kStallThreshold);
+  const bool is_due = !is_reported_ && held >= threshold;
+  if (!may_be_stuck && !is_due) return std::nullopt;
+  const Hold hold =
+      how_held(*host, may_be_stuck ? Duration(kStallThreshold) : std::min(threshold, Duration(kStallThreshold)));
+  if (hold == Hold::kDescheduled) return std::nullopt;
+  std::optional<Event> event = describe_stall(roster, time, hold == Hold::kBlocked);
+  if (!event) return std::nullopt;
+  if (may_be_stuck) health_.store(Health::kStuck, std::memory_order_relaxed);
+  if (!is_due) return std::nullopt;
+  is_reported_ = true;
+  return Stall{.event = std::move(*event), .kernel_id = host->id, .turn = turns};
+}
+
+// Ticks are counted rather than time, which also passes while a debugger holds the whole process. A carrier that is
+// runnable and has not had the CPU was merely descheduled, and a spare would only add to the crowd.
+VitalSigns::Hold VitalSigns::how_held(const Host& host, Duration limit) const {
+  const auto cpu_time = read_clock(host.cpu_clock) - cpu_time_when_slow_;
+  const bool has_run = cpu_time >= std::max<std::chrono::nanoseconds>(limit.nanoseconds() - kWatchdogTick, kLeastRun);
+  if (!is_runnable(host.id).value_or(has_run || slow_ticks_ * kWatchdogTick < kLongestDescheduling))
+    return Hold::kBlocked;
+  return has_run ? Hold::kBusy : Hold::kDescheduled;
 }
 
 std::optional<Event> VitalSigns::describe_stall(Roster& roster, Deadline time, bool is_blocked) const {
@@ -108,6 +122,7 @@ std::optional<Event> VitalSigns::describe_stall(Roster& roster, Deadline time, b
                   .thread_name = thread->context.name != nullptr ? *thread->context.name : std::string(),
                   .reason = reason_for_stall(*thread, is_blocked),
                   .duration = time - turn_seen_at_.load(std::memory_order_relaxed)};
+    if (const char* cause = thread->context.pinned_by.load(std::memory_order_relaxed)) stall->pinned_by = cause;
   });
   return stall;
 }

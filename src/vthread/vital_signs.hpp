@@ -11,6 +11,7 @@
 
 #include "base/platform.hpp"
 #include "vthread/roster.hpp"
+#include "vthread/stall.hpp"
 
 namespace bobbin::detail {
 
@@ -48,6 +49,8 @@ class VitalSigns {
 
   [[nodiscard]] Health health() const noexcept { return health_.load(std::memory_order_relaxed); }
 
+  [[nodiscard]] std::uint64_t turns() const noexcept { return turns_.load(std::memory_order_relaxed); }
+
   /// Since when one thread has had the carrier, if that is longer than a tick.
   [[nodiscard]] std::optional<Deadline> held_since() const noexcept {
     return health() != Health::kMoving ? std::optional(turn_seen_at_.load(std::memory_order_relaxed)) : std::nullopt;
@@ -59,8 +62,9 @@ class VitalSigns {
 
   // For the watchdog.
 
-  /// Ticks, and ends the slice of a thread that has run since the last tick. Returns the event if a stall begins.
-  [[nodiscard]] std::optional<Event> examine(Roster& roster, Deadline time);
+  /// Ticks, and ends the slice of a thread that has run since the last tick. Returns a stall once, when it has lasted
+  /// for `threshold`.
+  [[nodiscard]] std::optional<Stall> examine(Roster& roster, Deadline time, Duration threshold);
 
   /// Whether the carrier took a turn between the last two examinations.
   [[nodiscard]] bool was_active() const noexcept { return was_active_; }
@@ -75,6 +79,9 @@ class VitalSigns {
     std::atomic<bool>* slice_is_over;
   };
 
+  enum class Hold : std::uint8_t { kDescheduled, kBusy, kBlocked };
+
+  [[nodiscard]] Hold how_held(const Host& host, Duration limit) const;
   [[nodiscard]] std::optional<Event> describe_stall(Roster& roster, Deadline time, bool is_blocked) const;
 
   alignas(kCacheLine) std::atomic<std::uint64_t> turns_{0};
@@ -87,7 +94,8 @@ class VitalSigns {
   // For the watchdog alone.
   alignas(kCacheLine) std::uint64_t turns_seen_ = 0;
   bool was_active_ = false;
-  unsigned slow_ticks_ = 0;
+  bool is_reported_ = false;
+  std::int64_t slow_ticks_ = 0;
   std::atomic<Deadline> turn_seen_at_{};  // others only read it
   std::chrono::nanoseconds cpu_time_when_slow_{};
 };

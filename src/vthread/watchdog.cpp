@@ -4,8 +4,6 @@
 #include <atomic>
 #include <vector>
 
-#include <fmt/core.h>
-
 #include "base/futex.hpp"
 #include "base/platform_thread.hpp"
 #include "base/settings.hpp"
@@ -21,26 +19,28 @@ namespace {
 // sequentially consistent, so one of them sees the other.
 alignas(kCacheLine) constinit std::atomic<std::uint32_t> is_dormant{0};
 
-void print_event(const Event& event) {
-  if (event.kind == EventKind::kVirtualThreadPinned) {
-    write_to_stderr(
-        {fmt::format("bobbin: thread #{} {} has held the carrier {} for {} ms, {}\n", event.thread_id,
-                     quoted(event.thread_name), quoted(event.source),
-                     std::chrono::duration_cast<std::chrono::milliseconds>(event.duration).count(), event.reason)});
-  } else {
-    write_to_stderr({fmt::format("bobbin: no spare carrier for {}: {}\n", quoted(event.source), event.reason)});
-  }
-}
+struct WatchSettings {
+  TracePinned tracing = trace_pinned_setting();
+  Duration threshold = pinned_threshold_setting().value_or(kStallThreshold);
+};
 
 // Returns whether any carrier has been at work.
-bool tick(Deadline time, TracePinned tracing) noexcept {
+bool tick(Deadline time, const WatchSettings& settings) noexcept {
   bool is_active = false;
   try {
-    std::vector<Event> events;
-    SchedulerCore::for_each([&](SchedulerCore& scheduler) { is_active |= scheduler.supervise(time, events); });
-    for (const Event& event : events) {
-      if (tracing != TracePinned::kOff) print_event(event);
-      publish(event);
+    const bool prints = settings.tracing != TracePinned::kOff;
+    const Duration threshold = chosen_pinned_threshold().value_or(settings.threshold);
+    std::vector<Stall> stalls;
+    std::vector<Event> failures;
+    SchedulerCore::for_each(
+        [&](SchedulerCore& scheduler) { is_active |= scheduler.supervise(time, threshold, stalls, failures); });
+    for (Stall& stall : stalls) {
+      if (prints || has_subscribers()) report_stall(std::move(stall), settings.tracing);
+    }
+    for (const Event& failure : failures) {
+      if (prints)
+        write_to_stderr({"bobbin: no spare carrier for ", quoted(failure.source), ": ", failure.reason, "\n"});
+      publish(failure);
     }
   } catch (const std::bad_alloc&) {
     return true;  // a report is lost, and the next tick goes on
@@ -59,15 +59,13 @@ void lie_dormant() noexcept {
   is_dormant.store(0);
 }
 
-[[noreturn]] void keep_watch(TracePinned tracing) noexcept {
-  const std::atomic<std::uint32_t> nothing{0};
+[[noreturn]] void keep_watch(const WatchSettings& settings) noexcept {
   for (;;) {
     const Deadline time = real_now();
-    const bool is_active = tick(time, tracing);
+    const bool is_active = tick(time, settings);
     static_cast<void>(StackPool::trim_all(time));
     if (!is_active) lie_dormant();
-    for (const Deadline next = real_now() + kWatchdogTick; futex_wait(nothing, 0, next);) {
-    }
+    pause_platform_thread(kWatchdogTick);
   }
 }
 
@@ -78,7 +76,7 @@ void start_watchdog() {
   static constinit bool is_running = false;
   const LockGuard guard(lock);
   if (is_running) return;
-  start_platform_thread("bobbin-watchdog", [tracing = trace_pinned_setting()] { keep_watch(tracing); }).detach();
+  start_platform_thread("bobbin-watchdog", [settings = WatchSettings()] { keep_watch(settings); }).detach();
   is_running = true;
 }
 

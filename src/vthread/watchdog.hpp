@@ -9,6 +9,9 @@ namespace bobbin::detail {
 
 inline constexpr std::chrono::milliseconds kWatchdogTick{5};
 
+/// After this, a carrier that one thread holds is stuck.
+inline constexpr std::chrono::milliseconds kStallThreshold{20};
+
 /// Starts the watchdog unless it runs. Throws std::system_error, and std::invalid_argument for a bad setting.
 void start_watchdog();
 

@@ -14,6 +14,7 @@
 
 #include "exit_status.hpp"
 #include "printable.hpp"
+#include "process/dump.hpp"
 #include "process/ps.hpp"
 
 namespace bobbin::tool {
@@ -36,6 +37,15 @@ void add_ps(CLI::App& app, Chosen& chosen) {
   runs(*app.add_subcommand("ps", "List the processes that use bobbin"), run_ps, chosen);
 }
 
+void add_dump(CLI::App& app, Chosen& chosen) {
+  CLI::App& command = *app.add_subcommand("dump", "Show every thread of a process, and its deadlocks");
+  DumpOptions& options = runs(command, run_dump, chosen);
+  command.add_option("PID", options.process, "The process")->required();
+  command.add_option("--format", options.format, "text by default")->check(CLI::IsMember({"text", "json"}));
+  command.add_option("--output", options.output, "Write to a new file")->type_name("FILE");
+  command.add_flag("--overwrite", options.overwrite, "Replace that file if it exists");
+}
+
 // Subcommands for before a release.
 
 }  // namespace
@@ -51,6 +61,7 @@ int run_command_line(int argc, const char* const* argv) {
 
   // A running process.
   add_ps(app, chosen);
+  add_dump(app, chosen);
 
   // Before a release.
 

@@ -1,0 +1,113 @@
+#include <pthread.h>
+
+#include <cstddef>
+#include <unordered_map>
+
+#include "base/system_call.hpp"
+#include "base/system_files.hpp"
+#include "diag/census.hpp"
+#include "diag/thread_sample.hpp"
+#include "trace/platform_threads.hpp"
+
+namespace bobbin::detail {
+namespace {
+
+std::vector<pid_t> other_platform_threads() {
+  std::vector<pid_t> threads;
+  const long own = system_call(SYS_gettid);
+  for (const std::string& name : list_folder("/proc/self/task")) {
+    const auto thread = static_cast<pid_t>(parse_positive(name).value_or(0));
+    if (thread != own) threads.push_back(thread);
+  }
+  return threads;
+}
+
+class PlatformCensus {
+ public:
+  PlatformCensus(Snapshot& snapshot, StackTable& stacks) : snapshot_(snapshot), stacks_(stacks) {
+    for (EnrolledThread& thread : enrolled_threads()) enrolled_[thread.kernel_id] = std::move(thread);
+    for (std::size_t i = 0; i < snapshot.carriers.size(); ++i) carriers_[snapshot.carriers[i].kernel_id] = i;
+    for (std::size_t i = 0; i < snapshot.threads.size(); ++i) {
+      if (snapshot.threads[i].is_mounted) mounted_[snapshot.threads[i].id] = i;
+    }
+  }
+
+  void add(pid_t kernel_id, const ThreadSample& sample) {
+    ThreadSnapshot thread{.id = id_of(kernel_id), .name = sample.name, .kernel_id = kernel_id};
+    if (const auto known = enrolled_.find(kernel_id); known != enrolled_.end()) {
+      if (!known->second.name.empty()) thread.name = known->second.name;
+      if (known->second.wait.reason != WaitReason::kNone) {
+        thread.state = ThreadState::kWaiting;
+        thread.wait = known->second.wait;
+        thread.since = known->second.waiting_since;
+      }
+    }
+    ThreadSnapshot* active = &thread;
+    if (const auto index = carriers_.find(kernel_id); index != carriers_.end()) {
+      active = &take_as_carrier(index->second, thread, sample);
+    }
+    apply(sample, *active);
+    snapshot_.threads.push_back(std::move(thread));
+  }
+
+ private:
+  [[nodiscard]] std::uint64_t id_of(pid_t kernel_id) const {
+    const auto known = enrolled_.find(kernel_id);
+    return known != enrolled_.end() ? known->second.id : kFirstForeignId + static_cast<std::uint64_t>(kernel_id);
+  }
+
+  // Returns the thread that the sample is of.
+  ThreadSnapshot& take_as_carrier(std::size_t index, ThreadSnapshot& thread, const ThreadSample& sample) {
+    CarrierSnapshot& carrier = snapshot_.carriers[index];
+    carrier.thread_id = thread.id;
+    thread.name = carrier.name;
+    thread.carrier = index;
+    thread.container = carrier.container;
+    if (carrier.mounted == 0) return thread;
+    ThreadSnapshot& guest = snapshot_.threads[mounted_.at(carrier.mounted)];
+    const std::uintptr_t depth =
+        sample.stack.registers.sp - reinterpret_cast<std::uintptr_t>(guest.stack_memory.data());
+    if (depth >= guest.stack_memory.size() && !sample.stack.words.empty()) {
+      carrier.mounted = 0;  // it has moved on since
+      return thread;
+    }
+    if (sample.activity == ThreadSample::Activity::kBlocked) {
+      carrier.is_stuck = true;
+      thread.state = ThreadState::kBlocked;
+    }
+    return guest;
+  }
+
+  void apply(const ThreadSample& sample, ThreadSnapshot& thread) {
+    thread.stack = stacks_.add(sample.stack);
+    thread.progress = sample.sleeps;
+    if (thread.state == ThreadState::kWaiting) return;
+    thread.wait = {};
+    if (sample.activity != ThreadSample::Activity::kBlocked) return;
+    thread.state = ThreadState::kBlocked;
+    if (sample.lock_word == 0 || !stacks_.is_in_pthread_mutex_lock(sample.stack)) return;
+    // glibc's mutex starts with its futex, and notes its owner's kernel id for debuggers.
+    thread.wait.object = reinterpret_cast<const void*>(sample.lock_word);
+    const pid_t owner = read_own<pid_t>(sample.lock_word + offsetof(pthread_mutex_t, __data.__owner)).value_or(0);
+    if (owner > 0) thread.owner = id_of(owner);
+  }
+
+  Snapshot& snapshot_;
+  StackTable& stacks_;
+  std::unordered_map<pid_t, EnrolledThread> enrolled_;
+  std::unordered_map<pid_t, std::size_t> carriers_;
+  std::unordered_map<std::uint64_t, std::size_t> mounted_;
+};
+
+}  // namespace
+
+void count_platform_threads(Snapshot& snapshot, StackTable& stacks) {
+  const std::vector<pid_t> threads = other_platform_threads();
+  const std::vector<ThreadSample> samples = sample_threads(threads);
+  PlatformCensus census(snapshot, stacks);
+  for (std::size_t i = 0; i < threads.size(); ++i) {
+    if (samples[i].activity != ThreadSample::Activity::kGone) census.add(threads[i], samples[i]);
+  }
+}
+
+}  // namespace bobbin::detail

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include <bobbin/base/detail/function_ref.hpp>
+
+#include "diag/snapshot.hpp"
+
+namespace bobbin::detail {
+
+/// The cycles among the threads that `counts` accepts. A thread cannot go on without
+///   - the owner of what it waits for without a time limit;
+///   - every task of a scope or an executor whose end it waits for in the same way;
+///   - whichever thread is blocked on its carrier.
+/// Cycles that share a thread are one. In a plain cycle the lowest id is first, and each thread needs the next.
+[[nodiscard]] std::vector<std::vector<std::uint64_t>> find_deadlocks(const Snapshot& snapshot,
+                                                                     FunctionRef<bool(const ThreadSnapshot&)> counts);
+
+}  // namespace bobbin::detail

@@ -1,0 +1,117 @@
+// Written as text, with each different stack made once: a tree of values for 100,000 threads would take gigabytes.
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "base/system_call.hpp"
+#include "diag/dump_formats.hpp"
+#include "diag/json_string.hpp"
+#include "diag/wording.hpp"
+
+namespace bobbin::detail {
+namespace {
+
+constexpr std::size_t kBytesBesideStack = 320;
+
+// Each of `items` as `write` gives it, in brackets.
+template <class Items, class Write>
+std::string json_array(const Items& items, const Write& write) {
+  std::string json = "[";
+  for (const auto& item : items) json.append(json.size() > 1 ? ", " : "").append(write(item));
+  return json += ']';
+}
+
+std::string json_id(std::uint64_t id) { return id != 0 ? fmt::format("\"{}\"", id) : "null"; }
+
+std::string_view jdk_state(const ThreadSnapshot& thread) noexcept {
+  if (thread.state == ThreadState::kWaiting) return thread.wait.is_timed ? "TIMED_WAITING" : "WAITING";
+  return thread.state == ThreadState::kBlocked ? "BLOCKED" : "RUNNABLE";
+}
+
+class JsonDump {
+ public:
+  explicit JsonDump(const Snapshot& snapshot) : snapshot_(snapshot), date_(iso_date(snapshot.date)) {
+    for (const SourceStack& stack : snapshot.stacks) {
+      stacks_.push_back(json_array(stack, [](const SourceFrame& frame) { return json_string(frame.compact()); }));
+    }
+    std::size_t size = snapshot.containers.size() * kBytesBesideStack;
+    for (const ThreadSnapshot& thread : snapshot.threads) {
+      size += stacks_[thread.stack].size() + (2 * thread.name.size()) + kBytesBesideStack;
+    }
+    json_.reserve(size);
+  }
+
+  std::string write() {
+    add(R"({{"threadDump": {{"processId": "{}", "time": "{}", "runtimeVersion": "bobbin {}", "threadContainers": [)",
+        system_call(SYS_getpid), date_, BOBBIN_VERSION);
+    for (const std::size_t index : snapshot_.containers_in_order()) add_container(index);
+    add("\n], \"deadlocks\": {}}}}}\n", json_array(snapshot_.deadlocks, [](const std::vector<std::uint64_t>& cycle) {
+          return R"({"threads": )" + json_array(cycle, json_id) + '}';
+        }));
+    return std::move(json_);
+  }
+
+ private:
+  template <class... Arguments>
+  void add(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+    json_ += fmt::format(format, std::forward<Arguments>(arguments)...);
+  }
+
+  [[nodiscard]] std::string name_of_container(std::size_t index) const {
+    const Container& container = snapshot_.containers[index];
+    if (index == 0) return R"("<root>")";
+    if (!container.executor) return json_string(fmt::format("{}/Scheduler@{:x}", container.name, index));
+    return json_string(
+        fmt::format("{}/{}@{:x}", container.name, name_of(container.executor->kind), container.executor->id));
+  }
+
+  void add_container(std::size_t index) {
+    const Container& container = snapshot_.containers[index];
+    add("{}\n  {{\"container\": {}, \"parent\": {}, \"owner\": {}, \"threads\": [", index != 0 ? "," : "",
+        name_of_container(index), index != 0 ? name_of_container(container.parent) : "null",
+        json_id(container.executor ? container.executor->owner : 0));
+    for (const std::size_t thread : container.threads) {
+      json_ += thread != container.threads.front() ? ",\n    " : "\n    ";
+      add_thread(snapshot_.threads[thread]);
+    }
+    add(R"(], "threadCount": "{}")", container.threads.size());
+    if (container.executor) add(R"(, "queuedTasks": "{}")", container.queued);
+    json_ += '}';
+  }
+
+  void add_thread(const ThreadSnapshot& thread) {
+    add(R"({{"tid": "{}", "time": "{}", {}"name": {}, "state": "{}")", thread.id, date_,
+        thread.is_virtual() ? R"("virtual": true, )" : "", json_string(thread.name), jdk_state(thread));
+    if (thread.state == ThreadState::kWaiting) {
+      add(R"(, "parkBlocker": {{"object": {}}})", json_string(awaited_by(thread)));
+    } else if (thread.state == ThreadState::kBlocked && thread.wait.object != nullptr) {
+      add(R"(, "blockedOn": {})", json_string(awaited_by(thread)));
+    }
+    json_.append(R"(, "stack": )").append(stacks_[thread.stack]);
+    if (thread.is_mounted) add(R"(, "carrier": {})", json_id(snapshot_.carriers[*thread.carrier].thread_id));
+
+    // The rest is not in the JDK's.
+    if (!thread.is_virtual()) add(R"(, "osThreadId": "{}")", thread.kernel_id);
+    add(R"(, "status": {})", json_string(status_of(snapshot_, thread, Detail::kAll)));
+    if (thread.since) {
+      add(R"(, "millisInState": {})",
+          (std::max(snapshot_.time, *thread.since) - *thread.since) / std::chrono::milliseconds(1));
+    }
+    if (thread.owner != 0) add(R"(, "waitsFor": {})", json_id(thread.owner));
+    if (const std::uint64_t holder = snapshot_.holding_up(thread)) add(R"(, "heldUpBy": {})", json_id(holder));
+    if (thread.pinned_by != nullptr) add(R"(, "pinnedBy": {})", json_string(thread.pinned_by));
+    json_ += '}';
+  }
+
+  const Snapshot& snapshot_;
+  std::string date_;
+  std::vector<std::string> stacks_;
+  std::string json_;
+};
+
+}  // namespace
+
+std::string dump_as_json(const Snapshot& snapshot) { return JsonDump(snapshot).write(); }
+
+}  // namespace bobbin::detail

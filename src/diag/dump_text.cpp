@@ -1,0 +1,146 @@
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "base/system_call.hpp"
+#include "base/terminal.hpp"
+#include "diag/dump_formats.hpp"
+#include "diag/wording.hpp"
+
+namespace bobbin::detail {
+namespace {
+
+constexpr std::size_t kMostThreadsNamed = 12;
+
+using Threads = std::vector<const ThreadSnapshot*>;
+
+// One container, or all the scopes of one name within one section, since a server has one for each request.
+struct Section {
+  const Container* first = nullptr;
+  const Container* parent = nullptr;
+  std::size_t containers = 0;
+  Threads threads{};
+};
+
+std::string count_of(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+bool is_scope(const Container& container) noexcept {
+  return container.executor && container.executor->kind == ExecutorKind::kScope;
+}
+
+std::vector<Section> sections_of(const Snapshot& snapshot) {
+  std::vector<Section> sections;
+  std::vector<std::size_t> section_of(snapshot.containers.size());
+  std::map<std::pair<std::size_t, std::string_view>, std::size_t> scopes;
+  for (const std::size_t index : snapshot.containers_in_order()) {
+    const Container& container = snapshot.containers[index];
+    std::size_t& number = section_of[index];
+    number = sections.size();
+    if (is_scope(container)) {
+      number = scopes.try_emplace({section_of[container.parent], container.name}, number).first->second;
+    }
+    if (number == sections.size()) {
+      sections.push_back(
+          {.first = &container, .parent = container.parent != 0 ? &snapshot.containers[container.parent] : nullptr});
+    }
+    ++sections[number].containers;
+    for (const std::size_t thread : container.threads) sections[number].threads.push_back(&snapshot.threads[thread]);
+  }
+  return sections;
+}
+
+std::string heading_of(const Snapshot& snapshot, const Section& section) {
+  const Container& first = *section.first;
+  const std::string threads = count_of(section.threads.size(), "thread");
+  if (&first == snapshot.containers.data()) return "In no executor: " + threads;
+  if (!first.executor)
+    return fmt::format("Scheduler {}: {}", detail::quoted(first.name), count_of(section.threads.size(), "carrier"));
+  const std::string title = fmt::format("{} {}", name_of(first.executor->kind), detail::quoted(first.name));
+  if (!is_scope(first)) {
+    return fmt::format("{}: {}, {} queued{}", title, threads, count_of(first.queued, "task"),
+                       first.executor->is_shutdown ? ", shut down" : "");
+  }
+  return fmt::format("{} of {}{}{}: {}", title, label_of_thread(snapshot, first.executor->owner),
+                     section.containers > 1 ? fmt::format(" and {} more like it", section.containers - 1) : "",
+                     section.parent != nullptr ? ", in " + detail::quoted(section.parent->name) : "", threads);
+}
+
+std::string time_in_state(const Snapshot& snapshot, const Threads& threads) {
+  Deadline earliest = kNever;
+  Deadline latest;
+  for (const ThreadSnapshot* thread : threads) {
+    earliest = std::min(earliest, thread->since.value_or(kNever));
+    latest = std::max(latest, thread->since.value_or(Deadline()));
+  }
+  if (earliest == kNever) return {};
+  const std::string shortest = length_of_time(snapshot.time - latest);
+  const std::string longest = length_of_time(snapshot.time - earliest);
+  return shortest == longest ? ", for " + longest : fmt::format(", for {} to {}", shortest, longest);
+}
+
+std::string names_of(const Snapshot& snapshot, const Threads& threads) {
+  std::string names;
+  for (std::size_t i = 0; i < std::min(threads.size(), kMostThreadsNamed); ++i) {
+    names += (i > 0 ? ", " : "") + label_of_thread(snapshot, threads[i]->id);
+  }
+  if (threads.size() > kMostThreadsNamed) names += fmt::format(" and {} more", threads.size() - kMostThreadsNamed);
+  return names;
+}
+
+std::string group_text(const Snapshot& snapshot, const Threads& threads) {
+  const ThreadSnapshot& first = *threads.front();
+  const char* const kind = first.is_virtual() ? "virtual thread" : "platform thread";
+  std::string who = fmt::format("{}: {}", count_of(threads.size(), kind), names_of(snapshot, threads));
+  if (threads.size() == 1) {
+    const bool has_two_numbers = !first.is_virtual() && first.id < kFirstForeignId;
+    who = fmt::format("{} {}{}", kind, label_of_thread(snapshot, first.id),
+                      has_two_numbers ? fmt::format(" (tid {})", first.kernel_id) : "");
+  }
+  const bool share_object = std::ranges::all_of(
+      threads, [&](const ThreadSnapshot* thread) { return thread->wait.object == first.wait.object; });
+  return fmt::format("\n  {}\n    {}{}\n{}", who,
+                     status_of(snapshot, first, share_object ? Detail::kAll : Detail::kSharedOnly),
+                     time_in_state(snapshot, threads), stack_lines(snapshot.stacks[first.stack]));
+}
+
+// In the order of their first threads.
+std::vector<Threads> groups_of(const Snapshot& snapshot, const Threads& threads) {
+  std::vector<Threads> groups;
+  std::map<std::tuple<std::size_t, bool, std::string>, std::size_t> numbers;
+  for (const ThreadSnapshot* thread : threads) {
+    std::tuple key(thread->stack, thread->is_virtual(), status_of(snapshot, *thread, Detail::kSharedOnly));
+    const auto [entry, is_new] = numbers.try_emplace(std::move(key), groups.size());
+    if (is_new) groups.emplace_back();
+    groups[entry->second].push_back(thread);
+  }
+  return groups;
+}
+
+}  // namespace
+
+std::string dump_as_text(const Snapshot& snapshot) {
+  const auto virtual_threads =
+      static_cast<std::size_t>(std::ranges::count(snapshot.threads, 0, &ThreadSnapshot::kernel_id));
+  std::string text = fmt::format("Process {} at {}, bobbin {}\n{}, {}, {}\n", system_call(SYS_getpid),
+                                 iso_date(snapshot.date), BOBBIN_VERSION, count_of(virtual_threads, "virtual thread"),
+                                 count_of(snapshot.threads.size() - virtual_threads, "platform thread"),
+                                 count_of(snapshot.deadlocks.size(), "deadlock"));
+  for (const std::vector<std::uint64_t>& cycle : snapshot.deadlocks) {
+    text += fmt::format("\nDeadlock of {}\n", count_of(cycle.size(), "thread"));
+    for (const std::uint64_t id : cycle) {
+      text += fmt::format("  {} is {}\n", label_of_thread(snapshot, id),
+                          status_of(snapshot, *snapshot.find(id), Detail::kAll));
+    }
+  }
+  for (const Section& section : sections_of(snapshot)) {
+    text += fmt::format("\n{}\n", heading_of(snapshot, section));
+    for (const Threads& group : groups_of(snapshot, section.threads)) text += group_text(snapshot, group);
+  }
+  return text;
+}
+
+}  // namespace bobbin::detail

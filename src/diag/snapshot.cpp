@@ -1,0 +1,79 @@
+#include "diag/snapshot.hpp"
+
+#include <algorithm>
+
+#include "base/futex.hpp"
+#include "diag/census.hpp"
+#include "diag/deadlocks.hpp"
+
+namespace bobbin::detail {
+namespace {
+
+// Several of the watchdog's ticks, by which a virtual thread's progress is told.
+constexpr std::chrono::milliseconds kTimeToConfirm{30};
+
+Snapshot look_at_threads(StackTable& stacks, ParkedStacks parked) {
+  Snapshot snapshot;
+  count_virtual_threads(snapshot, stacks, parked);
+  count_platform_threads(snapshot, stacks);
+  snapshot.date = std::chrono::system_clock::now();
+  snapshot.time = real_now();
+
+  // One that was fresh when first seen may have been met again, further on.
+  std::vector<ThreadSnapshot>& threads = snapshot.threads;
+  std::ranges::sort(threads, {}, [](const ThreadSnapshot& thread) { return std::pair(thread.id, !thread.carrier); });
+  threads.erase(std::ranges::unique(threads, {}, &ThreadSnapshot::id).begin(), threads.end());
+  relate_threads(snapshot);
+  return snapshot;
+}
+
+// Threads are read at different moments, which can make a cycle of waits that never overlapped. One is real if none of
+// its threads has moved by the time of a second look.
+std::vector<std::vector<std::uint64_t>> confirmed_deadlocks(const Snapshot& first, StackTable& stacks) {
+  if (find_deadlocks(first, [](const ThreadSnapshot&) { return true; }).empty()) return {};
+  pause_platform_thread(kTimeToConfirm);
+  const Snapshot second = look_at_threads(stacks, ParkedStacks::kSkip);
+  return find_deadlocks(first, [&](const ThreadSnapshot& thread) {
+    const ThreadSnapshot* later = second.find(thread.id);
+    return later != nullptr && later->state == thread.state && later->progress == thread.progress &&
+           later->wait == thread.wait && later->owner == thread.owner &&
+           second.holding_up(*later) == first.holding_up(thread);
+  });
+}
+
+}  // namespace
+
+const ThreadSnapshot* Snapshot::find(std::uint64_t id) const noexcept {
+  const auto found = std::ranges::lower_bound(threads, id, {}, &ThreadSnapshot::id);
+  return found != threads.end() && found->id == id ? &*found : nullptr;
+}
+
+std::uint64_t Snapshot::holding_up(const ThreadSnapshot& thread) const noexcept {
+  if (!thread.carrier || thread.is_mounted) return 0;
+  const CarrierSnapshot& carrier = carriers[*thread.carrier];
+  return carrier.is_stuck ? carrier.mounted : 0;
+}
+
+std::vector<std::size_t> Snapshot::containers_in_order() const {
+  std::vector<std::vector<std::size_t>> children(containers.size());
+  for (std::size_t index = containers.size() - 1; index > 0; --index) {
+    children[containers[index].parent].push_back(index);
+  }
+  std::vector<std::size_t> order;
+  for (std::vector<std::size_t> to_visit{0}; !to_visit.empty();) {
+    order.push_back(to_visit.back());
+    to_visit.pop_back();
+    to_visit.insert(to_visit.end(), children[order.back()].begin(), children[order.back()].end());
+  }
+  return order;
+}
+
+Snapshot take_snapshot() {
+  StackTable stacks;
+  Snapshot snapshot = look_at_threads(stacks, ParkedStacks::kRead);
+  snapshot.stacks = stacks.symbolise();
+  snapshot.deadlocks = confirmed_deadlocks(snapshot, stacks);
+  return snapshot;
+}
+
+}  // namespace bobbin::detail

@@ -1,0 +1,86 @@
+#include "diag/stack_image.hpp"
+
+#include <fcntl.h>
+#include <sys/uio.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+
+#include "base/system_call.hpp"
+
+namespace bobbin::detail {
+namespace {
+
+constexpr std::size_t kSmallestPage = 4096;
+
+// What jump_fcontext leaves on the stack, in words. tools/gdb/bobbin-gdb.py knows it too.
+#ifdef __x86_64__
+constexpr std::size_t kSavedFp = 7;
+constexpr std::size_t kSavedPc = 8;
+constexpr std::size_t kSavedWords = 9;
+#else
+constexpr std::size_t kSavedFp = 18;
+constexpr std::size_t kSavedPc = 20;
+constexpr std::size_t kSavedWords = 22;
+#endif
+
+// It reads between the variables of frames that another thread may be writing, which both sanitizers would report.
+[[gnu::noinline]] __attribute__((no_sanitize("address", "thread"))) void copy_foreign_words(
+    const volatile std::uintptr_t* from, std::uintptr_t* to, std::size_t count) noexcept {
+  for (std::size_t i = 0; i < count; ++i) to[i] = from[i];
+}
+
+// For where a sandbox or an emulator has no process_vm_readv.
+long read_through_proc(std::uintptr_t address, std::span<std::byte> into) noexcept {
+  const long file = system_call(SYS_openat, AT_FDCWD, "/proc/thread-self/mem", O_RDONLY | O_CLOEXEC);
+  if (file < 0) return file;
+  const long size = system_call(SYS_pread64, file, into.data(), into.size(), address);
+  system_call(SYS_close, file);
+  return size;
+}
+
+}  // namespace
+
+Registers registers_in(const ucontext_t& context) noexcept {
+  const mcontext_t& machine = context.uc_mcontext;
+#ifdef __x86_64__
+  const auto value = [&](int name) { return static_cast<std::uintptr_t>(machine.gregs[name]); };
+  return {.pc = value(REG_RIP), .sp = value(REG_RSP), .fp = value(REG_RBP), .is_interrupted = true};
+#else
+  return {.pc = machine.pc, .sp = machine.sp, .fp = machine.regs[29], .link = machine.regs[30], .is_interrupted = true};
+#endif
+}
+
+StackImage copy_suspended_stack(const void* saved, std::span<const std::byte> stack) {
+  const auto address = reinterpret_cast<std::uintptr_t>(saved);
+  const std::size_t offset = address - reinterpret_cast<std::uintptr_t>(stack.data());
+  const std::size_t count = offset < stack.size() ? std::min(stack.size() - offset, kLargestImage) / sizeof address : 0;
+  if (count <= kSavedWords) return {};
+  const auto* words = static_cast<const std::uintptr_t*>(saved);
+  std::array<std::uintptr_t, kSavedWords> registers{};
+  copy_foreign_words(words, registers.data(), kSavedWords);
+  StackImage image{
+      .registers = {.pc = registers[kSavedPc], .sp = address + sizeof registers, .fp = registers[kSavedFp]},
+      .words = std::vector<std::uintptr_t>(count - kSavedWords)};
+  copy_foreign_words(words + kSavedWords, image.words.data(), image.words.size());
+  return image;
+}
+
+std::size_t read_own_memory(std::uintptr_t address, std::span<std::byte> into) noexcept {
+  into = into.first(std::min(into.size(), kLargestImage));
+  // The kernel promises a partial read only in whole elements, so there is one for each page.
+  std::array<iovec, (kLargestImage / kSmallestPage) + 1> pages{};
+  std::size_t count = 0;
+  for (std::size_t done = 0; done < into.size(); ++count) {
+    const std::size_t length = std::min(kSmallestPage - ((address + done) % kSmallestPage), into.size() - done);
+    pages[count] = {.iov_base = reinterpret_cast<void*>(address + done), .iov_len = length};
+    done += length;
+  }
+  const iovec local{.iov_base = into.data(), .iov_len = into.size()};
+  long size = system_call(SYS_process_vm_readv, system_call(SYS_gettid), &local, 1, pages.data(), count, 0);
+  if (size == -ENOSYS || size == -EPERM) size = read_through_proc(address, into);
+  return static_cast<std::size_t>(std::max(size, 0L));
+}
+
+}  // namespace bobbin::detail

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <ucontext.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+namespace bobbin::detail {
+
+/// Frames beyond this many bytes from the stack pointer are not shown.
+inline constexpr std::size_t kLargestImage = std::size_t{256} * 1024;
+
+/// What an unwinder needs of a thread's registers.
+struct Registers {
+  std::uintptr_t pc = 0;
+  std::uintptr_t sp = 0;
+  std::optional<std::uintptr_t> fp{};
+  std::optional<std::uintptr_t> link{};  // AArch64 only
+  bool is_interrupted = false;           // `pc` is the instruction to run, and not one that follows a call
+};
+
+/// A copy of a stack from its pointer upwards, so that nothing changes or vanishes while it is unwound.
+struct StackImage {
+  Registers registers;
+  std::vector<std::uintptr_t> words;
+
+  /// Nothing if `address` is outside the copy.
+  [[nodiscard]] std::optional<std::uintptr_t> word_at(std::uintptr_t address) const noexcept {
+    const std::uintptr_t index = (address - registers.sp) / sizeof(std::uintptr_t);
+    return index < words.size() ? std::optional(words[index]) : std::nullopt;
+  }
+};
+
+/// Those that a signal interrupted.
+[[nodiscard]] Registers registers_in(const ucontext_t& context) noexcept;
+
+/// Copies a suspended context, whose registers Boost.Context saved at `saved` on `stack`. If the context runs meanwhile
+/// the image is wrong, but nothing outside `stack` is read.
+[[nodiscard]] StackImage copy_suspended_stack(const void* saved, std::span<const std::byte> stack);
+
+/// Copies this process's memory through the kernel, so any address will do. Returns how many bytes could be read, at
+/// most kLargestImage. Safe in a signal handler.
+[[nodiscard]] std::size_t read_own_memory(std::uintptr_t address, std::span<std::byte> into) noexcept;
+
+template <class T>
+[[nodiscard]] std::optional<T> read_own(std::uintptr_t address) noexcept {
+  T value{};
+  if (read_own_memory(address, std::as_writable_bytes(std::span(&value, 1))) != sizeof value) return std::nullopt;
+  return value;
+}
+
+}  // namespace bobbin::detail

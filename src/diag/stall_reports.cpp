@@ -1,0 +1,128 @@
+#include "diag/stall_reports.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <system_error>
+#include <utility>
+#include <vector>
+
+#include <fmt/core.h>
+
+#include "base/fork_guard.hpp"
+#include "base/futex.hpp"
+#include "base/never_destroyed.hpp"
+#include "base/platform_thread.hpp"
+#include "base/terminal.hpp"
+#include "diag/thread_sample.hpp"
+#include "diag/wording.hpp"
+#include "trace/publish.hpp"
+
+namespace bobbin::detail {
+namespace {
+
+constexpr std::size_t kMostQueuedStalls = 1024;  // more are lost, if a listener does not return
+constexpr std::size_t kFramesInShortReport = 3;
+constexpr std::chrono::seconds kReporterKeepAlive{10};
+constexpr std::chrono::seconds kLongestWaitAtExit{2};
+
+constinit Lock stalls_lock;
+constinit NeverDestroyed<std::vector<Stall>> queued_stalls BOBBIN_GUARDED_BY(stalls_lock);
+constinit bool has_reporter BOBBIN_GUARDED_BY(stalls_lock) = false;
+constinit std::atomic<std::uint32_t> unreported_stalls{0};  // queued, or in the reporter's hands; a futex
+
+SourceStack programs_innermost_frames(SourceStack stack) {
+  std::erase_if(stack, [](const SourceFrame& frame) { return frame.is_in_runtime(); });
+  stack.resize(std::min(stack.size(), kFramesInShortReport));
+  return stack;
+}
+
+void deliver(Event& event, const SourceStack& stack, TracePinned tracing) {
+  if (tracing != TracePinned::kOff) {
+    write_to_stderr({fmt::format("bobbin: thread #{} {} has held the carrier {} for {} ms, {}{}\n", event.thread_id,
+                                 detail::quoted(event.thread_name), detail::quoted(event.source),
+                                 event.duration / std::chrono::milliseconds(1), event.reason,
+                                 event.pinned_by.empty() ? "" : " (pinned by " + event.pinned_by + ')'),
+                     stack_lines(tracing == TracePinned::kFull ? stack : programs_innermost_frames(stack))});
+  }
+  for (const SourceFrame& frame : stack) event.stack.push_back(frame.compact());
+  publish(event);
+}
+
+// What has been read of the program's files, which is worth keeping from one stall to the next.
+struct StackReader {
+  Modules modules;
+  Unwinder unwinder{modules};
+  Symboliser symboliser{modules};
+};
+
+void report_batch(std::vector<Stall>& stalls, TracePinned tracing, std::optional<StackReader>& reader) {
+  std::vector<pid_t> carriers;
+  for (const Stall& stall : stalls) carriers.push_back(stall.kernel_id);
+  std::ranges::sort(carriers);
+  carriers.erase(std::ranges::unique(carriers).begin(), carriers.end());
+  const std::vector<ThreadSample> samples = sample_threads(carriers);
+  std::vector<StackImage> images(stalls.size());
+  for (std::size_t i = 0; i < stalls.size(); ++i) {
+    const auto sample = samples.begin() + (std::ranges::find(carriers, stalls[i].kernel_id) - carriers.begin());
+    if (still_lasts(stalls[i])) images[i] = sample->stack;
+  }
+  for (std::size_t i = 0; i < stalls.size(); ++i) {
+    const auto is_known = [&](std::uintptr_t address) { return reader->modules.at(address) != nullptr; };
+    if (!reader || !std::ranges::all_of(reader->unwinder.unwind(images[i]), is_known))
+      reader.emplace();  // after a dlopen
+    deliver(stalls[i].event, reader->symboliser.symbolise(reader->unwinder.unwind(images[i])), tracing);
+  }
+}
+
+// Empty when it is time to end.
+std::vector<Stall> await_stalls() noexcept {
+  const Deadline give_up = real_now() + kReporterKeepAlive;
+  while (unreported_stalls.load() == 0 && futex_wait(unreported_stalls, 0, give_up)) {
+  }
+  const LockGuard guard(stalls_lock);
+  has_reporter = !queued_stalls->empty();
+  return std::exchange(*queued_stalls, {});
+}
+
+void report_stalls(TracePinned tracing) noexcept {
+  std::optional<StackReader> reader;
+  for (std::vector<Stall> stalls; !(stalls = await_stalls()).empty();) {
+    try {
+      report_batch(stalls, tracing, reader);
+    } catch (const std::bad_alloc&) {
+      // These reports are lost, and the next may do better.
+    }
+    unreported_stalls -= static_cast<std::uint32_t>(stalls.size());
+    futex_wake(unreported_stalls);
+  }
+}
+
+// A short program could otherwise end before its one stall is printed.
+void finish_printing_stalls() {
+  const Deadline give_up = real_now() + kLongestWaitAtExit;
+  while (const std::uint32_t left = is_forked_child() ? 0 : unreported_stalls.load()) {
+    if (!futex_wait(unreported_stalls, left, give_up)) return;
+  }
+}
+
+}  // namespace
+
+void report_with_stack(Stall stall, TracePinned tracing) {
+  static constinit std::atomic<bool> finishes_at_exit{false};
+  if (tracing != TracePinned::kOff && !finishes_at_exit.exchange(true)) {
+    static_cast<void>(std::atexit(finish_printing_stalls));
+  }
+  try {
+    const LockGuard guard(stalls_lock);
+    if (!has_reporter) start_platform_thread("bobbin-stalls", [tracing] { report_stalls(tracing); }).detach();
+    has_reporter = true;
+    if (queued_stalls->size() == kMostQueuedStalls) return;
+    queued_stalls->push_back(std::move(stall));
+    ++unreported_stalls;
+    futex_wake(unreported_stalls);
+  } catch (const std::system_error&) {
+    deliver(stall.event, {}, tracing);
+  }
+}
+
+}  // namespace bobbin::detail

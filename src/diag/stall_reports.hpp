@@ -1,0 +1,12 @@
+#pragma once
+
+#include "vthread/stall.hpp"
+
+namespace bobbin::detail {
+
+/// Has a stall printed as `tracing` says, and published, with the thread's stack. Reading symbols can take a good part
+/// of a second, so a thread of its own does that, which lives only while there are stalls. Without room for that thread
+/// the caller does it, with no stack.
+void report_with_stack(Stall stall, TracePinned tracing);
+
+}  // namespace bobbin::detail

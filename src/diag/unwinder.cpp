@@ -1,0 +1,48 @@
+#include "diag/unwinder.hpp"
+
+#include "diag/frame_search.hpp"
+
+namespace bobbin::detail {
+namespace {
+
+using Word = std::optional<std::uintptr_t>;
+
+Word follow(const Recipe& recipe, const StackImage& image, const Registers& registers, Word cfa, Word unchanged) {
+  Word value;
+  if (recipe.base == Recipe::Base::kUnchanged) return unchanged;
+  if (recipe.base == Recipe::Base::kSp) value = registers.sp;
+  if (recipe.base == Recipe::Base::kFp) value = registers.fp;
+  if (recipe.base == Recipe::Base::kCfa) value = cfa;
+  if (value) *value += recipe.offset;
+  for (unsigned load = 0; value && load < recipe.loads; ++load) value = image.word_at(*value);
+  return value;
+}
+
+}  // namespace
+
+CallChain Unwinder::unwind(const StackImage& image) {
+  CallChain chain;
+  chain.reserve(16);
+  for (Registers registers = image.registers; registers.pc != 0 && chain.size() < kMostFrames;) {
+    chain.push_back(registers.is_interrupted ? registers.pc : registers.pc - 1);
+    const FrameRule& rule = rule_at(chain.back());
+    if (rule.cfa.base == Recipe::Base::kFp && !registers.fp) {
+      registers.fp = search_for_frame_pointer(modules_, image, registers);
+    }
+    const Word cfa = follow(rule.cfa, image, registers, std::nullopt, std::nullopt);
+    const Word pc = follow(rule.pc, image, registers, cfa, registers.link);
+    if (!cfa || !pc || *cfa < registers.sp) break;
+    // In an epilogue the saved frame pointer may lie below the stack pointer, which means that it has been restored.
+    const Word fp = follow(rule.fp, image, registers, cfa, registers.fp);
+    registers = {.pc = *pc, .sp = *cfa, .fp = fp ? fp : registers.fp, .is_interrupted = rule.is_signal_frame};
+  }
+  return chain;
+}
+
+const FrameRule& Unwinder::rule_at(std::uintptr_t address) {
+  const auto [entry, is_new] = rules_.try_emplace(address);
+  if (is_new) entry->second = frame_rule_at(modules_, address);
+  return entry->second;
+}
+
+}  // namespace bobbin::detail
