@@ -79,7 +79,7 @@ std::string time_in_state(const Snapshot& snapshot, const Threads& threads) {
   if (earliest == kNever) return {};
   const std::string shortest = length_of_time(snapshot.time - latest);
   const std::string longest = length_of_time(snapshot.time - earliest);
-  return shortest == longest ? ", for " + longest : fmt::format(", for {} to {}", shortest, longest);
+  return shortest == longest ? fmt::format("for {}: ", longest) : fmt::format("for {} to {}: ", shortest, longest);
 }
 
 std::string names_of(const Snapshot& snapshot, const Threads& threads) {
@@ -102,9 +102,9 @@ std::string group_text(const Snapshot& snapshot, const Threads& threads) {
   }
   const bool share_object = std::ranges::all_of(
       threads, [&](const ThreadSnapshot* thread) { return thread->wait.object == first.wait.object; });
-  return fmt::format("\n  {}\n    {}{}\n{}", who,
+  return fmt::format("\n  {}\n    {}{}\n{}", who, time_in_state(snapshot, threads),
                      status_of(snapshot, first, share_object ? Detail::kAll : Detail::kSharedOnly),
-                     time_in_state(snapshot, threads), stack_lines(snapshot.stacks[first.stack]));
+                     stack_lines(snapshot.stacks[first.stack]));
 }
 
 // In the order of their first threads.

@@ -19,15 +19,20 @@ constexpr std::string_view kParkFunction = "bobbin::detail::Parker::park";
 constexpr std::string_view kInternalPrefix = "bobbin::detail::";
 constexpr std::string_view kPlumbing[]{"std::__invoke",   "std::invoke",    "std::_Function_handler",
                                        "std::function::", "std::thread::_", "make_fcontext"};
-constexpr std::string_view kRuntimePrefixes[]{"bobbin::", "std::", "__", "start_thread", "clone"};
+constexpr std::string_view kRuntimePrefixes[]{"bobbin::", "std::", "__"};
+constexpr std::string_view kSystemLibraries[]{"libc.so", "libstdc++.so", "[vdso"};
 
 bool starts_with_any(std::string_view text, std::span<const std::string_view> prefixes) noexcept {
   return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return text.starts_with(prefix); });
 }
 
-bool is_plumbing(const SourceFrame& frame) noexcept {
-  return starts_with_any(frame.function, kPlumbing) ||
-         (frame.is_inlined && frame.function.starts_with(kInternalPrefix));
+// `frames` are those of one address, so the last is the function and the others are inlined in it.
+void remove_plumbing(SourceStack& frames) {
+  const auto is_plumbing = [](const SourceFrame& frame) { return starts_with_any(frame.function, kPlumbing); };
+  const bool keeps_function = !is_plumbing(frames.back());
+  std::erase_if(frames, [&](const SourceFrame& frame) {
+    return is_plumbing(frame) || (keeps_function && frame.is_inlined && frame.function.starts_with(kInternalPrefix));
+  });
 }
 
 std::string file_and_line(const char* file, Dwarf_Word line) {
@@ -64,7 +69,9 @@ const char* linkage_name(Dwarf_Die& function) noexcept {
 
 std::string SourceFrame::compact() const { return fmt::format("{}({})", function, place.substr(place.rfind('/') + 1)); }
 
-bool SourceFrame::is_in_runtime() const noexcept { return starts_with_any(function, kRuntimePrefixes); }
+bool SourceFrame::is_in_runtime() const noexcept {
+  return is_in_system_library || starts_with_any(function, kRuntimePrefixes);
+}
 
 Symboliser::Symboliser(const Modules& modules) : modules_(modules), index_(std::make_unique<DebugIndex>()) {}
 
@@ -76,9 +83,8 @@ SourceStack Symboliser::symbolise(const CallChain& chain) {
     const auto [frames, is_new] = known_.try_emplace(address);
     if (is_new) frames->second = frames_at(address);
     for (const SourceFrame& frame : frames->second) {
-      const auto is_internal = [](const SourceFrame& inner) { return inner.is_in_runtime(); };
-      if (frame.function == kParkFunction && std::ranges::all_of(stack, is_internal)) stack.clear();
-      if (!is_plumbing(frame)) stack.push_back(frame);
+      if (frame.function == kParkFunction && std::ranges::all_of(stack, &SourceFrame::is_in_runtime)) stack.clear();
+      stack.push_back(frame);
     }
   }
   if (chain.size() == Unwinder::kMostFrames) stack.push_back({.function = "...", .place = "more frames"});
@@ -104,10 +110,13 @@ SourceStack Symboliser::frames_at(std::uintptr_t address) {
   }
   const char* symbol = modules_.symbol_at(address).name;
   frames.push_back({.function = symbol != nullptr ? function_name_of_symbol(symbol) : "", .place = std::move(place)});
+  const std::string place_in_module = modules_.place_of(address);
   for (SourceFrame& frame : frames) {
+    frame.is_in_system_library = starts_with_any(place_in_module, kSystemLibraries);
     if (frame.function.empty()) frame.function = "??";
-    if (frame.place.empty()) frame.place = modules_.place_of(address);
+    if (frame.place.empty()) frame.place = place_in_module;
   }
+  remove_plumbing(frames);
   return frames;
 }
 

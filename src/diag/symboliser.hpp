@@ -17,6 +17,7 @@ struct SourceFrame {
   std::string function;  // "??" if it is unknown
   std::string place;     // path:line, or else library+offset
   bool is_inlined = false;
+  bool is_in_system_library = false;
 
   /// As the JDK writes one: function(file:line), without the file's folder.
   [[nodiscard]] std::string compact() const;

@@ -1,0 +1,12 @@
+find_package(nlohmann_json CONFIG REQUIRED)
+
+# A program that gets stuck in whichever way it is told to. Unlike the tests it is optimised, as users' programs are.
+bobbin_add_program(stuck_program stuck_program.cpp)
+
+add_dependencies(diag_test stuck_program bobbin_command)
+target_link_libraries(diag_test PRIVATE nlohmann_json::nlohmann_json)
+target_compile_definitions(diag_test PRIVATE
+  STUCK_PROGRAM="$<TARGET_FILE:stuck_program>"
+  BOBBIN_COMMAND="$<TARGET_FILE:bobbin_command>"
+  GDB_SCRIPT="${PROJECT_SOURCE_DIR}/tools/gdb/bobbin-gdb.py")
+target_compile_definitions(diag_test PRIVATE "$<$<CONFIG:Debug,RelWithDebInfo>:HAS_DEBUG_TYPES>")

@@ -1,0 +1,125 @@
+// The life of a program's control socket, and what the bobbin command makes of it.
+
+#include <sys/stat.h>
+
+#include "base/platform.hpp"
+#include "diag/children.hpp"
+
+namespace bobbin::test {
+namespace {
+
+using std::filesystem::exists;
+using std::filesystem::perms;
+using testing::ContainsRegex;
+using testing::HasSubstr;
+using testing::Not;
+using testing::StartsWith;
+
+class ProcessCommandTest : public WithChildren {
+ protected:
+  [[nodiscard]] std::string complaint_about(const std::string& process, std::optional<uid_t> user = {}) const {
+    const Outcome outcome = command({"dump", process}, user);
+    EXPECT_EQ(outcome.status, 2);
+    EXPECT_EQ(outcome.output, "");
+    return outcome.errors;
+  }
+};
+
+TEST_F(ProcessCommandTest, TheSocketIsItsUsersAloneAndGoesAtExit) {
+  Child& program = start({"parked"});
+  EXPECT_EQ(std::filesystem::status(socket_of(program)).permissions(), perms::owner_read | perms::owner_write);
+  EXPECT_EQ(std::filesystem::status(socket_folder()).permissions(), perms::owner_all);
+  EXPECT_EQ(program.finish(), 0) << program.errors();
+  EXPECT_FALSE(exists(socket_of(program)));
+}
+
+TEST_F(ProcessCommandTest, AForkedChildLeavesTheParentsSocket) {
+  const Child& program = start({"forks"});
+  EXPECT_THAT(command({"dump", program.id()}).output, HasSubstr("ThreadPool \"pool-1\": 0 threads"));
+}
+
+TEST_F(ProcessCommandTest, TheSocketOfAKilledProcessIsNotListedAndTheNextProcessRemovesIt) {
+  Child& killed = start({"parked"});
+  const std::string id = killed.id();
+  const std::string stale = socket_of(killed);
+  killed.signal(SIGKILL);
+  killed.finish();
+  ASSERT_TRUE(exists(stale));
+  EXPECT_THAT(command({"ps"}).output, Not(HasSubstr(id)));
+  EXPECT_EQ(complaint_about(id), "bobbin: there is no process " + id + "\n");
+  start({"parked"});
+  EXPECT_TRUE(eventually([&] { return !exists(stale); }));
+}
+
+TEST_F(ProcessCommandTest, AFolderThatOthersCanEnterIsNotUsed) {
+  ASSERT_EQ(mkdir(socket_folder().c_str(), 0), 0);
+  std::filesystem::permissions(socket_folder(), perms::all);
+  const Child& program = start({"parked"}, {"BOBBIN_CONTROL=on"});
+  EXPECT_FALSE(exists(socket_of(program)));
+  EXPECT_THAT(program.errors(), HasSubstr("is not a folder of this user's alone"));
+}
+
+TEST_F(ProcessCommandTest, PsListsAProcessWithItsCountsAndItsCommandAsText) {
+  const Child& program = start({"parked", "7", "\033[2J"}, {"BOBBIN_CARRIERS=1"});
+  const Outcome listed = command({"ps"});
+  EXPECT_EQ(listed.status, 0);
+  EXPECT_THAT(listed.output,
+              ContainsRegex(program.id() + R"( +[0-9.]+ +0 +[0-9]+ +[0-9]+ +7 +[0-9]+ .*parked 7 \\x1b\[2J)"));
+}
+
+TEST_F(ProcessCommandTest, AProcessWithoutASocketIsToldApart) {
+  EXPECT_THAT(complaint_about(start({"no-executor"}).id()), HasSubstr("it does not use bobbin"));
+  EXPECT_THAT(complaint_about(start({"parked"}, {"BOBBIN_CONTROL=off"}).id()), HasSubstr("has no control socket"));
+  EXPECT_FALSE(exists(socket_folder()));
+}
+
+TEST_F(ProcessCommandTest, AStoppedProcessAndAThreadAreToldApart) {
+  const Child& program = start({"parked"});
+  const std::vector<std::string> threads = detail::list_folder("/proc/" + program.id() + "/task");
+  EXPECT_THAT(complaint_about(threads.at(1)), HasSubstr("is a thread; its process is " + program.id()));
+  program.signal(SIGSTOP);
+  const std::string status = "/proc/" + program.id() + "/status";
+  ASSERT_TRUE(eventually([&] { return testing::Value(detail::read_system_file(status), HasSubstr("(stopped)")); }));
+  EXPECT_THAT(complaint_about(program.id()), HasSubstr("is stopped"));
+}
+
+TEST_F(ProcessCommandTest, AnotherUserIsDenied) {
+  if (command({"--version"}, kNobody).status != 0) GTEST_SKIP() << "only root can be another user";
+  EXPECT_THAT(complaint_about(start({"parked"}).id(), kNobody), StartsWith("bobbin: permission denied"));
+}
+
+TEST_F(ProcessCommandTest, DumpKeepsAnExistingFileUnlessToldOtherwise) {
+  const std::string id = start({"parked"}).id();
+  const std::string file = folder() + "/dump";
+  EXPECT_EQ(command({"dump", id, "--output", file}).status, 0);
+  EXPECT_THAT(command({"dump", id, "--format", "json", "--output", file}).errors, HasSubstr("--overwrite"));
+  EXPECT_THAT(detail::read_system_file(file), StartsWith("Process " + id));
+  EXPECT_EQ(command({"dump", id, "--format", "json", "--output", file, "--overwrite"}).status, 0);
+  EXPECT_THAT(detail::read_system_file(file), StartsWith(R"({"threadDump": {"processId": ")" + id));
+}
+
+TEST_F(ProcessCommandTest, GdbListsVirtualThreadsAndTheirStacksLiveAndFromACoreFile) {
+#if defined(BOBBIN_ADDRESS_SANITIZER) || defined(BOBBIN_THREAD_SANITIZER) || !defined(HAS_DEBUG_TYPES)
+  GTEST_SKIP() << "the script reads the library's types, and a sanitizer's core file is terabytes";
+#endif
+  const std::string core = folder() + "/core";
+  const auto gdb = [&](const std::vector<std::string>& rest) {
+    Launch launch{.words = {"/usr/bin/env", "gdb", "-nx", "-batch", "-x", GDB_SCRIPT},
+                  .variables = {"DEBUGINFOD_URLS="}};
+    launch.words.insert(launch.words.end(), rest.begin(), rest.end());
+    return run(launch);
+  };
+  const Outcome live = gdb({"-ex", "run", "-ex", "bobbin threads", "-ex", "bobbin bt", "-ex", "bobbin gcore " + core,
+                            "--args", STUCK_PROGRAM, "trap", "2"});
+  const Outcome dead = gdb({"-ex", "bobbin threads", "-ex", "bobbin bt", STUCK_PROGRAM, core});
+  for (const Outcome& outcome : {live, dead}) {
+    SCOPED_TRACE(outcome.errors);
+    EXPECT_THAT(outcome.output, ContainsRegex(R"(#[0-9]+ "guest" on "shop-1": waiting \(Sleep\))"));
+    EXPECT_THAT(outcome.output, ContainsRegex(R"(#[0-9]+ "trapper\\u001b\[2J" on "shop-1": running)"));
+    EXPECT_THAT(outcome.output, ContainsRegex("await_order.*await_order[^\n]* at [^\n]*stuck_program.cpp:[0-9]+"));
+    EXPECT_THAT(outcome.output, HasSubstr("raise"));
+  }
+}
+
+}  // namespace
+}  // namespace bobbin::test

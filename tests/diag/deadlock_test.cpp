@@ -1,0 +1,127 @@
+#include <mutex>
+
+#include <bobbin/pool/thread_pool.hpp>
+#include <bobbin/sync/mutex.hpp>
+#include <bobbin/vthread/task_scope.hpp>
+
+#include "diag/children.hpp"
+#include "diag/deadlocks.hpp"
+#include "diag/dumps.hpp"
+#include "vthread/threads.hpp"
+
+namespace bobbin::test {
+namespace {
+
+using testing::AllOf;
+using testing::ContainsRegex;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::StartsWith;
+using testing::UnorderedElementsAre;
+
+TEST(DeadlockTest, IsFoundAcrossBothKindsOfThreadThroughALockAndAFuture) {
+  Mutex lock;
+  auto executor = virtual_thread_per_task_executor({.thread = {.name = "helper"}});
+  ThreadPool pool({.name = "pool"});
+  pool.execute([&] {
+    const std::scoped_lock held(lock);
+    executor.submit([&] { const std::scoped_lock wanted(lock); }).get();
+  });
+  const Dump dump = dump_when(has_deadlock);
+  pool.shutdown_now();
+  EXPECT_THAT(dump.deadlocks,
+              ElementsAre(UnorderedElementsAre(dump.named("pool-thread-1").id, dump.named("helper").id)));
+}
+
+TEST(DeadlockTest, IsFoundBetweenAScopesOwnerAndOneOfItsForks) {
+  Mutex lock;
+  const auto owner = start_virtual_thread({.name = "owner"}, [&] {
+    const std::scoped_lock held(lock);
+    TaskScope scope({.name = "fork"});
+    auto fork = scope.fork([&] { lock.lock_interruptibly(); });
+    scope.join();
+  });
+  const Dump dump = dump_when(has_deadlock);
+  EXPECT_THAT(dump.deadlocks, ElementsAre(UnorderedElementsAre(dump.named("owner").id, dump.named("fork").id)));
+}
+
+TEST(DeadlockTest, ACycleWithATimeLimitIsNone) {
+  Mutex lock;
+  const auto owner = start_virtual_thread({.name = "owner"}, [&] {
+    const std::scoped_lock held(lock);
+    TaskScope scope({.name = "fork"});
+    auto fork = scope.fork([&] { return lock.try_lock_for(1h); });
+    scope.join();
+  });
+  const Dump dump = dump_when(
+      [](const Dump& seen) { return !seen.named("fork").waits_for.empty() && is_waiting(seen.named("owner")); });
+  EXPECT_THAT(dump.deadlocks, IsEmpty());
+}
+
+// Thread i + 1 waits for thread `owners[i]`.
+std::vector<std::vector<std::uint64_t>> cycles_among(const std::vector<std::uint64_t>& owners) {
+  detail::Snapshot snapshot;
+  for (const std::uint64_t owner : owners) {
+    snapshot.threads.push_back(
+        {.id = snapshot.threads.size() + 1, .state = detail::ThreadState::kWaiting, .owner = owner});
+  }
+  return detail::find_deadlocks(snapshot, [](const detail::ThreadSnapshot&) { return true; });
+}
+
+TEST(DeadlockTest, LeavesOutThoseWhoOnlyWaitForACycleHoweverLongTheChain) {
+  EXPECT_THAT(cycles_among({4, 4, 2, 3, 0, 5, 7, 9, 8, 1}),
+              UnorderedElementsAre(ElementsAre(2, 4, 3), ElementsAre(7), ElementsAre(8, 9)));
+  std::vector<std::uint64_t> chain(scaled(200'000));
+  for (std::size_t i = 0; i < chain.size(); ++i) chain[i] = i + 2;
+  chain.back() = chain.size() - 1;
+  EXPECT_THAT(cycles_among(chain), ElementsAre(ElementsAre(chain.size() - 1, chain.size())));
+}
+
+class StuckProgramTest : public WithChildren {
+ protected:
+  [[nodiscard]] Dump dump_of(const Child& program, const std::function<bool(const Dump&)>& holds) const {
+    return dump_when(holds, [&] { return command({"dump", program.id(), "--format", "json"}).output; });
+  }
+};
+
+TEST_F(StuckProgramTest, WithEveryCarrierPinnedTheDumpNamesTheLockItsOwnerItsWaitersAndTheirPins) {
+  const Child& program = start({"pinned", "3"});
+  const Dump dump = dump_of(program, [](const Dump& seen) {
+    return has_deadlock(seen) && std::ranges::all_of(seen.all_named("waiter"), [](const DumpedThread& waiter) {
+             return !waiter.waits_for.empty() && is_in(waiter, "Mutex::lock");
+           });
+  });
+  const DumpedThread owner = dump.named("owner");
+  const std::vector<DumpedThread> waiters = dump.all_named("waiter");
+  ASSERT_EQ(waiters.size(), 3U);
+  for (const DumpedThread& waiter : waiters) {
+    EXPECT_THAT(waiter.blocker, AllOf(StartsWith("a mutex at 0x"), waiters[0].blocker));
+    EXPECT_EQ(waiter.waits_for, owner.id);
+    EXPECT_EQ(waiter.pinned_by, "a PinGuard");
+    EXPECT_THAT(waiter.stack, has_frame("stuck_program.cpp:[0-9]+"));
+  }
+  EXPECT_THAT(dump.deadlocks, ElementsAre(UnorderedElementsAre(owner.id, owner.held_up_by)));
+  EXPECT_THAT(command({"dump", program.id()}).output,
+              AllOf(ContainsRegex(R"("owner" is waiting for a sleep to end; its carrier "shop-[123]" is stuck with #)"),
+                    ContainsRegex(R"(held by #[0-9]+ "owner"; pinned to "shop-[123]" by a PinGuard)")));
+}
+
+TEST_F(StuckProgramTest, OfTwoThreadsThatLockInOppositeOrdersAmongAThousandTheDumpListsExactlyThatCycle) {
+  const Child& program = start({"opposite-orders", std::to_string(scaled(1000))});
+  const Dump dump = dump_of(program, has_deadlock);
+  EXPECT_THAT(dump.deadlocks, ElementsAre(ElementsAre(dump.named("pay").id, dump.named("refund").id)));
+  EXPECT_THAT(dump.named("pay").stack, has_frame(R"(^transfer\(stuck_program.cpp:[0-9]+\))"));
+  EXPECT_THAT(command({"dump", program.id()}).output, HasSubstr("1 deadlock\n\nDeadlock of 2 threads\n"));
+}
+
+TEST_F(StuckProgramTest, AStdMutexHeldAcrossAWaitIsADeadlockWithTheCarrier) {
+  const Dump dump = dump_of(start({"std-mutex"}), has_deadlock);
+  EXPECT_THAT(
+      dump.named("second").status,
+      ContainsRegex(R"(^blocked on a pthread mutex at 0x[0-9a-f]+, held by a virtual thread of #[0-9]+ "shop-1")"));
+  EXPECT_THAT(dump.deadlocks, ElementsAre(UnorderedElementsAre(dump.named("second").id, dump.named("shop-1").id)));
+}
+
+}  // namespace
+}  // namespace bobbin::test

@@ -1,0 +1,103 @@
+#include <poll.h>
+
+#include "diag/children.hpp"
+#include "diag/dumps.hpp"
+#include "vthread/threads.hpp"
+
+namespace bobbin::test {
+namespace {
+
+using testing::AllOf;
+using testing::ContainsRegex;
+using testing::HasSubstr;
+using testing::Not;
+
+void sleep_while_pinned() {
+  const PinGuard pin;
+  this_thread::sleep_for(1h);
+}
+
+void block_in_libc() {
+  std::array<int, 2> ends{};
+  ASSERT_EQ(pipe(ends.data()), 0);
+  {
+    const std::stop_callback on_stop(this_thread::stop_token(), [&] { close(ends[1]); });
+    pollfd watched{.fd = ends[0], .events = POLLIN, .revents = 0};
+    EXPECT_EQ(poll(&watched, 1, -1), 1);
+  }
+  close(ends[0]);
+}
+
+// A slow machine may report a thread on its way to the stall, and then says no more. So it is tried again.
+Event report_from_within(void (*stall)(), const std::string& function, const std::string& reason) {
+  EventLog log;
+  Scheduler scheduler(one_carrier());
+  Event event;
+  EXPECT_TRUE(eventually([&] {
+    const auto thread = scheduler.start(stall);
+    event = log.await_stall_of(thread);
+    return event.reason == reason && testing::Value(event.stack, has_frame(function));
+  })) << event.reason
+      << testing::PrintToString(event.stack);
+  return event;
+}
+
+TEST(StallReportTest, APinHasItsCauseAndItsStackWhileItLasts) {
+  const Event event = report_from_within(sleep_while_pinned, R"(sleep_while_pinned\(stall_report_test.cpp:[0-9]+\))",
+                                         "pinned while waiting for a sleep to end");
+  EXPECT_EQ(event.pinned_by, "a PinGuard");
+}
+
+TEST(StallReportTest, ABlockingCallHasItsStackAndIsNotDisturbed) {
+  const Event event = report_from_within(block_in_libc, "block_in_libc", "blocked in a call that does not park");
+  EXPECT_THAT(event.stack, has_frame("poll"));
+  EXPECT_EQ(event.pinned_by, "");
+}
+
+TEST(StallReportTest, ABusyLoopHasItsStackEvenIfTheProgramBlocksEverySignal) {
+  sigset_t all;
+  sigset_t usual;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &usual);
+  const Event event = report_from_within(spin_until_stopped, "spin_until_stopped", "running without waiting");
+  pthread_sigmask(SIG_SETMASK, &usual, nullptr);
+  EXPECT_THAT(event.stack, has_frame("Carrier::thread_main"));
+}
+
+TEST(StallReportTest, TheThresholdMovesTheEventAndNotTheSpare) {
+  set_pinned_threshold(Duration::forever());
+  EventLog log;
+  Scheduler scheduler({.carriers = 1});
+  const auto pinned = scheduler.start(sleep_while_pinned);
+  EXPECT_TRUE(eventually([&] { return scheduler.stats().spares == 1; }));
+  set_pinned_threshold(150ms);
+  EXPECT_GE(log.await_stall_of(pinned).duration, 150ms);
+  set_pinned_threshold(20ms);
+}
+
+class TracePinnedTest : public WithChildren {
+ protected:
+  // As above.
+  std::string trace(const std::string& level) {
+    std::string printed;
+    EXPECT_TRUE(eventually([&] {
+      Child& program = start({"pinned"}, {"BOBBIN_TRACE_PINNED=" + level, "BOBBIN_PINNED_THRESHOLD_MS=100"});
+      EXPECT_TRUE(eventually([&] { return testing::Value(program.errors(), HasSubstr("\"waiter\"")); }));
+      program.finish();
+      return testing::Value(printed = program.errors(), HasSubstr("pinned while waiting"));
+    }));
+    return printed;
+  }
+};
+
+TEST_F(TracePinnedTest, FullPrintsEveryFrameAndShortTheProgramsOwn) {
+  const auto has_header_and_place = AllOf(
+      ContainsRegex(
+          R"("waiter" has held the carrier "shop-1" for [0-9]{3,} ms, pinned while waiting for a mutex \(pinned by a PinGuard\))"),
+      ContainsRegex("stuck_program.cpp:[0-9]+"));
+  EXPECT_THAT(trace("full"), AllOf(has_header_and_place, HasSubstr("bobbin::Mutex::lock")));
+  EXPECT_THAT(trace("short"), AllOf(has_header_and_place, Not(HasSubstr("bobbin::"))));
+}
+
+}  // namespace
+}  // namespace bobbin::test

@@ -1,0 +1,152 @@
+// Usage: stuck_program SCENE [COUNT]
+// Gets into the state that SCENE names, prints "ready", and exits when its standard input ends.
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <map>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include <bobbin/park/sleep.hpp>
+#include <bobbin/pool/thread_pool.hpp>
+#include <bobbin/sync/latch.hpp>
+#include <bobbin/sync/mutex.hpp>
+#include <bobbin/task/pin_guard.hpp>
+#include <bobbin/vthread/scheduler.hpp>
+#include <bobbin/vthread/virtual_thread_executor.hpp>
+
+namespace {
+
+using namespace std::chrono_literals;
+using bobbin::Latch;
+using bobbin::Mutex;
+using bobbin::this_thread::sleep_for;
+
+// Nothing is destroyed, since a destructor would wait for the threads that are stuck.
+template <class T, class... Arguments>
+T& lasting(Arguments... arguments) {
+  static std::vector<T*>& kept = *new std::vector<T*>();
+  return *kept.emplace_back(new T(arguments...));
+}
+
+bobbin::Scheduler& scheduler_of(std::size_t carriers) {
+  return lasting<bobbin::Scheduler>(bobbin::SchedulerOptions{.name = "shop", .carriers = carriers, .max_spares = 0});
+}
+
+[[gnu::noinline]] void transfer(Mutex& from, Mutex& to, Latch& both_hold_one) {
+  const std::scoped_lock first(from);
+  both_hold_one.arrive_and_wait();
+  const std::scoped_lock second(to);
+}
+
+// The clerks contend for a lock all the while, and are in no cycle.
+void opposite_orders(int clerks) {
+  auto& office = lasting<bobbin::VirtualThreadExecutor>(bobbin::VirtualThreadExecutorOptions{.name = "clerks"});
+  auto& ledger = lasting<Mutex>();
+  for (int i = 0; i < clerks; ++i) {
+    office.execute([&] {
+      for (;; sleep_for(20ms)) {
+        const std::scoped_lock lock(ledger);
+        bobbin::this_thread::yield();
+      }
+    });
+  }
+  auto& savings = lasting<Mutex>();
+  auto& cheques = lasting<Mutex>();
+  auto& both = lasting<Latch>(2);
+  bobbin::start_virtual_thread({.name = "pay"}, [&] { transfer(savings, cheques, both); }).detach();
+  bobbin::start_virtual_thread({.name = "refund"}, [&] { transfer(cheques, savings, both); }).detach();
+}
+
+void pinned_behind_lock(int carriers) {
+  auto& scheduler = scheduler_of(static_cast<std::size_t>(carriers));
+  auto& stock = lasting<Mutex>();
+  auto& held = lasting<Latch>(1);
+  const auto hold = [&] {
+    const std::scoped_lock lock(stock);
+    held.count_down();
+    sleep_for(1h);
+  };
+  scheduler.start({.name = "owner"}, hold).detach();
+  held.wait();
+  for (int i = 0; i < carriers; ++i) {
+    auto& pinned = lasting<Latch>(1);
+    const auto want = [&] {
+      const bobbin::PinGuard pin;
+      pinned.count_down();
+      const std::scoped_lock lock(stock);
+    };
+    scheduler.start({.name = "waiter"}, want).detach();
+    pinned.wait();
+  }
+}
+
+// The commonest mistake: a std::mutex held across a wait.
+void std_mutex_across_wait(int /*count*/) {
+  auto& scheduler = scheduler_of(1);
+  auto& cache = lasting<std::mutex>();
+  auto& held = lasting<Latch>(1);
+  const auto refresh = [&] {
+    const std::scoped_lock lock(cache);
+    held.count_down();
+    sleep_for(1h);
+  };
+  scheduler.start({.name = "first"}, refresh).detach();
+  held.wait();
+  scheduler.start({.name = "second"}, refresh).detach();
+}
+
+[[gnu::noinline]] void await_order(Latch& parked) {
+  parked.count_down();
+  sleep_for(1h);
+  std::puts("no order came");
+}
+
+void parked(int count) {
+  auto& all = lasting<Latch>(count);
+  for (int i = 0; i < count; ++i) bobbin::start_virtual_thread({.name = "guest"}, [&] { await_order(all); }).detach();
+  all.wait();
+}
+
+// On one carrier, so the guests have all parked by the time that the last thread runs.
+void trap(int count) {
+  auto& scheduler = scheduler_of(1);
+  auto& all = lasting<Latch>(count);
+  for (int i = 0; i < count; ++i) scheduler.start({.name = "guest"}, [&] { await_order(all); }).detach();
+  const auto spring = [&] {
+    all.wait();
+    static_cast<void>(std::raise(SIGTRAP));
+  };
+  scheduler.start({.name = "trapper\033[2J"}, spring).join();
+}
+
+// The child exits in the usual way, so its exit handlers run.
+void forks(int /*count*/) {
+  lasting<bobbin::ThreadPool>(bobbin::ThreadPoolOptions{});
+  const pid_t child = fork();
+  if (child == 0) std::exit(0);  // NOLINT(concurrency-mt-unsafe)
+  waitpid(child, nullptr, 0);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::map<std::string, void (*)(int)> scenes{{"opposite-orders", opposite_orders},
+                                                    {"pinned", pinned_behind_lock},
+                                                    {"std-mutex", std_mutex_across_wait},
+                                                    {"parked", parked},
+                                                    {"trap", trap},
+                                                    {"forks", forks},
+                                                    {"no-executor", [](int) {}}};
+  if (argc < 2 || !scenes.contains(argv[1])) return 2;
+  scenes.at(argv[1])(argc > 2 ? std::stoi(argv[2]) : 1);
+  std::puts("ready");
+  static_cast<void>(std::fflush(stdout));
+  for (char byte = 0; read(STDIN_FILENO, &byte, 1) > 0;) {
+  }
+}
