@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include <CLI/App.hpp>
@@ -14,6 +15,8 @@
 
 #include "exit_status.hpp"
 #include "printable.hpp"
+#include "rehearsal/rehearse.hpp"
+#include "size.hpp"
 
 namespace bobbin::tool {
 namespace {
@@ -33,6 +36,83 @@ Options& runs(CLI::App& command, int (*run)(const Options&), Chosen& chosen) {
 
 // Subcommands for before a release.
 
+/// Declares flags under one heading of the help. Their values stay text, for the subcommand to judge.
+struct FlagGroup {
+  CLI::App& command;
+  std::string heading;
+
+  void add(const char* flag, const char* placeholder, std::optional<std::string>& value, const char* help) const {
+    const auto store = [&value](const CLI::results_t& typed) {
+      value = typed.back();
+      return true;
+    };
+    command.add_option(flag, CLI::callback_t(store), help)->type_name(placeholder)->group(heading);
+  }
+};
+
+void add_size(CLI::App& app, Chosen& chosen) {
+  CLI::App& command = *app.add_subcommand("size", "Work out how many workers a load needs");
+  SizeOptions& options = runs(command, run_size, chosen);
+  const FlagGroup law{command, "Any two give the third"};
+  law.add("--rate", "RATE", options.rate, "Requests a second, or such as 24000/min");
+  law.add("--latency", "TIME", options.latency, "How long a request holds a worker on average, such as 500ms");
+  law.add("--workers", "N", options.workers, "Requests in progress at once");
+  const FlagGroup cores{command, "Threads that keep the cores busy"};
+  cores.add("--cores", "N", options.cores, "By default, those that this process may use");
+  cores.add("--wait", "SHARE", options.wait, "How much of its time a task waits, such as 90%");
+}
+
+void add_rehearse(CLI::App& app, Chosen& chosen) {
+  CLI::App& command = *app.add_subcommand("rehearse", "Replay recorded traffic against an executor");
+  command.footer("The exit status is 0 for a pass, 1 for a fail and 2 for an error.");
+  RehearseOptions& options = runs(command, run_rehearse, chosen);
+  command.add_option("PROFILE", options.profile, "JMeter's CSV results, or any CSV of times and durations")->required();
+
+  const FlagGroup executor{command, "The executor"};
+  executor.add("--executor", "KIND", options.executor, "pool (default), cached or virtual");
+  executor.add("--threads,--workers", "N", options.threads, "A pool's core size");
+  executor.add("--max-threads", "N", options.max_threads, "A pool's maximum size");
+  executor.add("--max-concurrency", "N", options.max_concurrency, "The most virtual threads at once");
+  executor.add("--queue", "N", options.queue, "The queue's capacity (default: unbounded)");
+  command.add_flag("--grow-first", options.grow_first, "Grow the pool before queueing")->group(executor.heading);
+  executor.add("--keep-alive", "TIME", options.keep_alive, "How long a thread beyond the core idles (default: 60s)");
+  executor.add("--max-queue-delay", "TIME", options.max_queue_delay, "Reject a request that has queued for longer");
+  executor.add("--policy", "POLICY", options.policy, "abort (default), caller-runs, discard, discard-oldest or block");
+  executor.add("--block-timeout", "TIME", options.block_timeout, "How long block waits (default: for ever)");
+  executor.add("--callers", "N", options.callers, "Threads that submit, for block and caller-runs (default: 1)");
+  executor.add("--name", "NAME", options.name, "What the report calls it");
+
+  const FlagGroup replay{command, "The replay"};
+  replay.add("--speed", "FACTOR", options.speed, "How much faster than real time (default: 1)");
+  replay.add("--outage-at", "TIME", options.outage_at, "When the downstream goes away, from the first arrival");
+  replay.add("--outage-for", "TIME", options.outage_for, "How long it stays away");
+  replay.add("--outage-mode", "MODE", options.outage_mode, "Whether calls hang (default) or fail meanwhile");
+  replay.add("--timeout", "TIME", options.timeout, "A call to the downstream fails after this long");
+  replay.add("--drain", "TIME", options.drain, "How long to wait for a backlog at the end");
+
+  const FlagGroup verdict{command, "The verdict"};
+  verdict.add("--max-p99", "TIME", options.max_p99, "For the 99th percentile of latency");
+  verdict.add("--max-wait", "TIME", options.max_wait, "For that of the wait for a thread (1s if neither is given)");
+  verdict.add("--max-rejected", "SHARE", options.max_rejected, "Such as 0.1% (default: 0)");
+  verdict.add("--max-failed", "SHARE", options.max_failed, "For calls that fail or time out (default: 0)");
+
+  const FlagGroup profile{command, "The profile"};
+  profile.add("--time-column", "COLUMN", options.time_column, "The name or number of the arrival times");
+  profile.add("--duration-column", "COLUMN", options.duration_column, "The name or number of the service times");
+  profile.add("--time-unit", "UNIT", options.time_unit, "ns, us, ms, s, min or h");
+  profile.add("--duration-unit", "UNIT", options.duration_unit, "The same, for durations");
+  profile.add("--decimal-mark", "MARK", options.decimal_mark, "point or comma, to read 1,234");
+  profile.add("--date-order", "ORDER", options.date_order, "dmy or mdy, to read 01/02/2024");
+
+  const FlagGroup output{command, "The output"};
+  output.add("--html", "FILE", options.html, "Also write a page of plots");
+  command.add_flag("--json", options.json, "Print JSON in place of text")->group(output.heading);
+  command.add_flag("--no-progress", options.no_progress, "Draw no progress bar")->group(output.heading);
+  command.add_flag("--dry-run", options.dry_run, "Only read and describe the profile")
+      ->group(output.heading)
+      ->excludes("--html");
+}
+
 }  // namespace
 
 int run_command_line(int argc, const char* const* argv) {
@@ -47,6 +127,8 @@ int run_command_line(int argc, const char* const* argv) {
   // A running process.
 
   // Before a release.
+  add_size(app, chosen);
+  add_rehearse(app, chosen);
 
   try {
     app.parse(argc, argv);

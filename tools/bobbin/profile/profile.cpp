@@ -1,0 +1,70 @@
+#include "profile/profile.hpp"
+
+#include <sys/stat.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <memory>
+#include <system_error>
+
+#include <fmt/core.h>
+
+#include "profile/flaw.hpp"
+#include "profile/row_reader.hpp"
+
+namespace bobbin::tool {
+namespace {
+
+/// A file that is read a block at a time, up to kMostProfileBytes.
+class ProfileFile {
+ public:
+  explicit ProfileFile(const std::string& path) : path_(path), file_(std::fopen(path.c_str(), "re"), std::fclose) {
+    struct stat status{};
+    if (!file_ || fstat(fileno(file_.get()), &status) != 0) fail();
+    check_size(static_cast<std::size_t>(status.st_size));
+  }
+
+  /// Empty at the end. Valid until the next call.
+  std::string_view next_block() {
+    const std::size_t size = std::fread(block_.data(), 1, block_.size(), file_.get());
+    if (std::ferror(file_.get()) != 0) fail();
+    check_size(bytes_read_ += size);
+    return {block_.data(), size};
+  }
+
+ private:
+  [[noreturn]] void fail() const {
+    const int error = errno;
+    throw std::system_error(error, std::generic_category(), "cannot read " + path_);
+  }
+
+  static void check_size(std::size_t bytes) {
+    if (bytes > kMostProfileBytes) throw Flaw(0, "it passes the limit of 8 GiB; split it");
+  }
+
+  std::string path_;
+  std::string block_ = std::string(kHeadBytes, '\0');
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
+  std::size_t bytes_read_ = 0;
+};
+
+}  // namespace
+
+Profile read_profile(const std::string& path, const ProfileFormat& format) try {
+  constexpr std::string_view kByteOrderMark = "\ufeff";
+  ProfileFile file(path);
+  std::string_view block = file.next_block();
+  if (block.starts_with(kByteOrderMark)) block.remove_prefix(kByteOrderMark.size());
+
+  const Layout layout = find_layout(block, format);
+  RowReader reader(layout, format);
+  CsvParser parser(layout.delimiter, [&](const CsvRow& row) { reader.read(row); });
+  for (; !block.empty(); block = file.next_block()) parser.feed(block);
+  parser.finish();
+  return {path, layout.time.name, layout.duration.name, std::move(reader).finish()};
+} catch (const Flaw& flaw) {
+  throw std::runtime_error(
+      fmt::format("{}{}: {}", path, flaw.line > 0 ? fmt::format(", line {}", flaw.line) : "", flaw.what()));
+}
+
+}  // namespace bobbin::tool

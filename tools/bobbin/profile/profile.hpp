@@ -1,0 +1,50 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "quantities.hpp"
+
+namespace bobbin::tool {
+
+struct Request {
+  Nanoseconds arrival{};  ///< From the first arrival.
+  Nanoseconds service{};
+
+  friend bool operator==(const Request&, const Request&) = default;
+};
+
+/// Recorded traffic.
+struct Profile {
+  std::string path{};
+  std::string time_column{};
+  std::string duration_column{};
+  std::vector<Request> requests{};  ///< At least one. By arrival, and by service among equals.
+};
+
+enum class DateOrder { kUnknown, kDayFirst, kMonthFirst };
+
+inline constexpr std::size_t kMostRequests = 20'000'000;
+inline constexpr std::size_t kMostProfileBytes = std::size_t{8} << 30;
+inline constexpr std::chrono::hours kLongestProfile{366 * 24};
+inline constexpr std::chrono::hours kLongestService{24};
+
+/// What the user says of a file, where it does not speak for itself.
+struct ProfileFormat {
+  std::optional<std::string> time_column{};  ///< A name, or a number from 1.
+  std::optional<std::string> duration_column{};
+  std::optional<Nanoseconds> time_unit{};
+  std::optional<Nanoseconds> duration_unit{};
+  std::optional<char> decimal_mark{};
+  DateOrder date_order = DateOrder::kUnknown;
+  std::size_t most_requests = kMostRequests;
+};
+
+/// Reads a CSV file in one pass, so it may be a pipe. What is broken, ambiguous or past a limit throws
+/// std::runtime_error, with the path, the line and the cause.
+[[nodiscard]] Profile read_profile(const std::string& path, const ProfileFormat& format);
+
+}  // namespace bobbin::tool

@@ -1,0 +1,67 @@
+#include "rehearsal/wording.hpp"
+
+#include <fmt/core.h>
+
+namespace bobbin::tool {
+namespace {
+
+std::string describe_percentiles(const std::optional<Percentiles>& lengths) {
+  if (!lengths) return "no request completed";
+  return fmt::format("p50 {}, p90 {}, p99 {}, max {}", format_length(lengths->p50), format_length(lengths->p90),
+                     format_length(lengths->p99), format_length(lengths->max));
+}
+
+}  // namespace
+
+std::vector<Fact> profile_facts(const Profile& profile, const Demand& demand) {
+  return {
+      {"Profile", fmt::format("{}, columns '{}' and '{}'", profile.path, profile.time_column, profile.duration_column)},
+      {"Traffic", fmt::format("{} in {}, {} in the busiest second, {} each on average",
+                              format_count(profile.requests.size(), "request"), format_length(demand.last_arrival),
+                              format_count(demand.busiest_second), format_length(demand.mean_service))},
+      {"Demand", fmt::format("{} in progress on average, {} at the peak", format_number(demand.mean_in_progress),
+                             format_count(demand.peak_in_progress))}};
+}
+
+std::vector<Fact> setup_facts(const Report& report) {
+  const auto& [outage, timeout] = report.plan.downstream;
+  std::vector<Fact> facts = profile_facts(report.profile, report.demand);
+  facts.push_back({"Executor", report.plan.executor.describe()});
+  if (outage) {
+    facts.push_back(
+        {"Outage", fmt::format("calls {} at {}, for {}", outage->mode == OutageMode::kHang ? "hang" : "fail",
+                               format_length(outage->begin), format_length(outage->end - outage->begin))});
+  }
+  if (timeout) facts.push_back({"Timeout", "a call fails after " + format_length(*timeout)});
+  facts.push_back({"Speed", format_number(report.plan.speed) + "x; all times are the profile's"});
+  return facts;
+}
+
+std::vector<Fact> result_facts(const Report& report) {
+  const Tally& total = report.total;
+  std::string requests = fmt::format("{} completed, {} rejected, {} failed", format_count(total.completed),
+                                     format_count(total.rejected), format_count(total.failed));
+  if (total.unfinished > 0) requests += fmt::format(", {} unfinished", format_count(total.unfinished));
+  if (total.ran_on_caller > 0) requests += fmt::format("; {} ran on a caller", format_count(total.ran_on_caller));
+  return {{"Requests", requests},
+          {"Throughput", fmt::format("{} requests/s over {}", format_number(total.per_second(total.completed)),
+                                     format_length(total.length))},
+          {"Latency", describe_percentiles(total.latency)},
+          {"Wait", describe_percentiles(total.wait)},
+          {"Peak",
+           fmt::format("{} queued, {}", format_count(total.peak.queued), format_count(total.peak.threads, "thread"))}};
+}
+
+std::vector<TableRow> outline_table(const Report& report) {
+  std::vector<TableRow> rows{{"from", "arrived/s", "done/s", "p50", "p99", "queued", "threads", "rejected", "failed"}};
+  for (const Tally& stretch : report.outline) {
+    rows.push_back({format_length(stretch.begin), format_number(stretch.per_second(stretch.arrived)),
+                    format_number(stretch.per_second(stretch.completions)),
+                    stretch.latency ? format_length(stretch.latency->p50) : "-",
+                    stretch.latency ? format_length(stretch.latency->p99) : "-", format_count(stretch.peak.queued),
+                    format_count(stretch.peak.threads), format_count(stretch.rejected), format_count(stretch.failed)});
+  }
+  return rows;
+}
+
+}  // namespace bobbin::tool
