@@ -10,6 +10,7 @@ file(REMOVE_RECURSE "${SCRATCH}")
 if(INSTALL_FROM)
   run("${CMAKE_COMMAND}" --install "${INSTALL_FROM}" --prefix "${SCRATCH}/installed")
   file(RENAME "${SCRATCH}/installed" "${SCRATCH}/moved")  # The package must not remember where it was installed.
+  run("${SCRATCH}/moved/bin/bobbin" --version)
   set(options "-DCMAKE_PREFIX_PATH=${SCRATCH}/moved")
 else()
   set(options "-DSUBPROJECT=${SUBPROJECT}" -DBUILD_SHARED_LIBS=ON)

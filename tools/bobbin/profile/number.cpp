@@ -70,8 +70,9 @@ void take_exponent(std::string_view& text, Number& number, std::size_t decimals)
   const auto [rest, error] = std::from_chars(text.begin() + (text.substr(1, 1) == "+" ? 2 : 1), text.end(), exponent);
   if (error != std::errc{}) return;
   text = {rest, text.end()};
-  const double value = (static_cast<double>(number.whole) + number.fraction) * std::pow(10.0, exponent);
+  double value = (static_cast<double>(number.whole) + number.fraction) * std::pow(10.0, exponent);
   if (!(value < 9e18)) throw BadCell("is too large");
+  if (std::abs(value - std::round(value)) < value * 1e-15) value = std::round(value);  // 8.8E+02 is a whole number.
   number.whole = static_cast<std::int64_t>(value);
   number.fraction = value - std::floor(value);
   number.last_digit = std::pow(10.0, exponent - static_cast<double>(decimals));

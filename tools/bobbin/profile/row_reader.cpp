@@ -49,7 +49,9 @@ bool RowReader::is_request(const CsvRow& row) const {
   const Column& time = layout_.time;
   const std::string_view text = time.index < row.cells.size() ? row.cells[time.index] : std::string_view{};
   if (!text.empty() && text[0] >= '0' && text[0] <= '9') return true;
-  return !row.cells[0].starts_with('#') && (text.empty() || column_key(text) != column_key(time.name));
+  // A spreadsheet's #N/A in the first column starts no comment.
+  if (row.cells[0].starts_with("# ") || (row.cells[0].starts_with('#') && row.cells.size() == 1)) return false;
+  return text.empty() || column_key(text) != column_key(time.name);
 }
 
 void RowReader::check_width(const CsvRow& row) const {

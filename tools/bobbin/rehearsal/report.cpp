@@ -5,17 +5,21 @@
 namespace bobbin::tool {
 namespace {
 
+Check make_check(const std::string& name, bool passes, const std::string& found, const std::string& limit) {
+  return {name, passes, fmt::format("{}, {} the limit of {}", found, passes ? "within" : "over", limit)};
+}
+
 Check check_share(const std::string& name, std::size_t count, std::size_t of, double limit) {
   const double share = static_cast<double>(count) / static_cast<double>(of);
   // The margin keeps 7 of 100 within 7%, however the two were rounded.
-  return {name, share <= limit * (1 + 1e-12),
-          fmt::format("{} {} ({}), limit {}", format_count(count), name, format_share(share), format_share(limit))};
+  return make_check(name, share <= limit * (1 + 1e-12),
+                    fmt::format("{} {} ({})", format_count(count), name, format_share(share)), format_share(limit));
 }
 
 Check check_p99(const std::string& name, const std::optional<Percentiles>& lengths, Nanoseconds limit) {
   if (!lengths) return {name, false, fmt::format("no p99 {}, since no request completed", name)};
-  return {name, lengths->p99 <= limit,
-          fmt::format("p99 {} {}, limit {}", name, format_length(lengths->p99), format_length(limit))};
+  return make_check(name, lengths->p99 <= limit, fmt::format("p99 {} {}", name, format_length(lengths->p99)),
+                    format_length(limit));
 }
 
 std::vector<Check> check_goals(const Tally& total, const Plan& plan) {

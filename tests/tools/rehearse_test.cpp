@@ -1,0 +1,112 @@
+// The command as a user runs it, in real time. No verdict here depends on how fast the machine is.
+
+#include <array>
+
+#include <nlohmann/json.hpp>
+
+#include "tools/scratch.hpp"
+
+namespace bobbin::tool {
+namespace {
+
+class Rehearse : public InScratchFolder {
+ protected:
+  void SetUp() override {
+    InScratchFolder::SetUp();
+    save("p.csv", kProfile);
+  }
+
+  static constexpr const char* kProfile = "time_ms,duration_ms\n0,10\n5,10\n20,10\n";
+  const std::string patient_ = " --max-wait 100h --drain 100h";
+};
+
+TEST_F(Rehearse, TheSamplePassesAndEveryRequestIsInTheTimeline) {
+  std::filesystem::copy_file(SAMPLE_PROFILE, path_of("sample.csv"));
+  EXPECT_THAT(load("sample.csv"), StartsWith("# Generated"));
+  const Ran ran = run_bobbin("rehearse sample.csv --threads 16 --speed 1000 --json" + patient_);
+  ASSERT_EQ(ran.status, 0) << ran.errors;
+  EXPECT_EQ(ran.errors, "");
+
+  const auto report = nlohmann::json::parse(ran.output);
+  const auto rows = std::ranges::count(load("sample.csv"), '\n') - 2;
+  EXPECT_EQ(report.at("verdict"), "pass");
+  EXPECT_EQ(report.at("total").at("completed"), rows);
+  EXPECT_EQ(report.at("total").at("peak_threads"), 16);
+  double done = 0;
+  for (const auto& stretch : report.at("timeline")) {
+    done += stretch.at("throughput_per_s").get<double>() * stretch.at("length_s").get<double>();
+  }
+  EXPECT_NEAR(done, static_cast<double>(rows), 0.01);
+}
+
+TEST_F(Rehearse, AGoalShorterThanTheServiceTimeFails) {
+  const Ran ran = run_bobbin("rehearse p.csv --executor cached --max-p99 9ms" + patient_);
+  EXPECT_EQ(ran.status, 1);
+  EXPECT_THAT(ran.output, AllOf(HasSubstr("3 completed"), HasSubstr("FAIL\n"), HasSubstr("FAILED    p99 latency")));
+}
+
+TEST_F(Rehearse, AnOutageThroughoutFailsEveryCall) {
+  const Ran ran = run_bobbin(
+      "rehearse p.csv --executor virtual --outage-at 0 --outage-for 100h --outage-mode fail --html r.html" + patient_);
+  EXPECT_EQ(ran.status, 1);
+  EXPECT_THAT(ran.output, HasSubstr("0 completed, 0 rejected, 3 failed"));
+  const std::string page = load("r.html");
+  EXPECT_THAT(page,
+              AllOf(HasSubstr("<rect class=\"outage\""), HasSubstr("Queue depth"), testing::EndsWith("</html>\n")));
+  for (const char* unwanted : {"<script", "src=", "href=", "url(", "nan", "inf"})
+    EXPECT_THAT(page, Not(HasSubstr(unwanted)));
+}
+
+TEST_F(Rehearse, NamesStayText) {
+  const std::string name = "<i>&\"\x1b[2J\n\xff\u00e9";
+  save(name, kProfile);
+  const std::string command = "rehearse " + name + " --threads 1 --html r.html --name " + name + patient_;
+  EXPECT_THAT(run_bobbin(command).output,
+              AllOf(HasSubstr("<i>&\"\\x1b[2J\\n\\xff\u00e9: 1 thread"), Not(HasSubstr("\x1b"))));
+  EXPECT_THAT(load("r.html"), AllOf(HasSubstr("&#60;i&#62;&#38;&#34;"), Not(HasSubstr("<i>"))));
+  EXPECT_EQ(nlohmann::json::parse(run_bobbin(command + " --json").output).at("executor").at("name"),
+            "<i>&\"\x1b[2J\n\ufffd\u00e9");
+  save("bad.csv", "time_ms,duration_ms\n0,\x1b[2J\n");
+  expect_refusal("rehearse bad.csv --dry-run", "line 2: '\\x1b[2J'");
+}
+
+TEST_F(Rehearse, ATerminalGetsAProgressBar) {
+  const int terminal = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
+  std::array<char, 64> name{};
+  ASSERT_TRUE(terminal >= 0 && unlockpt(terminal) == 0 && ptsname_r(terminal, name.data(), name.size()) == 0);
+  EXPECT_EQ(run_bobbin("rehearse p.csv --threads 1" + patient_, name.data()).status, 0);
+  std::string drawn;
+  for (char byte = 0; read(terminal, &byte, 1) == 1;) drawn += byte;
+  close(terminal);
+  EXPECT_THAT(drawn, AllOf(HasSubstr("%  "), HasSubstr(" queued, 0 rejected"), testing::EndsWith("\r\x1b[K")));
+}
+
+TEST_F(Rehearse, NoFileIsLost) {
+  std::filesystem::create_symlink("p.csv", path_of("link.html"));
+  expect_refusal("rehearse p.csv --threads 1 --html link.html", "will not write over the input");
+  EXPECT_EQ(load("p.csv"), kProfile);
+  expect_refusal("rehearse p.csv --threads 1 --html missing/r.html", "cannot write missing/r.html");
+  save("r.html", "earlier");
+  expect_refusal("rehearse missing.csv --threads 1 --html r.html", "cannot read missing.csv");
+  EXPECT_EQ(load("r.html"), "earlier");
+}
+
+TEST_F(Rehearse, MistakesAndLimitsAreRefusedBeforeTheReplay) {
+  expect_refusal("rehearse p.csv", "--threads N");
+  expect_refusal("rehearse p.csv --threads 10001", "from 1 to 10000");
+  expect_refusal("rehearse p.csv --threads 8 --max-threads 4", "--max-threads is '4'");
+  expect_refusal("rehearse p.csv --executor virtual --threads 8", "--max-concurrency");
+  expect_refusal("rehearse p.csv --threads 1 --policy retry", "expected one of abort, caller-runs");
+  expect_refusal("rehearse p.csv --threads 1 --speed 0", "--speed is '0'");
+  expect_refusal("rehearse p.csv --threads 1 --outage-at 1s", "both --outage-at and --outage-for");
+  expect_refusal("rehearse p.csv --threads 1 --outage-at 1s --outage-for 1s", "after the profile");
+  save("long.csv", "time,duration\n0h,1s\n60h,1s\n");
+  expect_refusal("rehearse long.csv --threads 1", "give a --speed of 3 or more");
+  std::string flood = "time_s,duration_s\n";
+  for (int row = 0; row <= 10'000; ++row) flood += "0,1\n";
+  save("flood.csv", flood);
+  expect_refusal("rehearse flood.csv --executor cached", "past the limit of 10,000 threads");
+}
+
+}  // namespace
+}  // namespace bobbin::tool
