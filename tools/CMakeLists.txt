@@ -11,7 +11,7 @@ set(entry_sources "${CMAKE_CURRENT_SOURCE_DIR}/bobbin/main.cpp" "${CMAKE_CURRENT
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS "bobbin/*.cpp")
 list(REMOVE_ITEM sources ${entry_sources})
 
-add_library(bobbin_subcommands STATIC ${sources})
+add_library(bobbin_subcommands OBJECT ${sources})
 target_compile_options(bobbin_subcommands PRIVATE ${BOBBIN_WARNINGS} -g1)
 target_include_directories(bobbin_subcommands PUBLIC bobbin "${PROJECT_SOURCE_DIR}/src"
                                               PRIVATE "${BOBBIN_CSV_INCLUDE_DIR}")
@@ -19,7 +19,8 @@ target_link_libraries(bobbin_subcommands PUBLIC bobbin::bobbin fmt::fmt
                                          PRIVATE date::date nlohmann_json::nlohmann_json "${BOBBIN_CSV_LIBRARY}")
 
 # Headers are most of a file's cost, so each folder is one unit, and its files share their anonymous namespace.
-set_target_properties(bobbin_subcommands PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+option(BOBBIN_BATCH_TOOLS "Compile the files of the bobbin command in batches" ON)
+set_target_properties(bobbin_subcommands PROPERTIES UNITY_BUILD ${BOBBIN_BATCH_TOOLS} UNITY_BUILD_MODE GROUP)
 foreach(source IN LISTS sources)
   cmake_path(GET source PARENT_PATH folder)
   cmake_path(GET folder FILENAME group)
@@ -29,12 +30,16 @@ if(BOBBIN_SANITIZE)
   target_compile_options(bobbin_subcommands PRIVATE -O0)
 endif()
 
-# CLI11 takes several times as long to compile with optimisation, and runs once.
-bobbin_add_program(bobbin_command ${entry_sources})
+# CLI11 takes several times as long to compile with optimisation, and runs once. The linker keeps the first copy that it
+# meets of std::string's members and the like, so this code goes into an archive, which comes after the objects above.
+add_library(bobbin_entry STATIC ${entry_sources})
+target_compile_definitions(bobbin_entry PRIVATE BOBBIN_VERSION="${PROJECT_VERSION}")
+target_compile_options(bobbin_entry PRIVATE ${BOBBIN_WARNINGS} -O0 -g1)
+target_link_libraries(bobbin_entry PRIVATE bobbin_subcommands CLI11::CLI11)
+
+add_executable(bobbin_command $<TARGET_OBJECTS:bobbin_subcommands>)
 set_target_properties(bobbin_command PROPERTIES OUTPUT_NAME bobbin)
-target_compile_definitions(bobbin_command PRIVATE BOBBIN_VERSION="${PROJECT_VERSION}")
-target_compile_options(bobbin_command PRIVATE -O0 -g1)
-target_link_libraries(bobbin_command PRIVATE bobbin_subcommands CLI11::CLI11)
+target_link_libraries(bobbin_command PRIVATE bobbin_entry)
 
 if(BOBBIN_INSTALL)
   if(BUILD_SHARED_LIBS)

@@ -1,6 +1,4 @@
-find_package(nlohmann_json CONFIG REQUIRED)
-
-target_link_libraries(tools_test PRIVATE bobbin_subcommands nlohmann_json::nlohmann_json)
+target_link_libraries(tools_test PRIVATE bobbin_subcommands)
 target_compile_definitions(tools_test PRIVATE
   BOBBIN_COMMAND="$<TARGET_FILE:bobbin_command>"
   SAMPLE_PROFILE="${PROJECT_SOURCE_DIR}/examples/profiles/bursty.csv")

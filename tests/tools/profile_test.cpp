@@ -117,8 +117,9 @@ TEST_F(ProfileFiles, WhatIsBrokenGetsItsLineAndCause) {
 
 TEST_F(ProfileFiles, LimitsAreRefusedWhereTheyArePassed) {
   const std::string start = "time_s,duration_s\n0,1\n";
-  EXPECT_EQ(requests_in(start + "1,1\n", {.most_requests = 2}).size(), 2U);
-  expect_flaw(start + "1,1\n2,1\nrubbish\n", "line 4: it passes the limit of 2 requests", {.most_requests = 2});
+  EXPECT_EQ(requests_in(start + "1,1\n", {.most_lines = 3}).size(), 2U);
+  expect_flaw(start + "rubbish\n2,1\n", "it passes the limit of 3 lines", {.most_lines = 3});
+  expect_flaw(start + "1,1\r2,1\r", "it passes the limit of 3 lines", {.most_lines = 3});
   expect_flaw(start + "1,86401\n", "limit of 24 hours");
   expect_flaw(start + "40000000,1\n", "limit of a year from the time on line 2");
   expect_flaw(start + "1," + std::string(1 << 20, '1'), "line 3: the row passes the limit of 1 MiB");

@@ -1,13 +1,22 @@
 // The command as a user runs it, in real time. No verdict here depends on how fast the machine is.
 
 #include <array>
-
-#include <nlohmann/json.hpp>
+#include <numeric>
 
 #include "tools/scratch.hpp"
 
 namespace bobbin::tool {
 namespace {
+
+/// The value of each `key` in a JSON report, in order. The total comes before the timeline.
+std::vector<double> numbers_in(const std::string& json, const std::string& key) {
+  const std::string label = '"' + key + "\": ";
+  std::vector<double> numbers;
+  for (std::size_t at = json.find(label); at != std::string::npos; at = json.find(label, at + 1)) {
+    numbers.push_back(std::stod(json.substr(at + label.size(), 30)));
+  }
+  return numbers;
+}
 
 class Rehearse : public InScratchFolder {
  protected:
@@ -27,16 +36,13 @@ TEST_F(Rehearse, TheSamplePassesAndEveryRequestIsInTheTimeline) {
   ASSERT_EQ(ran.status, 0) << ran.errors;
   EXPECT_EQ(ran.errors, "");
 
-  const auto report = nlohmann::json::parse(ran.output);
-  const auto rows = std::ranges::count(load("sample.csv"), '\n') - 2;
-  EXPECT_EQ(report.at("verdict"), "pass");
-  EXPECT_EQ(report.at("total").at("completed"), rows);
-  EXPECT_EQ(report.at("total").at("peak_threads"), 16);
-  double done = 0;
-  for (const auto& stretch : report.at("timeline")) {
-    done += stretch.at("throughput_per_s").get<double>() * stretch.at("length_s").get<double>();
-  }
-  EXPECT_NEAR(done, static_cast<double>(rows), 0.01);
+  const auto rows = static_cast<double>(std::ranges::count(load("sample.csv"), '\n') - 2);
+  const std::vector<double> completed = numbers_in(ran.output, "completed");
+  EXPECT_THAT(ran.output, AllOf(StartsWith("{"), HasSubstr(R"("verdict": "pass")")));
+  EXPECT_EQ(numbers_in(ran.output, "peak_threads").at(0), 16);
+  ASSERT_GT(completed.size(), 50U);
+  EXPECT_EQ(completed[0], rows);
+  EXPECT_EQ(std::accumulate(completed.begin() + 1, completed.end(), 0.0), rows);
 }
 
 TEST_F(Rehearse, AGoalShorterThanTheServiceTimeFails) {
@@ -64,8 +70,7 @@ TEST_F(Rehearse, NamesStayText) {
   EXPECT_THAT(run_bobbin(command).output,
               AllOf(HasSubstr("<i>&\"\\x1b[2J\\n\\xff\u00e9: 1 thread"), Not(HasSubstr("\x1b"))));
   EXPECT_THAT(load("r.html"), AllOf(HasSubstr("&#60;i&#62;&#38;&#34;"), Not(HasSubstr("<i>"))));
-  EXPECT_EQ(nlohmann::json::parse(run_bobbin(command + " --json").output).at("executor").at("name"),
-            "<i>&\"\x1b[2J\n\ufffd\u00e9");
+  EXPECT_THAT(run_bobbin(command + " --json").output, HasSubstr(R"("name": "<i>&\"\u001b[2J\n\ufffd\u00e9")"));
   save("bad.csv", "time_ms,duration_ms\n0,\x1b[2J\n");
   expect_refusal("rehearse bad.csv --dry-run", "line 2: '\\x1b[2J'");
 }

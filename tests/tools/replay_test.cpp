@@ -34,11 +34,10 @@ class Replays : public testing::Test {
     clock_.advance(length);
   }
 
-  /// Wakes the replay if it sleeps, once `settled` requests have their times.
-  Report finish(std::size_t settled) {
-    EXPECT_TRUE(test::eventually([&] { return progress_.settled >= settled; }));
+  /// Waits for the end. Time moves on, to wake the replay, only once no request is left that it could affect.
+  Report finish() {
     EXPECT_TRUE(test::eventually([&] {
-      if (clock_.armed_timers() > 0) clock_.advance(1ms);
+      if (progress_.settled == profile_.requests.size() && clock_.armed_timers() > 0) clock_.advance(20ms);
       return is_over_.load();
     }));
     thread_.join();
@@ -65,7 +64,7 @@ class Replays : public testing::Test {
 TEST_F(Replays, LatencyCountsTheWaitAndIsInTheProfilesTime) {
   begin(3, {.threads = "1", .speed = "10"});
   for (std::size_t done = 0; done < 3; ++done) pass(100ms, 1, done);
-  const Report report = finish(3);
+  const Report report = finish();
   EXPECT_EQ(report.total.latency->p50, 2s);
   EXPECT_EQ(report.total.latency->max, 3s);
   EXPECT_EQ(report.total.wait->p99, 2s);
@@ -78,7 +77,7 @@ TEST_F(Replays, APoolGrowsWhenItsQueueIsFullAndThenRejects) {
   begin({{0s, 1s}, {0s, 1s}, {0s, 2s}, {0s, 2s}, {0s, 2s}}, {.threads = "1", .max_threads = "2", .queue = "1"});
   pass(1s, 2, 2);
   pass(1s, 2, 3);
-  const Report report = finish(5);
+  const Report report = finish();
   EXPECT_EQ(fates(), "cccrr");
   EXPECT_EQ(report.total.peak.threads, 2U);
   EXPECT_EQ(report.total.latency->max, 2s);
@@ -89,7 +88,7 @@ TEST_F(Replays, DiscardOldestRejectsThoseThatQueued) {
   begin(4, {.threads = "1", .queue = "1", .policy = "discard-oldest", .max_rejected = "50%"});
   pass(1s, 1, 2);
   pass(1s, 1, 3);
-  EXPECT_TRUE(finish(4).passes());
+  EXPECT_TRUE(finish().passes());
   EXPECT_EQ(fates(), "crrc");
 }
 
@@ -101,7 +100,7 @@ TEST_F(Replays, ArrivalsKeepToTheClockWhileThePolicyHoldsUpTheCaller) {
   pass(1s, 2, 1);
   pass(1s, 2, 2);
   pass(3s, 1, 3);
-  const Report report = finish(4);
+  const Report report = finish();
   EXPECT_EQ(report.p99_lateness, 0s);
   EXPECT_EQ(report.total.ran_on_caller, 3U);
   EXPECT_EQ(report.total.peak.queued, 2U);
@@ -112,7 +111,7 @@ TEST_F(Replays, ABlockedCallerGivesUpAtItsTimeout) {
   begin(2, {.threads = "1", .queue = "0", .policy = "block", .block_timeout = "300ms"});
   pass(300ms, 2, 0);
   pass(700ms, 1, 1);
-  EXPECT_EQ(finish(2).total.rejected, 1U);
+  EXPECT_EQ(finish().total.rejected, 1U);
   EXPECT_EQ(fates(), "cr");
 }
 
@@ -121,7 +120,7 @@ TEST_F(Replays, AHangingDownstreamHoldsThreadsUntilTheTimeout) {
   pass(2s, 1, 0);
   pass(1s, 2, 0);
   pass(1500ms, 1, 1);
-  const Report report = finish(2);
+  const Report report = finish();
   EXPECT_EQ(fates(), "fc");
   EXPECT_EQ(report.total.latency->max, 2500ms);
   EXPECT_EQ(report.total.peak.threads, 2U);
@@ -132,7 +131,7 @@ TEST_F(Replays, WhatIsLeftAfterTheDrainIsUnfinishedAndFails) {
   begin(4, {.threads = "1", .drain = "500ms", .max_wait = "1h"});
   pass(1s, 1, 0);
   pass(500ms, 1, 1);
-  const Report report = finish(1);
+  const Report report = finish();
   EXPECT_EQ(fates(), "cuuu");
   EXPECT_FALSE(report.passes());
 }

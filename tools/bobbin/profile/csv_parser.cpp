@@ -51,7 +51,7 @@ void CsvParser::feed_piece(std::string_view piece) {
   if (csv_parse(&parser_, piece.data(), piece.size(), on_cell, on_row_end, this) != piece.size()) {
     throw Flaw(row_line_, csv_error(&parser_) == CSV_EPARSE ? "a quote is left open" : "out of memory");
   }
-  if (piece.back() == '\r' || (piece.back() == '\n' && !(follows_return_ && piece.size() == 1))) ++line_;
+  if (piece.back() == '\r' || (piece.back() == '\n' && (!follows_return_ || piece.size() > 1))) ++line_;
   follows_return_ = piece.back() == '\r';
   if (is_row_complete_) deliver(true);
 }

@@ -22,6 +22,19 @@ class ProfileFile {
     struct stat status{};
     if (!file_ || fstat(fileno(file_.get()), &status) != 0) fail();
     check_size(static_cast<std::size_t>(status.st_size));
+    is_regular_ = S_ISREG(status.st_mode);
+  }
+
+  /// Refuses a long file in a small part of the time that parsing would take to get there. A pipe cannot be read twice.
+  void check_lines(std::size_t limit) {
+    if (!is_regular_) return;
+    std::size_t lines = 0;
+    for (std::string_view block = next_block(); !block.empty(); block = next_block()) {
+      for (std::size_t at = block.find('\n'); at != std::string_view::npos; at = block.find('\n', at + 1)) ++lines;
+      if (lines > limit) throw too_many_lines(limit);
+    }
+    if (std::fseek(file_.get(), 0, SEEK_SET) != 0) fail();
+    bytes_read_ = 0;
   }
 
   /// Empty at the end. Valid until the next call.
@@ -46,6 +59,7 @@ class ProfileFile {
   std::string block_ = std::string(kHeadBytes, '\0');
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
   std::size_t bytes_read_ = 0;
+  bool is_regular_ = false;
 };
 
 }  // namespace
@@ -53,6 +67,7 @@ class ProfileFile {
 Profile read_profile(const std::string& path, const ProfileFormat& format) try {
   constexpr std::string_view kByteOrderMark = "\ufeff";
   ProfileFile file(path);
+  file.check_lines(format.most_lines);
   std::string_view block = file.next_block();
   if (block.starts_with(kByteOrderMark)) block.remove_prefix(kByteOrderMark.size());
 

@@ -27,7 +27,7 @@ struct Profile {
 
 enum class DateOrder { kUnknown, kDayFirst, kMonthFirst };
 
-inline constexpr std::size_t kMostRequests = 20'000'000;
+inline constexpr std::size_t kMostProfileLines = 20'000'000;
 inline constexpr std::size_t kMostProfileBytes = std::size_t{8} << 30;
 inline constexpr std::chrono::hours kLongestProfile{366 * 24};
 inline constexpr std::chrono::hours kLongestService{24};
@@ -40,10 +40,10 @@ struct ProfileFormat {
   std::optional<Nanoseconds> duration_unit{};
   std::optional<char> decimal_mark{};
   DateOrder date_order = DateOrder::kUnknown;
-  std::size_t most_requests = kMostRequests;
+  std::size_t most_lines = kMostProfileLines;
 };
 
-/// Reads a CSV file in one pass, so it may be a pipe. What is broken, ambiguous or past a limit throws
+/// Reads a CSV file, which may be a pipe. What is broken, ambiguous or past a limit throws
 /// std::runtime_error, with the path, the line and the cause.
 [[nodiscard]] Profile read_profile(const std::string& path, const ProfileFormat& format);
 

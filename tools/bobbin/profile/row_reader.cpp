@@ -25,17 +25,19 @@ Nanoseconds read_cell(const CsvRow& row, const Column& column, Read read) {
 
 }  // namespace
 
+Flaw too_many_lines(std::size_t limit) {
+  return {0, fmt::format("it passes the limit of {}; split it", format_count(limit, "line"))};
+}
+
 RowReader::RowReader(Layout layout, const ProfileFormat& format)
     : layout_(std::move(layout)),
-      most_requests_(format.most_requests),
+      most_lines_(format.most_lines),
       calendar_(format.date_order),
       marks_(layout_.delimiter, format.decimal_mark) {}
 
 void RowReader::read(const CsvRow& row) {
+  if (row.line > most_lines_) throw too_many_lines(most_lines_);
   if (!is_request(row)) return;
-  if (requests_.size() == most_requests_) {
-    throw Flaw(row.line, fmt::format("it passes the limit of {}; split it", format_count(most_requests_, "request")));
-  }
   check_width(row);
   const Nanoseconds arrival = read_cell(row, layout_.time, [&](const auto& text) { return read_arrival(text, row); });
   const Nanoseconds service =

@@ -7,9 +7,12 @@
 #include "profile/cells.hpp"
 #include "profile/csv_parser.hpp"
 #include "profile/decimal_marks.hpp"
+#include "profile/flaw.hpp"
 #include "profile/layout.hpp"
 
 namespace bobbin::tool {
+
+[[nodiscard]] Flaw too_many_lines(std::size_t limit);
 
 /// Turns the rows of one file into requests. Its members throw Flaw.
 class RowReader {
@@ -33,7 +36,7 @@ class RowReader {
   Nanoseconds read_service(const std::string& text, const CsvRow& row);
 
   Layout layout_;
-  std::size_t most_requests_;
+  std::size_t most_lines_;
   Calendar calendar_;
   DecimalMarks marks_;
   std::vector<Request> requests_;
