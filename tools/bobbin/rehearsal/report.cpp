@@ -71,8 +71,8 @@ std::vector<std::string> write_notes(const Report& report) {
       std::max<std::chrono::duration<double>>(demand.mean_service / 2, std::chrono::milliseconds(10));
   if (report.stretch > 0.05 || report.p99_lateness > noticeable) {
     notes.push_back(
-        fmt::format("This machine fell behind: requests ran {} too long, and arrived up to {} late (p99). The figures "
-                    "are worse than they should be; lower --speed.",
+        fmt::format("This machine fell behind: requests ran {} too long, and arrived up to {} late (p99). That skews "
+                    "the figures; lower --speed.",
                     format_share(report.stretch), format_length(report.p99_lateness)));
   }
   if (demand.has_coarse_times) {
