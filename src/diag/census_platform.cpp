@@ -81,10 +81,13 @@ class PlatformCensus {
   void apply(const ThreadSample& sample, ThreadSnapshot& thread) {
     thread.stack = stacks_.add(sample.stack);
     thread.progress = sample.sleeps;
-    if (thread.state == ThreadState::kWaiting) return;
+    // One that has been woken still shows its wait until it gets a CPU.
+    const bool sleeps = sample.activity == ThreadSample::Activity::kBlocked;
+    if (sleeps && thread.state == ThreadState::kWaiting) return;
+    if (!thread.is_mounted) thread.since.reset();
     thread.wait = {};
-    if (sample.activity != ThreadSample::Activity::kBlocked) return;
-    thread.state = ThreadState::kBlocked;
+    thread.state = sleeps ? ThreadState::kBlocked : ThreadState::kRunning;
+    if (!sleeps) return;
     if (sample.lock_word == 0 || !stacks_.is_in_pthread_mutex_lock(sample.stack)) return;
     // glibc's mutex starts with its futex, and notes its owner's kernel id for debuggers.
     thread.wait.object = reinterpret_cast<const void*>(sample.lock_word);

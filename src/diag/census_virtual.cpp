@@ -63,15 +63,15 @@ class CarrierCensus {
     entry.pinned_by = thread.context.pinned_by.load(std::memory_order_relaxed);
     entry.wait = thread.wait_status();
     entry.progress = static_cast<std::uint64_t>(left_at.time_since_epoch().count());
-    const bool waits = entry.wait.reason != WaitReason::kNone && !thread.has_news();
     if (entry.is_mounted) {
-      entry.state = waits ? ThreadState::kWaiting : ThreadState::kRunning;
+      // On its way into a park or out of one, it does not keep the carrier.
+      entry.state = thread.is_blocked() ? ThreadState::kWaiting : ThreadState::kRunning;
       entry.since = signs.held_since();
       if (saved != nullptr) entry.stack_memory = thread.stack.memory();
       return !thread.is_unmounted();
     }
     const bool has_run = left_at != Deadline();
-    entry.state = waits ? ThreadState::kWaiting : ThreadState::kReady;
+    entry.state = thread.is_unmounted() ? ThreadState::kWaiting : ThreadState::kReady;
     entry.since = has_run ? std::optional(left_at) : std::nullopt;
     if (has_run && saved != nullptr && parked_ == ParkedStacks::kRead) {
       image = copy_suspended_stack(saved, thread.stack.memory());

@@ -31,7 +31,7 @@ constinit bool has_reporter BOBBIN_GUARDED_BY(stalls_lock) = false;
 constinit std::atomic<std::uint32_t> unreported_stalls{0};  // queued, or in the reporter's hands; a futex
 
 SourceStack programs_innermost_frames(SourceStack stack) {
-  std::erase_if(stack, [](const SourceFrame& frame) { return frame.is_in_runtime(); });
+  std::erase_if(stack, [](const SourceFrame& frame) { return frame.is_in_runtime; });
   stack.resize(std::min(stack.size(), kFramesInShortReport));
   return stack;
 }

@@ -26,6 +26,14 @@ bool starts_with_any(std::string_view text, std::span<const std::string_view> pr
   return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return text.starts_with(prefix); });
 }
 
+// With little debug information an inlined function has no namespace, so only its file tells whose it is.
+bool is_runtime_file(std::string_view path) noexcept {
+  constexpr std::string_view kThisFile = __FILE__;
+  constexpr std::string_view kSources = kThisFile.substr(0, kThisFile.rfind("diag/"));
+  return (kSources.starts_with('/') && path.starts_with(kSources)) ||
+         path.find("/include/bobbin/") != std::string_view::npos || path.find("/c++/") != std::string_view::npos;
+}
+
 // `frames` are those of one address, so the last is the function and the others are inlined in it.
 void remove_plumbing(SourceStack& frames) {
   const auto is_plumbing = [](const SourceFrame& frame) { return starts_with_any(frame.function, kPlumbing); };
@@ -69,10 +77,6 @@ const char* linkage_name(Dwarf_Die& function) noexcept {
 
 std::string SourceFrame::compact() const { return fmt::format("{}({})", function, place.substr(place.rfind('/') + 1)); }
 
-bool SourceFrame::is_in_runtime() const noexcept {
-  return is_in_system_library || starts_with_any(function, kRuntimePrefixes);
-}
-
 Symboliser::Symboliser(const Modules& modules) : modules_(modules), index_(std::make_unique<DebugIndex>()) {}
 
 Symboliser::~Symboliser() = default;
@@ -112,7 +116,8 @@ SourceStack Symboliser::frames_at(std::uintptr_t address) {
   frames.push_back({.function = symbol != nullptr ? function_name_of_symbol(symbol) : "", .place = std::move(place)});
   const std::string place_in_module = modules_.place_of(address);
   for (SourceFrame& frame : frames) {
-    frame.is_in_system_library = starts_with_any(place_in_module, kSystemLibraries);
+    frame.is_in_runtime = starts_with_any(place_in_module, kSystemLibraries) ||
+                          starts_with_any(frame.function, kRuntimePrefixes) || is_runtime_file(frame.place);
     if (frame.function.empty()) frame.function = "??";
     if (frame.place.empty()) frame.place = place_in_module;
   }

@@ -17,13 +17,10 @@ struct SourceFrame {
   std::string function;  // "??" if it is unknown
   std::string place;     // path:line, or else library+offset
   bool is_inlined = false;
-  bool is_in_system_library = false;
+  bool is_in_runtime = false;  // in bobbin, or in the C or C++ library
 
   /// As the JDK writes one: function(file:line), without the file's folder.
   [[nodiscard]] std::string compact() const;
-
-  /// Whether it is in bobbin, or in the C or C++ library.
-  [[nodiscard]] bool is_in_runtime() const noexcept;
 };
 
 using SourceStack = std::vector<SourceFrame>;

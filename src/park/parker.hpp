@@ -75,11 +75,11 @@ class Parker : public StopListener {
             .is_timed = is_timed_.load(std::memory_order_relaxed)};
   }
 
-  /// Whether something has come that the thread has yet to look at. Any thread may ask.
-  [[nodiscard]] bool has_news() const noexcept { return (state_.load(std::memory_order_relaxed) & kNews) != 0; }
-
   /// Whether the thread is leaving its carrier or has left it, and nothing has come. Any thread may ask.
   [[nodiscard]] bool is_unmounted() const noexcept { return state_.load(std::memory_order_relaxed) == kUnmounted; }
+
+  /// Whether the wait blocks the platform thread, and nothing has come. Any thread may ask.
+  [[nodiscard]] bool is_blocked() const noexcept { return state_.load(std::memory_order_relaxed) == kBlocked; }
 
   [[nodiscard]] WaitNode& node() noexcept { return node_; }
 
@@ -92,6 +92,8 @@ class Parker : public StopListener {
 
   /// Makes runnable a thread whose try_mark_unmounted() succeeded. Called once for each.
   virtual void resume() noexcept {}
+
+  [[nodiscard]] bool has_news() const noexcept { return (state_.load(std::memory_order_relaxed) & kNews) != 0; }
 
   /// For suspend(): the thread is about to leave its carrier. Returns false if news came first.
   [[nodiscard]] bool try_mark_unmounted() noexcept { return try_mark(kUnmounted); }

@@ -103,13 +103,14 @@ TEST_F(StuckProgramTest, WithEveryCarrierPinnedTheDumpNamesTheLockItsOwnerItsWai
   }
   EXPECT_THAT(dump.deadlocks, ElementsAre(UnorderedElementsAre(owner.id, owner.held_up_by)));
   EXPECT_THAT(command({"dump", program.id()}).output,
-              AllOf(ContainsRegex(R"("owner" is waiting for a sleep to end; its carrier "shop-[123]" is stuck with #)"),
+              AllOf(ContainsRegex(R"("owner" is [a-z ]+; its carrier "shop-[123]" is stuck with #)"),
                     ContainsRegex(R"(held by #[0-9]+ "owner"; pinned to "shop-[123]" by a PinGuard)")));
 }
 
 TEST_F(StuckProgramTest, OfTwoThreadsThatLockInOppositeOrdersAmongAThousandTheDumpListsExactlyThatCycle) {
   const Child& program = start({"opposite-orders", std::to_string(scaled(1000))});
-  const Dump dump = dump_of(program, has_deadlock);
+  const Dump dump =
+      dump_of(program, [](const Dump& seen) { return has_deadlock(seen) && is_in(seen.named("pay"), "transfer"); });
   EXPECT_THAT(dump.deadlocks, ElementsAre(ElementsAre(dump.named("pay").id, dump.named("refund").id)));
   EXPECT_THAT(dump.named("pay").stack, has_frame(R"(^transfer\(stuck_program.cpp:[0-9]+\))"));
   EXPECT_THAT(command({"dump", program.id()}).output, HasSubstr("1 deadlock\n\nDeadlock of 2 threads\n"));

@@ -120,6 +120,7 @@ void trap(int count) {
   for (int i = 0; i < count; ++i) scheduler.start({.name = "guest"}, [&] { await_order(all); }).detach();
   const auto spring = [&] {
     all.wait();
+    bobbin::this_thread::yield();
     static_cast<void>(std::raise(SIGTRAP));
   };
   scheduler.start({.name = "trapper\033[2J"}, spring).join();

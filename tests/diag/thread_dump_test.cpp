@@ -37,7 +37,7 @@ TEST(ThreadDumpTest, ShowsBothKindsOfThreadWithTheirWaitAndItsFileAndLine) {
   const auto are_there = [](const Dump& dump) {
     const DumpedThread worker = dump.named("a pool with a long name-thread-1");
     return is_waiting(dump.named("guest")) && is_waiting(worker) && is_in(worker, "wait_at_latch") &&
-           dump.named("guest").carrier.empty();
+           is_in(dump.named("guest"), "wait_at_latch");
   };
   dump_when(are_there);
   this_thread::sleep_for(50ms);
