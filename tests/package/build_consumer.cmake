@@ -12,7 +12,7 @@ if(INSTALL_FROM)
   file(RENAME "${SCRATCH}/installed" "${SCRATCH}/moved")  # The package must not remember where it was installed.
   set(options "-DCMAKE_PREFIX_PATH=${SCRATCH}/moved")
 else()
-  set(options "-DSUBPROJECT=${SUBPROJECT}" -DBUILD_SHARED_LIBS=ON)
+  set(options "-DSUBPROJECT=${SUBPROJECT}" -DBUILD_SHARED_LIBS=ON -DCMAKE_UNITY_BUILD=ON)
 endif()
 
 run("${CMAKE_COMMAND}" -S "${CMAKE_CURRENT_LIST_DIR}/consumer" -B "${SCRATCH}/build" -G "${GENERATOR}"
