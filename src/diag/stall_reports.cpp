@@ -56,8 +56,8 @@ struct StackReader {
 };
 
 void report_batch(std::vector<Stall>& stalls, TracePinned tracing, std::optional<StackReader>& reader) {
-  std::vector<pid_t> carriers;
-  for (const Stall& stall : stalls) carriers.push_back(stall.kernel_id);
+  std::vector<pid_t> carriers(stalls.size());
+  std::ranges::transform(stalls, carriers.begin(), &Stall::kernel_id);
   std::ranges::sort(carriers);
   carriers.erase(std::ranges::unique(carriers).begin(), carriers.end());
   const std::vector<ThreadSample> samples = sample_threads(carriers);

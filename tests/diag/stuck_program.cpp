@@ -29,7 +29,7 @@ using bobbin::this_thread::sleep_for;
 
 // Nothing is destroyed, since a destructor would wait for the threads that are stuck.
 template <class T, class... Arguments>
-T& lasting(Arguments... arguments) {
+T& lasting(const Arguments&... arguments) {
   static std::vector<T*>& kept = *new std::vector<T*>();
   return *kept.emplace_back(new T(arguments...));
 }

@@ -196,17 +196,17 @@ TEST(ThreadDumpTest, NamesStayText) {
 
 TEST(ThreadDumpTest, MissesNoLastingThreadWhileOthersComeAndGoAndMayBeCalledOnASmallStack) {
   Scheduler scheduler(two_carriers());
-  std::vector<VirtualThread> threads;
   Latch began(static_cast<std::ptrdiff_t>(scaled(500)));
-  for (std::size_t i = 0; i < scaled(500); ++i) {
-    threads.push_back(scheduler.start({.name = "lasting"}, [&] {
+  std::vector<VirtualThread> threads(scaled(500));
+  for (VirtualThread& thread : threads) {
+    thread = scheduler.start({.name = "lasting"}, [&] {
       began.count_down();
       for (;; this_thread::sleep_for(10ms)) {
         TaskScope scope;
         auto child = scope.fork([] { this_thread::yield(); });
         scope.join();
       }
-    }));
+    });
   }
   began.wait();
   for (int round = 0; round < 3; ++round) {
