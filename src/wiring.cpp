@@ -6,6 +6,7 @@
 #include <bobbin/pool/work_stealing_pool.hpp>
 
 #include "diag/control.hpp"
+#include "diag/exit_recording.hpp"
 #include "diag/stall_reports.hpp"
 #include "offload/offload_lane.hpp"
 #include "park/wait_queue.hpp"
@@ -30,7 +31,10 @@ void await_armed_timers(const std::atomic<std::uint32_t>& count, std::uint32_t s
 
 void announce_armed_timer(const std::atomic<std::uint32_t>& count) noexcept { wake_all(&count); }
 
-void start_diagnostics() { start_control_socket(); }
+void start_diagnostics() {
+  record_until_exit();
+  start_control_socket();
+}
 
 void report_stall(Stall stall, TracePinned tracing) { report_with_stack(std::move(stall), tracing); }
 

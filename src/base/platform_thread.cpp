@@ -10,6 +10,7 @@
 
 #include "base/fork_guard.hpp"
 #include "base/system_call.hpp"
+#include "base/system_files.hpp"
 #include "base/terminal.hpp"
 
 namespace bobbin::detail {
@@ -38,6 +39,14 @@ std::string kernel_thread_name() {
   std::array<char, 16> name{};
   system_call(SYS_prctl, PR_GET_NAME, name.data());
   return name.data();
+}
+
+// The state follows the thread's name, which is in brackets and may hold anything.
+std::optional<bool> is_runnable(pid_t thread) {
+  const std::string status = read_system_file(fmt::format("/proc/self/task/{}/stat", thread));
+  const std::size_t end_of_name = status.rfind(')');
+  if (end_of_name == std::string::npos) return std::nullopt;
+  return status.compare(end_of_name, 3, ") R") == 0;
 }
 
 }  // namespace bobbin::detail

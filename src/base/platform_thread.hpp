@@ -1,6 +1,9 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <functional>
+#include <optional>
 #include <string>
 #include <thread>
 
@@ -14,5 +17,9 @@ namespace bobbin::detail {
 void set_kernel_thread_name(const std::string& name) noexcept;
 
 [[nodiscard]] std::string kernel_thread_name();
+
+/// Whether a thread of this process runs or waits for a CPU. Without /proc, or a descriptor to read it with, it is
+/// unknown.
+[[nodiscard]] std::optional<bool> is_runnable(pid_t thread);
 
 }  // namespace bobbin::detail

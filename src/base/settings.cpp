@@ -58,6 +58,13 @@ std::string control_dir_setting() {
       fmt::format("BOBBIN_CONTROL_DIR is {}, but must be an absolute path", detail::quoted(value)));
 }
 
+std::string record_setting() {
+  const char* value = secure_getenv("BOBBIN_RECORD");
+  return value != nullptr ? value : "";
+}
+
+std::string record_events_setting() { return value_of("BOBBIN_RECORD_EVENTS"); }
+
 std::optional<std::chrono::milliseconds> pinned_threshold_setting() {
   const std::optional<std::uint64_t> number = number_of("BOBBIN_PINNED_THRESHOLD_MS");
   if (!number) return std::nullopt;

@@ -29,6 +29,12 @@ enum class ControlSocket : std::uint8_t { kAuto, kOn, kOff };
 /// BOBBIN_CONTROL_DIR: an absolute path, taken as it is, under which control sockets are kept. /tmp by default.
 [[nodiscard]] std::string control_dir_setting();
 
+/// BOBBIN_RECORD: the file, taken as it is, that gets a recording at exit. Empty if there is none.
+[[nodiscard]] std::string record_setting();
+
+/// BOBBIN_RECORD_EVENTS: what that recording has beyond the default events.
+[[nodiscard]] std::string record_events_setting();
+
 /// BOBBIN_PINNED_THRESHOLD_MS: how long a thread holds its carrier before that is reported.
 [[nodiscard]] std::optional<std::chrono::milliseconds> pinned_threshold_setting();
 

@@ -5,9 +5,11 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <cstddef>
 #include <cstring>
 
+#include "base/failure.hpp"
 #include "base/owned_descriptor.hpp"
 
 namespace bobbin::detail {
@@ -22,6 +24,14 @@ std::string read_system_file(const std::string& path) {
     text.append(chunk.data(), static_cast<std::size_t>(size));
   }
   return text;
+}
+
+void write_all(int descriptor, std::string_view text, std::string_view action) {
+  while (!text.empty()) {
+    const long size = system_call(SYS_write, descriptor, text.data(), text.size());
+    if (size < 0 && size != -EINTR) throw_system_error(error_of(size), action);
+    if (size > 0) text.remove_prefix(static_cast<std::size_t>(size));
+  }
 }
 
 std::vector<std::string> list_folder(const std::string& path) {

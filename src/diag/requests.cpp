@@ -12,6 +12,7 @@
 #include "base/terminal.hpp"
 #include "diag/dump_formats.hpp"
 #include "diag/inventory.hpp"
+#include "diag/monitor_requests.hpp"
 
 namespace bobbin::detail {
 namespace {
@@ -40,8 +41,10 @@ struct RequestHandler {
 };
 
 constexpr RequestHandler kRequestHandlers[]{
-    {"summary", answer_summary},
-    {"dump", answer_dump},
+    {"summary", answer_summary},     {"dump", answer_dump},
+    {"lease", answer_lease},         {"release", answer_release},
+    {"recording", answer_recording}, {"reading", answer_reading},
+    {"observe", answer_observe},     {"observations", answer_observations},
 };
 
 }  // namespace

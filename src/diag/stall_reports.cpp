@@ -97,20 +97,19 @@ void report_stalls(TracePinned tracing) noexcept {
   }
 }
 
-// A short program could otherwise end before its one stall is printed.
-void finish_printing_stalls() {
+}  // namespace
+
+void await_stall_reports() {
   const Deadline give_up = real_now() + kLongestWaitAtExit;
   while (const std::uint32_t left = is_forked_child() ? 0 : unreported_stalls.load()) {
     if (!futex_wait(unreported_stalls, left, give_up)) return;
   }
 }
 
-}  // namespace
-
 void report_with_stack(Stall stall, TracePinned tracing) {
   static constinit std::atomic<bool> finishes_at_exit{false};
   if (tracing != TracePinned::kOff && !finishes_at_exit.exchange(true)) {
-    static_cast<void>(std::atexit(finish_printing_stalls));
+    static_cast<void>(std::atexit(await_stall_reports));  // a short program could end before its stall is printed
   }
   try {
     const LockGuard guard(stalls_lock);

@@ -9,4 +9,7 @@ namespace bobbin::detail {
 /// the caller does it, with no stack.
 void report_with_stack(Stall stall, TracePinned tracing);
 
+/// Blocks until those in hand have been reported, or for two seconds.
+void await_stall_reports();
+
 }  // namespace bobbin::detail

@@ -68,6 +68,7 @@ void BoundedCore::apply_policy(Job& job, Refusal refusal) {
     const LockGuard guard(lock_);
     ++counts_.rejected;
   }
+  report_rejection(refusal.why());
   if (block != nullptr || std::holds_alternative<AbortPolicy>(policy_)) throw Rejected(explain(refusal));
   if (const auto* handler = std::get_if<RejectionHandler>(&policy_)) {
     Handover::call(*handler, job);
@@ -95,7 +96,9 @@ bool BoundedCore::evict_for(const Job& job, const Refusal& refusal) {
     ++counts_.rejected;
     evicted = Job(oldest);
   }
-  discard(evicted, refusal, "a newer one needed its place");
+  constexpr std::string_view kWhy = "a newer one needed its place";
+  report_rejection(kWhy);
+  discard(evicted, refusal, kWhy);
   return true;
 }
 
@@ -104,8 +107,7 @@ void BoundedCore::discard(Job& job, const Refusal& refusal, std::string_view why
 }
 
 std::string BoundedCore::explain(const Refusal& refusal, std::string_view why) const {
-  if (why.empty()) why = refusal.cause == Refusal::Cause::kShutDown ? "it is shut down" : "it is full";
-  if (refusal.cause == Refusal::Cause::kNoThread) why = "it has no thread for it";
+  if (why.empty()) why = refusal.why();
   const std::string capacity = capacity_ == kUnbounded ? "" : fmt::format(" of {}", capacity_);
   const std::string failure = refusal.thread_failure.empty() ? "" : "; starting one failed: " + refusal.thread_failure;
   return rejection_text(fmt::format("{} ({}{} queued, {} of {} threads busy{})", why, refusal.queued, capacity,

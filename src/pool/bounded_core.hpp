@@ -29,6 +29,12 @@ class BoundedCore : public ServiceCore {
     std::size_t queued;
     Bell::Rings room_seen;
     std::string thread_failure{};
+
+    /// Completes "because ...".
+    [[nodiscard]] std::string_view why() const noexcept {
+      if (cause == Cause::kNoThread) return "it has no thread for it";
+      return cause == Cause::kShutDown ? "it is shut down" : "it is full";
+    }
   };
 
   /// Throws std::invalid_argument, naming `options_type`, for an empty handler.

@@ -33,6 +33,8 @@ struct ExecutorProfile {
   Growth growth = Growth::kBeforeQueueing;
   std::optional<Duration> max_queue_delay{};
 
+  std::size_t managed_blocks = 0;  // in progress
+
   std::uint64_t owner = 0;  // the thread that made a scope
 
   /// The object of a wait that lasts until every task has ended. Null if there is none.

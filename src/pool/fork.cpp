@@ -71,10 +71,13 @@ void ForkNode::throw_joined() { throw std::logic_error("ForkedTask::join: called
 
 ManagedBlock::ManagedBlock() : worker_(current_worker) {
   if (worker_ != nullptr && !worker_->begin_managed_block()) worker_ = nullptr;
+  if (worker_ != nullptr) worker_->pool.managed_blocks.fetch_add(1, std::memory_order_relaxed);
 }
 
 ManagedBlock::~ManagedBlock() {
-  if (worker_ != nullptr) worker_->after_blocking();
+  if (worker_ == nullptr) return;
+  worker_->pool.managed_blocks.fetch_sub(1, std::memory_order_relaxed);
+  worker_->after_blocking();
 }
 
 }  // namespace bobbin::detail

@@ -91,6 +91,7 @@ void PoolCore::drop_job(Worker& worker, Job job, const std::exception_ptr& why) 
       ++counts_.failed;
     }
   }
+  if (is_shed) report_rejection("it had queued for too long");
   job.abandon(why, is_shed ? IfUnread::kKeepQuiet : IfUnread::kReport);
   const LockGuard guard(lock_);
   unassign(worker);

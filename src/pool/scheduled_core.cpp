@@ -38,7 +38,7 @@ void ScheduledCore::schedule(Job& job, Duration delay, Recurrence recurrence) {
   const Deadline due = deadline_after(delay);
   Timetable spare{{Turn(), Booking{&job.node(), recurrence}}};
   const std::string failure = add_worker();
-  {
+  try {
     const LockGuard guard(lock_);
     if (is_shutdown() || counts_.threads == 0) {
       ++counts_.rejected;
@@ -47,6 +47,9 @@ void ScheduledCore::schedule(Job& job, Duration delay, Recurrence recurrence) {
           fmt::format("{} ({} queued, {} of {} threads busy)", why, queued(), counts_.active, counts_.threads)));
     }
     book(job, spare.extract(spare.begin()), due);
+  } catch (const Rejected&) {
+    report_rejection(is_shutdown() ? "it is shut down" : "it cannot start a thread");
+    throw;
   }
   job = {};
 }

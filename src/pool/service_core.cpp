@@ -7,7 +7,9 @@
 
 #include <bobbin/base/errors.hpp>
 
+#include "base/clock.hpp"
 #include "base/terminal.hpp"
+#include "task/report_event.hpp"
 #include "trace/upcalls.hpp"
 
 namespace bobbin::detail {
@@ -17,6 +19,11 @@ std::string name_or_number(std::string name, const char* kind) {
   static constinit std::atomic<std::uint64_t> unnamed{0};
   if (name.empty()) name = fmt::format("{}-{}", kind, unnamed.fetch_add(1, std::memory_order_relaxed) + 1);
   return name;
+}
+
+std::string_view word_for(JobOutcome outcome) noexcept {
+  if (outcome == JobOutcome::kCompleted) return "completed";
+  return outcome == JobOutcome::kFailed ? "failed" : "cancelled";
 }
 
 }  // namespace
@@ -120,9 +127,11 @@ void ServiceCore::start_platform_thread(const std::shared_ptr<Runner>& runner, s
 
 bool ServiceCore::run(Runner& runner, Job& job, Sampler& runs) noexcept {
   const Sample start = timings_.note_start(job.node(), runs);
+  const Deadline span_start = is_wanted(EventKind::kTaskSpan) ? real_now() : kNever;
   bool is_free = false;
   const bool repeats = job.run([&](JobEnd& end) {
     timings_.note_end(start);
+    if (span_start != kNever) report_event(EventKind::kTaskSpan, name_, word_for(end.outcome), span_start);
     after_task(end);
     is_free = !end.has_stage;
     const LockGuard guard(lock_);
@@ -155,6 +164,7 @@ void ServiceCore::fail_stranded_jobs(const std::string& cause) noexcept {
     return Job(job);
   };
   while (Job job = next_stranded()) {
+    report_rejection("it cannot start a thread");
     job.fail(std::make_exception_ptr(Rejected(rejection_text("it cannot start a thread: " + cause))));
   }
   try_terminate();
@@ -169,6 +179,10 @@ void ServiceCore::try_terminate() noexcept {
   }
   on_termination();
   terminated_.set();
+}
+
+void ServiceCore::report_rejection(std::string_view why) const noexcept {
+  report_event(EventKind::kTaskRejected, name_, why);
 }
 
 std::string ServiceCore::rejection_text(std::string_view why) const {

@@ -125,6 +125,9 @@ class ServiceCore : public ExecutorCore, public std::enable_shared_from_this<Ser
 
   void try_terminate() noexcept;
 
+  /// Publishes a task that has been counted as rejected, under no lock. `why` completes "because ...".
+  void report_rejection(std::string_view why) const noexcept;
+
   /// How a Rejected begins.
   [[nodiscard]] std::string rejection_text(std::string_view why) const;
 

@@ -37,7 +37,7 @@ void StealingCore::accept(Job& job) {
 }
 
 // Leaves a job that is cancelled already with the caller.
-void StealingCore::enqueue(Job& job) {
+void StealingCore::enqueue(Job& job) try {
   const bool is_own = current_worker != nullptr && &current_worker->pool == this;
   const LockGuard guard(lock_);
   if (state_ == State::kStopping || (is_shutdown() && !is_own)) {
@@ -53,6 +53,9 @@ void StealingCore::enqueue(Job& job) {
   line_.push(*job.release());
   line_.open_intake();
   publish_shared_work();
+} catch (const Rejected&) {
+  report_rejection("it is shut down");
+  throw;
 }
 
 ExecutorStats StealingCore::stats() const {
@@ -66,6 +69,7 @@ void StealingCore::fill_in(ExecutorProfile& profile) const noexcept {
   profile.kind = ExecutorKind::kWorkStealing;
   profile.core_size = parallelism_;
   profile.max_size = crew_.capacity();
+  profile.managed_blocks = managed_blocks.load(std::memory_order_relaxed);
 }
 
 void StealingCore::share(ForkNode& fork) noexcept {

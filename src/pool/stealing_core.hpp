@@ -40,6 +40,8 @@ class StealingCore : public ServiceCore {
   /// For a managed_block() that would leave no worker running and no spare. Throws Rejected if the options say so.
   void refuse_last_thread() const;
 
+  std::atomic<std::size_t> managed_blocks{0};  // in progress; relaxed, since it is only reported
+
  protected:
   void fill_in(ExecutorProfile& profile) const noexcept override;
 

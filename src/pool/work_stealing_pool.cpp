@@ -10,7 +10,9 @@
 #include "offload/offload_lane.hpp"
 #include "park/bell.hpp"
 #include "pool/stealing_core.hpp"
+#include "task/report_event.hpp"
 #include "trace/publish.hpp"
+#include "trace/recorder.hpp"
 
 namespace bobbin {
 namespace detail {
@@ -50,14 +52,12 @@ class CommonCore final : public StealingCore {
 
   // The worker is in the middle of a wait, so the listeners run elsewhere.
   void on_task_blocked(WaitReason reason) noexcept override {
-    if (!has_subscribers()) return;
     try {
-      const Event event{.kind = EventKind::kCommonPoolBlocked,
-                        .thread_id = current_context().id,
-                        .thread_name = *current_context().name,
-                        .source = name(),
-                        .reason = std::string("waiting for ").append(name_of(reason))};
-      OwnedWork report = make_work([event] { publish(event); });
+      const std::string waiting = std::string("waiting for ").append(name_of(reason));
+      const EventView event = event_of_caller(EventKind::kCommonPoolBlocked, name(), waiting);
+      record(event);
+      if (!has_subscriber(event.kind)) return;
+      OwnedWork report = make_work([copy = event.copy()] { tell_subscribers(copy); });
       blocking_lane().post(*report);
       std::ignore = report.release();
     } catch (const std::exception&) {

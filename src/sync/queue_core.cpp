@@ -10,6 +10,8 @@
 #include <bobbin/sync/detail/queue_core.hpp>
 
 #include "sync/queue_waiter.hpp"
+#include "task/thread_context.hpp"
+#include "trace/observation.hpp"
 
 namespace bobbin::detail {
 namespace {
@@ -27,9 +29,16 @@ void serve_taker(QueueWaiter& taker, QueueOffer offer) {
   taker.signal();
 }
 
+void observe(const QueueCore& queue, QueueUse use) noexcept {
+  if (observation.follows_queues.load(std::memory_order_relaxed) && current_context().is_virtual) [[unlikely]] {
+    note_queue_use(&queue, current_context().id, use);
+  }
+}
+
 }  // namespace
 
 bool QueueCore::put(QueueOffer offer, Patience patience) {
+  observe(*this, QueueUse::kPut);
   if (patience) yield_if_slice_is_over();
   for (QueueEnd end = QueueEnd::kBack;; end = QueueEnd::kFront) {
     QueueWaiter* taker = nullptr;
@@ -58,6 +67,7 @@ bool QueueCore::put(QueueOffer offer, Patience patience) {
 }
 
 QueueItem* QueueCore::take(Patience patience) {
+  if (patience) observe(*this, QueueUse::kTake);
   if (patience) yield_if_slice_is_over();
   for (QueueEnd end = QueueEnd::kBack;; end = QueueEnd::kFront) {
     QueueItem* item = nullptr;

@@ -87,7 +87,7 @@ class LocalValues {
   std::size_t next_sweep_ = kFirstSweep;
 };
 
-LocalKey::LocalKey() noexcept {
+LocalKey::LocalKey(std::source_location place) noexcept : place_(place) {
   const LockGuard guard(keys_lock);
   id_ = ++last_key_id;
   live_keys.push_back(*this);
@@ -114,6 +114,11 @@ LocalValue& LocalKey::adopt(std::unique_ptr<LocalValue> value) const {
   if (LocalValue* existing = find()) return *existing;  // made meanwhile, by the initial function or a destructor
   value->key = id_;
   return context.locals->insert(std::move(value));
+}
+
+void for_each_local_key(FunctionRef<void(LocalKey&)> visit) {
+  const LockGuard guard(keys_lock);
+  for (LocalKey& key : live_keys) visit(key);
 }
 
 void destroy_local_values(ThreadContext& context) noexcept {

@@ -11,6 +11,7 @@
 #include "base/failure.hpp"
 #include "base/never_destroyed.hpp"
 #include "base/terminal.hpp"
+#include "task/report_event.hpp"
 
 namespace bobbin {
 namespace {
@@ -44,6 +45,7 @@ void set_uncaught_handler(std::function<void(std::exception_ptr)> handler) {
 }
 
 void detail::report_uncaught(const std::exception_ptr& error) noexcept {
+  report_failure(EventKind::kFailureLost, {}, error);
   const StopShield shield;
   const SharedHandler handler = current_handler();
   if (!handler) {

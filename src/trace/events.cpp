@@ -7,7 +7,9 @@
 #include "base/failure.hpp"
 #include "base/futex.hpp"
 #include "base/terminal.hpp"
+#include "trace/event_demand.hpp"
 #include "trace/publish.hpp"
+#include "trace/recorder.hpp"
 
 namespace bobbin {
 namespace detail {
@@ -17,6 +19,7 @@ namespace detail {
 class Subscriber : public ListNode<Subscriber> {
  public:
   std::function<void(const Event&)> listener;
+  EventSet kinds = 0;
   std::atomic<std::uint32_t> calls{0};  // atomic only to be a futex
   bool leaving = false;
 };
@@ -36,12 +39,24 @@ void call(const Subscriber& subscriber, const Event& event) noexcept {
   }
 }
 
-}  // namespace
-
-bool has_subscribers() noexcept {
-  const LockGuard guard(subscribers_lock);
-  return !subscribers.empty();
+void announce_subscribers() noexcept BOBBIN_REQUIRES(subscribers_lock) {
+  EventSet kinds = 0;
+  for (const Subscriber& subscriber : subscribers) kinds |= subscriber.kinds;
+  set_subscribed_events(kinds);
 }
+
+std::unique_ptr<Subscriber> subscribe(EventSet kinds, std::function<void(const Event&)> listener) {
+  if (!listener) throw std::invalid_argument("EventSubscription: the listener is empty");
+  auto subscriber = std::make_unique<Subscriber>();
+  subscriber->listener = std::move(listener);
+  const LockGuard guard(subscribers_lock);
+  subscriber->kinds = kinds;
+  subscribers.push_back(*subscriber);
+  announce_subscribers();
+  return subscriber;
+}
+
+}  // namespace
 
 std::optional<Duration> chosen_pinned_threshold() noexcept {
   const std::chrono::nanoseconds chosen(threshold_nanoseconds.load());
@@ -49,9 +64,14 @@ std::optional<Duration> chosen_pinned_threshold() noexcept {
 }
 
 void publish(const Event& event) noexcept {
+  record(EventView::of(event));
+  tell_subscribers(event);
+}
+
+void tell_subscribers(const Event& event) noexcept {
   const LockGuard guard(subscribers_lock);
   for (Subscriber& subscriber : subscribers) {
-    if (subscriber.leaving) continue;
+    if (subscriber.leaving || !contains(subscriber.kinds, event.kind)) continue;
     ++subscriber.calls;
     subscribers_lock.unlock();
     call(subscriber, event);
@@ -67,11 +87,13 @@ void set_pinned_threshold(Duration threshold) noexcept {
 }
 
 EventSubscription::EventSubscription(std::function<void(const Event&)> listener)
-    : subscriber_(std::make_unique<detail::Subscriber>()) {
-  if (!listener) throw std::invalid_argument("EventSubscription: the listener is empty");
-  subscriber_->listener = std::move(listener);
-  const detail::LockGuard guard(detail::subscribers_lock);
-  detail::subscribers.push_back(*subscriber_);
+    : subscriber_(detail::subscribe(detail::kDefaultEvents, std::move(listener))) {}
+
+EventSubscription::EventSubscription(std::initializer_list<EventKind> kinds,
+                                     std::function<void(const Event&)> listener) {
+  detail::EventSet set = 0;
+  for (const EventKind kind : kinds) set |= detail::set_of(kind);
+  subscriber_ = detail::subscribe(set, std::move(listener));
 }
 
 EventSubscription::~EventSubscription() {
@@ -83,6 +105,7 @@ EventSubscription::~EventSubscription() {
     detail::subscribers_lock.lock();
   }
   detail::subscribers.remove(*subscriber_);
+  detail::announce_subscribers();
 }
 
 }  // namespace bobbin

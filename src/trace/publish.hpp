@@ -6,10 +6,11 @@
 
 namespace bobbin::detail {
 
-/// Calls every subscriber, so the caller holds no internal lock. A virtual thread is pinned for the call.
-void publish(const Event& event) noexcept;
+/// Calls those who have subscribed to its kind, so the caller holds no internal lock. A virtual thread must be pinned.
+void tell_subscribers(const Event& event) noexcept;
 
-[[nodiscard]] bool has_subscribers() noexcept;
+/// Records it, and then tell_subscribers().
+void publish(const Event& event) noexcept;
 
 /// What set_pinned_threshold() was last given.
 [[nodiscard]] std::optional<Duration> chosen_pinned_threshold() noexcept;

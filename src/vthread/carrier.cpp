@@ -5,6 +5,7 @@
 
 #include "base/futex.hpp"
 #include "base/platform_thread.hpp"
+#include "task/report_event.hpp"
 #include "vthread/overflow.hpp"
 #include "vthread/scheduler_core.hpp"
 #include "vthread/watchdog.hpp"
@@ -165,6 +166,7 @@ bool Carrier::try_begin(ThreadControl& thread) noexcept {
   } catch (const std::exception&) {
     failure = std::current_exception();
   }
+  report_failure(EventKind::kVirtualThreadSubmitFailed, scheduler_.name(), failure);
   std::exchange(thread.body, nullptr)->drop(failure);
   clear_up_after(thread);
   return false;

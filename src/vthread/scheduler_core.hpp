@@ -35,6 +35,7 @@ class SchedulerCore : public ListNode<SchedulerCore>, Immovable {
   [[nodiscard]] SchedulerOptions options() const {
     return {.name = name_, .carriers = parallelism_, .max_spares = max_spares_};
   }
+  [[nodiscard]] const std::string& name() const noexcept { return name_; }
   [[nodiscard]] Balancer& balancer() noexcept { return balancer_; }
   [[nodiscard]] SchedulerStats stats() const noexcept;
 

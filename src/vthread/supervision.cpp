@@ -8,6 +8,7 @@
 
 #include <bobbin/base/errors.hpp>
 
+#include "base/clock.hpp"
 #include "vthread/carrier.hpp"
 #include "vthread/scheduler_core.hpp"
 
@@ -73,7 +74,8 @@ void SchedulerCore::keep_parallelism(std::size_t healthy, std::vector<Event>& ev
     lacks_spare_ = false;
   } catch (const std::exception& error) {
     if (std::exchange(lacks_spare_, true)) return;
-    events.push_back({.kind = EventKind::kSpareCarrierFailed, .source = name_, .reason = error.what()});
+    events.push_back(
+        {.kind = EventKind::kSpareCarrierFailed, .time = real_now(), .source = name_, .reason = error.what()});
   }
 }
 

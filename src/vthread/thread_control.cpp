@@ -6,6 +6,7 @@
 #include "base/fork_guard.hpp"
 #include "base/system_call.hpp"
 #include "task/local_values.hpp"
+#include "task/report_event.hpp"
 #include "vthread/carrier.hpp"
 
 namespace bobbin::detail {
@@ -19,11 +20,16 @@ ThreadControl::ThreadControl(StackClass stack_class) noexcept : stack_size(stack
 ThreadControl::~ThreadControl() { delete context.name; }
 
 void ThreadControl::run_body() noexcept {
+  if (is_wanted(EventKind::kVirtualThreadStart)) report_event(EventKind::kVirtualThreadStart, carrier->name());
   {
     const StopBinding binding(&stop);
     std::exchange(body, nullptr)->run();
   }
   destroy_local_values(context);
+  if (is_wanted(EventKind::kVirtualThreadEnd)) [[unlikely]] {
+    report_event(EventKind::kVirtualThreadEnd, carrier->name());
+    destroy_local_values(context);  // a listener may have used one
+  }
   if (is_forked_child()) std::_Exit(0);  // it was the child's only thread
 }
 

@@ -8,6 +8,7 @@
 #include <bobbin/vthread/virtual_thread.hpp>
 
 #include "base/fork_guard.hpp"
+#include "task/report_event.hpp"
 #include "vthread/carrier.hpp"
 #include "vthread/scheduler_core.hpp"
 
@@ -34,10 +35,15 @@ VirtualThread start_thread(SchedulerCore* scheduler, ThreadOptions* options, Own
   }
   auto thread = std::make_unique<ThreadControl>(stack_class);
   if (options != nullptr && !options->name.empty()) thread->context.name = new std::string(std::move(options->name));
-  if (carrier != nullptr) {
-    carrier->stacks().reserve(stack_class);
-  } else {
-    static_cast<void>(StackPool::of(stack_class).reserve(1));
+  try {
+    if (carrier != nullptr) {
+      carrier->stacks().reserve(stack_class);
+    } else {
+      static_cast<void>(StackPool::of(stack_class).reserve(1));
+    }
+  } catch (const std::exception&) {
+    report_failure(EventKind::kVirtualThreadSubmitFailed, scheduler->name(), std::current_exception());
+    throw;
   }
   thread->body = body.release();
   scheduler->balancer().place(*thread, carrier != nullptr && &carrier->scheduler() == scheduler ? carrier : nullptr);

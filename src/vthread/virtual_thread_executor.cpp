@@ -158,6 +158,7 @@ class PerTaskCore final : public BoundedCore {
       on_free(thread);
       ++counts_.rejected;
     }
+    report_rejection("it cannot start a thread");
     job.fail(std::make_exception_ptr(Rejected(rejection_text("it cannot start a thread: " + describe(failure)))));
   }
 

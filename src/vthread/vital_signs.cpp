@@ -8,8 +8,8 @@
 #include <fmt/core.h>
 
 #include "base/clock.hpp"
+#include "base/platform_thread.hpp"
 #include "base/system_call.hpp"
-#include "base/system_files.hpp"
 #include "vthread/watchdog.hpp"
 
 namespace bobbin::detail {
@@ -17,15 +17,6 @@ namespace {
 
 constexpr std::chrono::milliseconds kLongestDescheduling{200};
 constexpr std::chrono::milliseconds kLeastRun{1};
-
-// The state follows the thread's name, which is in brackets and may hold anything. Without /proc, or a descriptor to
-// read it with, it is unknown.
-std::optional<bool> is_runnable(pid_t thread) {
-  const std::string status = read_system_file(fmt::format("/proc/self/task/{}/stat", thread));
-  const std::size_t end_of_name = status.rfind(')');
-  if (end_of_name == std::string::npos) return std::nullopt;
-  return status.compare(end_of_name, 3, ") R") == 0;
-}
 
 std::string reason_for_stall(const ThreadControl& thread, bool is_blocked) {
   if (const WaitReason reason = thread.wait_reason(); reason != WaitReason::kNone) {
@@ -118,6 +109,7 @@ std::optional<Event> VitalSigns::describe_stall(Roster& roster, Deadline time, b
     const ThreadControl* thread = running();
     if (thread == nullptr || turns_.load(std::memory_order_relaxed) != turns_seen_) return;
     stall = Event{.kind = EventKind::kVirtualThreadPinned,
+                  .time = turn_seen_at_.load(std::memory_order_relaxed),
                   .thread_id = thread->context.id,
                   .thread_name = thread->context.name != nullptr ? *thread->context.name : std::string(),
                   .reason = reason_for_stall(*thread, is_blocked),

@@ -9,7 +9,9 @@
 #include "base/settings.hpp"
 #include "base/terminal.hpp"
 #include "stack/stack_pool.hpp"
+#include "trace/event_demand.hpp"
 #include "trace/publish.hpp"
+#include "trace/recorder.hpp"
 #include "vthread/scheduler_core.hpp"
 
 namespace bobbin::detail {
@@ -35,7 +37,12 @@ bool tick(Deadline time, const WatchSettings& settings) noexcept {
     SchedulerCore::for_each(
         [&](SchedulerCore& scheduler) { is_active |= scheduler.supervise(time, threshold, stalls, failures); });
     for (Stall& stall : stalls) {
-      if (prints || has_subscribers()) report_stall(std::move(stall), settings.tracing);
+      // A stack costs a signal, a thread and the reading of debug information, so it is taken only if asked for.
+      if (prints || is_wanted(EventKind::kVirtualThreadPinned)) {
+        report_stall(std::move(stall), settings.tracing);
+      } else {
+        record(EventView::of(stall.event));
+      }
     }
     for (const Event& failure : failures) {
       if (prints)

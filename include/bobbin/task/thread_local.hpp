@@ -3,11 +3,13 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <source_location>
 #include <stdexcept>
 #include <utility>
 
 #include <bobbin/base/detail/immovable.hpp>
 #include <bobbin/base/detail/intrusive_list.hpp>
+#include <bobbin/task/detail/local_cost.hpp>
 
 namespace bobbin {
 namespace detail {
@@ -23,10 +25,12 @@ class LocalValue : public ListNode<LocalValue>, Immovable {
 /// The identity of a ThreadLocal.
 class LocalKey : public ListNode<LocalKey>, Immovable {
  public:
-  LocalKey() noexcept;
+  explicit LocalKey(std::source_location place) noexcept;
   ~LocalKey();
 
   [[nodiscard]] std::uint64_t id() const noexcept { return id_; }
+  [[nodiscard]] std::source_location place() const noexcept { return place_; }
+  [[nodiscard]] LocalCost& cost() noexcept { return cost_; }
 
   /// The calling thread's value, or null.
   [[nodiscard]] LocalValue* find() const noexcept;
@@ -36,6 +40,8 @@ class LocalKey : public ListNode<LocalKey>, Immovable {
 
  private:
   std::uint64_t id_;
+  std::source_location place_;
+  LocalCost cost_;
 };
 
 }  // namespace detail
@@ -49,21 +55,25 @@ class LocalKey : public ListNode<LocalKey>, Immovable {
 ///
 /// A destructor may use any ThreadLocal. One whose value is already gone builds another, which is destroyed in its
 /// turn, so two destructors must not use each other's.
+///
+/// It is a poor cache for virtual threads, each of which builds it anew. `bobbin doctor` reports that, with `place`.
 template <class T>
 class ThreadLocal {
  public:
   /// Each value starts as `T()`.
-  ThreadLocal() : initial_([] { return T(); }) {}
+  ThreadLocal(std::source_location place = std::source_location::current())
+      : initial_([] { return T(); }), key_(place) {}
 
   /// Each value starts as what `initial` returns on the thread that needs it. T need not be movable.
-  explicit ThreadLocal(std::function<T()> initial) : initial_(std::move(initial)) {
+  explicit ThreadLocal(std::function<T()> initial, std::source_location place = std::source_location::current())
+      : initial_(std::move(initial)), key_(place) {
     if (!initial_) throw std::invalid_argument("ThreadLocal: the initial function is empty");
   }
 
   /// The calling thread's value. If building it throws, the next call tries again.
   T& get() {
     detail::LocalValue* found = key_.find();
-    if (found == nullptr) found = &key_.adopt(std::make_unique<Value>(initial_));
+    if (found == nullptr) found = &build();
     return static_cast<Value*>(found)->value;
   }
 
@@ -72,6 +82,13 @@ class ThreadLocal {
     explicit Value(const std::function<T()>& initial) : value(initial()) {}
     T value;
   };
+
+  detail::LocalValue& build() {
+    const detail::LocalCost::Build measured = key_.cost().begin_build();
+    auto built = std::make_unique<Value>(initial_);
+    if (measured.start) key_.cost().end_build(measured, detail::visible_bytes_of(built->value));
+    return key_.adopt(std::move(built));
+  }
 
   std::function<T()> initial_;
   detail::LocalKey key_;

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdint>
 #include <functional>
+#include <initializer_list>
 #include <memory>
 #include <string>
 #include <vector>
@@ -23,11 +24,27 @@ enum class EventKind : std::uint8_t {
   kSpareCarrierFailed,
   /// A task has begun to wait on the common pool, outside managed_block(). Published once per task.
   kCommonPoolBlocked,
+  /// A virtual thread could not be started, for want of a stack. The thread of the event is the one that tried.
+  kVirtualThreadSubmitFailed,
+  /// An executor has refused, evicted or shed a task: one for each that ExecutorStats::rejected counts.
+  kTaskRejected,
+  /// A failure that nobody read is going to the uncaught handler.
+  kFailureLost,
+
+  // The rest happen only while a subscription or a recording asks for them.
+
+  /// Published by a virtual thread as it first runs.
+  kVirtualThreadStart,
+  /// Published by a virtual thread as it ends, after a failure too.
+  kVirtualThreadEnd,
+  /// An executor or a scope has run a task. Published before the task's future settles, with its outcome as the reason.
+  kTaskSpan,
 };
 
 /// Something that an operator would want to know of.
 struct Event {
   EventKind kind = EventKind::kVirtualThreadPinned;
+  Deadline time{};              ///< When it began, in real time.
   std::uint64_t thread_id = 0;  ///< The thread concerned, as this_thread::id() gives it, or 0.
   std::string thread_name{};
   std::string source{};                 ///< The name of the carrier, scheduler or executor.
@@ -44,12 +61,16 @@ struct Event {
 /// event off. Spare carriers start after 20 ms whatever it is. Thread-safe.
 void set_pinned_threshold(Duration threshold) noexcept;
 
-/// While it lives, `listener` is called with every event in the process, on the thread that publishes it and possibly
-/// on several at once. Keep the listener short: one thread publishes every stall, and waits for it. What the
-/// listener throws is printed.
+/// While it lives, `listener` is called with the events of the process, on the thread that publishes each and possibly
+/// on several at once. Keep the listener short: that thread waits for it, pinned if it is virtual. What the listener
+/// throws is printed.
 class [[nodiscard]] EventSubscription {
  public:
+  /// For every kind that is on by default.
   explicit EventSubscription(std::function<void(const Event&)> listener);
+
+  /// For `kinds` alone.
+  EventSubscription(std::initializer_list<EventKind> kinds, std::function<void(const Event&)> listener);
 
   /// Blocks until calls in progress have returned, so it must not be run by the listener.
   ~EventSubscription();

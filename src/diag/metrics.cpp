@@ -1,0 +1,83 @@
+#include <cmath>
+
+#include <bobbin/diag/metrics.hpp>
+
+#include "base/fork_guard.hpp"
+#include "diag/inventory.hpp"
+#include "diag/metrics_page.hpp"
+#include "trace/recorder.hpp"
+
+namespace bobbin {
+namespace detail {
+namespace {
+
+void add_executor_metrics(MetricsPage& page, const std::vector<ExecutorReport>& executors) {
+  const auto add = [&](const char* name, const char* help, auto ExecutorStats::* field) {
+    std::map<std::string, double> series;
+    for (const auto& [profile, stats] : executors) series[profile.name] += static_cast<double>(stats.*field);
+    page.add(name, help, "executor", series);
+  };
+  const auto add_limit = [&](const char* name, const char* help, std::size_t ExecutorProfile::* field) {
+    std::map<std::string, double> series;
+    for (const auto& [profile, stats] : executors) {
+      series[profile.name] += profile.*field == kUnbounded ? HUGE_VAL : static_cast<double>(profile.*field);
+    }
+    page.add(name, help, "executor", series);
+  };
+  const auto add_times = [&](const char* name, const char* help, Histogram ExecutorStats::* field) {
+    std::map<std::string, Histogram> series;
+    for (const auto& [profile, stats] : executors) series[profile.name] += stats.*field;
+    page.add(name, help, "executor", series);
+  };
+  add("bobbin_executor_threads", "Threads that work for the executor.", &ExecutorStats::threads);
+  add("bobbin_executor_active_threads", "Threads that have a task.", &ExecutorStats::active);
+  add("bobbin_executor_largest_threads", "The most threads that it has had.", &ExecutorStats::largest_threads);
+  add_limit("bobbin_executor_max_threads", "The most threads that it may have.", &ExecutorProfile::max_size);
+  add("bobbin_executor_queued_tasks", "Tasks that wait for a thread or for their time.", &ExecutorStats::queued);
+  add_limit("bobbin_executor_queue_capacity", "The most tasks that may wait.", &ExecutorProfile::queue_capacity);
+  add("bobbin_executor_submitted_total", "Tasks accepted.", &ExecutorStats::submitted);
+  add("bobbin_executor_completed_total", "Tasks finished with, however they ended.", &ExecutorStats::completed);
+  add("bobbin_executor_failed_total", "Tasks that threw.", &ExecutorStats::failed);
+  add("bobbin_executor_cancelled_total", "Tasks cancelled or drained.", &ExecutorStats::cancelled);
+  add("bobbin_executor_rejected_total", "Tasks refused, evicted or shed.", &ExecutorStats::rejected);
+  add_times("bobbin_executor_queue_time_seconds", "How long tasks waited for a thread.", &ExecutorStats::queue_time);
+  add_times("bobbin_executor_run_time_seconds", "How long tasks ran.", &ExecutorStats::run_time);
+}
+
+void add_scheduler_metrics(MetricsPage& page, const std::vector<SchedulerReport>& schedulers) {
+  const auto add = [&](const char* name, const char* help, auto SchedulerStats::* field) {
+    std::map<std::string, double> series;
+    for (const SchedulerReport& one : schedulers) series[one.options.name] += static_cast<double>(one.stats.*field);
+    page.add(name, help, "scheduler", series);
+  };
+  add("bobbin_scheduler_carriers", "Carriers, spares included.", &SchedulerStats::carriers);
+  add("bobbin_scheduler_spare_carriers", "Carriers that stand in for stuck ones.", &SchedulerStats::spares);
+  add("bobbin_scheduler_stuck_carriers", "Carriers held by one thread for 20 ms.", &SchedulerStats::stuck_carriers);
+  add("bobbin_scheduler_stalls_total", "Times that a carrier has been stuck.", &SchedulerStats::stalls);
+  add("bobbin_scheduler_threads", "Virtual threads that have not ended.", &SchedulerStats::threads);
+  add("bobbin_scheduler_threads_started_total", "Virtual threads started.", &SchedulerStats::threads_started);
+}
+
+void add_event_metrics(MetricsPage& page) {
+  const auto counts = count_recorded_events();
+  std::map<std::string, double> series;
+  for (std::size_t kind = 0; kind < kEventKinds; ++kind) {
+    if (!contains(kDefaultEvents, static_cast<EventKind>(kind))) continue;
+    series[std::string(kEventNames[kind])] = static_cast<double>(counts[kind]);
+  }
+  page.add("bobbin_events_total", "Events of the kinds that are always recorded.", "event", series);
+}
+
+}  // namespace
+}  // namespace detail
+
+std::string metrics_text() {
+  detail::throw_if_forked_child();
+  detail::MetricsPage page;
+  detail::add_executor_metrics(page, detail::list_executors());
+  detail::add_scheduler_metrics(page, detail::list_schedulers());
+  detail::add_event_metrics(page);
+  return page.text();
+}
+
+}  // namespace bobbin

@@ -1,0 +1,177 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <bobbin/base/limits.hpp>
+
+// What a process tells `bobbin top` and `bobbin doctor`, as JSON. Each struct's fields() names its keys once, for the
+// writer and the reader both. Times are in seconds, and moments are on the process's monotonic clock.
+
+namespace bobbin::detail {
+
+struct ExecutorReading {
+  std::uint64_t id = 0;
+  std::string name{};
+  std::string kind{};    // as name_of(ExecutorKind)
+  std::string policy{};  // as name_of(PolicyKind)
+  bool grows_first = false;
+  bool sheds = false;  // it has a max_queue_delay
+  std::uint64_t core_size = 0;
+  std::uint64_t max_size = kUnbounded;
+  std::uint64_t capacity = kUnbounded;
+
+  std::uint64_t threads = 0;
+  std::uint64_t active = 0;
+  std::uint64_t blocked = 0;  // of the common pool: tasks asleep outside managed_block()
+  std::uint64_t queued = 0;
+
+  std::uint64_t submitted = 0;
+  std::uint64_t completed = 0;
+  std::uint64_t failed = 0;
+  std::uint64_t rejected = 0;
+  std::uint64_t waits = 0;  // the tasks in `wait_time`
+  double wait_time = 0;
+  std::uint64_t runs = 0;
+  double run_time = 0;
+
+  static void fields(auto& self, auto visit) {
+    visit("id", self.id);
+    visit("name", self.name);
+    visit("kind", self.kind);
+    visit("policy", self.policy);
+    visit("growsFirst", self.grows_first);
+    visit("sheds", self.sheds);
+    visit("coreSize", self.core_size);
+    visit("maxSize", self.max_size);
+    visit("capacity", self.capacity);
+    visit("threads", self.threads);
+    visit("active", self.active);
+    visit("blocked", self.blocked);
+    visit("queued", self.queued);
+    visit("submitted", self.submitted);
+    visit("completed", self.completed);
+    visit("failed", self.failed);
+    visit("rejected", self.rejected);
+    visit("waits", self.waits);
+    visit("waitTime", self.wait_time);
+    visit("runs", self.runs);
+    visit("runTime", self.run_time);
+  }
+};
+
+struct CarrierReading {
+  std::uint64_t scheduler = 0;  // its place among the schedulers, whose names may be alike
+  std::string name{};
+  std::string state{};  // idle, running or stuck
+  std::uint64_t residents = 0;
+  std::uint64_t fresh = 0;
+  double cpu_time = 0;
+
+  static void fields(auto& self, auto visit) {
+    visit("scheduler", self.scheduler);
+    visit("name", self.name);
+    visit("state", self.state);
+    visit("residents", self.residents);
+    visit("fresh", self.fresh);
+    visit("cpuTime", self.cpu_time);
+  }
+};
+
+/// A ThreadLocal that virtual threads have built.
+struct LocalReading {
+  std::uint64_t id = 0;
+  std::string place{};
+  std::uint64_t builds = 0;
+  double first_build = 0;
+  double fastest = 0;
+  std::uint64_t bytes = 0;
+
+  static void fields(auto& self, auto visit) {
+    visit("id", self.id);
+    visit("place", self.place);
+    visit("builds", self.builds);
+    visit("firstBuild", self.first_build);
+    visit("fastest", self.fastest);
+    visit("bytes", self.bytes);
+  }
+};
+
+/// The process at one moment.
+struct Reading {
+  double time = 0;
+  double cpu_time = 0;
+  std::uint64_t cpus = 0;
+  std::uint64_t virtual_threads = 0;
+  std::uint64_t threads_started = 0;
+  std::vector<ExecutorReading> executors{};
+  std::vector<CarrierReading> carriers{};
+  std::vector<LocalReading> locals{};
+
+  static void fields(auto& self, auto visit) {
+    visit("time", self.time);
+    visit("cpuTime", self.cpu_time);
+    visit("cpus", self.cpus);
+    visit("virtualThreads", self.virtual_threads);
+    visit("threadsStarted", self.threads_started);
+    visit("executors", self.executors);
+    visit("carriers", self.carriers);
+    visit("locals", self.locals);
+  }
+};
+
+/// A recorded event.
+struct Incident {
+  double time = 0;
+  double duration = 0;
+  bool lasts = false;
+  std::uint64_t thread_id = 0;
+  std::string thread_name{};
+  std::string source{};
+  std::string reason{};
+  std::string pinned_by{};
+  std::vector<std::string> stack{};
+
+  static void fields(auto& self, auto visit) {
+    visit("time", self.time);
+    visit("duration", self.duration);
+    visit("lasts", self.lasts);
+    visit("threadId", self.thread_id);
+    visit("threadName", self.thread_name);
+    visit("source", self.source);
+    visit("reason", self.reason);
+    visit("pinnedBy", self.pinned_by);
+    visit("stack", self.stack);
+  }
+};
+
+/// See QueueConsumers.
+struct QueueReading {
+  std::uint64_t address = 0;
+  std::uint64_t threads = 0;
+  std::uint64_t items = 0;
+  std::uint64_t first_thread = 0;
+
+  static void fields(auto& self, auto visit) {
+    visit("address", self.address);
+    visit("threads", self.threads);
+    visit("items", self.items);
+    visit("firstThread", self.first_thread);
+  }
+};
+
+/// What is known at the end of an observation. Its incidents may be older than that.
+struct Observations {
+  std::vector<Incident> pins{};
+  std::vector<Incident> common_pool_waits{};
+  std::vector<QueueReading> queues{};
+
+  static void fields(auto& self, auto visit) {
+    visit("pins", self.pins);
+    visit("commonPoolWaits", self.common_pool_waits);
+    visit("queues", self.queues);
+  }
+};
+
+}  // namespace bobbin::detail

@@ -1,0 +1,72 @@
+#include "diag/recording.hpp"
+
+#include <algorithm>
+
+#include "base/clock.hpp"
+#include "diag/stall_reports.hpp"
+#include "diag/symboliser.hpp"
+#include "diag/thread_sample.hpp"
+#include "vthread/carrier.hpp"
+#include "vthread/scheduler_core.hpp"
+
+namespace bobbin::detail {
+namespace {
+
+struct LastingStall {
+  std::size_t event = 0;
+  pid_t kernel_id = 0;
+};
+
+// A stall's event has the time from which its carrier has been held, so that time tells it from every other.
+std::vector<LastingStall> find_lasting_stalls(const std::vector<Event>& events) {
+  std::vector<LastingStall> stalls;
+  SchedulerCore::for_each([&](SchedulerCore& scheduler) {
+    for (Carrier* carrier : scheduler.balancer().carriers()) {
+      const std::optional<Deadline> since = carrier->vital_signs().held_since();
+      if (!since) continue;
+      for (const Event& event : std::ranges::equal_range(events, *since, {}, &Event::time)) {
+        if (event.kind != EventKind::kVirtualThreadPinned || event.source != carrier->name()) continue;
+        stalls.push_back({.event = static_cast<std::size_t>(&event - events.data()),
+                          .kernel_id = carrier->vital_signs().kernel_id(carrier->roster())});
+      }
+    }
+  });
+  return stalls;
+}
+
+void read_missing_stacks(std::vector<Event>& events, std::vector<LastingStall> stalls) {
+  std::erase_if(stalls, [&](const LastingStall& stall) { return !events[stall.event].stack.empty(); });
+  if (stalls.empty()) return;
+  std::vector<pid_t> carriers(stalls.size());
+  std::ranges::transform(stalls, carriers.begin(), &LastingStall::kernel_id);
+  const std::vector<ThreadSample> samples = sample_threads(carriers);
+  const std::vector<LastingStall> still = find_lasting_stalls(events);
+  const Modules modules;
+  Unwinder unwinder(modules);
+  Symboliser symboliser(modules);
+  for (std::size_t i = 0; i < stalls.size(); ++i) {
+    if (std::ranges::find(still, stalls[i].event, &LastingStall::event) == still.end()) continue;
+    for (const SourceFrame& frame : symboliser.symbolise(unwinder.unwind(samples[i].stack))) {
+      events[stalls[i].event].stack.push_back(frame.compact());
+    }
+  }
+}
+
+}  // namespace
+
+LiveRecording take_recording(EventSet kinds, MissingStacks stacks) {
+  await_stall_reports();
+  LiveRecording recording{read_recording(kinds), {}};
+  recording.lasts.resize(recording.events.size());
+  const Deadline time = real_now();
+  const std::vector<LastingStall> stalls = find_lasting_stalls(recording.events);
+  for (const LastingStall& stall : stalls) {
+    Event& event = recording.events[stall.event];
+    event.duration = time - event.time;
+    recording.lasts[stall.event] = true;
+  }
+  if (stacks == MissingStacks::kRead) read_missing_stacks(recording.events, stalls);
+  return recording;
+}
+
+}  // namespace bobbin::detail

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "trace/recorder.hpp"
+
+namespace bobbin::detail {
+
+/// Rises when a reader of the last version could misread a recording.
+inline constexpr int kRecordingVersion = 1;
+
+/// Reading a stack takes more room than a virtual thread may have.
+enum class MissingStacks : bool { kLeave, kRead };
+
+struct LiveRecording : Recording {
+  std::vector<bool> lasts;  // for each event, whether it is a stall that has not ended
+};
+
+/// read_recording(), once the stalls that are being symbolised are in it, which it waits two seconds for at most. A
+/// stall that still lasts gets its duration so far.
+[[nodiscard]] LiveRecording take_recording(EventSet kinds, MissingStacks stacks);
+
+/// Chrome's trace-event JSON, with a line for each event and a track for each thread.
+[[nodiscard]] std::string as_trace_json(const LiveRecording& recording);
+
+}  // namespace bobbin::detail

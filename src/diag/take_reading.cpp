@@ -1,0 +1,127 @@
+#include "diag/take_reading.hpp"
+
+#include <algorithm>
+#include <chrono>
+
+#include <fmt/core.h>
+
+#include <bobbin/task/thread_local.hpp>
+
+#include "base/clock.hpp"
+#include "base/platform_thread.hpp"
+#include "diag/inventory.hpp"
+#include "diag/recording.hpp"
+#include "pool/service_core.hpp"
+#include "task/local_values.hpp"
+#include "trace/observation.hpp"
+#include "trace/platform_threads.hpp"
+
+namespace bobbin::detail {
+namespace {
+
+double seconds_of(std::chrono::nanoseconds length) { return std::chrono::duration<double>(length).count(); }
+double seconds_of(Deadline time) { return seconds_of(time.time_since_epoch()); }
+
+// The kernel is asked, so a task that blocks in libc counts too. One that joins a fork is doing what the pool is for.
+std::uint64_t count_blocked_tasks(const ExecutorProfile& profile) {
+  std::vector<ExecutorMember> members;
+  ServiceCore::for_each([&](const ServiceCore& core) {
+    if (core.name() == profile.name && core.profile().id == profile.id) members = core.members();
+  });
+  const std::vector<EnrolledThread> threads = enrolled_threads();
+  std::size_t asleep = 0;
+  for (const ExecutorMember& member : members) {
+    const auto thread = std::ranges::find(threads, member.thread_id, &EnrolledThread::id);
+    if (!member.has_task || thread == threads.end() || thread->wait.reason == WaitReason::kFork) continue;
+    if (!is_runnable(thread->kernel_id).value_or(true)) ++asleep;
+  }
+  return asleep - std::min(asleep, profile.managed_blocks);
+}
+
+ExecutorReading read_executor(const ExecutorProfile& profile, const ExecutorStats& stats) {
+  return {.id = profile.id,
+          .name = profile.name,
+          .kind = std::string(name_of(profile.kind)),
+          .policy = std::string(name_of(profile.policy)),
+          .grows_first = profile.growth == Growth::kBeforeQueueing,
+          .sheds = profile.max_queue_delay.has_value(),
+          .core_size = profile.core_size,
+          .max_size = profile.max_size,
+          .capacity = profile.queue_capacity,
+          .threads = stats.threads,
+          .active = stats.active,
+          .blocked = profile.kind == ExecutorKind::kCommon && stats.active > 0 ? count_blocked_tasks(profile) : 0,
+          .queued = stats.queued,
+          .submitted = stats.submitted,
+          .completed = stats.completed,
+          .failed = stats.failed,
+          .rejected = stats.rejected,
+          .waits = stats.queue_time.count(),
+          .wait_time = stats.queue_time.total().count(),
+          .runs = stats.run_time.count(),
+          .run_time = stats.run_time.total().count()};
+}
+
+void read_schedulers(Reading& reading) {
+  std::uint64_t place = 0;
+  for (const SchedulerReport& scheduler : list_schedulers()) {
+    reading.virtual_threads += scheduler.stats.threads;
+    reading.threads_started += scheduler.stats.threads_started;
+    for (const CarrierReport& carrier : scheduler.carriers) {
+      const char* const unless_stuck = carrier.is_asleep ? "idle" : "running";
+      reading.carriers.push_back({.scheduler = place,
+                                  .name = carrier.name,
+                                  .state = carrier.health == Health::kStuck ? "stuck" : unless_stuck,
+                                  .residents = carrier.residents,
+                                  .fresh = carrier.fresh,
+                                  .cpu_time = seconds_of(carrier.cpu_time)});
+    }
+    ++place;
+  }
+}
+
+void read_locals(Reading& reading) {
+  for_each_local_key([&](LocalKey& key) {
+    const LocalCost::Summary cost = key.cost().summary();
+    if (cost.builds < 2) return;
+    reading.locals.push_back({.id = key.id(),
+                              .place = fmt::format("{}:{}", key.place().file_name(), key.place().line()),
+                              .builds = cost.builds,
+                              .first_build = seconds_of(cost.first_build),
+                              .fastest = seconds_of(cost.fastest),
+                              .bytes = cost.bytes});
+  });
+}
+
+}  // namespace
+
+Reading take_reading() {
+  Reading reading{.time = seconds_of(real_now()),
+                  .cpu_time = seconds_of(read_clock(CLOCK_PROCESS_CPUTIME_ID)),
+                  .cpus = usable_cpus()};
+  for (const auto& [profile, stats] : list_executors()) {
+    if (!profile.is_terminated) reading.executors.push_back(read_executor(profile, stats));
+  }
+  read_locals(reading);
+  read_schedulers(reading);
+  return reading;
+}
+
+Observations take_observations() {
+  Observations observations;
+  for (const QueueConsumers& queue : end_observation()) {
+    observations.queues.push_back(
+        {reinterpret_cast<std::uintptr_t>(queue.queue), queue.threads, queue.items, queue.first_thread});
+  }
+  const EventSet kinds = set_of(EventKind::kVirtualThreadPinned) | set_of(EventKind::kCommonPoolBlocked);
+  const LiveRecording recording = take_recording(kinds, MissingStacks::kRead);
+  for (std::size_t i = 0; i < recording.events.size(); ++i) {
+    const Event& event = recording.events[i];
+    auto& list = event.kind == EventKind::kVirtualThreadPinned ? observations.pins : observations.common_pool_waits;
+    list.push_back({seconds_of(event.time), seconds_of(event.duration), recording.lasts[i], event.thread_id,
+                    event.thread_name, event.source, event.reason, event.pinned_by, event.stack});
+  }
+  return observations;
+}
+
+}  // namespace bobbin::detail

@@ -1,0 +1,44 @@
+#include "trace/event_kinds.hpp"
+
+#include <strings.h>
+
+#include <stdexcept>
+#include <string>
+
+#include <fmt/core.h>
+
+#include "base/system_files.hpp"
+#include "base/terminal.hpp"
+
+namespace bobbin::detail {
+namespace {
+
+EventSet events_called(const std::string& word) noexcept {
+  const auto is = [&](std::string_view name) {
+    return strcasecmp(word.c_str(), name.data()) == 0;
+  };  // NOLINT(*-data-usage): literals
+  if (is("threads")) return set_of(EventKind::kVirtualThreadStart) | set_of(EventKind::kVirtualThreadEnd);
+  if (is("tasks")) return set_of(EventKind::kTaskSpan);
+  for (std::size_t kind = 0; kind < kEventKinds; ++kind) {
+    if (is(kEventNames[kind])) return set_of(static_cast<EventKind>(kind));
+  }
+  return 0;
+}
+
+}  // namespace
+
+EventSet parse_events(std::string_view setting, std::string_view words) {
+  EventSet set = kDefaultEvents;
+  for (const std::string_view word : split(words, ", \t")) {
+    const EventSet named = events_called(std::string(word));
+    if (named == 0) {
+      throw std::invalid_argument(
+          fmt::format("{} has {}, but takes threads, tasks, or the name of an event such as VirtualThreadStart",
+                      setting, detail::quoted(word)));
+    }
+    set |= named;
+  }
+  return set;
+}
+
+}  // namespace bobbin::detail

@@ -1,0 +1,119 @@
+#include "trace/event_ring.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace bobbin::detail {
+namespace {
+
+struct PackedHead {
+  std::uint32_t size = 0;  // with the texts
+  EventKind kind{};
+  Deadline time{};
+  std::chrono::nanoseconds duration{};
+  std::uint64_t thread_id = 0;
+};
+
+using TextLength = std::uint16_t;
+
+template <class Visit>
+void for_each_text(const EventView& event, Visit visit) noexcept {
+  for (const std::string_view text : {event.thread_name, event.source, event.reason, event.pinned_by}) {
+    visit(text.substr(0, EventRing::kLongestText));
+  }
+  for (const std::string_view frame : event.stack.first(std::min(event.stack.size(), EventRing::kMostFrames))) {
+    visit(frame.substr(0, EventRing::kLongestText));
+  }
+}
+
+template <class T>
+T take_packed(std::string_view& packed) noexcept {
+  T value{};
+  std::memcpy(&value, packed.data(), sizeof value);
+  packed.remove_prefix(sizeof value);
+  return value;
+}
+
+std::string take_text(std::string_view& packed) {
+  const auto length = take_packed<TextLength>(packed);
+  std::string text(packed.substr(0, length));
+  packed.remove_prefix(length);
+  return text;
+}
+
+}  // namespace
+
+EventView EventView::of(const Event& event) noexcept {
+  return {event.kind,   event.time,   event.duration,  event.thread_id, event.thread_name,
+          event.source, event.reason, event.pinned_by, event.stack};
+}
+
+Event EventView::copy() const {
+  return {.kind = kind,
+          .time = time,
+          .thread_id = thread_id,
+          .thread_name = std::string(thread_name),
+          .source = std::string(source),
+          .reason = std::string(reason),
+          .duration = duration,
+          .pinned_by = std::string(pinned_by),
+          .stack = {stack.begin(), stack.end()}};
+}
+
+void EventRing::add(const EventView& event) noexcept {
+  PackedHead head{sizeof head, event.kind, event.time, event.duration, event.thread_id};
+  for_each_text(
+      event, [&](std::string_view text) { head.size += static_cast<std::uint32_t>(sizeof(TextLength) + text.size()); });
+  if (head.size > memory_.size()) {
+    ++overwritten_;
+    return;
+  }
+  for (; end_ + head.size - oldest_ > memory_.size(); ++overwritten_) {
+    PackedHead oldest;
+    peek(&oldest, sizeof oldest);
+    oldest_ += oldest.size;
+  }
+  put(&head, sizeof head);
+  for_each_text(event, [&](std::string_view text) {
+    const auto length = static_cast<TextLength>(text.size());
+    put(&length, sizeof length);
+    if (length != 0) put(text.data(), length);
+  });
+}
+
+std::string EventRing::packed() const {
+  std::string bytes(end_ - oldest_, '\0');
+  if (!bytes.empty()) peek(bytes.data(), bytes.size());
+  return bytes;
+}
+
+void EventRing::unpack(std::string_view packed, std::vector<Event>& events) {
+  while (!packed.empty()) {
+    const auto head = take_packed<PackedHead>(packed);
+    std::string_view texts = packed.substr(0, head.size - sizeof head);
+    packed.remove_prefix(texts.size());
+    events.push_back({.kind = head.kind, .time = head.time, .thread_id = head.thread_id, .duration = head.duration});
+    Event& event = events.back();
+    for (std::string* text : {&event.thread_name, &event.source, &event.reason, &event.pinned_by}) {
+      *text = take_text(texts);
+    }
+    while (!texts.empty()) event.stack.push_back(take_text(texts));
+  }
+}
+
+void EventRing::put(const void* bytes, std::size_t size) noexcept {
+  const std::size_t at = end_ % memory_.size();
+  const std::size_t before_wrap = std::min(size, memory_.size() - at);
+  std::memcpy(memory_.data() + at, bytes, before_wrap);
+  std::memcpy(memory_.data(), static_cast<const char*>(bytes) + before_wrap, size - before_wrap);
+  end_ += size;
+}
+
+void EventRing::peek(void* bytes, std::size_t size) const noexcept {
+  const std::size_t at = oldest_ % memory_.size();
+  const std::size_t before_wrap = std::min(size, memory_.size() - at);
+  std::memcpy(bytes, memory_.data() + at, before_wrap);
+  std::memcpy(static_cast<char*>(bytes) + before_wrap, memory_.data(), size - before_wrap);
+}
+
+}  // namespace bobbin::detail

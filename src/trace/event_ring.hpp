@@ -1,0 +1,64 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <bobbin/trace/events.hpp>
+
+namespace bobbin::detail {
+
+/// An Event whose text is borrowed, so that recording it allocates nothing.
+struct EventView {
+  EventKind kind{};
+  Deadline time{};
+  std::chrono::nanoseconds duration{};
+  std::uint64_t thread_id = 0;
+  std::string_view thread_name{};
+  std::string_view source{};
+  std::string_view reason{};
+  std::string_view pinned_by{};
+  std::span<const std::string> stack{};
+
+  [[nodiscard]] static EventView of(const Event& event) noexcept;
+  [[nodiscard]] Event copy() const;
+};
+
+/// The newest events that fit some memory, each as a fixed head and then its texts. Not thread-safe.
+class EventRing {
+ public:
+  // What is beyond these is cut off.
+  static constexpr std::size_t kLongestText = 1024;
+  static constexpr std::size_t kMostFrames = 64;
+
+  /// For a ring that has no memory yet.
+  void use(std::span<char> memory) noexcept { memory_ = memory; }
+
+  [[nodiscard]] bool has_memory() const noexcept { return !memory_.empty(); }
+
+  /// Overwrites the oldest to make room. An event that is larger than the ring counts as overwritten at once.
+  void add(const EventView& event) noexcept;
+
+  [[nodiscard]] std::uint64_t overwritten() const noexcept { return overwritten_; }
+
+  /// What it holds, for unpack(). Taking it is a plain copy, so that a writer need not wait for more.
+  [[nodiscard]] std::string packed() const;
+
+  /// Appends the events in `packed` to `events`, oldest first.
+  static void unpack(std::string_view packed, std::vector<Event>& events);
+
+ private:
+  void put(const void* bytes, std::size_t size) noexcept;
+  void peek(void* bytes, std::size_t size) const noexcept;
+
+  std::span<char> memory_;
+  std::uint64_t oldest_ = 0;  // these two count bytes from the first ever written
+  std::uint64_t end_ = 0;
+  std::uint64_t overwritten_ = 0;
+};
+
+}  // namespace bobbin::detail

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "base/platform.hpp"
+
+// A closer look at the program than it would pay for all the time, which `bobbin doctor` takes for a few seconds.
+// Each kind of look is made a bounded number of times, so one that is never ended does no harm. Thread-safe.
+
+namespace bobbin::detail {
+
+/// Relaxed: all that they guard is under a lock.
+struct alignas(kCacheLine) ObservationFlags {
+  std::atomic<bool> is_on{false};
+  std::atomic<bool> follows_queues{false};
+};
+
+inline constinit ObservationFlags observation;
+
+enum class QueueUse : bool { kPut, kTake };
+
+/// For a virtual thread that is about to move an item while `follows_queues`.
+[[gnu::cold]] void note_queue_use(const void* queue, std::uint64_t thread_id, QueueUse use) noexcept;
+
+/// A BlockingQueue's consumers: the virtual threads that took from it more than once and put nothing back.
+struct QueueConsumers {
+  const void* queue = nullptr;
+  std::size_t threads = 0;
+  std::uint64_t items = 0;
+  std::uint64_t first_thread = 0;
+};
+
+/// There is one at a time: a second begins afresh, and whoever ends it first gets the result.
+void begin_observation();
+[[nodiscard]] std::vector<QueueConsumers> end_observation();
+
+}  // namespace bobbin::detail

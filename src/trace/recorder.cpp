@@ -1,0 +1,89 @@
+#include "trace/recorder.hpp"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <string>
+#include <utility>
+
+#include <bobbin/base/detail/lock.hpp>
+
+#include "base/fork_guard.hpp"
+#include "base/system_call.hpp"
+#include "base/thread_exit.hpp"
+#include "trace/event_demand.hpp"
+
+namespace bobbin::detail {
+namespace {
+
+struct alignas(kCacheLine) RingSlot {
+  Lock lock;
+  EventRing ring BOBBIN_GUARDED_BY(lock);
+  std::array<std::uint64_t, kEventKinds> counts BOBBIN_GUARDED_BY(lock){};
+  std::size_t users = 0;  // under `ring_users_lock`
+};
+
+constinit Lock ring_users_lock;
+constinit std::array<RingSlot, kMostRings> ring_slots{};
+constinit thread_local RingSlot* own_slot = nullptr;
+
+constinit thread_local ThreadExitHook leave_ring_at_exit([]() noexcept {
+  if (is_forked_child()) return;
+  const LockGuard guard(ring_users_lock);
+  --std::exchange(own_slot, nullptr)->users;
+});
+
+RingSlot& slot_of_caller() noexcept {
+  if (own_slot == nullptr) {
+    leave_ring_at_exit.arm();
+    const LockGuard guard(ring_users_lock);
+    own_slot = std::ranges::min_element(ring_slots, {}, &RingSlot::users);
+    ++own_slot->users;
+  }
+  return *own_slot;
+}
+
+// A page costs memory only once an event reaches it.
+void give_memory(EventRing& ring) noexcept {
+  const long memory =
+      system_call(SYS_mmap, nullptr, kRingBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (memory >= 0) ring.use({reinterpret_cast<char*>(memory), kRingBytes});
+}
+
+}  // namespace
+
+void record(const EventView& event) noexcept {
+  if (is_forked_child() || !is_recorded(event.kind, event.time + event.duration)) return;
+  RingSlot& slot = slot_of_caller();
+  const LockGuard guard(slot.lock);
+  if (!slot.ring.has_memory()) give_memory(slot.ring);
+  slot.ring.add(event);
+  ++slot.counts[static_cast<std::size_t>(event.kind)];
+}
+
+Recording read_recording(EventSet kinds) {
+  Recording recording;
+  for (RingSlot& slot : ring_slots) {
+    std::string packed;
+    {
+      const LockGuard guard(slot.lock);
+      packed = slot.ring.packed();
+      recording.overwritten += slot.ring.overwritten();
+    }
+    EventRing::unpack(packed, recording.events);
+    std::erase_if(recording.events, [&](const Event& event) { return !contains(kinds, event.kind); });
+  }
+  std::ranges::stable_sort(recording.events, {}, &Event::time);
+  return recording;
+}
+
+std::array<std::uint64_t, kEventKinds> count_recorded_events() noexcept {
+  std::array<std::uint64_t, kEventKinds> counts{};
+  for (RingSlot& slot : ring_slots) {
+    const LockGuard guard(slot.lock);
+    for (std::size_t kind = 0; kind < kEventKinds; ++kind) counts[kind] += slot.counts[kind];
+  }
+  return counts;
+}
+
+}  // namespace bobbin::detail

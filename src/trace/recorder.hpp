@@ -1,0 +1,34 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "trace/event_kinds.hpp"
+#include "trace/event_ring.hpp"
+
+// The flight recorder. A platform thread gets a ring with its first event, and leaves it, events and all, to a later
+// thread. Only a reader contends for it, until more threads have events than there are rings and some have to share.
+
+namespace bobbin::detail {
+
+inline constexpr std::size_t kMostRings = 64;
+inline constexpr std::size_t kRingBytes = std::size_t{512} << 10U;
+
+/// Keeps `event` if its kind is being recorded. It neither waits nor runs user code, and does nothing in a forked
+/// child.
+void record(const EventView& event) noexcept;
+
+struct Recording {
+  std::vector<Event> events;  // by time
+  std::uint64_t overwritten = 0;
+};
+
+/// What the rings hold of `kinds`. They keep it.
+[[nodiscard]] Recording read_recording(EventSet kinds = ~EventSet{0});
+
+/// How many of each kind have been recorded, overwritten or not.
+[[nodiscard]] std::array<std::uint64_t, kEventKinds> count_recorded_events() noexcept;
+
+}  // namespace bobbin::detail
