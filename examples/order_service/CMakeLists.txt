@@ -13,7 +13,9 @@ target_link_libraries(inventory_service PRIVATE example_http)
 
 file(GLOB tests CONFIGURE_DEPENDS "tests/*_test.cpp")
 bobbin_add_test_suite(order_service_test ${tests})
-target_compile_definitions(order_service_test PRIVATE PROGRAM_FOLDER="${CMAKE_CURRENT_BINARY_DIR}")
+find_program(BOBBIN_PROMTOOL promtool HINTS "${PROJECT_SOURCE_DIR}/build/promtool")
+target_compile_definitions(order_service_test PRIVATE PROGRAM_FOLDER="${CMAKE_CURRENT_BINARY_DIR}"
+                                                      PROMTOOL="${BOBBIN_PROMTOOL}")
 add_dependencies(order_service_test order_service inventory_service)
 
 foreach(case IN ITEMS passes fails_on_bad_replies fails_on_socket_errors fails_on_silence)

@@ -136,7 +136,8 @@ void HttpConnection::write(const Request& request) {
 
 void HttpConnection::write(const Response& response) {
   http::response<http::string_body> message(http::int_to_status(response.status), state_->version);
-  message.set(http::field::content_type, response.status == 200 ? "application/json" : "text/plain");
+  const char* const usual_type = response.status == 200 ? "application/json" : "text/plain";
+  message.set(http::field::content_type, response.content_type != nullptr ? response.content_type : usual_type);
   if (response.status == 405) message.set(http::field::allow, "GET, HEAD");
   message.keep_alive(response.keep_alive);
   message.content_length(response.body.size());

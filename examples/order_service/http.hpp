@@ -20,6 +20,7 @@ struct Response {
   unsigned status = 200;
   std::string body{};  // JSON if the status is 200, and otherwise a line that gives the cause
   bool keep_alive = true;
+  const char* content_type = nullptr;  // for a body that is neither
 };
 
 /// All that a service is to the code that serves it. Called from many threads at once, and free to block.

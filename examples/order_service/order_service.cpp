@@ -13,8 +13,10 @@ namespace {
 // A worker owns a request, not a connection. Otherwise the first clients would keep the workers, and the rest starve.
 void serve_on_pool(const shop::ServerOptions& options, const shop::Handler& handler, std::size_t workers) {
   bobbin::ThreadPool pool({.name = "requests", .core_size = workers});
-  shop::serve_until_signalled(
-      options, [&](const shop::Request& request) { return pool.submit([&] { return handler(request); }).join(); });
+  shop::serve_until_signalled(options, [&](const shop::Request& request) {
+    if (request.target == "/metrics") return handler(request);  // they matter most when the pool is full
+    return pool.submit([&] { return handler(request); }).join();
+  });
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include <bobbin/diag/metrics.hpp>
 #include <bobbin/timer/with_timeout.hpp>
 
 namespace shop {
@@ -22,6 +23,10 @@ Response get_order(InventoryClient& inventory, Id id) {
   }
 }
 
+Response get_metrics(Id /*none*/) {
+  return {.body = bobbin::metrics_text(), .content_type = "text/plain; version=0.0.4; charset=utf-8"};
+}
+
 }  // namespace
 
 Handler order_routes(InventoryClient& inventory, Reports& reports) {
@@ -29,6 +34,7 @@ Handler order_routes(InventoryClient& inventory, Reports& reports) {
       {"/orders/", [&](Id id) { return get_order(inventory, id); }},
       {"/reports/", [&](Id id) { return Response{.body = reports.as_chain(id).get()}; }},
       {"/scoped-reports/", [&](Id id) { return Response{.body = reports.as_scope(id)}; }},
+      {.prefix = "/metrics", .get = get_metrics, .has_id = false},
   });
 }
 

@@ -17,6 +17,7 @@ using Id = std::uint64_t;
 struct Route {
   std::string prefix;
   std::function<Response(Id)> get;
+  bool has_id = true;  // or else the prefix is the whole path
 };
 
 /// A handler that finds the route, or replies 400, 404 or 405.

@@ -15,6 +15,12 @@ die() {
   exit 1
 }
 
+update_package_lists() {
+  local as_root=()
+  ((EUID == 0)) || as_root=(sudo)
+  "${as_root[@]}" apt-get update -qq >&2 || echo "Some package lists could not be updated; using those at hand" >&2
+}
+
 # require_packages PACKAGE...
 # Installs those of the Debian packages that are missing. Elsewhere it can only name them, and carries on.
 require_packages() {
@@ -34,7 +40,7 @@ require_packages() {
     as_root=(sudo)
   fi
   echo "Installing ${missing[*]}" >&2
-  "${as_root[@]}" apt-get update -qq >&2 || echo "Some package lists could not be updated; using those at hand" >&2
+  update_package_lists
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get install -qq --no-install-recommends "${missing[@]}" >&2 ||
     die "could not install: ${missing[*]}"
@@ -49,6 +55,26 @@ require_build_packages() {
 # Also what -DBOBBIN_BENCHMARKS=ON needs.
 require_bench_packages() {
   require_build_packages libboost-fiber1.81-dev libtbb-dev python3 "$@"
+}
+
+# require_promtool
+# Debian 12 has it only in the package of the Prometheus server, and installing that would start the server. So it is
+# unpacked into build/promtool.
+require_promtool() {
+  ! command -v promtool >/dev/null && [[ ! -x build/promtool/promtool ]] || return 0
+  if ! command -v apt-get >/dev/null; then
+    echo "There is no promtool, so the tests of metrics will be skipped" >&2
+    return
+  fi
+
+  local package=prometheus
+  [[ $(apt-cache show promtool 2>/dev/null) != Package:* ]] || package=promtool
+  mkdir -p build/promtool
+  (
+    cd build/promtool || exit
+    apt-get download -qq "$package" 2>/dev/null || { update_package_lists && apt-get download -qq "$package"; } || exit
+    dpkg-deb --fsys-tarfile "$package"_*.deb | tar -x --strip-components=3 ./usr/bin/promtool && rm "$package"_*.deb
+  ) || die "could not fetch promtool from the package $package"
 }
 
 # configure NAME [CMAKE_OPTION...]

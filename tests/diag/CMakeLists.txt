@@ -1,8 +1,9 @@
 find_package(nlohmann_json CONFIG REQUIRED)
 
 # A program that gets stuck in whichever way it is told to. Unlike the tests it is optimised, as users' programs are.
-bobbin_add_program(stuck_program stuck_program.cpp)
+bobbin_add_program(stuck_program stuck_program.cpp monitored_scenes.cpp)
 
+set_target_properties(diag_test PROPERTIES UNITY_BUILD_BATCH_SIZE 0)  # Its headers cost more than its tests.
 add_dependencies(diag_test stuck_program bobbin_command)
 target_link_libraries(diag_test PRIVATE nlohmann_json::nlohmann_json)
 target_compile_definitions(diag_test PRIVATE

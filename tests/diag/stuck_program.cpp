@@ -7,7 +7,6 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
-#include <map>
 #include <mutex>
 #include <string>
 #include <vector>
@@ -20,19 +19,14 @@
 #include <bobbin/vthread/scheduler.hpp>
 #include <bobbin/vthread/virtual_thread_executor.hpp>
 
+#include "scenes.hpp"
+
 namespace {
 
 using namespace std::chrono_literals;
 using bobbin::Latch;
 using bobbin::Mutex;
 using bobbin::this_thread::sleep_for;
-
-// Nothing is destroyed, since a destructor would wait for the threads that are stuck.
-template <class T, class... Arguments>
-T& lasting(const Arguments&... arguments) {
-  static std::vector<T*>& kept = *new std::vector<T*>();
-  return *kept.emplace_back(new T(arguments...));
-}
 
 bobbin::Scheduler& scheduler_of(std::size_t carriers) {
   return lasting<bobbin::Scheduler>(bobbin::SchedulerOptions{.name = "shop", .carriers = carriers, .max_spares = 0});
@@ -137,13 +131,14 @@ void forks(int /*count*/) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  const std::map<std::string, void (*)(int)> scenes{{"opposite-orders", opposite_orders},
-                                                    {"pinned", pinned_behind_lock},
-                                                    {"std-mutex", std_mutex_across_wait},
-                                                    {"parked", parked},
-                                                    {"trap", trap},
-                                                    {"forks", forks},
-                                                    {"no-executor", [](int) {}}};
+  Scenes scenes{{"opposite-orders", opposite_orders},
+                {"pinned", pinned_behind_lock},
+                {"std-mutex", std_mutex_across_wait},
+                {"parked", parked},
+                {"trap", trap},
+                {"forks", forks},
+                {"no-executor", [](int) {}}};
+  scenes.merge(monitored_scenes());
   if (argc < 2 || !scenes.contains(argv[1])) return 2;
   scenes.at(argv[1])(argc > 2 ? std::stoi(argv[2]) : 1);
   std::puts("ready");

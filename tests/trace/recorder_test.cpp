@@ -10,6 +10,7 @@
 #include <bobbin/pool/thread_pool.hpp>
 #include <bobbin/pool/work_stealing_pool.hpp>
 #include <bobbin/sync/latch.hpp>
+#include <bobbin/vthread/virtual_thread.hpp>
 #include <bobbin/vthread/virtual_thread_executor.hpp>
 
 #include "base/clock.hpp"

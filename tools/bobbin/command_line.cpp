@@ -14,6 +14,9 @@
 #include <CLI/Formatter.hpp>
 
 #include "exit_status.hpp"
+#include "monitor/doctor.hpp"
+#include "monitor/record.hpp"
+#include "monitor/top.hpp"
 #include "printable.hpp"
 #include "process/dump.hpp"
 #include "process/ps.hpp"
@@ -47,6 +50,35 @@ void add_dump(CLI::App& app, Chosen& chosen) {
   command.add_option("--format", options.format, "text by default")->check(CLI::IsMember({"text", "json"}));
   command.add_option("--output", options.output, "Write to a new file")->type_name("FILE");
   command.add_flag("--overwrite", options.overwrite, "Replace that file if it exists");
+}
+
+void add_record(CLI::App& app, Chosen& chosen) {
+  CLI::App& command = *app.add_subcommand("record", "Save the recent events of a process, for Perfetto");
+  RecordOptions& options = runs(command, run_record, chosen);
+  command.add_option("PID", options.process, "The process")->required();
+  command.add_option("--duration", options.duration, "How long to go on recording first (default: 5s)")
+      ->type_name("TIME");
+  command.add_option("--events", options.events, "Also record these: threads, tasks, or both with a comma")
+      ->type_name("LIST");
+  command.add_option("--output", options.output, "A new file (default: bobbin-PID.json)")->type_name("FILE");
+  command.add_flag("--overwrite", options.overwrite, "Replace that file if it exists");
+}
+
+void add_top(CLI::App& app, Chosen& chosen) {
+  CLI::App& command = *app.add_subcommand("top", "Show a live table of the executors and carriers of a process");
+  TopOptions& options = runs(command, run_top, chosen);
+  command.add_option("PID", options.process, "The process")->required();
+  command.add_option("--interval", options.interval, "From one table to the next (default: 1s)")->type_name("TIME");
+  command.add_option("--count", options.count, "End after this many tables")->type_name("N");
+}
+
+void add_doctor(CLI::App& app, Chosen& chosen) {
+  CLI::App& command = *app.add_subcommand("doctor", "Watch a process, and say what is wrong with it");
+  command.footer("The exit status is 0 for no findings, 1 for any and 2 for an error.");
+  DoctorOptions& options = runs(command, run_doctor, chosen);
+  command.add_option("PID", options.process, "The process")->required();
+  command.add_option("--duration", options.duration, "How long to watch (default: 3s)")->type_name("TIME");
+  command.add_option("--ignore", options.ignored, "Findings to leave out, with commas between")->type_name("LIST");
 }
 
 // Subcommands for before a release.
@@ -142,6 +174,9 @@ int run_command_line(int argc, const char* const* argv) {
   // A running process.
   add_ps(app, chosen);
   add_dump(app, chosen);
+  add_record(app, chosen);
+  add_top(app, chosen);
+  add_doctor(app, chosen);
 
   // Before a release.
   add_size(app, chosen);

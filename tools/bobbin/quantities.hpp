@@ -51,5 +51,8 @@ using Nanoseconds = std::chrono::nanoseconds;
 
 /// In the unit that suits it.
 [[nodiscard]] std::string format_length(std::chrono::duration<double> length);
+[[nodiscard]] inline std::string format_seconds(double seconds) {
+  return format_length(std::chrono::duration<double>(seconds));
+}
 
 }  // namespace bobbin::tool

@@ -1,0 +1,192 @@
+// Gates here never open, so no scheduling can cure a scene.
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <fstream>
+#include <memory>
+#include <thread>
+
+#include <bobbin/base/limits.hpp>
+#include <bobbin/diag/metrics.hpp>
+#include <bobbin/park/sleep.hpp>
+#include <bobbin/pool/managed_block.hpp>
+#include <bobbin/pool/thread_pool.hpp>
+#include <bobbin/pool/work_stealing_pool.hpp>
+#include <bobbin/sync/blocking_queue.hpp>
+#include <bobbin/sync/latch.hpp>
+#include <bobbin/task/pin_guard.hpp>
+#include <bobbin/task/thread_local.hpp>
+#include <bobbin/vthread/scheduler.hpp>
+#include <bobbin/vthread/virtual_thread_executor.hpp>
+
+#include "scenes.hpp"
+
+namespace monitored {
+namespace {
+
+using namespace std::chrono_literals;
+using bobbin::ThreadPool;
+using bobbin::VirtualThreadExecutor;
+using bobbin::this_thread::sleep_for;
+
+constexpr const char* kHostileName = "a\"b\\c\n\033[2J\xff";
+
+void wait_at_gate() { bobbin::Latch(1).wait(); }
+
+[[gnu::noinline]] void wait_pinned() {
+  const bobbin::PinGuard pin;
+  wait_at_gate();
+}
+
+void keep_doing(std::function<void()> step) {
+  std::thread([step = std::move(step)] {
+    for (;; sleep_for(500us)) step();
+  }).detach();
+}
+
+ThreadPool& pool_with(bobbin::ThreadPoolOptions options) { return lasting<ThreadPool>(std::move(options)); }
+
+VirtualThreadExecutor& requests() {
+  return lasting<VirtualThreadExecutor>(bobbin::VirtualThreadExecutorOptions{.name = "requests"});
+}
+
+// Without subscribing, which would have stacks taken.
+void await_event(const std::string& name) {
+  while (bobbin::metrics_text().find('"' + name + "\"} 0\n") != std::string::npos) sleep_for(1ms);
+}
+
+void start_without_room(bobbin::Scheduler& scheduler) {
+  rlim_t pages = 0;
+  std::ifstream("/proc/self/statm") >> pages;
+  rlimit usual{};
+  getrlimit(RLIMIT_AS, &usual);
+  const rlimit tight{.rlim_cur = (pages * getpagesize()) + (512U << 20U), .rlim_max = usual.rlim_max};
+  setrlimit(RLIMIT_AS, &tight);
+  try {
+    scheduler.start({.stack_size = 1U << 30U}, [] {}).join();
+  } catch (const std::exception&) {
+  }
+  setrlimit(RLIMIT_AS, &usual);
+}
+
+void every_event(int /*count*/) {
+  auto& scheduler =
+      lasting<bobbin::Scheduler>(bobbin::SchedulerOptions{.name = "shop", .carriers = 1, .max_spares = 1});
+  scheduler.start({.name = kHostileName}, [] { throw std::runtime_error("nobody reads this"); }).join();
+  start_without_room(scheduler);
+  auto& full = pool_with({.name = "full", .queue_capacity = 0, .on_rejection = bobbin::DiscardPolicy()});
+  full.submit([] {}).get();
+  for (int i = 0; i < 2; ++i) full.execute(wait_at_gate);
+  bobbin::common_pool().execute(wait_at_gate);
+  for (int i = 0; i < 2; ++i) scheduler.start({.name = "pinner"}, wait_pinned).detach();
+  while (scheduler.stats().stuck_carriers < 2) sleep_for(1ms);
+  for (const char* event : {"VirtualThreadPinned", "SpareCarrierFailed", "CommonPoolBlocked"}) await_event(event);
+}
+
+void drops(int count) {
+  auto& pool = pool_with({.name = kHostileName, .queue_capacity = 0, .on_rejection = bobbin::DiscardPolicy()});
+  for (int i = 0; i <= count; ++i) pool.execute(wait_at_gate);
+}
+
+void backlog(int /*count*/) {
+  auto& pool = pool_with({.name = "orders", .core_size = 2});
+  keep_doing([&] { pool.execute(wait_at_gate); });
+}
+
+void oversized(int /*count*/) {
+  auto& pool = pool_with({.name = "orders", .core_size = 32 + (2 * bobbin::usable_cpus())});
+  pool.prestart_core_threads();
+  keep_doing([&] { pool.submit([] {}).get(); });
+}
+
+void flood(int /*count*/) {
+  auto& pool = pool_with({.name = "cached", .core_size = 0, .max_size = bobbin::kUnbounded, .queue_capacity = 0});
+  for (std::size_t i = 0; i < 100 + (2 * bobbin::usable_cpus()); ++i) pool.execute(wait_at_gate);
+}
+
+void virtual_pool(int count) {
+  auto& queue = lasting<bobbin::BlockingQueue<int>>(1);
+  auto& workers = requests();
+  for (int i = 0; i < count; ++i) {
+    workers.execute([&] {
+      while (queue.take()) continue;
+    });
+  }
+  keep_doing([&] { static_cast<void>(queue.put(1)); });
+}
+
+void local_buffers(int count) {
+  static auto& buffer = *new bobbin::ThreadLocal<std::vector<char>>([] { return std::vector<char>(65'536, 'x'); });
+  for (int left = count; left > 0; left -= 100) {
+    VirtualThreadExecutor wave;
+    for (int i = 0; i < 100; ++i) wave.execute([] { buffer.get().front() = 'y'; });
+  }
+}
+
+class PriceTable {
+ public:
+  [[nodiscard]] int price_of(std::size_t item) const { return prices_.at(item); }
+
+ private:
+  std::vector<int> prices_ = std::vector<int>(16'384, 100);
+};
+
+void local_table(int /*count*/) {
+  static auto& table = *new bobbin::ThreadLocal<PriceTable>();
+  auto& executor = requests();
+  keep_doing([&] { executor.submit([] { return table.get().price_of(42); }).get(); });
+}
+
+void shared_table(int /*count*/) {
+  const auto table = std::make_shared<const PriceTable>();
+  auto& executor = requests();
+  keep_doing([&, table] { executor.submit([&] { return table->price_of(42); }).get(); });
+}
+
+// It does the harmless twin of what each finding is about. Each step waits for the last, so nothing can pile up.
+void healthy(int count) {
+  shared_table(count);
+  auto& pool = pool_with(
+      {.name = "orders", .core_size = 2, .max_size = 4, .queue_capacity = 8, .on_rejection = bobbin::DiscardPolicy()});
+  keep_doing([&] { pool.submit([] { sleep_for(1ms); }).get(); });
+
+  auto& connections = lasting<bobbin::BlockingQueue<int>>(1);
+  static_cast<void>(connections.put(1));
+  auto& clients = lasting<VirtualThreadExecutor>();
+  for (int i = 0; i < 8; ++i) {
+    clients.execute([&] {
+      while (connections.put(*connections.take())) sleep_for(1ms);
+    });
+  }
+
+  auto& begun = lasting<bobbin::Latch>(1);
+  bobbin::common_pool().execute([&] {
+    bobbin::managed_block([&] {
+      begun.count_down();
+      wait_at_gate();
+    });
+  });
+  begun.wait();
+}
+
+}  // namespace
+}  // namespace monitored
+
+Scenes monitored_scenes() {
+  using namespace monitored;
+  return {{"every-event", every_event},
+          {"drops", drops},
+          {"backlog", backlog},
+          {"oversized", oversized},
+          {"unreachable", [](int) { pool_with({.name = "orders", .core_size = 2, .max_size = 50}); }},
+          {"flood", flood},
+          {"common-wait", [](int) { bobbin::common_pool().execute(wait_at_gate); }},
+          {"common-sleep", [](int) { bobbin::common_pool().execute([] { std::this_thread::sleep_for(24h); }); }},
+          {"pin", [](int) { bobbin::start_virtual_thread({.name = "pinner"}, wait_pinned).detach(); }},
+          {"virtual-pool", virtual_pool},
+          {"local-buffers", local_buffers},
+          {"local-table", local_table},
+          {"shared-table", shared_table},
+          {"healthy", healthy}};
+}

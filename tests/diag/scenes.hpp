@@ -1,0 +1,18 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+/// The states that stuck_program can get into, by name. Each takes a count.
+using Scenes = std::map<std::string, void (*)(int)>;
+
+/// Those that provoke the recorder's events and the doctor's findings.
+Scenes monitored_scenes();
+
+/// Nothing is destroyed, since a destructor would wait for the threads that are stuck.
+template <class T, class... Arguments>
+T& lasting(Arguments... arguments) {
+  static std::vector<T*>& kept = *new std::vector<T*>();
+  return *kept.emplace_back(new T(arguments...));
+}

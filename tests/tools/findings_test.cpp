@@ -1,0 +1,179 @@
+#include "monitor/findings.hpp"
+
+#include <functional>
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "monitor/top_table.hpp"
+
+namespace bobbin::tool {
+namespace {
+
+using detail::ExecutorReading;
+using detail::Reading;
+
+/// Readings at 100 s and each of the next four, which `step` fills in.
+Examination four_seconds(const std::function<void(Reading&, std::uint64_t second)>& step) {
+  Examination examination;
+  for (std::uint64_t second = 0; second <= 4; ++second) {
+    Reading reading{.time = 100 + static_cast<double>(second), .cpus = 4};
+    step(reading, second);
+    examination.readings.push_back(reading);
+  }
+  return examination;
+}
+
+/// A pool of ten with `busy` threads at work, and so many tasks a second coming and going.
+Examination pool_under(std::uint64_t in, std::uint64_t out, std::uint64_t busy,
+                       const std::function<void(ExecutorReading&)>& change = {}) {
+  return four_seconds([&](Reading& reading, std::uint64_t second) {
+    ExecutorReading pool{.name = "p", .kind = "ThreadPool", .policy = "AbortPolicy", .core_size = 10, .max_size = 10};
+    pool.threads = 10;
+    pool.active = busy;
+    pool.submitted = in * second;
+    pool.completed = pool.runs = out * second;
+    pool.queued = in >= out ? (in - out) * second : (out - in) * (4 - second);
+    pool.run_time = static_cast<double>(busy * second);
+    if (change) change(pool);
+    reading.executors = {pool};
+  });
+}
+
+std::string names_of(const std::vector<Finding>& findings) {
+  std::string names;
+  for (const Finding& finding : findings) names.append(names.empty() ? "" : " ").append(name_of(finding.ailment));
+  return names;
+}
+
+std::string verdict_on(const Examination& examination) {
+  return names_of(judge_executors(examination)) + names_of(judge_virtual_threads(examination));
+}
+
+TEST(FindingsTest, LittlesLawSizesAPoolThatIsOutrun) {
+  const std::vector<Finding> findings = judge_executors(pool_under(50, 20, 10));
+  ASSERT_EQ(names_of(findings), "pool-too-small queue-growing");
+  EXPECT_EQ(findings[0].evidence,
+            "50 tasks/s that run for 500 ms need 25 threads by Little's law, and it can have 10.");
+  EXPECT_THAT(findings[0].cure, testing::HasSubstr("25 threads"));
+  EXPECT_EQ(verdict_on(pool_under(121, 100, 10)), "pool-too-small queue-growing");
+  EXPECT_EQ(verdict_on(pool_under(119, 100, 10)), "queue-growing");
+  EXPECT_EQ(verdict_on(pool_under(104, 100, 10)), "");
+}
+
+TEST(FindingsTest, MoreThreadsAreNoCureForBusyCpus) {
+  Examination examination = pool_under(50, 20, 10);
+  examination.readings.back().cpu_time = 15;
+  EXPECT_THAT(judge_executors(examination).at(0).cure, testing::HasSubstr("will not help"));
+}
+
+TEST(FindingsTest, AQueueThatNeverEmptiesIsAPoolTooSmall) {
+  EXPECT_EQ(verdict_on(pool_under(20, 20, 10, [](auto& pool) { pool.queued = 11; })), "pool-too-small");
+  EXPECT_EQ(verdict_on(pool_under(20, 20, 10, [](auto& pool) { pool.queued = 9; })), "");
+  EXPECT_EQ(verdict_on(pool_under(9000, 9000, 10, [](auto& pool) { pool.queued = 800; })), "");
+}
+
+TEST(FindingsTest, BatchesAndBackPressureAreHealthy) {
+  EXPECT_EQ(verdict_on(pool_under(0, 100, 10)), "");
+  EXPECT_EQ(verdict_on(pool_under(900, 20, 10,
+                                  [](auto& pool) { pool.submitted = pool.queued = pool.submitted > 0 ? 900 : 0; })),
+            "");
+  const auto with_full_queue = [](const char* policy) {
+    return verdict_on(pool_under(20, 20, 10, [&](ExecutorReading& pool) {
+      pool.policy = policy;
+      pool.queued = pool.capacity = 100;
+      pool.rejected = pool.submitted;
+    }));
+  };
+  EXPECT_EQ(with_full_queue("CallerRunsPolicy"), "");
+  EXPECT_EQ(with_full_queue("BlockPolicy"), "");
+  EXPECT_EQ(with_full_queue("AbortPolicy"), "pool-too-small");
+  EXPECT_EQ(with_full_queue("DiscardOldestPolicy"), "pool-too-small silent-drops");
+}
+
+TEST(FindingsTest, APoolIsTooLargeAtTenTimesItsNeed) {
+  const auto of_size = [](std::uint64_t size, std::uint64_t rate, std::uint64_t busy) {
+    return verdict_on(
+        pool_under(rate, rate, busy, [&](auto& pool) { pool.threads = pool.core_size = pool.max_size = size; }));
+  };
+  EXPECT_EQ(of_size(101, 100, 10), "pool-too-large");
+  EXPECT_EQ(of_size(99, 100, 10), "");
+  EXPECT_EQ(of_size(31, 100, 1), "");
+  EXPECT_EQ(of_size(500, 0, 0), "");
+}
+
+TEST(FindingsTest, LimitsAreJudgedByWhatThePoolCanReach) {
+  const auto unlimited = [](std::uint64_t busy, std::uint64_t capacity, bool grows_first) {
+    return verdict_on(pool_under(0, 0, busy, [&](ExecutorReading& pool) {
+      pool.max_size = kUnbounded;
+      pool.capacity = capacity;
+      pool.grows_first = grows_first;
+    }));
+  };
+  EXPECT_EQ(unlimited(0, kUnbounded, false), "max-size-unreachable");
+  EXPECT_EQ(unlimited(99, 0, false), "");
+  EXPECT_EQ(unlimited(100, 0, false), "thread-flood");
+  EXPECT_EQ(unlimited(100, kUnbounded, true), "thread-flood");
+}
+
+TEST(FindingsTest, TheCommonPoolMayWaitRarelyOrForAMutex) {
+  const auto with_waits = [](std::size_t count, double time, const char* reason) {
+    Examination examination = pool_under(0, 0, 0, [](auto& pool) { pool.kind = "CommonPool"; });
+    examination.observations.common_pool_waits.assign(count, {.time = time, .reason = reason});
+    return verdict_on(examination);
+  };
+  EXPECT_EQ(with_waits(3, 101, "waiting for a future"), "common-pool-blocked");
+  EXPECT_EQ(with_waits(2, 101, "waiting for a future"), "");
+  EXPECT_EQ(with_waits(9, 99, "waiting for a future"), "");
+  EXPECT_EQ(with_waits(9, 101, "waiting for a mutex"), "");
+}
+
+TEST(FindingsTest, PinsCountIfTheyAreManyOrLong) {
+  const auto with_pins = [](std::size_t count, double time, double duration, const char* state = "idle") {
+    Examination examination = four_seconds([&](Reading& reading, auto) { reading.carriers = {{.state = state}}; });
+    examination.observations.pins.assign(count, {.time = time, .duration = duration});
+    return verdict_on(examination);
+  };
+  EXPECT_EQ(with_pins(3, 101, 0.02), "pinned");
+  EXPECT_EQ(with_pins(2, 101, 0.02), "");
+  EXPECT_EQ(with_pins(1, 101, 0.02, "stuck"), "pinned");
+  EXPECT_EQ(with_pins(1, 50, 54), "pinned");
+  EXPECT_EQ(with_pins(9, 50, 1), "");
+}
+
+TEST(FindingsTest, AFewConsumersAreNoPool) {
+  Examination examination = pool_under(0, 0, 0);
+  examination.observations.queues = {{.threads = 3}, {.threads = 4}};
+  EXPECT_EQ(verdict_on(examination), "pooled-virtual-threads");
+}
+
+TEST(FindingsTest, AThreadLocalIsWasteIfItIsDearAndItsThreadsAreShort) {
+  const auto with_local = [](std::uint64_t rate, std::uint64_t bytes, double fastest, bool threads_end = true) {
+    return verdict_on(four_seconds([&](Reading& reading, std::uint64_t second) {
+      reading.locals = {{.builds = rate * second, .first_build = 100, .fastest = fastest, .bytes = bytes}};
+      reading.virtual_threads = threads_end ? 0 : rate * second;
+    }));
+  };
+  EXPECT_EQ(with_local(10, 4096, 0), "thread-local-cache");
+  EXPECT_EQ(with_local(10, 8, 10e-6), "thread-local-cache");
+  EXPECT_EQ(with_local(9, 4096, 0), "");
+  EXPECT_EQ(with_local(9000, 4095, 9e-6), "");
+  EXPECT_EQ(with_local(9000, 4096, 0, false), "");
+}
+
+TEST(TopTableTest, GivesRatesAndKeepsToTheScreen) {
+  Examination examination = pool_under(50, 20, 10, [](auto& pool) { pool.name = "a\033b"; });
+  const Reading& before = examination.readings.front();
+  Reading& after = examination.readings.back();
+  after.cpu_time = 2;
+  const auto lines = top_table(7, before, after, 24);
+  EXPECT_THAT(lines.front(), testing::StartsWith("process 7: 50% CPU"));
+  EXPECT_THAT(lines.back(),
+              testing::MatchesRegex(R"( +10/10 +10 +120 +50 +20 +0 +0 +- +500 ms  a\\x1bb \(ThreadPool\))"));
+  after.executors.resize(40);
+  after.carriers.resize(40);
+  EXPECT_THAT(top_table(7, before, after, 24), testing::AllOf(testing::SizeIs(24), testing::Contains("and 31 more")));
+}
+
+}  // namespace
+}  // namespace bobbin::tool

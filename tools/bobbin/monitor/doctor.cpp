@@ -1,0 +1,87 @@
+#include "monitor/doctor.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <stdexcept>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "base/clock.hpp"
+#include "base/system_files.hpp"
+#include "base/terminal.hpp"
+#include "exit_status.hpp"
+#include "monitor/ask_reading.hpp"
+#include "monitor/attendance.hpp"
+#include "monitor/findings.hpp"
+#include "process/control_client.hpp"
+#include "quantities.hpp"
+
+namespace bobbin::tool {
+namespace {
+
+constexpr int kGapsBetweenReadings = 40;
+constexpr std::size_t kReportWidth = 100;
+
+void check_ignored(const std::vector<std::string_view>& names) {
+  for (const std::string_view name : names) {
+    if (std::ranges::find(kAilmentNames, name) != std::end(kAilmentNames)) continue;
+    throw std::invalid_argument(
+        fmt::format("--ignore has {}, but the findings are: {}", detail::quoted(name), fmt::join(kAilmentNames, ", ")));
+  }
+}
+
+// Each gap is counted from the last reading, so a delay stretches the whole and leaves no readings side by side.
+Examination examine(pid_t process, Nanoseconds duration) {
+  Attendance attendance(process, {});
+  static_cast<void>(ask(process, "observe"));
+  Examination examination{.readings = {ask_reading(process)}};
+  bool goes_on = true;
+  for (int gap = 0; goes_on && gap < kGapsBetweenReadings; ++gap) {
+    goes_on = attendance.wait_until(detail::real_now() + duration / kGapsBetweenReadings);
+    examination.readings.push_back(ask_reading(process));
+  }
+  examination.observations = ask_observations(process);
+  if (!goes_on) throw std::runtime_error("interrupted, so there is no verdict");
+  return examination;
+}
+
+void print_paragraph(std::string_view heading, std::string_view text) {
+  std::string line = fmt::format("  {:<9}", heading);
+  const std::size_t indent = line.size();
+  for (const std::string_view word : detail::split(text, " ")) {
+    if (line.size() > indent && line.size() + word.size() >= kReportWidth) {
+      fmt::print("{}\n", std::exchange(line, std::string(indent, ' ')));
+    }
+    line.append(" ").append(word);
+  }
+  fmt::print("{}\n", line);
+}
+
+void print_finding(const Finding& finding) {
+  fmt::print("\n{}: {}\n", name_of(finding.ailment), finding.subject);
+  print_paragraph("Evidence:", finding.evidence);
+  for (const std::string& frame : finding.stack) fmt::print("{:14}at {}\n", "", frame);
+  print_paragraph("Cure:", finding.cure);
+}
+
+}  // namespace
+
+int run_doctor(const DoctorOptions& options) {
+  const std::vector<std::string_view> unwanted = detail::split(options.ignored, ", ");
+  check_ignored(unwanted);
+  const Examination examination = examine(options.process, parse_positive_length("--duration", options.duration));
+  std::vector<Finding> findings = judge_executors(examination);
+  std::ranges::move(judge_virtual_threads(examination), std::back_inserter(findings));
+  const std::size_t ignored = std::erase_if(findings, [&](const Finding& finding) {
+    return std::ranges::find(unwanted, name_of(finding.ailment)) != unwanted.end();
+  });
+  fmt::print("Watched process {} for {}: {}{}.\n", options.process,
+             format_seconds(examination.readings.back().time - examination.readings.front().time),
+             findings.empty() ? "no findings" : format_count(findings.size(), "finding"),
+             ignored != 0 ? fmt::format(", and {} ignored", ignored) : "");
+  for (const Finding& finding : findings) print_finding(finding);
+  return findings.empty() ? kExitSuccess : kExitCheckFailed;
+}
+
+}  // namespace bobbin::tool

@@ -1,0 +1,119 @@
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "base/terminal.hpp"
+#include "monitor/findings.hpp"
+#include "printable.hpp"
+#include "quantities.hpp"
+
+namespace bobbin::tool {
+namespace {
+
+using detail::Incident;
+using detail::LocalReading;
+
+constexpr std::size_t kFramesShown = 12;
+
+std::string cure_for_pin(const Incident& pin) {
+  if (pin.reason.starts_with("pinned")) return "Wait first and pin afterwards, or move the work to a platform thread.";
+  if (pin.reason.starts_with("blocked")) return "Use bobbin's own locks, sleeps and sockets, or offload() the call.";
+  return "Call this_thread::yield() in the loop, or move the work to a pool of platform threads.";
+}
+
+Finding describe_pins(const std::vector<const Incident*>& pins) {
+  const Incident& worst =
+      *std::ranges::max(pins, {}, [](const Incident* pin) { return std::pair(!pin->stack.empty(), pin->duration); });
+  const std::string name = worst.thread_name.empty() ? "" : ' ' + detail::quoted(worst.thread_name);
+  std::string evidence =
+      fmt::format("It {} the carrier {} for {}{}, {}", worst.lasts ? "has held" : "held", detail::quoted(worst.source),
+                  worst.lasts ? "" : "at least ", format_seconds(worst.duration), printable(worst.reason));
+  if (!worst.pinned_by.empty()) evidence += fmt::format(" (pinned by {})", printable(worst.pinned_by));
+  evidence += pins.size() > 1 ? fmt::format(". {} stalls had that cause.", format_count(pins.size())) : ".";
+  Finding finding{Ailment::kPinned, fmt::format("thread #{}{}", worst.thread_id, name), evidence, cure_for_pin(worst)};
+  for (const std::string& frame : worst.stack) {
+    if (finding.stack.size() < kFramesShown) finding.stack.push_back(printable(frame));
+  }
+  return finding;
+}
+
+// One short stall may be a page fault, or a lock whose holder lost the CPU.
+void judge_pins(const Examination& examination, std::vector<Finding>& findings) {
+  std::map<std::string, std::vector<const Incident*>> by_cause;
+  for (const Incident& pin : examination.observations.pins) {
+    if (pin.time + pin.duration >= examination.readings.front().time) by_cause[pin.reason].push_back(&pin);
+  }
+  const auto is_long = [&](const Incident* pin) {
+    const auto sees_it = [&](const detail::Reading& reading) {
+      return reading.time >= pin->time + 0.1 && std::ranges::any_of(reading.carriers, [&](const auto& carrier) {
+               return carrier.name == pin->source && carrier.state == "stuck";
+             });
+    };
+    return pin->duration >= 0.1 || std::ranges::any_of(examination.readings, sees_it);
+  };
+  for (const auto& [cause, pins] : by_cause) {
+    if (pins.size() >= 3 || std::ranges::any_of(pins, is_long)) findings.push_back(describe_pins(pins));
+  }
+}
+
+void judge_queues(const Examination& examination, std::vector<Finding>& findings) {
+  for (const detail::QueueReading& queue : examination.observations.queues) {
+    if (queue.threads < 4) continue;
+    findings.push_back(
+        {Ailment::kPooledVirtualThreads, fmt::format("the BlockingQueue at {:#x}", queue.address),
+         fmt::format("{} virtual threads, such as #{}, came to it for work {} times and put nothing back.",
+                     format_count(queue.threads), queue.first_thread, format_count(queue.items)),
+         "Start a thread for each task, with virtual_thread_per_task_executor(). To limit how many run at once, set "
+         "max_concurrency or use a Semaphore."});
+  }
+}
+
+std::string format_bytes(double bytes) {
+  const char* unit = "bytes";
+  for (const char* larger : {"KiB", "MiB", "GiB", "TiB"}) {
+    if (bytes < 1024) break;
+    bytes /= 1024;
+    unit = larger;
+  }
+  return fmt::format("{} {}", format_number(bytes), unit);
+}
+
+// A thread builds a value once, so all but as many builds as there are threads were for threads that have ended.
+void judge_locals(const Examination& examination, std::vector<Finding>& findings) {
+  const detail::Reading& first = examination.readings.front();
+  const detail::Reading& last = examination.readings.back();
+  for (const LocalReading& local : last.locals) {
+    if (local.bytes < 4096 && local.fastest < 10e-6) continue;
+    const auto earlier = std::ranges::find(first.locals, local.id, &LocalReading::id);
+    const auto builds = static_cast<double>(local.builds);
+    const auto live = static_cast<double>(last.virtual_threads);
+    const double lately = builds - static_cast<double>(earlier != first.locals.end() ? earlier->builds : 0);
+    const double newcomers = std::max(live - static_cast<double>(first.virtual_threads), 0.0);
+    const bool churns_now = lately - newcomers >= std::max(20.0, 10 * (last.time - first.time)) && builds >= 2 * live;
+    const bool has_churned = builds - live >= std::max(1000.0, 10 * (last.time - local.first_build));
+    if (!churns_now && !has_churned) continue;
+    const auto bytes = static_cast<double>(local.bytes);
+    findings.push_back(
+        {Ailment::kThreadLocalCache, "the ThreadLocal at " + printable(local.place),
+         fmt::format("{} virtual threads have built it in {}, and no more than {} still live. A value takes at least "
+                     "{} and {}, which makes {} and {} in all.",
+                     format_count(local.builds), format_seconds(last.time - local.first_build),
+                     format_count(last.virtual_threads), format_bytes(bytes), format_seconds(local.fastest),
+                     format_bytes(bytes * builds), format_seconds(local.fastest * builds)),
+         "Share one immutable object. If it has to change, keep a few in a BlockingQueue and borrow one."});
+  }
+}
+
+}  // namespace
+
+std::vector<Finding> judge_virtual_threads(const Examination& examination) {
+  std::vector<Finding> findings;
+  judge_pins(examination, findings);
+  judge_queues(examination, findings);
+  judge_locals(examination, findings);
+  return findings;
+}
+
+}  // namespace bobbin::tool
