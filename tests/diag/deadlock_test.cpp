@@ -24,14 +24,14 @@ TEST(DeadlockTest, IsFoundAcrossBothKindsOfThreadThroughALockAndAFuture) {
   Mutex lock;
   auto executor = virtual_thread_per_task_executor({.thread = {.name = "helper"}});
   ThreadPool pool({.name = "pool"});
+  const std::uint64_t worker = pool.submit([] { return this_thread::id(); }).get();
   pool.execute([&] {
     const std::scoped_lock held(lock);
     executor.submit([&] { const std::scoped_lock wanted(lock); }).get();
   });
   const Dump dump = dump_when(has_deadlock);
   pool.shutdown_now();
-  EXPECT_THAT(dump.deadlocks,
-              ElementsAre(UnorderedElementsAre(dump.named("pool-thread-1").id, dump.named("helper").id)));
+  EXPECT_THAT(dump.deadlocks, ElementsAre(UnorderedElementsAre(std::to_string(worker), dump.named("helper").id)));
 }
 
 TEST(DeadlockTest, IsFoundBetweenAScopesOwnerAndOneOfItsForks) {
