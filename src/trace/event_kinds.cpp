@@ -3,7 +3,6 @@
 #include <strings.h>
 
 #include <stdexcept>
-#include <string>
 
 #include <fmt/core.h>
 
@@ -13,10 +12,10 @@
 namespace bobbin::detail {
 namespace {
 
-EventSet events_called(const std::string& word) noexcept {
+EventSet events_called(std::string_view word) noexcept {
   const auto is = [&](std::string_view name) {
-    return strcasecmp(word.c_str(), name.data()) == 0;
-  };  // NOLINT(*-data-usage): literals
+    return word.size() == name.size() && strncasecmp(word.data(), name.data(), name.size()) == 0;
+  };
   if (is("threads")) return set_of(EventKind::kVirtualThreadStart) | set_of(EventKind::kVirtualThreadEnd);
   if (is("tasks")) return set_of(EventKind::kTaskSpan);
   for (std::size_t kind = 0; kind < kEventKinds; ++kind) {
@@ -30,7 +29,7 @@ EventSet events_called(const std::string& word) noexcept {
 EventSet parse_events(std::string_view setting, std::string_view words) {
   EventSet set = kDefaultEvents;
   for (const std::string_view word : split(words, ", \t")) {
-    const EventSet named = events_called(std::string(word));
+    const EventSet named = events_called(word);
     if (named == 0) {
       throw std::invalid_argument(
           fmt::format("{} has {}, but takes threads, tasks, or the name of an event such as VirtualThreadStart",

@@ -73,7 +73,7 @@ Recording read_recording(EventSet kinds) {
     EventRing::unpack(packed, recording.events);
     std::erase_if(recording.events, [&](const Event& event) { return !contains(kinds, event.kind); });
   }
-  std::ranges::stable_sort(recording.events, {}, &Event::time);
+  std::ranges::sort(recording.events, {}, [](const Event& event) { return std::pair(event.time, event.kind); });
   return recording;
 }
 

@@ -17,6 +17,7 @@
 #include <bobbin/sync/latch.hpp>
 #include <bobbin/task/pin_guard.hpp>
 #include <bobbin/task/thread_local.hpp>
+#include <bobbin/trace/events.hpp>
 #include <bobbin/vthread/scheduler.hpp>
 #include <bobbin/vthread/virtual_thread_executor.hpp>
 
@@ -34,8 +35,9 @@ constexpr const char* kHostileName = "a\"b\\c\n\033[2J\xff";
 
 void wait_at_gate() { bobbin::Latch(1).wait(); }
 
-[[gnu::noinline]] void wait_pinned() {
+[[gnu::noinline]] void wait_pinned(bobbin::Latch& arrived) {
   const bobbin::PinGuard pin;
+  arrived.count_down();
   wait_at_gate();
 }
 
@@ -52,8 +54,23 @@ VirtualThreadExecutor& requests() {
 }
 
 // Without subscribing, which would have stacks taken.
-void await_event(const std::string& name) {
-  while (bobbin::metrics_text().find('"' + name + "\"} 0\n") != std::string::npos) sleep_for(1ms);
+void await_metric(const std::string& line, bool is_there) {
+  while ((bobbin::metrics_text().find(line) != std::string::npos) != is_there) sleep_for(1ms);
+}
+
+// A stall is reported once, with its cause at the time. So until now the threshold has to be for ever.
+void pin_carriers(bobbin::Scheduler& scheduler, std::size_t count) {
+  auto& arrived = lasting<bobbin::Latch>(count);
+  for (std::size_t i = 0; i < count; ++i) scheduler.start({.name = "pinner"}, [&] { wait_pinned(arrived); }).detach();
+  arrived.wait();
+  while (scheduler.stats().stuck_carriers < count) sleep_for(1ms);
+  bobbin::set_pinned_threshold(20ms);
+  await_metric("\"VirtualThreadPinned\"} " + std::to_string(count), true);
+}
+
+void one_pin(int /*count*/) {
+  bobbin::set_pinned_threshold(bobbin::Duration::forever());
+  pin_carriers(bobbin::default_scheduler(), 1);
 }
 
 void start_without_room(bobbin::Scheduler& scheduler) {
@@ -71,6 +88,7 @@ void start_without_room(bobbin::Scheduler& scheduler) {
 }
 
 void every_event(int /*count*/) {
+  bobbin::set_pinned_threshold(bobbin::Duration::forever());
   auto& scheduler =
       lasting<bobbin::Scheduler>(bobbin::SchedulerOptions{.name = "shop", .carriers = 1, .max_spares = 1});
   scheduler.start({.name = kHostileName}, [] { throw std::runtime_error("nobody reads this"); }).join();
@@ -79,9 +97,9 @@ void every_event(int /*count*/) {
   full.submit([] {}).get();
   for (int i = 0; i < 2; ++i) full.execute(wait_at_gate);
   bobbin::common_pool().execute(wait_at_gate);
-  for (int i = 0; i < 2; ++i) scheduler.start({.name = "pinner"}, wait_pinned).detach();
-  while (scheduler.stats().stuck_carriers < 2) sleep_for(1ms);
-  for (const char* event : {"VirtualThreadPinned", "SpareCarrierFailed", "CommonPoolBlocked"}) await_event(event);
+  pin_carriers(scheduler, 2);
+  await_metric(R"("SpareCarrierFailed"} 0)", false);
+  await_metric(R"("CommonPoolBlocked"} 0)", false);
 }
 
 void drops(int count) {
@@ -183,7 +201,7 @@ Scenes monitored_scenes() {
           {"flood", flood},
           {"common-wait", [](int) { bobbin::common_pool().execute(wait_at_gate); }},
           {"common-sleep", [](int) { bobbin::common_pool().execute([] { std::this_thread::sleep_for(24h); }); }},
-          {"pin", [](int) { bobbin::start_virtual_thread({.name = "pinner"}, wait_pinned).detach(); }},
+          {"pin", one_pin},
           {"virtual-pool", virtual_pool},
           {"local-buffers", local_buffers},
           {"local-table", local_table},

@@ -78,11 +78,15 @@ class ExecutorJudge {
     evidence += is_outrun ? fmt::format("need {} threads", needed)
                           : fmt::format("and wait for {} make {} at once", format_seconds(wait), needed);
     evidence += fmt::format(" by Little's law, and it can have {}.", format_number(limit));
-    report(Ailment::kPoolTooSmall, evidence,
-           are_cpus_busy() ? "The CPUs are busy, so more threads will not help: add CPUs, or do less work."
-                           : fmt::format("Allow it {} threads and some headroom (see `bobbin size`), if what the tasks "
-                                         "wait for can bear that. Virtual threads need no sizing.",
-                                         needed));
+    report(Ailment::kPoolTooSmall, evidence, cure_for_too_few(needed));
+  }
+
+  [[nodiscard]] std::string cure_for_too_few(const std::string& needed) const {
+    if (are_cpus_busy()) return "The CPUs are busy, so more threads will not help: add CPUs, or do less work.";
+    if (history_.rise(&Figures::completed) == 0) return "No task ended, so first see with `bobbin dump` if they hang.";
+    return "Allow it " + needed +
+           " threads and some headroom (see `bobbin size`), if what the tasks wait for can bear that. Virtual threads "
+           "need no sizing.";
   }
 
   // Threads beyond the core retire by themselves.

@@ -97,7 +97,7 @@ void judge_locals(const Examination& examination, std::vector<Finding>& findings
     const auto bytes = static_cast<double>(local.bytes);
     findings.push_back(
         {Ailment::kThreadLocalCache, "the ThreadLocal at " + printable(local.place),
-         fmt::format("{} virtual threads have built it in {}, and no more than {} still live. A value takes at least "
+         fmt::format("{} virtual threads have built it in {}, and {} are alive now. A value takes at least "
                      "{} and {}, which makes {} and {} in all.",
                      format_count(local.builds), format_seconds(last.time - local.first_build),
                      format_count(last.virtual_threads), format_bytes(bytes), format_seconds(local.fastest),

@@ -1,6 +1,8 @@
 #include "monitor/top_table.hpp"
 
 #include <algorithm>
+#include <iterator>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -35,8 +37,8 @@ std::string cpu_share(double cpu_time, double seconds) { return fmt::format("{:.
 
 std::vector<std::string> executor_rows(const Reading& before, const Reading& after, double seconds) {
   std::vector<ExecutorReading> executors = after.executors;
-  std::ranges::stable_sort(executors, std::ranges::greater(),
-                           [](const ExecutorReading& one) { return one.active + one.queued; });
+  std::ranges::sort(executors, std::ranges::greater(),
+                    [](const ExecutorReading& one) { return std::pair(one.active + one.queued, ~one.id); });
   std::vector<std::string> rows;
   for (const ExecutorReading& now : executors) {
     const auto found = std::ranges::find(before.executors, now.id, &ExecutorReading::id);
@@ -55,8 +57,10 @@ std::vector<std::string> executor_rows(const Reading& before, const Reading& aft
 }
 
 std::vector<std::string> carrier_rows(const Reading& before, const Reading& after, double seconds) {
-  std::vector<CarrierReading> carriers = after.carriers;
-  std::ranges::stable_partition(carriers, [](const CarrierReading& one) { return one.state == "stuck"; });
+  const auto is_stuck = [](const CarrierReading& one) { return one.state == "stuck"; };
+  std::vector<CarrierReading> carriers;
+  std::ranges::copy_if(after.carriers, std::back_inserter(carriers), is_stuck);
+  std::ranges::remove_copy_if(after.carriers, std::back_inserter(carriers), is_stuck);
   std::vector<std::string> rows;
   for (const CarrierReading& now : carriers) {
     const auto then = std::ranges::find_if(before.carriers, [&](const CarrierReading& one) {
