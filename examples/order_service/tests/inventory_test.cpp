@@ -3,6 +3,20 @@
 namespace shop::test {
 namespace {
 
+// A draining service dismisses its idle clients first, and then serves its backlog before it closes the listener.
+// Until then, a newcomer that asks nothing is dismissed too, or reset.
+void await_refusal(const Program& service) {
+  for (;;) {
+    try {
+      TcpStream newcomer = service.send("");
+      ASSERT_TRUE(has_ended(newcomer));
+    } catch (const std::system_error& failure) {
+      if (failure.code() == std::errc::connection_refused) return;
+      ASSERT_EQ(failure.code(), std::errc::connection_reset);
+    }
+  }
+}
+
 class OrderInventory : public testing::Test, protected MockInventory {
  protected:
   Program orders_ = start_orders(listener.port());
@@ -65,7 +79,7 @@ TEST_F(OrderInventory, SigtermLetsRequestsInFlightFinish) {
   orders_.signal(SIGTERM);
   EXPECT_TRUE(has_ended(idle));
   // The open connections keep anyone else from being given the port.
-  EXPECT_THROW(std::ignore = orders_.send(""), std::system_error);
+  await_refusal(orders_);
 
   half_sent.write_all("Host: test\r\n\r\n");
   EXPECT_THAT(read_message(half_sent), is_reply(404));
