@@ -75,8 +75,8 @@ class BoundedCore : public ServiceCore {
   void discard(Job& job, const Refusal& refusal, std::string_view why = {}) const;
   [[nodiscard]] std::string explain(const Refusal& refusal, std::string_view why = {}) const;
 
-  bool has_blocked_ BOBBIN_GUARDED_BY(lock_) = false;  // false only if no submitter is parked for room
   JobLine line_;
+  bool has_blocked_ BOBBIN_GUARDED_BY(lock_) = false;  // false only if no submitter is parked for room
   Bell room_;
   const std::size_t capacity_;
   const RejectionPolicy policy_;

@@ -1,7 +1,5 @@
 #include "pool/job_line.hpp"
 
-#include <span>
-
 namespace bobbin::detail {
 
 void JobLine::push(JobNode& job) {
@@ -11,11 +9,7 @@ void JobLine::push(JobNode& job) {
 }
 
 JobNode* JobLine::pop_slowly() noexcept {
-  if (is_open_.load(std::memory_order_relaxed)) {
-    const LockGuard guard(intake_lock_);
-    pour();
-    if (size_ == 0) is_open_.store(false, std::memory_order_relaxed);
-  }
+  pour(size_ == 0 ? JobIntake::Close::kIfEmpty : JobIntake::Close::kNo);
   const bool is_usual = unusual_.empty() || (unusual_.begin()->first < 0 && !usual_.empty());
   JobNode* first = is_usual ? usual_.front() : unusual_.begin()->second.front();
   if (first != nullptr) remove(*first);
@@ -40,31 +34,14 @@ bool JobLine::remove(JobNode& job) noexcept {
 }
 
 void JobLine::open_intake() noexcept {
-  if (size_ < kBacklog || !unusual_.empty()) return;
-  const LockGuard guard(intake_lock_);
-  is_open_.store(true, std::memory_order_relaxed);
+  if (size_ >= kBacklog && unusual_.empty()) intake_->open();
 }
 
-void JobLine::close_intake() noexcept {
-  if (!is_open_.load(std::memory_order_relaxed)) return;
-  const LockGuard guard(intake_lock_);
-  is_open_.store(false, std::memory_order_relaxed);
-  pour();
-}
+void JobLine::close_intake() noexcept { pour(JobIntake::Close::kYes); }
 
-bool JobLine::take_in(JobNode& job, JobQueue& queue) noexcept {
-  const LockGuard guard(intake_lock_);
-  const std::size_t size = intake_size_.load(std::memory_order_relaxed);
-  if (!is_open_.load(std::memory_order_relaxed) || size == kBatch || !job.enter(queue)) return false;
-  intake_[size] = &job;
-  intake_size_.store(size + 1, std::memory_order_relaxed);
-  return true;
-}
-
-void JobLine::pour() noexcept {
-  const std::size_t count = intake_size_.load(std::memory_order_relaxed);
-  for (JobNode* job : std::span(intake_).first(count)) usual_.push_back(*job);
-  intake_size_.store(0, std::memory_order_relaxed);
+void JobLine::pour(JobIntake::Close close) noexcept {
+  if (!intake_->is_open()) return;
+  const std::size_t count = intake_->pour_into(usual_, close);
   size_ += count;
   poured_ += count;
 }

@@ -1,16 +1,15 @@
 #pragma once
 
-#include <array>
-#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
 
-#include <bobbin/base/detail/lock.hpp>
 #include <bobbin/task/detail/job_node.hpp>
 
 #include "base/platform.hpp"
+#include "pool/job_intake.hpp"
 
 namespace bobbin::detail {
 
@@ -22,10 +21,10 @@ namespace bobbin::detail {
 /// halves the cost of a task in a flood. The intake closes as soon as pop() finds nothing.
 class JobLine {
  public:
-  [[nodiscard]] std::size_t size() const noexcept { return size_ + intake_size_.load(std::memory_order_relaxed); }
+  [[nodiscard]] std::size_t size() const noexcept { return size_ + intake_->size(); }
 
   /// Whether pop() would find nothing, and will not until the next push().
-  [[nodiscard]] bool is_exhausted() const noexcept { return size_ == 0 && !is_open_.load(std::memory_order_relaxed); }
+  [[nodiscard]] bool is_exhausted() const noexcept { return size_ == 0 && !intake_->is_open(); }
 
   void push(JobNode& job);
 
@@ -52,32 +51,24 @@ class JobLine {
 
   /// Queues `job` and has it enter `queue`, or else returns false.
   [[nodiscard]] bool try_take_in(JobNode& job, JobQueue& queue) noexcept {
-    return is_open_.load(std::memory_order_relaxed) && job.priority == 0 && take_in(job, queue);
+    return intake_->is_open() && job.priority == 0 && intake_->try_add(job, queue);
   }
 
   /// How many jobs have come that way.
-  [[nodiscard]] std::uint64_t taken_in() const noexcept {
-    return poured_ + intake_size_.load(std::memory_order_relaxed);
-  }
+  [[nodiscard]] std::uint64_t taken_in() const noexcept { return poured_ + intake_->size(); }
 
  private:
   static constexpr std::size_t kBacklog = 8;
-  static constexpr std::size_t kBatch = 128;
 
   [[nodiscard]] JobNode* pop_slowly() noexcept;
-  [[nodiscard]] bool take_in(JobNode& job, JobQueue& queue) noexcept;
-  void pour() noexcept BOBBIN_REQUIRES(intake_lock_);
+  void pour(JobIntake::Close close) noexcept;
 
+  // pop() writes only the first two, which share a cache line with the executor's lock.
   std::size_t size_ = 0;
   IntrusiveList<JobNode> usual_;
   std::map<int, IntrusiveList<JobNode>, std::greater<>> unusual_;  // none is empty
   std::uint64_t poured_ = 0;
-
-  // The atomics are relaxed: `is_open_` is written under both locks, and the size under the intake's.
-  alignas(kCacheLine) std::atomic<bool> is_open_{false};
-  alignas(kCacheLine) Lock intake_lock_;
-  std::atomic<std::size_t> intake_size_{0};
-  std::array<JobNode*, kBatch> intake_ BOBBIN_GUARDED_BY(intake_lock_){};
+  const std::unique_ptr<JobIntake> intake_ = std::make_unique<JobIntake>();
 };
 
 }  // namespace bobbin::detail

@@ -87,7 +87,7 @@ void PoolCore::drop_job(Worker& worker, Job job, const std::exception_ptr& why) 
     if (is_shed) {
       ++counts_.rejected;
     } else {
-      ++counts_.completed;
+      ++completed_;
       ++counts_.failed;
     }
   }

@@ -39,7 +39,7 @@ void ScheduledCore::schedule(Job& job, Duration delay, Recurrence recurrence) {
       ++counts_.rejected;
       const std::string why = is_shutdown() ? "it is shut down" : "it cannot start a thread: " + failure;
       throw Rejected(rejection_text(
-          fmt::format("{} ({} queued, {} of {} threads busy)", why, queued(), counts_.active, counts_.threads)));
+          fmt::format("{} ({} queued, {} of {} threads busy)", why, queued(), active_, counts_.threads)));
     }
     book(job, spare.extract(spare.begin()), due);
   }

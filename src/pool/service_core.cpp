@@ -84,10 +84,10 @@ ExecutorStats ServiceCore::stats() const {
   const LockGuard guard(lock_);
   stats.threads = counts_.threads;
   stats.largest_threads = counts_.largest_threads;
-  stats.active = counts_.active;
+  stats.active = active_;
   stats.queued = queued();
   stats.submitted = counts_.submitted + taken_in();
-  stats.completed = counts_.completed;
+  stats.completed = completed_;
   stats.failed = counts_.failed;
   stats.cancelled = counts_.cancelled;
   stats.rejected = counts_.rejected;
@@ -130,7 +130,7 @@ bool ServiceCore::run(Runner& runner, Job& job, Sampler& runs) noexcept {
 }
 
 void ServiceCore::count(JobOutcome outcome) noexcept {
-  ++counts_.completed;
+  ++completed_;
   if (outcome == JobOutcome::kFailed) ++counts_.failed;
   if (outcome == JobOutcome::kCancelled) ++counts_.cancelled;
 }

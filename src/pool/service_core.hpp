@@ -53,9 +53,7 @@ class ServiceCore : public ExecutorCore, public std::enable_shared_from_this<Ser
 
   struct Counts {
     std::size_t threads = 0;
-    std::size_t active = 0;
     std::uint64_t submitted = 0;
-    std::uint64_t completed = 0;
     std::uint64_t failed = 0;
     std::uint64_t cancelled = 0;
     std::uint64_t rejected = 0;
@@ -89,11 +87,11 @@ class ServiceCore : public ExecutorCore, public std::enable_shared_from_this<Ser
 
   void assign(Runner& runner, JobNode& job) noexcept BOBBIN_REQUIRES(lock_) {
     runner.job = &job;
-    ++counts_.active;
+    ++active_;
   }
   void unassign(Runner& runner) noexcept BOBBIN_REQUIRES(lock_) {
     runner.job = nullptr;
-    --counts_.active;
+    --active_;
   }
 
   /// Has a new platform thread call `serve`, and then discharge the runner. If it throws, it does neither.
@@ -111,11 +109,6 @@ class ServiceCore : public ExecutorCore, public std::enable_shared_from_this<Ser
   /// How a Rejected begins.
   [[nodiscard]] std::string rejection_text(std::string_view why) const;
 
-  Timings timings_;
-  alignas(kCacheLine) std::atomic<State> state_{State::kRunning};  // written under the lock
-  alignas(kCacheLine) mutable Lock lock_;
-  Counts counts_ BOBBIN_GUARDED_BY(lock_);
-
  private:
   void count(JobOutcome outcome) noexcept BOBBIN_REQUIRES(lock_);
   void set_free(Runner& runner) noexcept BOBBIN_REQUIRES(lock_);
@@ -125,6 +118,17 @@ class ServiceCore : public ExecutorCore, public std::enable_shared_from_this<Ser
   std::string name_;
   std::optional<WorkerThreads> platform_threads_;
   Completion terminated_;
+
+ protected:
+  Timings timings_;
+  alignas(kCacheLine) std::atomic<State> state_{State::kRunning};  // written under the lock
+  alignas(kCacheLine) Counts counts_ BOBBIN_GUARDED_BY(lock_);
+
+  // All that a worker writes between two jobs is on one cache line: these, and the head of the queue, which a derived
+  // class declares first.
+  alignas(kCacheLine) mutable Lock lock_;
+  std::size_t active_ BOBBIN_GUARDED_BY(lock_) = 0;
+  std::uint64_t completed_ BOBBIN_GUARDED_BY(lock_) = 0;
 };
 
 }  // namespace bobbin::detail

@@ -43,7 +43,7 @@ void StealingCore::enqueue(Job& job) {
   if (state_ == State::kStopping || (is_shutdown() && !is_own)) {
     ++counts_.rejected;
     throw Rejected(rejection_text(
-        fmt::format("it is shut down ({} queued, {} of {} threads busy)", queued(), counts_.active, crew_.threads())));
+        fmt::format("it is shut down ({} queued, {} of {} threads busy)", queued(), active_, crew_.threads())));
   }
   ++counts_.submitted;
   if (!job.node().enter(*this)) {
