@@ -2,6 +2,8 @@
 
 option(BUILD_TESTING "Build the tests and the examples" ON)
 
+include(BobbinClients)
+
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "The build type" FORCE)
 endif()

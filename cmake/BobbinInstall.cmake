@@ -5,7 +5,8 @@ include(CMakePackageConfigHelpers)
 set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/bobbin")
 get_target_property(BOBBIN_LIBRARY_TYPE bobbin TYPE)
 
-install(TARGETS bobbin EXPORT bobbin-targets INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+install(TARGETS bobbin bobbin_hooks bobbin_linked_hooks EXPORT bobbin-targets
+        INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/bobbin" TYPE INCLUDE)
 install(EXPORT bobbin-targets NAMESPACE bobbin:: DESTINATION "${package_dir}")
 

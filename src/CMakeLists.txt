@@ -19,11 +19,11 @@ set_target_properties(bobbin PROPERTIES
 target_compile_features(bobbin PUBLIC cxx_std_20)
 target_include_directories(bobbin PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" PRIVATE .)
 target_link_libraries(bobbin PUBLIC Threads::Threads PRIVATE Boost::context fmt::fmt)
-target_compile_options(bobbin PRIVATE
-  ${BOBBIN_WARNINGS}
+set(BOBBIN_CODE_OPTIONS
   -fstack-clash-protection      # A large frame must touch the guard, not step over it.
   -ftls-model=initial-exec      # Finding the current thread is a load, not a call, in a shared library too.
   -fno-semantic-interposition)  # Position-independent code may still inline the library's own functions.
+target_compile_options(bobbin PRIVATE ${BOBBIN_WARNINGS} ${BOBBIN_CODE_OPTIONS})
 
 # A sanitized library needs a sanitized program: the headers hold templates, and the runtime must be linked.
 target_compile_options(bobbin PUBLIC ${BOBBIN_SANITIZER_FLAGS})

@@ -9,6 +9,7 @@
 #include <fmt/core.h>
 
 #include "base/fork_guard.hpp"
+#include "base/hooks_link.hpp"
 #include "base/system_call.hpp"
 #include "base/terminal.hpp"
 
@@ -17,6 +18,7 @@ namespace bobbin::detail {
 std::thread start_platform_thread(const std::string& name, std::function<void()> body) {
   throw_if_forked_child();
   watch_for_forks();
+  if (bobbin_hooks_meet_runtime != nullptr) bobbin_hooks_meet_runtime(&forked_child);
   try {
     return std::thread([name, body = std::move(body)] {
       set_kernel_thread_name(name);

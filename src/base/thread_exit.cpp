@@ -1,6 +1,6 @@
 #include "base/thread_exit.hpp"
 
-#include <pthread.h>
+#include <threads.h>
 
 #include <optional>
 
@@ -13,12 +13,13 @@ namespace {
 
 constinit thread_local ThreadExitHook* armed_hooks = nullptr;
 
-// glibc runs the destructors of keys after those of thread_local variables.
-pthread_key_t exit_key(void (*destructor)(void*)) noexcept {
+// glibc runs the destructors of keys after those of thread_local variables. The key is C11's, because the hooks give
+// each virtual thread its own values of pthread's.
+tss_t exit_key(void (*destructor)(void*)) noexcept {
   static constinit Lock lock;
-  static constinit std::optional<pthread_key_t> key;
+  static constinit std::optional<tss_t> key;
   const LockGuard guard(lock);
-  if (!key && pthread_key_create(&key.emplace(), destructor) != 0) {
+  if (!key && tss_create(&key.emplace(), destructor) != thrd_success) {
     panic("the process has used up its PTHREAD_KEYS_MAX thread-specific keys");
   }
   return *key;
@@ -27,7 +28,7 @@ pthread_key_t exit_key(void (*destructor)(void*)) noexcept {
 }  // namespace
 
 void ThreadExitHook::enlist() noexcept {
-  if (armed_hooks == nullptr) pthread_setspecific(exit_key(run_all), this);
+  if (armed_hooks == nullptr) tss_set(exit_key(run_all), this);
   armed_ = true;
   next_ = armed_hooks;
   armed_hooks = this;

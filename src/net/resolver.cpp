@@ -9,7 +9,6 @@
 
 #include <bobbin/base/errors.hpp>
 #include <bobbin/park/detail/completion.hpp>
-#include <bobbin/task/this_thread.hpp>
 
 #include "base/failure.hpp"
 #include "base/never_destroyed.hpp"
@@ -83,9 +82,6 @@ std::vector<Endpoint> ask_system_elsewhere(const std::string& host, std::uint16_
   return std::move(answer->endpoints);
 }
 
-// Offload threads that all waited for lookups queued behind them would wait for ever.
-bool is_offload_thread() { return !this_thread::is_virtual() && this_thread::name() == "bobbin-offload"; }
-
 }  // namespace
 
 std::vector<Endpoint> resolve(std::string_view host, std::uint16_t port, Deadline deadline) {
@@ -96,7 +92,7 @@ std::vector<Endpoint> resolve(std::string_view host, std::uint16_t port, Deadlin
   }
   const std::string name(host);
   if (const std::optional<Endpoint> literal = Endpoint::parse(name, port)) return {*literal};
-  return is_offload_thread() ? ask_system(name, port) : ask_system_elsewhere(name, port, deadline);
+  return blocking_lane().includes_caller() ? ask_system(name, port) : ask_system_elsewhere(name, port, deadline);
 }
 
 }  // namespace bobbin::detail

@@ -51,15 +51,19 @@ class BorrowedCall final : public Work {
 
 }  // namespace
 
+void run_on_blocking_lane(FunctionRef<void()> body) {
+  const auto call = std::make_unique<BorrowedCall>(body);
+  blocking_lane().post(*call);
+  call->await();
+}
+
 void run_offloaded(FunctionRef<void()> body) {
   yield_if_slice_is_over();
   if (const ThreadContext& context = current_context(); !context.is_virtual || context.pins > 0) {
     body();
-    return;
+  } else {
+    run_on_blocking_lane(body);
   }
-  const auto call = std::make_unique<BorrowedCall>(body);
-  blocking_lane().post(*call);
-  call->await();
 }
 
 }  // namespace bobbin::detail

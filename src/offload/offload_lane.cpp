@@ -9,6 +9,7 @@ namespace {
 
 constinit OffloadLane blocking("bobbin-offload", 64);
 constinit OffloadLane timeouts("bobbin-timeout", 256);
+constinit thread_local const OffloadLane* served_lane = nullptr;
 
 }  // namespace
 
@@ -57,7 +58,10 @@ bool OffloadLane::withdraw(Work& work) noexcept {
   return true;
 }
 
+bool OffloadLane::includes_caller() const noexcept { return served_lane == this; }
+
 void OffloadLane::serve(Work& first) noexcept {
+  served_lane = this;
   {
     const LockGuard guard(lock_);
     arrive();

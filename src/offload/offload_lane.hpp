@@ -2,6 +2,7 @@
 
 #include <cstddef>
 
+#include <bobbin/base/detail/function_ref.hpp>
 #include <bobbin/base/detail/intrusive_list.hpp>
 #include <bobbin/base/detail/lock.hpp>
 #include <bobbin/base/time.hpp>
@@ -24,6 +25,10 @@ class OffloadLane {
   /// Gives `work` back to the caller if it is still waiting for a thread. It was posted here, and outlives its run().
   [[nodiscard]] bool withdraw(Work& work) noexcept;
 
+  /// Whether the caller is one of its threads. If they all waited for work queued behind them, they would wait for
+  /// ever.
+  [[nodiscard]] bool includes_caller() const noexcept;
+
  private:
   struct IdleThread;
 
@@ -44,6 +49,9 @@ class OffloadLane {
 
 /// For name lookups, files and offload().
 OffloadLane& blocking_lane() noexcept;
+
+/// The part of offload() that has a thread of that lane run `body`.
+void run_on_blocking_lane(FunctionRef<void()> body);
 
 /// For what follows a timeout. It is separate so that a hung resolver cannot keep timeouts from being delivered.
 OffloadLane& timeout_lane() noexcept;

@@ -16,9 +16,10 @@ WaitResult Parker::park(const Wait& wait) noexcept {
   Deadline deadline = wait.deadline;
   alarm_.rang.store(false, std::memory_order_relaxed);
   if (deadline != kNever) {
-    if (deadline <= now()) return WaitResult::kTimedOut;
+    const bool is_real = wait.clock == WaitClock::kReal;
+    if (deadline <= (is_real ? real_now() : now())) return WaitResult::kTimedOut;
     alarm_.parker = this;
-    if (arm_in_manual_time(alarm_, deadline)) deadline = kNever;
+    if (!is_real && arm_in_manual_time(alarm_, deadline)) deadline = kNever;
   }
 
   object_ = wait.object;

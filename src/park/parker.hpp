@@ -26,11 +26,15 @@ class Parker;
 /// Whether a stop request ends a wait.
 enum class OnStop : std::uint8_t { kReturn, kKeepWaiting };
 
+/// Whether a deadline follows a ManualClock, as now() does.
+enum class WaitClock : std::uint8_t { kNow, kReal };
+
 struct Wait {
   WaitReason reason = WaitReason::kNone;
   const void* object = nullptr;  // what is waited for, for diagnostics
   Deadline deadline = kNever;
   OnStop on_stop = OnStop::kReturn;
+  WaitClock clock = WaitClock::kNow;
 };
 
 enum class WaitResult : std::uint8_t { kSignalled, kTimedOut, kStopped };

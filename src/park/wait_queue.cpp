@@ -25,12 +25,9 @@ namespace {
 constexpr unsigned kBucketBits = 11;
 constinit std::array<WaitBucket, std::size_t{1} << kBucketBits> buckets;
 
-// Fibonacci hashing: one-to-one, and best in its high bits.
-std::uint64_t hash_of(const void* key) noexcept { return reinterpret_cast<std::uintptr_t>(key) * 0x9E3779B97F4A7C15U; }
-
 WaitNode** find_link(WaitBucket& bucket, const void* key) noexcept {
   WaitNode** link = &bucket.root;
-  for (std::uint64_t path = hash_of(key) << kBucketBits; *link != nullptr && (*link)->key != key; path <<= 1U) {
+  for (std::uint64_t path = hash_address(key) << kBucketBits; *link != nullptr && (*link)->key != key; path <<= 1U) {
     link = &(*link)->other_keys[path >> 63U];
   }
   return link;
@@ -57,7 +54,7 @@ void promote_first(WaitNode*& link, WaitNode& former) noexcept {
 }  // namespace
 
 WaitQueue::WaitQueue(const void* key) noexcept BOBBIN_LOCK_ANNOTATION(no_thread_safety_analysis)
-    : key_(key), bucket_(buckets[hash_of(key) >> (64 - kBucketBits)]) {
+    : key_(key), bucket_(buckets[hash_address(key) >> (64 - kBucketBits)]) {
   bucket_.lock.lock();
   link_ = find_link(bucket_, key);
 }

@@ -16,6 +16,11 @@ namespace bobbin::detail {
 
 struct WaitBucket;
 
+/// Fibonacci hashing: one-to-one, and best in its high bits.
+inline std::uint64_t hash_address(const void* key) noexcept {
+  return reinterpret_cast<std::uintptr_t>(key) * 0x9E3779B97F4A7C15U;
+}
+
 enum class QueueEnd : std::uint8_t { kBack, kFront };
 
 /// The waiters at one address, in order. It holds their lock while it lives, so its user touches only atomics and plain

@@ -14,6 +14,20 @@ Descriptor Descriptor::adopt(OwnedDescriptor owned) {
   return {entry, owned.release(), entry.generation()};
 }
 
+std::optional<Descriptor> Descriptor::borrow(int number) noexcept try {
+  if (number < 0) return std::nullopt;
+  DescriptorEntry& entry = descriptor_entry(number);
+  return Descriptor(entry, number, entry.generation());
+} catch (const std::exception&) {
+  return std::nullopt;
+}
+
+void Descriptor::end_opening(int number) noexcept {
+  if (DescriptorEntry* entry = find_descriptor_entry(number)) static_cast<void>(entry->retire(entry->generation()));
+}
+
+BorrowerNotes& Descriptor::notes() const noexcept { return entry_->notes; }
+
 int Descriptor::number() const noexcept {
   return entry_ != nullptr && entry_->generation() == generation_ ? number_ : -1;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <optional>
 
@@ -18,7 +19,13 @@ enum class Direction : std::uint8_t { kRead, kWrite };
 /// blocked, wait for it to change.
 enum class Edge : std::uint32_t {};
 
-/// One opening of a non-blocking descriptor, known to the reactor. It is a value: a number and a generation. Copies
+/// What those who borrow a descriptor keep with it. They are hints, and start afresh with each opening.
+struct BorrowerNotes {
+  std::atomic<std::uint8_t> kind{0};
+  std::atomic<bool> is_claimed{false};
+};
+
+/// One opening of a descriptor, known to the reactor. It is a value: a number and a generation. Copies
 /// stay safe to use from any thread after close(), even once the number names another file.
 class Descriptor {
  public:
@@ -27,6 +34,15 @@ class Descriptor {
 
   /// Takes over `owned` until close(). Throws, and closes it, if memory runs out.
   [[nodiscard]] static Descriptor adopt(OwnedDescriptor owned);
+
+  /// The present opening of a number that somebody else owns, and may close unseen: wait for it with a Watchlist.
+  /// Nothing if the number is out of range, or memory runs out.
+  [[nodiscard]] static std::optional<Descriptor> borrow(int number) noexcept;
+
+  /// Does for the borrowers of `number` what close() does, and leaves the closing to its owner.
+  static void end_opening(int number) noexcept;
+
+  [[nodiscard]] BorrowerNotes& notes() const noexcept;
 
   /// The number, or -1 once it is closed.
   [[nodiscard]] int number() const noexcept;
@@ -53,6 +69,8 @@ class Descriptor {
   void close() const noexcept;
 
  private:
+  friend class Watchlist;
+
   Descriptor(DescriptorEntry& entry, int number, std::uint32_t generation) noexcept
       : entry_(&entry), number_(number), generation_(generation) {}
 

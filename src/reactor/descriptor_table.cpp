@@ -47,6 +47,13 @@ DescriptorEntry& descriptor_entry(int number) {
   return (*chunk)[index % kChunkEntries];
 }
 
+DescriptorEntry* find_descriptor_entry(int number) noexcept {
+  const auto index = static_cast<std::size_t>(number);
+  Chunk* chunk =
+      index < kChunks * kChunkEntries ? chunks[index / kChunkEntries].load(std::memory_order_acquire) : nullptr;
+  return chunk != nullptr ? &(*chunk)[index % kChunkEntries] : nullptr;
+}
+
 std::size_t DescriptorEntry::slot_of(const Poller& poller) const noexcept {
   return static_cast<std::size_t>(std::ranges::find(pollers_, poller.id()) - pollers_.begin());
 }
@@ -74,6 +81,18 @@ bool DescriptorEntry::withdraw(WaitNode& node) noexcept {
   return true;
 }
 
+long DescriptorEntry::add(Watchlist::Watch& watch) noexcept {
+  const LockGuard guard(lock_);
+  const long result = generation() == watch.opening.generation ? watch.poller->watch_again(watch.opening) : -EBADF;
+  if (result == 0) watches_.push_back(watch);
+  return result;
+}
+
+void DescriptorEntry::remove(Watchlist::Watch& watch) noexcept {
+  const LockGuard guard(lock_);
+  watches_.remove(watch);
+}
+
 void DescriptorEntry::dispatch(Poller& poller, Opening opening, std::uint32_t events) noexcept {
   IntrusiveList<WaitNode> claimed;
   {
@@ -90,6 +109,11 @@ void DescriptorEntry::dispatch(Poller& poller, Opening opening, std::uint32_t ev
       if (node->key != &poller) continue;
       wanted = true;
       if ((events & kEventsOfDirection[node->token]) != 0) claim(waiters_, *node, claimed);
+    }
+    for (const Watchlist::Watch& watch : watches_) {
+      if (watch.poller != &poller) continue;
+      wanted = true;
+      if ((events & (watch.events | kBroken)) != 0) watch.list->alert();
     }
     if (!wanted) count_unwanted_event(poller, opening);
   }
@@ -111,7 +135,10 @@ bool DescriptorEntry::retire(std::uint32_t generation) noexcept {
     if (!generation_.compare_exchange_strong(generation, generation + 1)) return false;
     pollers_ = {};  // the kernel drops the registrations when the file's last descriptor closes
     irregular_.store(false, std::memory_order_relaxed);
+    notes.kind.store(0, std::memory_order_relaxed);
+    notes.is_claimed.store(false, std::memory_order_relaxed);
     while (WaitNode* node = waiters_.front()) claim(waiters_, *node, claimed);
+    for (const Watchlist::Watch& watch : watches_) watch.list->alert();
   }
   signal_all(claimed);
   if (uses_.load() != 0 && !is_forked_child()) {

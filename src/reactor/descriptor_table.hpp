@@ -11,6 +11,7 @@
 #include "park/parker.hpp"
 #include "reactor/descriptor.hpp"
 #include "reactor/poller.hpp"
+#include "reactor/watchlist.hpp"
 
 namespace bobbin::detail {
 
@@ -56,6 +57,11 @@ class alignas(kCacheLine) DescriptorEntry {
   /// Returns false if the waiter has been claimed.
   [[nodiscard]] bool withdraw(WaitNode& node) noexcept;
 
+  /// Has `watch` told of events until remove(), starting with what is ready now. The registration is not remembered,
+  /// since a borrowed descriptor may be closed unseen. Returns 0, or epoll's error negated and adds nothing.
+  [[nodiscard]] long add(Watchlist::Watch& watch) noexcept;
+  void remove(Watchlist::Watch& watch) noexcept;
+
   /// Takes in `events` that `poller` received.
   void dispatch(Poller& poller, Opening opening, std::uint32_t events) noexcept;
 
@@ -82,9 +88,16 @@ class alignas(kCacheLine) DescriptorEntry {
   std::atomic<bool> is_emptied_{false};
   std::atomic<Edge> emptied_at_{};
   IntrusiveList<WaitNode> waiters_ BOBBIN_GUARDED_BY(lock_);  // key: the poller; token: the direction
+  IntrusiveList<Watchlist::Watch> watches_ BOBBIN_GUARDED_BY(lock_);
+
+ public:
+  BorrowerNotes notes;
 };
 
 /// The entry for `number`. Throws only the first time that a number near it is seen, if memory runs out.
 [[nodiscard]] DescriptorEntry& descriptor_entry(int number);
+
+/// Null if no number near it has been seen.
+[[nodiscard]] DescriptorEntry* find_descriptor_entry(int number) noexcept;
 
 }  // namespace bobbin::detail

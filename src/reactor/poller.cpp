@@ -15,6 +15,7 @@ namespace bobbin::detail {
 namespace {
 
 constexpr Opening kDoorbell{.number = -1, .generation = 0};
+constexpr std::uint32_t kEverything = EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLPRI;
 
 constinit std::atomic<std::uint32_t> last_poller_id{0};
 constinit thread_local Poller* mounted_poller = nullptr;
@@ -66,11 +67,16 @@ Poller& Poller::for_current_thread() {
 }
 
 void Poller::watch(Opening opening) {
-  constexpr std::uint32_t kEverything = EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLPRI;
   long result = control(epoll_.get(), EPOLL_CTL_ADD, opening.number, kEverything, opening);
   if (result == -EEXIST) result = control(epoll_.get(), EPOLL_CTL_MOD, opening.number, kEverything, opening);
   check_control(result);
   used_.store(true, std::memory_order_relaxed);
+}
+
+long Poller::watch_again(Opening opening) noexcept {
+  used_.store(true, std::memory_order_relaxed);
+  const long result = control(epoll_.get(), EPOLL_CTL_MOD, opening.number, kEverything, opening);
+  return result == -ENOENT ? control(epoll_.get(), EPOLL_CTL_ADD, opening.number, kEverything, opening) : result;
 }
 
 void Poller::unwatch(Opening opening) noexcept { control(epoll_.get(), EPOLL_CTL_DEL, opening.number, 0, opening); }

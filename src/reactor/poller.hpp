@@ -37,6 +37,9 @@ class Poller {
   void watch(Opening opening);
   void unwatch(Opening opening) noexcept;
 
+  /// watch(), for a descriptor that it has probably watched before. Returns 0 or the negated error number.
+  [[nodiscard]] long watch_again(Opening opening) noexcept;
+
   /// Whether it has ever watched a descriptor. For its carrier only.
   [[nodiscard]] bool is_used() const noexcept { return used_.load(std::memory_order_relaxed); }
 

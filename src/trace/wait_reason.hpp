@@ -28,6 +28,13 @@ enum class WaitReason : std::uint8_t {
   kFuture,
   kFork,
   kScope,
+  kPthreadMutex,
+  kPthreadRwlock,
+  kInitializer,
+  kFutex,
+  kDescriptors,
+  kChild,
+  kFileLock,
 };
 
 /// Completes "waiting for ...".
@@ -75,6 +82,20 @@ constexpr std::string_view name_of(WaitReason reason) noexcept {
       return "a forked task";
     case WaitReason::kScope:
       return "the forks of a scope";
+    case WaitReason::kPthreadMutex:
+      return "a pthread mutex";
+    case WaitReason::kPthreadRwlock:
+      return "a pthread rwlock";
+    case WaitReason::kInitializer:
+      return "an initializer on another thread";
+    case WaitReason::kFutex:
+      return "a futex";
+    case WaitReason::kDescriptors:
+      return "any of its descriptors to become ready";
+    case WaitReason::kChild:
+      return "a child process";
+    case WaitReason::kFileLock:
+      return "a lock on a file";
   }
   return "something unknown";
 }

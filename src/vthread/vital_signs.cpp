@@ -33,6 +33,9 @@ std::optional<bool> is_runnable(pid_t thread) {
 }
 
 std::string reason_for_stall(const ThreadControl& thread, bool is_blocked) {
+  if (const PinReason pin = thread.context.pin_reason.load(std::memory_order_relaxed); pin != PinReason::kNone) {
+    return fmt::format("pinned by {}", name_of(pin));
+  }
   if (const WaitReason reason = thread.wait_reason(); reason != WaitReason::kNone) {
     return fmt::format("pinned while waiting for {}", name_of(reason));
   }

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "base/fork_guard.hpp"
+#include "hooks/modules.hpp"
+#include "task/thread_context.hpp"
+
+namespace bobbin::detail {
+
+/// Until this has been called, every caller counts as the allocator.
+void start_telling_callers(CodeRange allocator) noexcept;
+
+/// Whether this is the child of a vfork(), which has its parent's memory and must leave it alone. A system call.
+[[nodiscard]] bool is_vfork_child() noexcept;
+
+/// How many forks lie between the process that loaded the hooks and this one.
+[[nodiscard]] std::uint32_t fork_depth() noexcept;
+
+// The size is stored last, with a release.
+inline constinit std::atomic<std::uintptr_t> allocator_start{0};
+inline constinit std::atomic<std::uintptr_t> allocator_size{UINTPTR_MAX};
+
+/// The id of the thread that a signal handler has interrupted on this platform thread, or 0. It is not a flag, so that
+/// a handler that leaves by siglongjmp() marks one virtual thread, and not its carrier.
+inline constinit thread_local std::uint64_t interrupted_thread = 0;
+inline constexpr std::uint64_t kThreadWithoutId = UINT64_MAX;
+
+inline bool is_in_signal_handler() noexcept {
+  const std::uint64_t interrupted = interrupted_thread;
+  return interrupted != 0 && (interrupted == kThreadWithoutId || interrupted == mounted_context->id);
+}
+
+/// Who has called a hook. Make it in the hook itself.
+class Caller {
+ public:
+  explicit Caller(const void* code = __builtin_return_address(0)) noexcept : code_(code) {}
+
+  /// Whether the call may use the runtime, and ends on a stop request. The allocator and signal handlers may have
+  /// interrupted the runtime, so they get libc's own behaviour.
+  [[nodiscard]] bool is_task() const noexcept {
+    const ThreadContext* context = mounted_context;
+    return context != nullptr && (context->is_virtual || context->stop != nullptr) && !is_in_signal_handler() &&
+           !is_allocator() && !is_forked_child();
+  }
+
+  /// Whether a wait would also free a carrier.
+  [[nodiscard]] bool can_park() const noexcept {
+    return is_task() && mounted_context->is_virtual && mounted_context->pins == 0;
+  }
+
+  [[nodiscard]] bool is_allocator() const noexcept {
+    const std::uintptr_t size = allocator_size.load(std::memory_order_acquire);
+    return CodeRange{allocator_start.load(std::memory_order_relaxed), size}.contains(code_);
+  }
+
+ private:
+  const void* code_;
+};
+
+}  // namespace bobbin::detail

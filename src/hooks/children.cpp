@@ -1,0 +1,80 @@
+// Waiting for a child holds no thread where it can: an offload thread in waitpid() could not be stopped, and a few
+// dozen long-lived children would leave none for files and name lookups.
+
+#include <optional>
+
+#include "base/owned_descriptor.hpp"
+#include "hooks/closing.hpp"
+#include "hooks/libc.hpp"
+#include "hooks/waiting.hpp"
+
+namespace bobbin::detail {
+namespace {
+
+// `look` returns 0 while there is no news. `exiting` is the child, if there is one and only its exit is news.
+long await_child(std::optional<pid_t> exiting, FunctionRef<long()> look) {
+  if (const long found = look()) return found;
+  const auto keep_looking = [&](auto& wait) -> long {
+    for (;;) {
+      if (const int error = wait.wait()) return -error;
+      if (const long found = look()) return found;
+    }
+  };
+  if (const long opened = exiting ? system_call(SYS_pidfd_open, *exiting, 0) : -1; opened >= 0) {
+    const OwnedDescriptor child(opened, {});
+    if (const std::optional<Descriptor> descriptor = Descriptor::borrow(child.get())) {
+      ReadinessWait exit(WaitReason::kChild, 1);
+      exit.add(*descriptor, EPOLLIN);
+      return keep_looking(exit);
+    }
+  }
+  Backoff backoff(WaitReason::kChild);
+  return keep_looking(backoff);
+}
+
+std::optional<pid_t> if_only_exit_counts(pid_t child, int options) noexcept {
+  return child > 0 && (options & (WSTOPPED | WCONTINUED)) == 0 ? std::optional(child) : std::nullopt;
+}
+
+}  // namespace
+}  // namespace bobbin::detail
+
+using namespace bobbin::detail;
+
+extern "C" {
+
+pid_t wait4(pid_t child, int* status, int options, rusage* usage) noexcept {
+  if (!Caller().is_task() || (options & WNOHANG) != 0) return libc::wait4(child, status, options, usage);
+  return as_libc_result<pid_t>(await_child(if_only_exit_counts(child, options), [&] {
+    return outcome_of([&] { return libc::wait4(child, status, options | WNOHANG, usage); });
+  }));
+}
+
+pid_t waitpid(pid_t child, int* status, int options) {
+  return Caller().is_task() ? wait4(child, status, options, nullptr) : libc::waitpid(child, status, options);
+}
+
+pid_t wait(int* status) { return waitpid(-1, status, 0); }
+
+pid_t wait3(int* status, int options, rusage* usage) noexcept { return wait4(-1, status, options, usage); }
+
+int waitid(idtype_t type, id_t id, siginfo_t* news, int options) {
+  if (!Caller().is_task() || (options & WNOHANG) != 0) return libc::waitid(type, id, news, options);
+  siginfo_t unwanted{};
+  if (news == nullptr) news = &unwanted;
+  const long found = await_child(if_only_exit_counts(type == P_PID ? static_cast<pid_t>(id) : 0, options), [&] {
+    return outcome_of([&] { return libc::waitid(type, id, news, options | WNOHANG) == 0 ? news->si_pid : -1; });
+  });
+  return as_libc_result<int>(std::min(found, 0L));
+}
+
+// These wait inside libc, out of the reach of the hooks above.
+
+int system(const char* command) { return call_aside(Caller(), libc::system, command); }
+
+int pclose(FILE* stream) {
+  before_closing(stream);
+  return call_aside(Caller(), libc::pclose, stream);
+}
+
+}  // extern "C"

@@ -1,0 +1,68 @@
+// accept() and connect(), which have no flag against blocking.
+
+#include "hooks/descriptor_call.hpp"
+
+namespace bobbin::detail {
+namespace {
+
+// On anything but a listener the call fails at once, although poll() may never say so.
+bool waits_to_accept(const DescriptorCall& call) noexcept {
+  return call.is_ours() && call.socket_option(SO_ACCEPTCONN) == 1;
+}
+
+// The one place where a mode changes, for the length of a call that does not block. A socket that is not yet connected
+// has seldom been shared.
+int connect_without_blocking(int socket, const sockaddr* address, socklen_t size) noexcept {
+  const int flags = fcntl(socket, F_GETFL);
+  fcntl(socket, F_SETFL, flags | O_NONBLOCK);
+  const long result = outcome_of([&] { return libc::connect(socket, address, size); });
+  fcntl(socket, F_SETFL, flags);
+  return as_libc_result<int>(result);
+}
+
+// Asking again is how Linux reports the outcome of a connect() under way.
+long connect_by_attempts(DescriptorCall& call, const sockaddr* address, socklen_t size) noexcept {
+  const auto attempt = [&] {
+    return call.attempt([&](int number) { return connect_without_blocking(number, address, size); });
+  };
+  long result = attempt();
+  // Nothing announces room in the backlog of a Unix socket.
+  for (Backoff backoff(WaitReason::kWritable); result == -EAGAIN && call.socket_option(SO_DOMAIN) == AF_UNIX;) {
+    if (const long failure = call.back_off(backoff)) return failure;
+    result = attempt();
+  }
+  const long on_timeout = result;
+  if (result == -EINPROGRESS) result = attempt();  // on loopback it is done already
+  while (result == -EALREADY) {
+    if (const long failure = call.wait()) return failure == -EAGAIN ? on_timeout : failure;
+    result = attempt();
+  }
+  return result;
+}
+
+}  // namespace
+}  // namespace bobbin::detail
+
+using namespace bobbin::detail;
+
+extern "C" {
+
+int accept(int listener, sockaddr* peer, socklen_t* peer_size) {
+  return Caller().is_task() ? accept4(listener, peer, peer_size, 0) : libc::accept(listener, peer, peer_size);
+}
+
+int accept4(int listener, sockaddr* peer, socklen_t* peer_size, int flags) {
+  DescriptorCall call(Caller(), listener, Direction::kRead);
+  const auto accept_from = [&](int number) { return libc::accept4(number, peer, peer_size, flags); };
+  if (!waits_to_accept(call) || (flags & ~(SOCK_CLOEXEC | SOCK_NONBLOCK)) != 0) return accept_from(listener);
+  return as_libc_result<int>(call.complete_when_ready(accept_from));
+}
+
+int connect(int socket, const sockaddr* address, socklen_t size) {
+  DescriptorCall call(Caller(), socket, Direction::kWrite);
+  const int type = call.is_ours() && !call.has_flag(O_NONBLOCK) ? call.socket_option(SO_TYPE) : -1;
+  if (type != SOCK_STREAM && type != SOCK_SEQPACKET) return libc::connect(socket, address, size);
+  return as_libc_result<int>(connect_by_attempts(call, address, size));
+}
+
+}  // extern "C"

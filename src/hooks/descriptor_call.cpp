@@ -1,0 +1,87 @@
+#include "hooks/descriptor_call.hpp"
+
+#include <sys/stat.h>
+
+namespace bobbin::detail {
+
+long DescriptorCall::complete_when_ready(FunctionRef<long(int)> call) noexcept {
+  if (has_flag(O_NONBLOCK)) return attempt(call);
+  // Of two tasks that both found it ready, the second would block. So they take turns.
+  std::atomic<bool>& is_claimed = descriptor_->notes().is_claimed;
+  for (Backoff backoff(reason());;) {
+    if (is_claimed.exchange(true)) {
+      if (const long failure = back_off(backoff)) return failure;
+      continue;
+    }
+    long result = -EAGAIN;
+    // Not as an attempt: if it does block, close() must not have to wait for it.
+    if (readiness(reads() ? POLLIN : POLLOUT) != 0) result = outcome_of([&] { return call(descriptor_->number()); });
+    is_claimed.store(false);
+    if (result != -EAGAIN) return result;
+    if (const long failure = wait()) return failure;
+  }
+}
+
+long DescriptorCall::wait() noexcept {
+  return wait_by([this](Deadline deadline) {
+    if (!readiness_) readiness_.emplace(reason(), 1).add(*descriptor_, reads() ? EPOLLIN | EPOLLRDHUP : EPOLLOUT);
+    return readiness_->wait(deadline);
+  });
+}
+
+long DescriptorCall::back_off(Backoff& backoff) noexcept {
+  return wait_by([&](Deadline deadline) { return backoff.wait(deadline); });
+}
+
+long DescriptorCall::wait_by(FunctionRef<int(Deadline)> wait_until) noexcept {
+  if (is_late_ || has_flag(O_NONBLOCK)) return -EAGAIN;
+  if (!deadline_) deadline_ = socket_deadline();
+  const int error = wait_until(*deadline_);
+  // Only an attempt made after the deadline shows that nothing came in time: the poller may be behind.
+  is_late_ = error == ETIMEDOUT;
+  return is_late_ ? 0 : -error;
+}
+
+Deadline DescriptorCall::socket_deadline() const noexcept {
+  timeval limit{};
+  socklen_t size = sizeof limit;
+  static_cast<void>(attempt(
+      [&](int number) { return getsockopt(number, SOL_SOCKET, reads() ? SO_RCVTIMEO : SO_SNDTIMEO, &limit, &size); }));
+  const Duration length = to_duration({limit.tv_sec, limit.tv_usec * 1000});
+  return length == Duration() ? kNever : deadline_after(length, real_now());
+}
+
+bool DescriptorCall::has_flag(int flag) noexcept {
+  if (!flags_) flags_ = attempt([](int number) { return fcntl(number, F_GETFL); });
+  return *flags_ >= 0 && (*flags_ & flag) != 0;
+}
+
+int DescriptorCall::readiness(int events) const noexcept {
+  pollfd entry{.fd = -1, .events = static_cast<short>(events), .revents = 0};
+  const long result = attempt([&](int number) {
+    entry.fd = number;
+    return libc::poll(&entry, 1, 0);
+  });
+  return result == -EBADF ? POLLNVAL : entry.revents;
+}
+
+int DescriptorCall::socket_option(int name) const noexcept {
+  int value = 0;
+  socklen_t size = sizeof value;
+  return attempt([&](int number) { return getsockopt(number, SOL_SOCKET, name, &value, &size); }) == 0 ? value : -1;
+}
+
+FileKind DescriptorCall::find_kind() noexcept {
+  struct stat status{};
+  if (attempt([&](int number) { return fstat(number, &status); }) != 0) return FileKind::kUnknown;
+  FileKind kind = FileKind::kDevice;
+  if (S_ISSOCK(status.st_mode)) kind = FileKind::kSocket;
+  if (S_ISFIFO(status.st_mode)) kind = FileKind::kPipe;
+  if (S_ISREG(status.st_mode) || S_ISBLK(status.st_mode)) {
+    kind = has_flag(O_DIRECT) ? FileKind::kUncached : FileKind::kFile;
+  }
+  descriptor_->notes().kind.store(static_cast<std::uint8_t>(kind), std::memory_order_relaxed);
+  return kind;
+}
+
+}  // namespace bobbin::detail

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <cerrno>
+#include <cstdint>
+#include <optional>
+
+#include "hooks/libc.hpp"
+#include "hooks/waiting.hpp"
+#include "reactor/descriptor.hpp"
+
+namespace bobbin::detail {
+
+enum class FileKind : std::uint8_t {
+  kUnknown,
+  kSocket,
+  kPipe,
+  kDevice,    // anything else that can be polled
+  kFile,      // has no readiness, and may wait for a disk
+  kUncached,  // such a file, opened with O_DIRECT
+};
+
+/// One blocking call of libc on one descriptor, made of attempts that do not block and waits between them. It leaves
+/// the descriptor's mode alone, since duplicates and other processes share that. Results are as the kernel gives them.
+class DescriptorCall {
+ public:
+  DescriptorCall(Caller caller, int number, Direction direction) noexcept : caller_(caller), direction_(direction) {
+    if (!caller.is_task()) return;
+    descriptor_ = Descriptor::borrow(number);
+    share_carrier();
+  }
+
+  /// If not, the call is for libc to make.
+  [[nodiscard]] bool is_ours() const noexcept { return descriptor_.has_value(); }
+
+  [[nodiscard]] Caller caller() const noexcept { return caller_; }
+  [[nodiscard]] bool reads() const noexcept { return direction_ == Direction::kRead; }
+
+  /// The outcome of `call(number)`, which does not block, or -EBADF if the descriptor has been closed since.
+  template <class Call>
+  [[nodiscard]] long attempt(const Call& call) const noexcept {
+    return descriptor_->use([&](int number) { return outcome_of([&] { return call(number); }); });
+  }
+
+  /// Repeats the attempt while it fails with EAGAIN and wait() allows.
+  template <class Call>
+  [[nodiscard]] long complete(const Call& call) noexcept {
+    for (;;) {
+      const long result = attempt(call);
+      if (result != -EAGAIN) return result;
+      if (const long failure = wait()) return failure;
+    }
+  }
+
+  /// complete(), for a call that has no flag against blocking: it is made once poll() says that it would not. It blocks
+  /// all the same if a thread outside bobbin or another process gets in between.
+  [[nodiscard]] long complete_when_ready(FunctionRef<long(int)> call) noexcept;
+
+  /// Returns 0 when another attempt is due, -EAGAIN in non-blocking mode or past the socket's timeout, or -ECANCELED.
+  [[nodiscard]] long wait() noexcept;
+
+  /// wait(), for something that epoll does not report.
+  [[nodiscard]] long back_off(Backoff& backoff) noexcept;
+
+  /// The file's status flags, as they were when it was first asked.
+  [[nodiscard]] bool has_flag(int flag) noexcept;
+
+  /// Which of poll()'s `events` hold now, with errors and hang-ups.
+  [[nodiscard]] int readiness(int events) const noexcept;
+
+  /// An integer of SOL_SOCKET, or -1.
+  [[nodiscard]] int socket_option(int name) const noexcept;
+
+  /// What the number last named. That may have been closed unseen, so ask find_kind() before a wrong guess can do harm.
+  [[nodiscard]] FileKind likely_kind() const noexcept {
+    return static_cast<FileKind>(descriptor_->notes().kind.load(std::memory_order_relaxed));
+  }
+
+  /// kUnknown if the descriptor is not open.
+  [[nodiscard]] FileKind find_kind() noexcept;
+
+ private:
+  [[nodiscard]] WaitReason reason() const noexcept { return reads() ? WaitReason::kReadable : WaitReason::kWritable; }
+  [[nodiscard]] long wait_by(FunctionRef<int(Deadline)> wait_until) noexcept;
+  [[nodiscard]] Deadline socket_deadline() const noexcept;
+
+  Caller caller_;
+  Direction direction_;
+  bool is_late_ = false;
+  std::optional<Descriptor> descriptor_;
+  std::optional<long> flags_;
+  std::optional<Deadline> deadline_;
+  std::optional<ReadinessWait> readiness_;
+};
+
+}  // namespace bobbin::detail

@@ -1,0 +1,73 @@
+// Calls that may wait for a disk, or for another process's lock on a file.
+
+#include <cstdarg>
+
+#include "hooks/closing.hpp"
+#include "hooks/libc.hpp"
+#include "hooks/waiting.hpp"
+
+namespace bobbin::detail {
+namespace {
+
+mode_t mode_for(int flags, std::va_list arguments) noexcept {
+  return (flags & O_CREAT) != 0 || (flags & O_TMPFILE) == O_TMPFILE ? va_arg(arguments, mode_t) : 0;
+}
+
+// The number's last file may have been closed unseen.
+int as_new_opening(int number) noexcept {
+  before_closing(number);
+  return number;
+}
+
+}  // namespace
+}  // namespace bobbin::detail
+
+using namespace bobbin::detail;
+
+extern "C" {
+
+int open(const char* path, int flags, ...) {
+  std::va_list arguments;
+  va_start(arguments, flags);
+  const mode_t mode = mode_for(flags, arguments);
+  va_end(arguments);
+  return as_new_opening(call_aside(Caller(), libc::open, path, flags, mode));
+}
+
+int openat(int folder, const char* path, int flags, ...) {
+  std::va_list arguments;
+  va_start(arguments, flags);
+  const mode_t mode = mode_for(flags, arguments);
+  va_end(arguments);
+  return as_new_opening(call_aside(Caller(), libc::openat, folder, path, flags, mode));
+}
+
+int creat(const char* path, mode_t mode) { return open(path, O_CREAT | O_WRONLY | O_TRUNC, mode); }
+
+int fsync(int number) { return call_aside(Caller(), libc::fsync, number); }
+
+int fdatasync(int number) { return call_aside(Caller(), libc::fdatasync, number); }
+
+int posix_fallocate(int number, off_t offset, off_t size) {
+  return call_aside(Caller(), libc::posix_fallocate, number, offset, size);
+}
+
+ssize_t copy_file_range(int from, off64_t* from_offset, int to, off64_t* to_offset, size_t size, unsigned flags) {
+  return call_aside(Caller(), libc::copy_file_range, from, from_offset, to, to_offset, size, flags);
+}
+
+int flock(int number, int operation) noexcept {
+  if (!Caller().is_task() || (operation & LOCK_NB) != 0) return libc::flock(number, operation);
+  for (Backoff backoff(WaitReason::kFileLock);;) {
+    const long result = outcome_of([&] { return libc::flock(number, operation | LOCK_NB); });
+    if (result != -EWOULDBLOCK) return as_libc_result<int>(result);
+    if (const int error = backoff.wait()) return as_libc_result<int>(-error);
+  }
+}
+
+[[gnu::alias("open")]] decltype(open) open64;
+[[gnu::alias("openat")]] decltype(openat) openat64;
+[[gnu::alias("creat")]] decltype(creat) creat64;
+[[gnu::alias("posix_fallocate")]] decltype(posix_fallocate) posix_fallocate64;
+
+}  // extern "C"

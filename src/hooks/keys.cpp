@@ -1,0 +1,52 @@
+// A sanitizer finds its own state through these functions, so on the way to libc they run nothing that it checks.
+
+#include "hooks/key_values.hpp"
+#include "hooks/libc.hpp"
+
+namespace bobbin::detail {
+namespace {
+
+constinit bool has_libc_started = false;
+
+// A sanitizer starts before libc has set `environ`. clearenv() may clear that again.
+[[gnu::constructor(101)]] void note_start_of_libc() noexcept { has_libc_started = true; }
+
+bool is_per_virtual_thread(pthread_key_t key) noexcept {
+  const void* creator = key < PTHREAD_KEYS_MAX ? __atomic_load_n(&key_records[key].creator, __ATOMIC_RELAXED) : nullptr;
+  return creator != nullptr && is_key_virtual(creator);
+}
+
+void record_key(pthread_key_t key, const void* creator, void (*destructor)(void*)) noexcept {
+  KeyRecord& record = key_records[key];
+  __atomic_fetch_add(&record.generation, 1, __ATOMIC_RELAXED);
+  __atomic_store_n(&record.destructor, destructor, __ATOMIC_RELAXED);
+  __atomic_store_n(&record.creator, creator, __ATOMIC_RELAXED);
+}
+
+}  // namespace
+}  // namespace bobbin::detail
+
+using namespace bobbin::detail;
+
+extern "C" {
+
+int pthread_key_create(pthread_key_t* key, void (*destructor)(void*)) noexcept {
+  const int error = libc::pthread_key_create(key, destructor);
+  if (error == 0 && (has_libc_started || environ != nullptr)) record_key(*key, __builtin_return_address(0), destructor);
+  return error;
+}
+
+int pthread_key_delete(pthread_key_t key) noexcept {
+  if (key < PTHREAD_KEYS_MAX) record_key(key, nullptr, nullptr);
+  return libc::pthread_key_delete(key);
+}
+
+void* pthread_getspecific(pthread_key_t key) noexcept {
+  return is_per_virtual_thread(key) ? virtual_key_value(key) : libc::pthread_getspecific(key);
+}
+
+int pthread_setspecific(pthread_key_t key, const void* value) noexcept {
+  return is_per_virtual_thread(key) ? set_virtual_key_value(key, value) : libc::pthread_setspecific(key, value);
+}
+
+}  // extern "C"

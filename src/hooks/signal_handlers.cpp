@@ -1,0 +1,104 @@
+// A handler may interrupt the runtime anywhere, so the hooks that it calls must know that they are in one. Each handler
+// is therefore installed behind one of ours, which the program never sees.
+
+#include <array>
+#include <atomic>
+#include <utility>
+
+#include "hooks/caller.hpp"
+#include "hooks/libc.hpp"
+#include "hooks/pin.hpp"
+
+namespace bobbin::detail {
+namespace {
+
+using Action = void (*)(int, siginfo_t*, void*);
+
+// Two tables, so that a signal that arrives during a change finds a handler of the shape that it was installed with.
+constinit std::array<std::atomic<sighandler_t>, NSIG> plain_handlers{};
+constinit std::array<std::atomic<Action>, NSIG> actions{};
+
+class [[nodiscard]] Interruption : Immovable {
+ public:
+  Interruption() noexcept
+      : outer_(std::exchange(interrupted_thread, mounted_context != nullptr ? mounted_context->id : kThreadWithoutId)) {
+  }
+  ~Interruption() { interrupted_thread = outer_; }
+
+ private:
+  std::uint64_t outer_;
+  Pin pin_{PinReason::kSignalHandler};
+};
+
+void run_plain_handler(int number) {
+  const Interruption interruption;
+  plain_handlers[number].load()(number);
+}
+
+void run_action(int number, siginfo_t* info, void* context) {
+  const Interruption interruption;
+  actions[number].load()(number, info, context);
+}
+
+/// Translates between the program's handlers for one signal and ours, for one change of them.
+class Disguise {
+ public:
+  explicit Disguise(int number) noexcept
+      : number_(number), earlier_handler_(plain_handlers[number].load()), earlier_action_(actions[number].load()) {}
+
+  void put_on(struct sigaction& action) const noexcept {
+    if (!is_programs(action.sa_handler) || action.sa_sigaction == run_action) return;
+    if ((action.sa_flags & SA_SIGINFO) != 0) {
+      actions[number_] = std::exchange(action.sa_sigaction, run_action);
+    } else {
+      plain_handlers[number_] = std::exchange(action.sa_handler, run_plain_handler);
+    }
+  }
+
+  void take_off(struct sigaction& action) const noexcept {
+    if (action.sa_handler == run_plain_handler) action.sa_handler = earlier_handler_;
+    if (action.sa_sigaction == run_action) action.sa_sigaction = earlier_action_;
+  }
+
+ private:
+  // sigset() and its kin are not replaced, and may have shown the program one of ours.
+  static bool is_programs(sighandler_t handler) noexcept {
+    return handler != SIG_DFL && handler != SIG_IGN && handler != SIG_ERR && handler != run_plain_handler;
+  }
+
+  int number_;
+  sighandler_t earlier_handler_;
+  Action earlier_action_;
+};
+
+constexpr bool is_signal(int number) noexcept { return number > 0 && number < NSIG; }
+
+}  // namespace
+}  // namespace bobbin::detail
+
+using namespace bobbin::detail;
+
+extern "C" {
+
+int sigaction(int number, const struct sigaction* wanted, struct sigaction* earlier) noexcept {
+  if (!is_signal(number)) return libc::sigaction(number, wanted, earlier);
+  const Disguise disguise(number);
+  struct sigaction action{};
+  if (wanted != nullptr) disguise.put_on(action = *wanted);
+  const int result = libc::sigaction(number, wanted != nullptr ? &action : nullptr, earlier);
+  if (result == 0 && earlier != nullptr) disguise.take_off(*earlier);
+  return result;
+}
+
+sighandler_t signal(int number, sighandler_t handler) noexcept {
+  if (!is_signal(number)) return libc::signal(number, handler);
+  const Disguise disguise(number);
+  struct sigaction action{};
+  action.sa_handler = handler;
+  disguise.put_on(action);
+  action.sa_handler = libc::signal(number, action.sa_handler);
+  disguise.take_off(action);
+  return action.sa_handler;
+}
+
+}  // extern "C"

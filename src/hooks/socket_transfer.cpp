@@ -1,0 +1,103 @@
+// A blocking call that has made progress and meets an error returns its progress, and leaves the error for the next
+// call. A further attempt would use the error up, so those here look for one first.
+
+#include "hooks/socket_transfer.hpp"
+
+#include <sys/ioctl.h>
+
+#include "hooks/buffers.hpp"
+
+namespace bobbin::detail {
+namespace {
+
+Buffers buffers_of(const msghdr& message) noexcept { return Buffers({message.msg_iov, message.msg_iovlen}); }
+
+bool has_unread_bytes(const DescriptorCall& call) noexcept {
+  int count = 0;
+  return call.attempt([&](int number) { return ioctl(number, FIONREAD, &count); }) == 0 && count > 0;
+}
+
+// POLLERR alone may be no more than a timestamp or a zero-copy notice on the error queue.
+bool has_broken(const DescriptorCall& call) noexcept {
+  return (call.readiness(0) & (POLLERR | POLLHUP)) == (POLLERR | POLLHUP);
+}
+
+long receive_the_rest(DescriptorCall& call, msghdr& message, const msghdr& asked, Buffers buffers, int flags) noexcept {
+  // Like the kernel, it stops at ancillary data.
+  while (!buffers.empty() && message.msg_controllen == 0 && (!has_broken(call) || has_unread_bytes(call))) {
+    msghdr more = message_of(buffers.next());
+    more.msg_control = asked.msg_control;
+    more.msg_controllen = asked.msg_controllen;
+    const long result = call.attempt([&](int number) { return libc::recvmsg(number, &more, flags); });
+    if (result == -EAGAIN && call.wait() == 0) continue;
+    if (result <= 0) break;
+    buffers.advance(result);
+    message.msg_controllen = more.msg_controllen;
+    message.msg_flags |= more.msg_flags;
+  }
+  return buffers.done();
+}
+
+long peek_at_all(DescriptorCall& call, msghdr& message, const msghdr& asked, long seen, int flags) noexcept {
+  for (bool has_ended = false; !has_ended;) {
+    Buffers buffers = buffers_of(asked);
+    buffers.advance(seen);
+    if (buffers.empty() || call.wait() != 0) break;
+    has_ended = call.readiness(POLLRDHUP) != 0;
+    message = asked;
+    seen = std::max(seen, call.attempt([&](int number) { return libc::recvmsg(number, &message, flags); }));
+  }
+  return seen;
+}
+
+long send_the_rest(DescriptorCall& call, Buffers buffers, long sent, int flags) noexcept {
+  buffers.advance(sent);
+  while (!buffers.empty() && !has_broken(call)) {
+    const msghdr more = message_of(buffers.next());
+    const long result = call.attempt([&](int number) { return libc::sendmsg(number, &more, flags | MSG_NOSIGNAL); });
+    if (result == -EAGAIN && call.wait() == 0) continue;
+    if (result <= 0) break;
+    buffers.advance(result);
+  }
+  return buffers.done();
+}
+
+}  // namespace
+
+long receive_bytes(DescriptorCall& call, iovec buffer, int flags) noexcept {
+  if ((flags & MSG_WAITALL) == 0) {
+    return call.complete(
+        [&](int number) { return libc::recv(number, buffer.iov_base, buffer.iov_len, flags | MSG_DONTWAIT); });
+  }
+  msghdr message = message_of({&buffer, 1});
+  return receive_message(call, message, flags);
+}
+
+long receive_message(DescriptorCall& call, msghdr& message, int flags) noexcept {
+  flags |= MSG_DONTWAIT;
+  const msghdr asked = message;
+  const long received = call.complete([&](int number) { return libc::recvmsg(number, &message, flags); });
+  if (received <= 0 || (flags & MSG_WAITALL) == 0) return received;
+
+  Buffers buffers = buffers_of(asked);
+  buffers.advance(received);
+  if (buffers.empty() || call.socket_option(SO_TYPE) != SOCK_STREAM) return received;
+  if ((flags & MSG_PEEK) == 0) return receive_the_rest(call, message, asked, buffers, flags);
+  // A peek at a Unix socket waits for the first byte only.
+  return call.socket_option(SO_DOMAIN) == AF_UNIX ? received : peek_at_all(call, message, asked, received, flags);
+}
+
+long send_bytes(DescriptorCall& call, iovec buffer, int flags) noexcept {
+  flags |= MSG_DONTWAIT;
+  const long sent =
+      call.complete([&](int number) { return libc::send(number, buffer.iov_base, buffer.iov_len, flags); });
+  return sent > 0 ? send_the_rest(call, Buffers({&buffer, 1}), sent, flags) : sent;
+}
+
+long send_message(DescriptorCall& call, const msghdr& message, int flags) noexcept {
+  flags |= MSG_DONTWAIT;
+  const long sent = call.complete([&](int number) { return libc::sendmsg(number, &message, flags); });
+  return sent > 0 ? send_the_rest(call, buffers_of(message), sent, flags) : sent;
+}
+
+}  // namespace bobbin::detail

@@ -1,0 +1,127 @@
+// A call that need not wait costs one system call, chosen by what the number named last time. Only a call that falls
+// short asks the kernel what the file is.
+
+#include "hooks/transfer.hpp"
+
+#include <termios.h>
+
+#include "hooks/buffers.hpp"
+#include "hooks/socket_transfer.hpp"
+
+namespace bobbin::detail {
+namespace {
+
+long move_bytes(bool reads, int number, const Buffers& buffers, off_t offset, int flags) {
+  const std::span<const iovec> next = buffers.next();
+  const auto count = static_cast<int>(next.size());
+  if (offset != kOwnPosition) offset += buffers.done();
+  return (reads ? libc::preadv2 : libc::pwritev2)(number, next.data(), count, offset, flags);
+}
+
+long attempt_at_once(const DescriptorCall& call, const Buffers& buffers, off_t offset = kOwnPosition) noexcept {
+  return call.attempt([&](int number) { return move_bytes(call.reads(), number, buffers, offset, RWF_NOWAIT); });
+}
+
+long on_socket(DescriptorCall& call, std::span<const iovec> buffers) noexcept {
+  if (buffers.size() == 1) return (call.reads() ? receive_bytes : send_bytes)(call, buffers.front(), 0);
+  msghdr message = message_of(buffers);
+  return call.reads() ? receive_message(call, message, 0) : send_message(call, message, 0);
+}
+
+// The rest of a call on a file. It ends where the kernel stops short: at the end of the file, or of the disk.
+long finish_aside(const DescriptorCall& call, Buffers& buffers, off_t offset) noexcept {
+  long result = 0;
+  run_aside(call.caller(), [&] {
+    for (bool is_last = false; !is_last && !buffers.empty();) {
+      is_last = !buffers.is_within_buffer();
+      result = call.attempt([&](int number) { return move_bytes(call.reads(), number, buffers, offset, 0); });
+      buffers.advance(std::max(result, 0L));
+      is_last |= result <= 0 || buffers.is_within_buffer();
+    }
+  });
+  return buffers.result(result);
+}
+
+// A write is never tried first: to finish it later would split an append.
+long on_file(const DescriptorCall& call, Buffers& buffers, FileKind kind, off_t offset) noexcept {
+  while (call.reads() && kind == FileKind::kFile && !buffers.empty()) {
+    const long result = attempt_at_once(call, buffers, offset);  // takes what the page cache has
+    if (result < 0) break;
+    if (result == 0) {
+      // Linux 5.9 and 5.10 may say so before the end. At the end, a read does not wait.
+      const long more = call.attempt([&](int number) { return move_bytes(true, number, buffers, offset, 0); });
+      if (more <= 0) return buffers.result(more);
+      buffers.advance(more);
+    }
+    buffers.advance(result);
+  }
+  return buffers.empty() ? buffers.done() : finish_aside(call, buffers, offset);
+}
+
+// With VMIN at zero, a read from a terminal ends by itself, and poll() does not say when.
+bool is_timed_terminal(const DescriptorCall& call) noexcept {
+  termios mode{};
+  return call.attempt([&](int number) { return tcgetattr(number, &mode); }) == 0 && (mode.c_lflag & ICANON) == 0 &&
+         mode.c_cc[VMIN] == 0;
+}
+
+// For what refuses RWF_NOWAIT: named pipes, terminals, inotify, and on older kernels every pipe.
+long after_polling(DescriptorCall& call, const Buffers& buffers, FileKind kind) noexcept {
+  if (call.reads() && kind == FileKind::kDevice && is_timed_terminal(call)) {
+    Buffers copy = buffers;
+    return finish_aside(call, copy, kOwnPosition);
+  }
+  // All that poll() promises of a pipe is room for PIPE_BUF bytes.
+  const bool is_piecemeal = !call.reads() && kind == FileKind::kPipe && !call.has_flag(O_NONBLOCK);
+  iovec part{};
+  const Buffers piece(is_piecemeal ? buffers.at_most(PIPE_BUF, part) : buffers.next());
+  return call.complete_when_ready([&](int number) { return move_bytes(call.reads(), number, piece, kOwnPosition, 0); });
+}
+
+long on_stream(DescriptorCall& call, Buffers& buffers, FileKind kind) noexcept {
+  for (;;) {
+    long result = attempt_at_once(call, buffers);
+    if (result == -EAGAIN) {
+      result = call.wait();
+      if (result == 0) continue;
+    } else if (result == -EOPNOTSUPP) {
+      result = after_polling(call, buffers, kind);
+    }
+    if (result <= 0 || call.reads()) return buffers.result(result);
+    buffers.advance(result);
+    if (buffers.empty()) return buffers.done();
+  }
+}
+
+bool is_stream(FileKind kind) noexcept { return kind == FileKind::kPipe || kind == FileKind::kDevice; }
+
+}  // namespace
+
+long transfer(DescriptorCall& call, std::span<const iovec> all) noexcept {
+  const FileKind guess = call.likely_kind();
+  if (guess == FileKind::kSocket) {
+    if (const long result = on_socket(call, all); result != -ENOTSOCK) return result;
+  }
+  Buffers buffers(all);
+  if (is_stream(guess) || (guess == FileKind::kFile && call.reads())) {
+    const long result = attempt_at_once(call, buffers);
+    if (result >= 0 && call.reads() && is_stream(guess)) return result;
+    buffers.advance(std::max(result, 0L));
+    if (buffers.empty()) return buffers.done();
+    // An error that the kernel gives once only must not be lost to a second attempt.
+    if (result < 0 && result != -EAGAIN && result != -EOPNOTSUPP && is_stream(guess)) return result;
+  }
+
+  const FileKind kind = call.find_kind();
+  if (kind == FileKind::kUnknown) return buffers.result(-EBADF);
+  if (kind == FileKind::kFile || kind == FileKind::kUncached) return on_file(call, buffers, kind, kOwnPosition);
+  if (buffers.done() > 0 && call.reads()) return buffers.done();
+  return kind == FileKind::kSocket && buffers.done() == 0 ? on_socket(call, all) : on_stream(call, buffers, kind);
+}
+
+long transfer_at(DescriptorCall& call, std::span<const iovec> all, off_t offset) noexcept {
+  Buffers buffers(all);
+  return on_file(call, buffers, call.likely_kind() == FileKind::kFile ? FileKind::kFile : call.find_kind(), offset);
+}
+
+}  // namespace bobbin::detail

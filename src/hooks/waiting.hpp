@@ -1,0 +1,72 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+
+#include <bobbin/base/detail/function_ref.hpp>
+
+#include "hooks/caller.hpp"
+#include "hooks/expiry.hpp"
+#include "reactor/watchlist.hpp"
+
+// The waits of a task inside a hook. They go by real time, and return 0 if the caller should look again, ETIMEDOUT, or
+// ECANCELED for a stop request.
+
+namespace bobbin::detail {
+
+/// How long a call that finds its task already stopped waits before it fails, so that code which retries blindly
+/// neither spins nor keeps others from the carrier.
+inline constexpr std::chrono::milliseconds kShortPause{1};
+
+/// Lets others run if the thread has outstayed its slice. It runs no deferred stage: the caller may hold any lock.
+inline void share_carrier() noexcept {
+  if (slice_is_over.load(std::memory_order_relaxed) && mounted_context->pins == 0 && !is_vfork_child()) [[unlikely]] {
+    current_parker().yield();
+  }
+}
+
+/// Waits for nothing but the deadline.
+[[nodiscard]] int nap(WaitReason reason, Deadline deadline, OnStop on_stop = OnStop::kReturn) noexcept;
+
+/// The naps between looks at something that announces no change. Each is an eighth of the time so far, up to 20 ms.
+class Backoff {
+ public:
+  explicit Backoff(WaitReason reason, OnStop on_stop = OnStop::kReturn) noexcept : reason_(reason), on_stop_(on_stop) {}
+
+  [[nodiscard]] int wait(Deadline deadline = kNever) noexcept;
+
+ private:
+  WaitReason reason_;
+  OnStop on_stop_;
+  Deadline start_ = kNever;
+};
+
+/// A wait for descriptors. Where a limit keeps epoll from watching one, it backs off instead.
+class ReadinessWait {
+ public:
+  ReadinessWait(WaitReason reason, std::size_t descriptors) noexcept;
+
+  void add(const Descriptor& descriptor, std::uint32_t events) noexcept {
+    if (watchlist_ && !watchlist_->add(descriptor, events)) watchlist_.reset();
+  }
+
+  [[nodiscard]] int wait(Deadline deadline = kNever) noexcept;
+
+ private:
+  WaitReason reason_;
+  std::unique_ptr<Watchlist> watchlist_;
+  Backoff backoff_;
+};
+
+/// Has an offload thread run `body`, if that frees a carrier. A stop request does not end the call.
+void run_aside(Caller caller, FunctionRef<void()> body);
+
+/// Returns `function(arguments...)`, and its errno, by way of run_aside().
+template <class Function, class... Arguments>
+auto call_aside(Caller caller, Function& function, Arguments... arguments) {
+  decltype(function(arguments...)) result{};
+  run_aside(caller, [&] { result = function(arguments...); });
+  return result;
+}
+
+}  // namespace bobbin::detail
