@@ -7,7 +7,12 @@ cd "$(dirname "${BASH_SOURCE[0]}")/../.." || exit
 readonly BUILD_PACKAGES=(
   g++ cmake ninja-build libboost1.81-dev libboost-context1.81-dev libfmt-dev
   libgtest-dev libgmock-dev librapidcheck-dev
+  libcurl4-openssl-dev libhiredis-dev libjemalloc-dev libpq-dev libssl-dev
 )
+
+# What scripts/with-server runs.
+# shellcheck disable=SC2034
+readonly SERVER_PACKAGES=(openssl postgresql redis-server)
 
 die() {
   echo "${0##*/}: $*" >&2

@@ -12,12 +12,13 @@ if(INSTALL_FROM)
   file(RENAME "${SCRATCH}/installed" "${SCRATCH}/moved")  # The package must not remember where it was installed.
   set(options "-DCMAKE_PREFIX_PATH=${SCRATCH}/moved")
 else()
-  set(options "-DSUBPROJECT=${SUBPROJECT}" -DBUILD_SHARED_LIBS=ON)
+  set(options "-DSUBPROJECT=${SUBPROJECT}" -DBUILD_SHARED_LIBS=ON -DCMAKE_UNITY_BUILD=ON)  # which halves the time
 endif()
 
 run("${CMAKE_COMMAND}" -S "${CMAKE_CURRENT_LIST_DIR}/consumer" -B "${SCRATCH}/build" -G "${GENERATOR}"
     "-DCMAKE_CXX_COMPILER=${COMPILER}" ${options})
 run("${CMAKE_COMMAND}" --build "${SCRATCH}/build" --parallel 2)
 run("${SCRATCH}/build/consumer")
+run("${SCRATCH}/build/hooked_consumer")
 
 file(REMOVE_RECURSE "${SCRATCH}")

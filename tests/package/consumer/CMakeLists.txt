@@ -19,3 +19,6 @@ endif()
 add_executable(consumer main.cpp)
 target_link_libraries(consumer PRIVATE bobbin::bobbin)
 target_compile_options(consumer PRIVATE -Wall -Wextra -Werror)
+
+add_executable(hooked_consumer hooked.cpp)
+target_link_libraries(hooked_consumer PRIVATE bobbin::hooks)

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <array>
+#include <functional>
+#include <vector>
+
+#include <gtest/gtest.h>
+
+#include <bobbin/vthread/scheduler.hpp>
+
+#include "park/parker.hpp"
+#include "support/waiting.hpp"
+
+namespace bobbin::test {
+
+/// One carrier and no spares, so that a test hangs if a wait fails to park.
+class OnOneCarrier : public testing::Test {
+ protected:
+  [[nodiscard]] VirtualThread start(std::function<void()> body) { return scheduler_.start(std::move(body)); }
+
+  void run(std::function<void()> body) { start(std::move(body)).join(); }
+
+  /// Runs `body(index)` on `count` threads at once.
+  void run_many(int count, const std::function<void(int)>& body) {
+    std::vector<VirtualThread> threads(count);
+    for (int index = 0; index < count; ++index) threads[index] = start([&body, index] { body(index); });
+    for (VirtualThread& thread : threads) thread.join();
+  }
+
+  Scheduler scheduler_{{.name = "test", .carriers = 1, .max_spares = 0}};
+};
+
+/// Lets one thread see that another has parked.
+class ParkWatch {
+ public:
+  /// For the thread to be watched, just before the call that parks.
+  void begin() { parker_ = &detail::current_parker(); }
+
+  [[nodiscard]] bool sees(detail::WaitReason reason) const {
+    return eventually([&] { return parker_ != nullptr && parker_.load()->wait_reason() == reason; });
+  }
+
+ private:
+  std::atomic<detail::Parker*> parker_{nullptr};
+};
+
+struct SocketPair {
+  SocketPair() { EXPECT_EQ(socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()), 0); }
+  SocketPair(const SocketPair&) = delete;
+  SocketPair& operator=(const SocketPair&) = delete;
+  ~SocketPair() {
+    for (const int end : ends) close(end);
+  }
+
+  [[nodiscard]] int near() const { return ends[0]; }
+  void send_to_near(char byte = 'x') const { EXPECT_EQ(write(ends[1], &byte, 1), 1); }
+
+  std::array<int, 2> ends{};
+};
+
+inline long read_byte(int descriptor) {
+  char byte = 0;
+  const long result = read(descriptor, &byte, 1);
+  return result == 1 ? byte : result;
+}
+
+}  // namespace bobbin::test

@@ -1,0 +1,242 @@
+// What the hooks leave to libc: pins, signal handlers, forks and pthread_cancel().
+
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include <condition_variable>
+#include <csignal>
+#include <cstdio>
+#include <mutex>
+#include <thread>
+
+#include <gmock/gmock.h>
+
+#include <bobbin/task/pin_guard.hpp>
+
+#include "fixture.hpp"
+#include "support/event_log.hpp"
+
+namespace bobbin::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+class HookedPins : public OnOneCarrier {
+ protected:
+  /// `holding` calls its argument, which waits, while it holds something that pins.
+  void expect_pinned_by(const std::string& reason, const std::function<void(const std::function<void()>&)>& holding) {
+    const SocketPair sockets;
+    auto thread = start([&] {
+      holding([&] { EXPECT_EQ(read_byte(sockets.near()), 'x'); });
+      EXPECT_EQ(detail::current_context().pins, 0);
+    });
+    log_.await([&](const Event& event) {
+      return event.thread_id == thread.id() && event.reason.starts_with("pinned by " + reason);
+    });
+    sockets.send_to_near();
+    thread.join();
+  }
+
+  EventLog log_;
+};
+
+void expect_clean_exit(pid_t child) {
+  int status = -1;
+  EXPECT_EQ(waitpid(child, &status, 0), child);
+  EXPECT_EQ(status, 0);
+}
+
+TEST_F(HookedPins, AStreamOrASpinLockPinsAndSaysSo) {
+  expect_pinned_by("flockfile", [](const auto& wait) {
+    flockfile(stdin);
+    wait();
+    funlockfile(stdin);
+  });
+  pthread_spinlock_t lock{};
+  pthread_spin_init(&lock, 0);
+  expect_pinned_by("a pthread spin lock", [&](const auto& wait) {
+    pthread_spin_lock(&lock);
+    wait();
+    pthread_spin_unlock(&lock);
+  });
+}
+
+TEST_F(HookedPins, AMutexThatTheKernelKnowsPinsAndSaysSo) {
+  const std::vector<std::function<int(pthread_mutexattr_t*)>> settings{
+      [](auto* attributes) { return pthread_mutexattr_setpshared(attributes, PTHREAD_PROCESS_SHARED); },
+      [](auto* attributes) { return pthread_mutexattr_setrobust(attributes, PTHREAD_MUTEX_ROBUST); },
+      [](auto* attributes) { return pthread_mutexattr_setprotocol(attributes, PTHREAD_PRIO_INHERIT); }};
+  for (const auto& setting : settings) {
+    pthread_mutexattr_t attributes;
+    pthread_mutexattr_init(&attributes);
+    ASSERT_EQ(setting(&attributes), 0);
+    pthread_mutex_t mutex;
+    ASSERT_EQ(pthread_mutex_init(&mutex, &attributes), 0);
+    expect_pinned_by("a process-shared, robust or priority-aware", [&](const auto& wait) {
+      EXPECT_EQ(pthread_mutex_lock(&mutex), 0);
+      wait();
+      EXPECT_EQ(pthread_mutex_unlock(&mutex), 0);
+    });
+    pthread_mutex_destroy(&mutex);
+  }
+}
+
+TEST_F(HookedPins, ASignalHandlerPinsAndSaysSo) {
+  static const std::function<void()>* in_handler = nullptr;
+  static_cast<void>(std::signal(SIGUSR1, [](int) { (*in_handler)(); }));
+  expect_pinned_by("a signal handler", [](const std::function<void()>& wait) {
+    in_handler = &wait;
+    static_cast<void>(std::raise(SIGUSR1));
+  });
+}
+
+TEST_F(HookedPins, TheProgramSeesItsOwnHandlers) {
+  static std::atomic<int> seen{0};
+  const sighandler_t plain = +[](int number) { seen = number; };
+  struct sigaction detailed{};
+  detailed.sa_flags = SA_SIGINFO;
+  detailed.sa_sigaction = [](int, siginfo_t* news, void*) { seen = -news->si_signo; };
+  struct sigaction earlier{};
+  EXPECT_EQ(std::signal(SIGUSR2, plain), SIG_DFL);
+  static_cast<void>(std::raise(SIGUSR2));
+  EXPECT_EQ(seen, SIGUSR2);
+  sigaction(SIGUSR2, &detailed, &earlier);
+  EXPECT_EQ(earlier.sa_handler, plain);
+  static_cast<void>(std::raise(SIGUSR2));
+  EXPECT_EQ(seen, -SIGUSR2);
+  const struct sigaction restored = earlier;
+  sigaction(SIGUSR2, &restored, &earlier);
+  EXPECT_EQ(earlier.sa_sigaction, detailed.sa_sigaction);
+  EXPECT_EQ(std::signal(SIGUSR2, SIG_IGN), plain);
+  EXPECT_EQ(sigaction(SIGKILL, &detailed, nullptr), -1);
+}
+
+TEST_F(HookedPins, APostFromASignalHandlerWakesAParkedThread) {
+  static sem_t semaphore;
+  sem_init(&semaphore, 0, 0);
+  static_cast<void>(std::signal(SIGUSR1, [](int) { sem_post(&semaphore); }));
+  ParkWatch watch;
+  auto waiter = start([&] {
+    watch.begin();
+    EXPECT_EQ(sem_wait(&semaphore), 0);
+  });
+  EXPECT_TRUE(watch.sees(detail::WaitReason::kSemaphore));
+  run([] { static_cast<void>(std::raise(SIGUSR1)); });
+  waiter.join();
+}
+
+TEST_F(HookedPins, APinnedThreadGetsAMutexThatAParkedNeighbourAlsoWants) {
+  std::mutex mutex;
+  std::unique_lock held(mutex);
+  ParkWatch watch;
+  int turns = 0;
+  auto parked = start([&] {
+    watch.begin();
+    const std::scoped_lock lock(mutex);
+    EXPECT_EQ(++turns, 2);
+  });
+  EXPECT_TRUE(watch.sees(detail::WaitReason::kPthreadMutex));
+  auto pinned = start([&] {
+    const PinGuard pin;
+    const std::scoped_lock lock(mutex);
+    EXPECT_EQ(++turns, 1);
+  });
+  log_.await_stall_of(pinned);
+  held.unlock();
+  pinned.join();
+  parked.join();
+}
+
+TEST_F(HookedPins, AFutexWakeFromAnotherProcessArrives) {
+  void* page = mmap(nullptr, 4096, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  auto& word = *new (page) std::atomic<int>(0);
+  ParkWatch watch;
+  auto waiter = start([&] {
+    watch.begin();
+    while (word == 0) syscall(SYS_futex, &word, FUTEX_WAIT, 0, nullptr);
+  });
+  EXPECT_TRUE(watch.sees(detail::WaitReason::kFutex));
+  const pid_t child = ::fork();
+  if (child == 0) {
+    word = 1;
+    _exit(syscall(SYS_futex, &word, FUTEX_WAKE, 1) < 0 ? 1 : 0);
+  }
+  waiter.join();
+  expect_clean_exit(child);
+}
+
+TEST_F(HookedPins, AForkedChildUsesLocksThatItsParentsThreadsWaitFor) {
+  std::mutex mutex;
+  std::once_flag once;
+  std::unique_lock held(mutex);
+  ParkWatch watch;
+  auto waiter = start([&] {
+    watch.begin();
+    std::call_once(once, [&] { const std::scoped_lock lock(mutex); });
+  });
+  EXPECT_TRUE(watch.sees(detail::WaitReason::kPthreadMutex));
+  const pid_t child = ::fork();
+  if (child == 0) {
+    held.unlock();
+    bool has_run = false;
+    std::call_once(once, [&] { has_run = mutex.try_lock(); });
+    _exit(has_run && usleep(1000) == 0 ? 0 : 1);
+  }
+  expect_clean_exit(child);
+  held.unlock();
+  waiter.join();
+}
+
+// The sanitizers turn a vfork() into a fork(), and cannot follow the unwinding of pthread_cancel().
+#if !defined(BOBBIN_ADDRESS_SANITIZER) && !defined(BOBBIN_THREAD_SANITIZER)
+
+TEST_F(HookedPins, AVforkChildLeavesItsParentsWaitersAlone) {
+  const SocketPair sockets;
+  ParkWatch watch;
+  auto reader = start([&] {
+    watch.begin();
+    EXPECT_EQ(read_byte(sockets.near()), 'x');
+  });
+  EXPECT_TRUE(watch.sees(detail::WaitReason::kReadable));
+  run([number = sockets.near()] {
+    const pid_t child = vfork();
+    if (child == 0) _exit(close(number) == 0 && open("/dev/null", O_RDONLY) >= 0 && usleep(1000) == 0 ? 0 : 1);
+    expect_clean_exit(child);
+  });
+  sockets.send_to_near();
+  reader.join();
+}
+
+TEST_F(HookedPins, PthreadCancelEndsTheWaitsOfAPlainThread) {
+  static pthread_mutex_t mutex = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
+  static pthread_cond_t condition = PTHREAD_COND_INITIALIZER;
+  static sem_t semaphore;
+  sem_init(&semaphore, 0, 0);
+  const auto on_condition = [](void*) -> void* {
+    const std::shared_ptr<void> cleanup(nullptr, [](void*) { EXPECT_EQ(pthread_mutex_unlock(&mutex), 0); });
+    for (pthread_mutex_lock(&mutex);;) pthread_cond_wait(&condition, &mutex);
+  };
+  const auto on_semaphore = [](void*) -> void* { return sem_wait(&semaphore), nullptr; };
+  static const SocketPair sockets;
+  const auto on_socket = [](void*) -> void* { return read_byte(sockets.near()), nullptr; };
+  for (void* (*body)(void*) : {+on_condition, +on_semaphore, +on_socket}) {
+    pthread_t thread{};
+    ASSERT_EQ(pthread_create(&thread, nullptr, body, nullptr), 0);
+    std::this_thread::sleep_for(5ms);  // a request that comes before the wait must work as well
+    pthread_cancel(thread);
+    void* result = nullptr;
+    pthread_join(thread, &result);
+    EXPECT_EQ(result, PTHREAD_CANCELED);
+  }
+  EXPECT_EQ(pthread_cond_destroy(&condition), 0);
+}
+
+#endif
+
+}  // namespace
+}  // namespace bobbin::test
