@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from . import report
 from .contest import Notes, build_programs, run_row
 from .methods import FULL, QUICK
-from .programs import PEERS
+from .programs import OURS, PEERS
 from .rows import ROWS
 
 
@@ -40,7 +40,7 @@ def main() -> int:
         signal.signal(ending, lambda number, _: sys.exit(128 + number))
 
     rows = [row for row in ROWS if any(fnmatchcase(row.workload, pattern) for pattern in arguments.workloads)]
-    wanted = {entrant.program for row in rows for entrant in row.entrants} & {"bobbin", *arguments.peers}
+    wanted = {entrant.program for row in rows for entrant in row.entrants} & {*OURS, *arguments.peers}
     notes = Notes()
     programs = build_programs(wanted, notes)
     outcomes = [run_row(row, programs, QUICK if arguments.quick else FULL, notes) for row in rows]

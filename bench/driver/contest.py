@@ -61,7 +61,8 @@ def run_row(row: Row, programs: Collection[str], effort: Effort, notes: Notes) -
     samples: dict[Entrant, list[Sample]] = {entrant: [] for entrant in row.entrants if entrant.program in programs}
     with ExitStack() as running:
         sources: dict[Entrant, Samples] = {
-            entrant: running.enter_context(closing(row.method.samples(entrant.command(row.workload), effort)))
+            entrant: running.enter_context(
+                closing(row.method.samples(entrant.command(row.workload, row.server), effort)))
             for entrant in samples
         }
         for turn in range(effort.samples):

@@ -53,6 +53,18 @@ class Timed:
 
 
 @dataclass(frozen=True)
+class Counted:
+    """What a run itself counts, and gives in place of a checksum."""
+
+    unit: str
+
+    def samples(self, command: Command, effort: Effort) -> Samples:
+        with launch(command) as process:
+            while True:
+                yield {self.unit: process.run_unchecked()[1]}
+
+
+@dataclass(frozen=True)
 class PeakMemory:
     """The most that a new process holds in the course of one run."""
 

@@ -42,13 +42,20 @@ class Process:
 
     def run(self, expected_checksum: int) -> int:
         """Asks for one run and returns its nanoseconds."""
+        nanoseconds, checksum = self.run_unchecked()
+        if checksum != expected_checksum:
+            raise Failure(f"answered {checksum}, where the checksum is {expected_checksum}")
+        return nanoseconds
+
+    def run_unchecked(self) -> tuple[int, int]:
+        """Asks for one run and returns its nanoseconds and its checksum."""
         assert self._child.stdin
         with suppress(BrokenPipeError):  # The read says how it ended.
             self._child.stdin.write(b"run\n")
         answer = self._read_line()
-        if answer[1:] != [str(expected_checksum)] or not answer[0].isdecimal():
-            raise Failure(f"answered {answer}, where the checksum is {expected_checksum}")
-        return int(answer[0])
+        if len(answer) != 2 or not all(word.isdecimal() for word in answer):
+            raise Failure(f"answered {answer}")
+        return int(answer[0]), int(answer[1])
 
     def memory_bytes(self, *fields: str) -> int:
         """The sum of these fields of /proc/PID/status."""

@@ -12,7 +12,8 @@ from pathlib import Path
 from .process import Command, Failure, Unavailable
 
 BUILD = Path("build/bench").resolve()
-PEERS = ("go", "jdk", "fiber", "tbb", "asio")
+OURS = ("bobbin", "hooked")
+PEERS = ("go", "jdk", "fiber", "tbb", "asio", "glibc")
 
 
 @dataclass(frozen=True)
@@ -24,12 +25,14 @@ class Entrant:
     variant: str = ""
     carriers: int = 2
 
-    def command(self, workload: str) -> Command:
+    def command(self, workload: str, server: str | None = None) -> Command:
         words = [*build(self.program)]
         if self.program == "jdk":
             for setting in ("parallelism", "maxPoolSize"):
                 words.insert(1, f"-Djdk.virtualThreadScheduler.{setting}={self.carriers}")
         words += [workload, self.variant] if self.variant else [workload]
+        if server:
+            words = ["scripts/with-server", server, *words]
         return Command(words, {"BOBBIN_CARRIERS": str(self.carriers), "GOMAXPROCS": str(self.carriers)})
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from .contest import Outcome
+from .programs import OURS
 from .rows import BOBBIN, BOBBIN_1, GO, Goal
 
 
@@ -41,7 +42,7 @@ def judge(outcome: Outcome, goal: Goal, unit: str) -> list[str]:
 
 def result_lines(outcome: Outcome) -> Iterator[list[str]]:
     """A line for each unit and each of bobbin's entrants, with the peers' figures on the first."""
-    ours = [entrant for entrant in outcome.samples if entrant.program == "bobbin"]
+    ours = [entrant for entrant in outcome.samples if entrant.program in OURS]
     for unit in outcome.units():
         figures = {each: figure(outcome.values(each, unit), outcome.median(each, unit)) for each in outcome.samples}
         peers = "; ".join(f"{peer.name} {text}" for peer, text in figures.items() if peer not in ours)

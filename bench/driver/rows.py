@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .load import HttpLoad
-from .methods import IdleCpu, Method, ParkedMemory, PeakMemory, Timed
+from .methods import Counted, IdleCpu, Method, ParkedMemory, PeakMemory, Timed
 from .programs import Entrant
 
 BOBBIN = Entrant("bobbin", "bobbin")
@@ -20,6 +20,11 @@ FIBER = Entrant("Fiber", "fiber", "stealing")
 FIBER_1 = Entrant("Fiber, 1 thread", "fiber")
 TBB = Entrant("TBB", "tbb")
 ASIO = Entrant("Asio", "asio")
+GLIBC = Entrant("glibc", "glibc", "thread")
+HOOKED = (Entrant("bobbin, virtual thread", "hooked", "virtual"), Entrant("bobbin, pool worker", "hooked", "pool"),
+          Entrant("bobbin, plain thread", "hooked", "thread"))
+CLIENTS = (Entrant("bobbin, new connections", "hooked", "new"), Entrant("bobbin, kept connections", "hooked", "kept"))
+WATCHED = (Entrant("bobbin", "hooked", "stalls"), Entrant("without the hooks", "glibc", "stalls"))
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,20 @@ class Row:
     entrants: Sequence[Entrant]
     goals: Sequence[Goal] = ()
     threads: int | None = None  # set in the rows of a series that differ only in this
+    server: str | None = None  # what scripts/with-server starts for each entrant
+
+
+def ready_call(workload: str, unit: str, calls: int) -> Row:
+    return Row(workload, Timed(unit, calls, calls), [*HOOKED, GLIBC], [Goal(1.15, [GLIBC], each) for each in HOOKED])
+
+
+def client_batch(workload: str, server: str, calls: int) -> Row:
+    return Row(workload, Timed("ms", 1e6, calls), CLIENTS, [Goal(1000, entrant=each) for each in CLIENTS],
+               server=server)
+
+
+def client_stalls(workload: str, server: str) -> Row:
+    return Row(workload, Counted("stalls in 4 calls"), WATCHED, [Goal(0, entrant=WATCHED[0])], server=server)
 
 
 SKYNET_SUM = sum(range(10**6))
@@ -77,4 +96,15 @@ ROWS = (
     Row("pool_roundtrip", IdleCpu(ROUNDTRIP_SUM), BOBBIN_POOLS, [Goal(1, entrant=pool) for pool in BOBBIN_POOLS]),
     Row("fork_join", Timed("ms", 1e6, FIBONACCI_35), [BOBBIN, JDK, TBB], [Goal(0.6, [JDK])]),
     Row("future_chain", Timed("ns/stage", 1e7, CHAIN_SUM), [BOBBIN, JDK], [Goal(0.75, [JDK])]),
+    ready_call("hooked_mutex", "ns/lock", 10**7),
+    ready_call("hooked_read_socket", "ns/read", 200_000),
+    ready_call("hooked_read_pipe", "ns/read", 200_000),
+    client_batch("hiredis", "redis", 1000),
+    client_stalls("hiredis", "redis"),
+    client_batch("libcurl", "none", 1000),
+    client_stalls("libcurl", "none"),
+    client_batch("libcurl_tls", "none", 1000),
+    client_batch("libpq", "postgres", 90),
+    client_stalls("libpq", "postgres"),
+    client_batch("libpq_tls", "postgres", 90),
 )
