@@ -12,7 +12,7 @@ namespace bobbin::detail {
 [[gnu::noinline]] long futex_wait_cancellably(const void* word, int operation, std::uint32_t expected,
                                               const timespec* until) {
   int usual = PTHREAD_CANCEL_DEFERRED;
-  pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, &usual);
+  pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, &usual);  // NOLINT(concurrency-thread-canceltype-asynchronous)
   const long result = enter_kernel(SYS_futex, reinterpret_cast<long>(word), operation, expected,
                                    reinterpret_cast<long>(until), 0, FUTEX_BITSET_MATCH_ANY);
   pthread_setcanceltype(usual, nullptr);

@@ -3,6 +3,8 @@
 
 #include "hooks/closing.hpp"
 
+#include <sys/stat.h>
+
 #include "hooks/caller.hpp"
 #include "hooks/libc.hpp"
 #include "reactor/descriptor.hpp"
@@ -19,8 +21,15 @@ void before_closing(FILE* stream) noexcept {
 
 namespace {
 
+// This is how a log is rotated: a write that is on its way to an offload thread must reach one file or the other.
+bool is_regular_file(int number) noexcept {
+  struct stat status{};
+  return outcome_of([&] { return fstat(number, &status); }) == 0 && S_ISREG(status.st_mode);
+}
+
 void before_replacing(int number, int replacement) noexcept {
-  if (number != replacement && outcome_of([&] { return fcntl(replacement, F_GETFD); }) >= 0) before_closing(number);
+  const bool will_succeed = outcome_of([&] { return fcntl(replacement, F_GETFD); }) >= 0;
+  if (number != replacement && will_succeed && !is_regular_file(number)) before_closing(number);
 }
 
 }  // namespace

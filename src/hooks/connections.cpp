@@ -55,7 +55,7 @@ int accept4(int listener, sockaddr* peer, socklen_t* peer_size, int flags) {
   DescriptorCall call(Caller(), listener, Direction::kRead);
   const auto accept_from = [&](int number) { return libc::accept4(number, peer, peer_size, flags); };
   if (!waits_to_accept(call) || (flags & ~(SOCK_CLOEXEC | SOCK_NONBLOCK)) != 0) return accept_from(listener);
-  return as_libc_result<int>(call.complete_when_ready(accept_from));
+  return as_libc_result<int>(call.call_when_ready(accept_from));
 }
 
 int connect(int socket, const sockaddr* address, socklen_t size) {

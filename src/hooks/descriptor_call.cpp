@@ -4,18 +4,16 @@
 
 namespace bobbin::detail {
 
-long DescriptorCall::complete_when_ready(FunctionRef<long(int)> call) noexcept {
+long DescriptorCall::call_when_ready(FunctionRef<long(int)> call) noexcept {
   if (has_flag(O_NONBLOCK)) return attempt(call);
   // Of two tasks that both found it ready, the second would block. So they take turns.
-  std::atomic<bool>& is_claimed = descriptor_->notes().is_claimed;
+  std::atomic<bool>& is_claimed = descriptor_->notes().is_claimed[static_cast<std::size_t>(direction_)];
   for (Backoff backoff(reason());;) {
     if (is_claimed.exchange(true)) {
       if (const long failure = back_off(backoff)) return failure;
       continue;
     }
-    long result = -EAGAIN;
-    // Not as an attempt: if it does block, close() must not have to wait for it.
-    if (readiness(reads() ? POLLIN : POLLOUT) != 0) result = outcome_of([&] { return call(descriptor_->number()); });
+    const long result = readiness(reads() ? POLLIN : POLLOUT) != 0 ? call_blocking(call) : -EAGAIN;
     is_claimed.store(false);
     if (result != -EAGAIN) return result;
     if (const long failure = wait()) return failure;

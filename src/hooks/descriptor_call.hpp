@@ -41,19 +41,26 @@ class DescriptorCall {
     return descriptor_->use([&](int number) { return outcome_of([&] { return call(number); }); });
   }
 
-  /// Repeats the attempt while it fails with EAGAIN and wait() allows.
+  /// attempt(), for a call that may block. A close() does not wait for it.
   template <class Call>
-  [[nodiscard]] long complete(const Call& call) noexcept {
-    for (;;) {
-      const long result = attempt(call);
-      if (result != -EAGAIN) return result;
-      if (const long failure = wait()) return failure;
-    }
+  [[nodiscard]] long call_blocking(const Call& call) const {
+    return outcome_of([&] { return call(descriptor_->number()); });
   }
 
-  /// complete(), for a call that has no flag against blocking: it is made once poll() says that it would not. It blocks
-  /// all the same if a thread outside bobbin or another process gets in between.
-  [[nodiscard]] long complete_when_ready(FunctionRef<long(int)> call) noexcept;
+  /// For a call that has no flag against blocking: it is made once poll() says that it would not. It blocks all the
+  /// same if a thread outside bobbin or another process gets in between.
+  [[nodiscard]] long call_when_ready(FunctionRef<long(int)> call) noexcept;
+
+  /// For an attempt that follows progress, and so may use up a broken connection's error without returning it.
+  void keep_if_error(long outcome) const noexcept {
+    if (outcome == -ECONNRESET || outcome == -ETIMEDOUT) descriptor_->notes().kept_error = static_cast<int>(outcome);
+  }
+
+  /// That error, once, or 0.
+  [[nodiscard]] long take_kept_error() const noexcept {
+    std::atomic<int>& kept = descriptor_->notes().kept_error;
+    return kept.load() != 0 ? kept.exchange(0) : 0;
+  }
 
   /// Returns 0 when another attempt is due, -EAGAIN in non-blocking mode or past the socket's timeout, or -ECANCELED.
   [[nodiscard]] long wait() noexcept;

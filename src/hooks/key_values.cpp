@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <cerrno>
 #include <memory>
+#include <tuple>
 #include <utility>
 #include <vector>
 
 #include <bobbin/task/thread_local.hpp>
 
 #include "hooks/caller.hpp"
+#include "hooks/libc.hpp"
 
 namespace bobbin::detail {
 namespace {
@@ -33,8 +35,9 @@ class KeyValues final : public LocalValue {
   }
 
   void set(pthread_key_t wanted, void* value) {
-    const auto slot = std::ranges::find(slots_, wanted, &Slot::key);
-    (slot != slots_.end() ? *slot : slots_.emplace_back()) = {wanted, generation_of(wanted), value};
+    auto slot = std::ranges::lower_bound(slots_, wanted, {}, &Slot::key);
+    if (slot == slots_.end() || slot->key != wanted) slot = slots_.emplace(slot);
+    *slot = {wanted, generation_of(wanted), value};
   }
 
  private:
@@ -45,12 +48,18 @@ class KeyValues final : public LocalValue {
   };
 
   static void destroy(Slot& slot) noexcept {
+    const KeyRecord& record = key_records[slot.key];
+    void (*destructor)(void*) = __atomic_load_n(&record.destructor, __ATOMIC_RELAXED);
+    if (slot.value == nullptr || destructor == nullptr || slot.generation != generation_of(slot.key)) return;
     void* value = std::exchange(slot.value, nullptr);
-    void (*destructor)(void*) = __atomic_load_n(&key_records[slot.key].destructor, __ATOMIC_RELAXED);
-    if (value != nullptr && destructor != nullptr && slot.generation == generation_of(slot.key)) destructor(value);
+    // A key that nobody reads serves to free what a `thread_local` points to, and the carrier's next thread will use
+    // that.
+    const bool is_carriers =
+        !__atomic_load_n(&record.has_been_read, __ATOMIC_RELAXED) && libc::pthread_getspecific(slot.key) == nullptr;
+    if (!is_carriers || libc::pthread_setspecific(slot.key, value) != 0) destructor(value);
   }
 
-  std::vector<Slot> slots_;  // a thread uses few
+  std::vector<Slot> slots_;  // few, and in order of key, as glibc destroys them
 };
 
 constinit std::atomic<const LocalKey*> key_of_values{nullptr};  // never destroyed
@@ -63,16 +72,14 @@ KeyValues* find_key_values() noexcept {
 KeyValues& make_key_values() {
   if (const LocalKey* none = nullptr; key_of_values.load() == none) {
     auto made = std::make_unique<LocalKey>();
-    if (key_of_values.compare_exchange_strong(none, made.get())) static_cast<void>(made.release());
+    if (key_of_values.compare_exchange_strong(none, made.get())) std::ignore = made.release();
   }
   return static_cast<KeyValues&>(key_of_values.load()->adopt(std::make_unique<KeyValues>()));
 }
 
 }  // namespace
 
-bool is_key_virtual(const void* creator) noexcept {
-  return mounted_context != nullptr && mounted_context->is_virtual && !Caller(creator).is_allocator();
-}
+bool is_allocators(const void* creator) noexcept { return Caller(creator).is_allocator(); }
 
 void* virtual_key_value(pthread_key_t key) noexcept {
   KeyValues* values = find_key_values();

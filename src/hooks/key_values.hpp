@@ -16,13 +16,13 @@ struct KeyRecord {
   const void* creator;  // where it was called from; null if the key is not in use, or is a sanitizer's
   void (*destructor)(void*);
   std::uint32_t generation;
+  bool has_been_read;
 };
 
 inline constinit KeyRecord key_records[PTHREAD_KEYS_MAX]{};
 
-/// Whether the calling thread has a value of its own for `key`, whose creator is `creator`. The allocator's values
-/// describe the platform thread, and stay with it.
-[[nodiscard]] bool is_key_virtual(const void* creator) noexcept;
+/// The values of the allocator's keys describe the platform thread, and stay with it.
+[[nodiscard]] bool is_allocators(const void* creator) noexcept;
 
 [[nodiscard]] void* virtual_key_value(pthread_key_t key) noexcept;
 

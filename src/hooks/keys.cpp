@@ -2,6 +2,7 @@
 
 #include "hooks/key_values.hpp"
 #include "hooks/libc.hpp"
+#include "task/thread_context.hpp"
 
 namespace bobbin::detail {
 namespace {
@@ -13,12 +14,13 @@ constinit bool has_libc_started = false;
 
 bool is_per_virtual_thread(pthread_key_t key) noexcept {
   const void* creator = key < PTHREAD_KEYS_MAX ? __atomic_load_n(&key_records[key].creator, __ATOMIC_RELAXED) : nullptr;
-  return creator != nullptr && is_key_virtual(creator);
+  return creator != nullptr && mounted_context != nullptr && mounted_context->is_virtual && !is_allocators(creator);
 }
 
 void record_key(pthread_key_t key, const void* creator, void (*destructor)(void*)) noexcept {
   KeyRecord& record = key_records[key];
   __atomic_fetch_add(&record.generation, 1, __ATOMIC_RELAXED);
+  __atomic_store_n(&record.has_been_read, false, __ATOMIC_RELAXED);
   __atomic_store_n(&record.destructor, destructor, __ATOMIC_RELAXED);
   __atomic_store_n(&record.creator, creator, __ATOMIC_RELAXED);
 }
@@ -42,6 +44,9 @@ int pthread_key_delete(pthread_key_t key) noexcept {
 }
 
 void* pthread_getspecific(pthread_key_t key) noexcept {
+  if (key < PTHREAD_KEYS_MAX && !__atomic_load_n(&key_records[key].has_been_read, __ATOMIC_RELAXED)) {
+    __atomic_store_n(&key_records[key].has_been_read, true, __ATOMIC_RELAXED);
+  }
   return is_per_virtual_thread(key) ? virtual_key_value(key) : libc::pthread_getspecific(key);
 }
 

@@ -47,7 +47,7 @@
   X(pthread_join) X(pthread_timedjoin_np) X(pthread_clockjoin_np)                                                      \
   X(pthread_key_create) X(pthread_key_delete) X(pthread_getspecific) X(pthread_setspecific)                            \
   X(pthread_spin_lock) X(pthread_spin_trylock) X(pthread_spin_unlock) X(flockfile) X(ftrylockfile) X(funlockfile)      \
-  X(sigaction) X(signal)
+  X(sigaction) X(signal) X(sysv_signal)
 // clang-format on
 
 namespace bobbin::detail::libc {

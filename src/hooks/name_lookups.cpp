@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <utility>
 
 #include <bobbin/park/detail/completion.hpp>
@@ -69,7 +70,7 @@ std::shared_ptr<Lookup> start_lookup(const char* host, const char* service, cons
     if (const std::shared_ptr<Lookup> still_wanted = wanted.lock()) still_wanted->run();
   });
   blocking_lane().post(*work);
-  static_cast<void>(work.release());
+  std::ignore = work.release();
   return lookup;
 } catch (const std::exception&) {
   return nullptr;

@@ -63,7 +63,10 @@ class [[gnu::may_alias]] HookedRwlock {
 
   [[nodiscard]] std::uint32_t obstacles_to(Access access) const noexcept {
     if (access == Access::kWrite) return kWriter | kReaders;
-    return as_libcs().__data.__flags == PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP ? kWriter | kWriterWaits : kWriter;
+    if (as_libcs().__data.__flags != PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP) return kWriter;
+    // A pinned reader may be what keeps the waiting writer from running.
+    const ThreadContext& reader = current_context();
+    return reader.is_virtual && reader.pins > 0 ? kWriter : kWriter | kWriterWaits;
   }
 
   // If it fails, `seen` is the state that stood in its way.

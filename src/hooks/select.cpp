@@ -1,11 +1,24 @@
+#include <algorithm>
 #include <array>
 #include <new>
+#include <string>
+#include <string_view>
 #include <vector>
 
+#include "base/system_files.hpp"
 #include "hooks/any_descriptor.hpp"
 
 namespace bobbin::detail {
 namespace {
+
+// The kernel looks no further than its table of descriptors, so a caller may give a limit far past the end of its sets.
+int within_descriptor_table(int end) {
+  if (end <= FD_SETSIZE) return end;
+  const std::string status = read_system_file("/proc/self/status");
+  constexpr std::string_view kField = "\nFDSize:";
+  const std::size_t field = status.find(kField);
+  return field == std::string::npos ? end : std::min(end, std::stoi(status.substr(field + kField.size())));
+}
 
 /// select()'s three sets, any of which may be null, or larger than an fd_set.
 class DescriptorSets {
@@ -15,7 +28,7 @@ class DescriptorSets {
 
   [[nodiscard]] std::vector<pollfd> members() const {
     std::vector<pollfd> all;
-    for (int number = 0; number < end_; ++number) {
+    for (int number = 0, end = within_descriptor_table(end_); number < end; ++number) {
       int events = 0;
       for (std::size_t set = 0; set < sets_.size(); ++set) {
         if (sets_[set] != nullptr && (word_of(set, number) & bit_of(number)) != 0) events |= kEvents[set];

@@ -1,5 +1,5 @@
 // sendfile() has no flag against blocking, and making the socket non-blocking would fail the calls of its other users.
-// So into a blocking socket or pipe, the bytes are copied.
+// So into a blocking socket, the bytes are copied.
 
 #include <algorithm>
 #include <memory>
@@ -38,9 +38,9 @@ extern "C" ssize_t sendfile(int to, int from, off_t* offset, size_t count) noexc
   if (!sink.is_ours() || count == 0 || sink.has_flag(O_NONBLOCK)) return libc::sendfile(to, from, offset, count);
   const FileKind kind = sink.find_kind();
   const long own_position = outcome_of([&] { return lseek(from, 0, SEEK_CUR); });
-  if ((kind != FileKind::kSocket && kind != FileKind::kPipe) || own_position < 0) {
-    return call_aside(Caller(), libc::sendfile, to, from, offset, count);
-  }
+  const auto aside = [&](int number) { return call_aside(sink.caller(), libc::sendfile, number, from, offset, count); };
+  if (kind == FileKind::kPipe) return as_libc_result(sink.call_when_ready(aside));  // it sends what fits
+  if (kind != FileKind::kSocket || own_position < 0) return aside(to);
   if (libc::sendfile(to, from, offset, 0) < 0) return -1;  // has the kernel check the arguments
 
   const off_t start = offset != nullptr ? *offset : own_position;

@@ -73,6 +73,18 @@ class Disguise {
 
 constexpr bool is_signal(int number) noexcept { return number > 0 && number < NSIG; }
 
+template <class Signal>
+sighandler_t install(Signal& signal, int number, sighandler_t handler) noexcept {
+  if (!is_signal(number)) return signal(number, handler);
+  const Disguise disguise(number);
+  struct sigaction action{};
+  action.sa_handler = handler;
+  disguise.put_on(action);
+  action.sa_handler = signal(number, action.sa_handler);
+  disguise.take_off(action);
+  return action.sa_handler;
+}
+
 }  // namespace
 }  // namespace bobbin::detail
 
@@ -90,15 +102,13 @@ int sigaction(int number, const struct sigaction* wanted, struct sigaction* earl
   return result;
 }
 
-sighandler_t signal(int number, sighandler_t handler) noexcept {
-  if (!is_signal(number)) return libc::signal(number, handler);
-  const Disguise disguise(number);
-  struct sigaction action{};
-  action.sa_handler = handler;
-  disguise.put_on(action);
-  action.sa_handler = libc::signal(number, action.sa_handler);
-  disguise.take_off(action);
-  return action.sa_handler;
+sighandler_t signal(int number, sighandler_t handler) noexcept { return install(libc::signal, number, handler); }
+
+sighandler_t sysv_signal(int number, sighandler_t handler) noexcept {
+  return install(libc::sysv_signal, number, handler);
 }
+
+// What signal() becomes in strict C.
+[[gnu::alias("sysv_signal")]] decltype(sysv_signal) __sysv_signal;
 
 }  // extern "C"

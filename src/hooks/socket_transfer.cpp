@@ -1,5 +1,5 @@
 // A blocking call that has made progress and meets an error returns its progress, and leaves the error for the next
-// call. A further attempt would use the error up, so those here look for one first.
+// call. A further attempt would use the error up, so those here look for one first, and keep one that comes in between.
 
 #include "hooks/socket_transfer.hpp"
 
@@ -22,14 +22,37 @@ bool has_broken(const DescriptorCall& call) noexcept {
   return (call.readiness(0) & (POLLERR | POLLHUP)) == (POLLERR | POLLHUP);
 }
 
+bool has_passed_descriptors(msghdr& message) noexcept {
+  for (cmsghdr* part = CMSG_FIRSTHDR(&message); part != nullptr; part = CMSG_NXTHDR(&message, part)) {
+    if (part->cmsg_level == SOL_SOCKET && part->cmsg_type == SCM_RIGHTS) return true;
+  }
+  return (message.msg_flags & MSG_CTRUNC) != 0;
+}
+
+// Returns -ESHUTDOWN for a datagram socket that has been shut down, which only a blocking receive is told of.
+template <class Receive>
+long receive_first(DescriptorCall& call, const Receive& receive) noexcept {
+  if (const long kept = call.take_kept_error()) return kept;
+  long result = call.attempt(receive);
+  while (result == -EAGAIN) {
+    if (const long failure = call.wait()) return failure;
+    result = call.attempt(receive);
+    if (result == -EAGAIN && (call.readiness(POLLRDHUP) & POLLRDHUP) != 0) {
+      result = call.attempt(receive);
+      return result == -EAGAIN ? -ESHUTDOWN : result;
+    }
+  }
+  return result;
+}
+
 long receive_the_rest(DescriptorCall& call, msghdr& message, const msghdr& asked, Buffers buffers, int flags) noexcept {
-  // Like the kernel, it stops at ancillary data.
-  while (!buffers.empty() && message.msg_controllen == 0 && (!has_broken(call) || has_unread_bytes(call))) {
+  while (!buffers.empty() && !has_passed_descriptors(message) && (!has_broken(call) || has_unread_bytes(call))) {
     msghdr more = message_of(buffers.next());
     more.msg_control = asked.msg_control;
     more.msg_controllen = asked.msg_controllen;
     const long result = call.attempt([&](int number) { return libc::recvmsg(number, &more, flags); });
     if (result == -EAGAIN && call.wait() == 0) continue;
+    call.keep_if_error(result);
     if (result <= 0) break;
     buffers.advance(result);
     message.msg_controllen = more.msg_controllen;
@@ -50,12 +73,25 @@ long peek_at_all(DescriptorCall& call, msghdr& message, const msghdr& asked, lon
   return seen;
 }
 
+// With a full Unix socket as `addressee`, epoll says that there is room, again and again.
+template <class Send>
+long send_first(DescriptorCall& call, const void* addressee, const Send& send) noexcept {
+  if (const long kept = call.take_kept_error()) return kept;
+  for (Backoff backoff(WaitReason::kWritable);;) {
+    const long result = call.attempt(send);
+    if (result != -EAGAIN) return result;
+    const bool is_announced = addressee == nullptr || call.socket_option(SO_DOMAIN) != AF_UNIX;
+    if (const long failure = is_announced ? call.wait() : call.back_off(backoff)) return failure;
+  }
+}
+
 long send_the_rest(DescriptorCall& call, Buffers buffers, long sent, int flags) noexcept {
   buffers.advance(sent);
   while (!buffers.empty() && !has_broken(call)) {
     const msghdr more = message_of(buffers.next());
     const long result = call.attempt([&](int number) { return libc::sendmsg(number, &more, flags | MSG_NOSIGNAL); });
     if (result == -EAGAIN && call.wait() == 0) continue;
+    call.keep_if_error(result);
     if (result <= 0) break;
     buffers.advance(result);
   }
@@ -66,8 +102,9 @@ long send_the_rest(DescriptorCall& call, Buffers buffers, long sent, int flags) 
 
 long receive_bytes(DescriptorCall& call, iovec buffer, int flags) noexcept {
   if ((flags & MSG_WAITALL) == 0) {
-    return call.complete(
-        [&](int number) { return libc::recv(number, buffer.iov_base, buffer.iov_len, flags | MSG_DONTWAIT); });
+    const long received = receive_first(
+        call, [&](int number) { return libc::recv(number, buffer.iov_base, buffer.iov_len, flags | MSG_DONTWAIT); });
+    return received == -ESHUTDOWN ? 0 : received;
   }
   msghdr message = message_of({&buffer, 1});
   return receive_message(call, message, flags);
@@ -76,7 +113,13 @@ long receive_bytes(DescriptorCall& call, iovec buffer, int flags) noexcept {
 long receive_message(DescriptorCall& call, msghdr& message, int flags) noexcept {
   flags |= MSG_DONTWAIT;
   const msghdr asked = message;
-  const long received = call.complete([&](int number) { return libc::recvmsg(number, &message, flags); });
+  const long received = receive_first(call, [&](int number) { return libc::recvmsg(number, &message, flags); });
+  if (received == -ESHUTDOWN) {
+    message.msg_namelen = 0;
+    message.msg_controllen = 0;
+    message.msg_flags = 0;
+    return 0;
+  }
   if (received <= 0 || (flags & MSG_WAITALL) == 0) return received;
 
   Buffers buffers = buffers_of(asked);
@@ -90,13 +133,14 @@ long receive_message(DescriptorCall& call, msghdr& message, int flags) noexcept 
 long send_bytes(DescriptorCall& call, iovec buffer, int flags) noexcept {
   flags |= MSG_DONTWAIT;
   const long sent =
-      call.complete([&](int number) { return libc::send(number, buffer.iov_base, buffer.iov_len, flags); });
+      send_first(call, nullptr, [&](int number) { return libc::send(number, buffer.iov_base, buffer.iov_len, flags); });
   return sent > 0 ? send_the_rest(call, Buffers({&buffer, 1}), sent, flags) : sent;
 }
 
 long send_message(DescriptorCall& call, const msghdr& message, int flags) noexcept {
   flags |= MSG_DONTWAIT;
-  const long sent = call.complete([&](int number) { return libc::sendmsg(number, &message, flags); });
+  const long sent =
+      send_first(call, message.msg_name, [&](int number) { return libc::sendmsg(number, &message, flags); });
   return sent > 0 ? send_the_rest(call, buffers_of(message), sent, flags) : sent;
 }
 

@@ -66,13 +66,14 @@ int recvmmsg(int socket, mmsghdr* messages, unsigned count, int flags, timespec*
   if (!call.is_ours() || !may_wait_to_receive(flags) || count == 0 || (limit != nullptr && !is_valid_length(*limit))) {
     return libc::recvmmsg(socket, messages, count, flags, limit);
   }
-  if ((flags & MSG_WAITFORONE) != 0) {
-    return as_libc_result<int>(call.complete(
-        [&](int number) { return libc::recvmmsg(number, messages, count, flags | MSG_DONTWAIT, limit); }));
-  }
   const Expiry expiry = limit != nullptr ? Expiry::after(to_duration(*limit)) : Expiry();
   return transfer_messages({messages, count}, [&](msghdr& message, long& result) {
-    result = receive_message(call, message, flags);
+    const int plain_flags = flags & ~MSG_WAITFORONE;
+    if (plain_flags == flags || &message == &messages->msg_hdr) {
+      result = receive_message(call, message, plain_flags);
+    } else {
+      result = call.attempt([&](int number) { return libc::recvmsg(number, &message, plain_flags | MSG_DONTWAIT); });
+    }
     if (limit != nullptr && result >= 0) *limit = to_timespec(expiry.time_left());
     return !expiry.has_passed();
   });

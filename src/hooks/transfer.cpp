@@ -5,6 +5,8 @@
 
 #include <termios.h>
 
+#include <functional>
+
 #include "hooks/buffers.hpp"
 #include "hooks/socket_transfer.hpp"
 
@@ -34,7 +36,7 @@ long finish_aside(const DescriptorCall& call, Buffers& buffers, off_t offset) no
   run_aside(call.caller(), [&] {
     for (bool is_last = false; !is_last && !buffers.empty();) {
       is_last = !buffers.is_within_buffer();
-      result = call.attempt([&](int number) { return move_bytes(call.reads(), number, buffers, offset, 0); });
+      result = call.call_blocking([&](int number) { return move_bytes(call.reads(), number, buffers, offset, 0); });
       buffers.advance(std::max(result, 0L));
       is_last |= result <= 0 || buffers.is_within_buffer();
     }
@@ -58,24 +60,23 @@ long on_file(const DescriptorCall& call, Buffers& buffers, FileKind kind, off_t 
   return buffers.empty() ? buffers.done() : finish_aside(call, buffers, offset);
 }
 
-// With VMIN at zero, a read from a terminal ends by itself, and poll() does not say when.
-bool is_timed_terminal(const DescriptorCall& call) noexcept {
-  termios mode{};
-  return call.attempt([&](int number) { return tcgetattr(number, &mode); }) == 0 && (mode.c_lflag & ICANON) == 0 &&
-         mode.c_cc[VMIN] == 0;
-}
-
 // For what refuses RWF_NOWAIT: named pipes, terminals, inotify, and on older kernels every pipe.
 long after_polling(DescriptorCall& call, const Buffers& buffers, FileKind kind) noexcept {
-  if (call.reads() && kind == FileKind::kDevice && is_timed_terminal(call)) {
-    Buffers copy = buffers;
-    return finish_aside(call, copy, kOwnPosition);
+  termios mode{};
+  if (kind == FileKind::kDevice && !call.has_flag(O_NONBLOCK) &&
+      call.attempt([&](int number) { return tcgetattr(number, &mode); }) == 0) {
+    const auto aside = [&](int number) {
+      return call_aside(call.caller(), move_bytes, call.reads(), number, std::cref(buffers), kOwnPosition, 0);
+    };
+    // poll() says neither how much room a terminal has, nor when a read with VMIN at zero ends by itself.
+    if (!call.reads()) return call.call_when_ready(aside);
+    if ((mode.c_lflag & ICANON) == 0 && mode.c_cc[VMIN] == 0) return call.call_blocking(aside);
   }
   // All that poll() promises of a pipe is room for PIPE_BUF bytes.
   const bool is_piecemeal = !call.reads() && kind == FileKind::kPipe && !call.has_flag(O_NONBLOCK);
   iovec part{};
   const Buffers piece(is_piecemeal ? buffers.at_most(PIPE_BUF, part) : buffers.next());
-  return call.complete_when_ready([&](int number) { return move_bytes(call.reads(), number, piece, kOwnPosition, 0); });
+  return call.call_when_ready([&](int number) { return move_bytes(call.reads(), number, piece, kOwnPosition, 0); });
 }
 
 long on_stream(DescriptorCall& call, Buffers& buffers, FileKind kind) noexcept {

@@ -8,6 +8,7 @@
 #include "base/futex.hpp"
 #include "hooks/cancellation_point.hpp"
 #include "hooks/pin.hpp"
+#include "hooks/waiting.hpp"
 #include "hooks/wake_relay.hpp"
 
 namespace bobbin::detail {
@@ -77,6 +78,7 @@ int park_on(const Word& word, std::uint32_t expected, WaitReason reason, Deadlin
   const auto must_wait = [&](WaitQueue&) { return is_unchanged = word.load() == expected; };
   const WaitResult result = wait_in_queue({reason, &word, deadline, OnStop::kKeepWaiting, WaitClock::kReal}, ticket,
                                           must_wait, [](WaitQueue&) {});
+  if (result == WaitResult::kTimedOut) share_carrier();  // a wait that had expired has not let anyone run
   if (!is_unchanged) return EAGAIN;
   return result == WaitResult::kSignalled ? 0 : ETIMEDOUT;
 }

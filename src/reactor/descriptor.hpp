@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <optional>
@@ -22,7 +23,14 @@ enum class Edge : std::uint32_t {};
 /// What those who borrow a descriptor keep with it. They are hints, and start afresh with each opening.
 struct BorrowerNotes {
   std::atomic<std::uint8_t> kind{0};
-  std::atomic<bool> is_claimed{false};
+  std::array<std::atomic<bool>, 2> is_claimed{};  // by direction
+  std::atomic<int> kept_error{0};
+
+  void clear() noexcept {
+    kind.store(0, std::memory_order_relaxed);
+    for (std::atomic<bool>& flag : is_claimed) flag.store(false, std::memory_order_relaxed);
+    kept_error.store(0, std::memory_order_relaxed);
+  }
 };
 
 /// One opening of a descriptor, known to the reactor. It is a value: a number and a generation. Copies

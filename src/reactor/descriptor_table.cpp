@@ -135,8 +135,7 @@ bool DescriptorEntry::retire(std::uint32_t generation) noexcept {
     if (!generation_.compare_exchange_strong(generation, generation + 1)) return false;
     pollers_ = {};  // the kernel drops the registrations when the file's last descriptor closes
     irregular_.store(false, std::memory_order_relaxed);
-    notes.kind.store(0, std::memory_order_relaxed);
-    notes.is_claimed.store(false, std::memory_order_relaxed);
+    notes.clear();
     while (WaitNode* node = waiters_.front()) claim(waiters_, *node, claimed);
     for (const Watchlist::Watch& watch : watches_) watch.list->alert();
   }

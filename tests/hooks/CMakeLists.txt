@@ -87,6 +87,11 @@ expect_report(HiddenHooksAreReported "does not export the hooks.*--exclude-libs"
 expect_report(PreloadingOverAStaticBobbinIsReported "a copy of bobbin of its own.*shared libbobbin"
               env "${preload}" $<TARGET_FILE:plain_script> virtual sleeps)
 
+add_library(locking_allocator SHARED library/locking_allocator.cpp)
+bobbin_add_program(wait_in_allocator programs/wait_in_allocator.cpp)
+target_link_libraries(wait_in_allocator PRIVATE bobbin::hooks locking_allocator)
+expect_report(AnAllocatorsLockPinsAndSaysSo "pinned by a lock of the allocator" $<TARGET_FILE:wait_in_allocator>)
+
 find_library(STATIC_JEMALLOC libjemalloc_pic.a REQUIRED)
 link_program(jemalloc_in_program malloc_objects bobbin::hooks ${STATIC_JEMALLOC} m)
 expect_report(AnAllocatorInTheProgramIsReported "defines malloc itself.*shared library.*finished"

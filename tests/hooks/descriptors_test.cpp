@@ -134,6 +134,7 @@ TEST_F(HookedDescriptors, FilesWaitForTheOffloadThreadsAndNotOnTheCarrier) {
   held.wait();
   for (const auto& call : calls)
     threads.push_back(start_parked(detail::WaitReason::kOffload, [&] { EXPECT_GE(call(), 0); }));
+  EXPECT_EQ(dup2(fileno(std::tmpfile()), file), file);  // a log's rotation, which must fail none of them
   released.count_down();
   for (VirtualThread& thread : threads) thread.join();
 }

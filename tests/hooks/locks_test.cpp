@@ -242,5 +242,50 @@ TEST_P(HookedLocks, EachThreadHasItsOwnSpecificValues) {
   EXPECT_EQ(destructions[0], 2);
 }
 
+TEST_P(HookedLocks, AKeysDestructorFindsTheValueOfAKeyThatHasNone) {
+  static pthread_key_t plain;
+  static std::atomic<void*> found;
+  pthread_key_t cleaner{};
+  pthread_key_create(&cleaner, [](void*) { found = pthread_getspecific(plain); });
+  pthread_key_create(&plain, nullptr);
+  run([&] {
+    pthread_setspecific(plain, &plain);
+    if (pthread_getspecific(cleaner) == nullptr) pthread_setspecific(cleaner, &cleaner);
+  });
+  EXPECT_EQ(found, &plain);
+}
+
+TEST_P(HookedLocks, AKeyThatOnlyFreesAThreadLocalDoesSoWithThePlatformThread) {
+  static pthread_key_t key;
+  static thread_local int* value = nullptr;
+  static thread_local bool is_freed = false;
+  pthread_key_create(&key, [](void* own) {
+    delete static_cast<int*>(own);
+    is_freed = true;
+  });
+  for (int thread = 0; thread < 4; ++thread) {
+    run([] {
+      if (value == nullptr) pthread_setspecific(key, value = new int(0));
+      EXPECT_FALSE(is_freed);
+    });
+  }
+}
+
+TEST_P(HookedLocks, ALoopOfWaitsThatHaveExpiredLetsOthersRun) {
+  std::mutex mutex;
+  std::condition_variable condition;
+  bool is_set = false;
+  expect_released(
+      [&] {
+        std::unique_lock lock(mutex);
+        while (!condition.wait_for(lock, 0s, [&] { return is_set; })) {
+        }
+      },
+      [&] {
+        const std::scoped_lock lock(mutex);
+        is_set = true;
+      });
+}
+
 }  // namespace
 }  // namespace bobbin::test

@@ -88,11 +88,13 @@ TEST_F(HookedPins, AMutexThatTheKernelKnowsPinsAndSaysSo) {
 
 TEST_F(HookedPins, ASignalHandlerPinsAndSaysSo) {
   static const std::function<void()>* in_handler = nullptr;
-  static_cast<void>(std::signal(SIGUSR1, [](int) { (*in_handler)(); }));
-  expect_pinned_by("a signal handler", [](const std::function<void()>& wait) {
-    in_handler = &wait;
-    static_cast<void>(std::raise(SIGUSR1));
-  });
+  for (const auto install : {signal, __sysv_signal}) {  // the second is signal() in strict C
+    install(SIGUSR1, [](int) { (*in_handler)(); });
+    expect_pinned_by("a signal handler", [](const std::function<void()>& wait) {
+      in_handler = &wait;
+      static_cast<void>(std::raise(SIGUSR1));
+    });
+  }
 }
 
 TEST_F(HookedPins, TheProgramSeesItsOwnHandlers) {
@@ -150,6 +152,25 @@ TEST_F(HookedPins, APinnedThreadGetsAMutexThatAParkedNeighbourAlsoWants) {
   held.unlock();
   pinned.join();
   parked.join();
+}
+
+TEST_F(HookedPins, APinnedReaderDoesNotGiveWayToAParkedWriter) {
+  pthread_rwlock_t lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+  pthread_rwlock_rdlock(&lock);
+  ParkWatch watch;
+  auto writer = start([&] {
+    watch.begin();
+    EXPECT_EQ(pthread_rwlock_wrlock(&lock), 0);
+    pthread_rwlock_unlock(&lock);
+  });
+  EXPECT_TRUE(watch.sees(detail::WaitReason::kPthreadRwlock));
+  run([&] {
+    const PinGuard pin;
+    EXPECT_EQ(pthread_rwlock_rdlock(&lock), 0);
+    pthread_rwlock_unlock(&lock);
+  });
+  pthread_rwlock_unlock(&lock);
+  writer.join();
 }
 
 TEST_F(HookedPins, AFutexWakeFromAnotherProcessArrives) {

@@ -79,6 +79,7 @@ TEST_F(HookScenario, ACallOnceThatSleepsRunsOnce) {
 }
 
 TEST_F(HookScenario, ASlowResolverHoldsUpNoOtherThread) {
+  hold_lookups();
   auto ticker = start([] {
     while (lookups_begun() < 2) std::this_thread::sleep_for(1ms);
     for (int tick = 0; tick < 10; ++tick) std::this_thread::sleep_for(1ms);

@@ -136,6 +136,7 @@ TEST_P(HookedStop, EndsAWaitForAChildOrAFileLock) {
 }
 
 TEST_P(HookedStop, LeavesALookupBehind) {
+  hold_lookups();
   addrinfo* answer = nullptr;
   expect_stopped(WaitReason::kOffload,
                  [&] { return error_if(getaddrinfo("1.test", "80", nullptr, &answer) == EAI_SYSTEM); });

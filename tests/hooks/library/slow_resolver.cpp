@@ -9,10 +9,15 @@
 
 namespace {
 
-std::atomic<bool> may_finish{false};
+std::atomic<bool> may_finish{true};
 std::atomic<int> begun{0};
 
 }  // namespace
+
+void hold_lookups() {
+  begun = 0;
+  may_finish = false;
+}
 
 void let_lookups_finish() { may_finish = true; }
 

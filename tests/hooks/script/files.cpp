@@ -93,6 +93,9 @@ void files() {
   show("pwritev2", pwritev2(file.near, parts.data(), 1, 0, RWF_DSYNC));
   show("preadv2", preadv2(file.near, parts.data(), 1, 0, 0));
   send_file(file.near, bytes.size());
+  const Pair pipe = Pair::pipe();
+  off_t start = 0;
+  show("sendfile into a pipe", sendfile(pipe.far, file.near, &start, bytes.size()));
 
   must(flock(file.far, LOCK_EX));
   show("locked", flock(file.near, LOCK_SH | LOCK_NB));

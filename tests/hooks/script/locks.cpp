@@ -37,9 +37,10 @@ void with_mutex(int type, int sharing) {
       const timespec until = from_now(CLOCK_MONOTONIC, 2);
       show_error("another waits", pthread_mutex_clocklock(&mutex, CLOCK_MONOTONIC, &until));
       show("  has come", has_come(CLOCK_MONOTONIC, until) ? "yes" : "no");
+      if (!kMayMisuse) return;
       show_error("a bad time", pthread_mutex_timedlock(&mutex, &kNoSuchTime));
       show_error("a bad clock", pthread_mutex_clocklock(&mutex, CLOCK_BOOTTIME, &until));
-      if (checks_owner && kMayMisuse) show_error("another unlocks", pthread_mutex_unlock(&mutex));
+      if (checks_owner) show_error("another unlocks", pthread_mutex_unlock(&mutex));
     });
   }
   if (kMayMisuse) show_error("destroy while held", pthread_mutex_destroy(&mutex));

@@ -15,14 +15,14 @@ struct Message {
     header.msg_iovlen = 1;
   }
 
-  void make_room_for_a_descriptor() {
+  void make_room_for_control() {
     header.msg_control = control.data();
     header.msg_controllen = control.size();
   }
 
   std::string text;
   iovec part{text.data(), text.size()};
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(ucred))> control{};
   msghdr header{};
 };
 
@@ -32,17 +32,29 @@ void pass_a_descriptor() {
   put(sockets.far, "ab");
   const auto sender = later([&] {
     Message message("cd");
-    message.make_room_for_a_descriptor();
+    message.make_room_for_control();
     cmsghdr* rights = CMSG_FIRSTHDR(&message.header);
     *rights = {.cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
     std::memcpy(CMSG_DATA(rights), &pipe.far, sizeof(int));
+    message.header.msg_controllen = CMSG_SPACE(sizeof(int));
     must(sendmsg(sockets.far, &message.header, 0));
   });
   Message message("........");
-  message.make_room_for_a_descriptor();
+  message.make_room_for_control();
   show("all, or up to a descriptor", recvmsg(sockets.near, &message.header, MSG_WAITALL));
   show("  into", message.text);
   show("  control", static_cast<long>(message.header.msg_controllen));
+}
+
+void pass_credentials() {
+  const Pair sockets = Pair::local(SOCK_STREAM);
+  const int on = 1;
+  must(setsockopt(sockets.near, SOL_SOCKET, SO_PASSCRED, &on, sizeof on));
+  put(sockets.far, "ab");
+  Message message("....");
+  message.make_room_for_control();
+  later([&] { put(sockets.far, "cd"); }),
+      show("all, with credentials", recvmsg(sockets.near, &message.header, MSG_WAITALL));
 }
 
 void several_at_once() {
@@ -60,6 +72,23 @@ void several_at_once() {
   later([&] { put(sockets.far, "d"); }), show("one", recvmmsg(sockets.near, batch.data(), 3, MSG_WAITFORONE, nullptr));
   set_timeout(sockets.near, SO_RCVTIMEO, 10'000);
   show("none", recvmmsg(sockets.near, batch.data(), 3, 0, nullptr));
+}
+
+void send_to_full_receiver() {
+  sockaddr_un address{.sun_family = AF_UNIX, .sun_path = {}};
+  scratch_path("log").copy(address.sun_path, sizeof address.sun_path - 1);
+  const Pair sockets(socket(AF_UNIX, SOCK_DGRAM, 0), socket(AF_UNIX, SOCK_DGRAM, 0));
+  must(bind(sockets.near, generic(&address), sizeof address));
+  const auto send_one = [&](int flags) {
+    return sendto(sockets.far, "x", 1, flags, generic(&address), sizeof address);
+  };
+  while (send_one(MSG_DONTWAIT) == 1) {
+  }
+  const auto receiver = later([&] {
+    for (char byte = 0; recv(sockets.near, &byte, 1, MSG_DONTWAIT) == 1;) {
+    }
+  });
+  show("room at the receiver later", send_one(0));
 }
 
 void connect_to_full_backlog() {
@@ -100,8 +129,11 @@ void datagrams() {
   show("to nobody", send(sockets.far, "x", 1, 0));
   show("too large", sendto(sockets.far, pattern(70'000).data(), 70'000, 0, generic(&here), sizeof here));
   show("no errors queued", recvmsg(sockets.near, &message.header, MSG_ERRQUEUE));
+  later([&] { shutdown(sockets.near, SHUT_RD); }), show("shut down", recv(sockets.near, buffer.data(), 4, 0));
   pass_a_descriptor();
+  pass_credentials();
   several_at_once();
+  send_to_full_receiver();
 }
 
 void connections() {

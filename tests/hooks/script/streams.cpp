@@ -130,6 +130,21 @@ void fill_up(const Pair& ends) {
   show("no waiting", send(ends.near, bytes.data(), bytes.size(), MSG_DONTWAIT));
 }
 
+// The writer's descriptor is read meanwhile, as a terminal emulator's is.
+void write_to_terminal(const Pair& terminal) {
+  const std::string bytes = pattern(100'000);
+  const auto read_all = [&](int from, int echo_to) {
+    std::string buffer(1000, '\0');
+    for (long left = std::ssize(bytes), size = 0; left > 0; left -= size) {
+      size = must(read(from, buffer.data(), buffer.size()));
+      if (echo_to >= 0) put(echo_to, std::string_view(buffer).substr(0, size));
+    }
+  };
+  const auto echo = later([&] { read_all(terminal.near, terminal.near); });
+  const auto screen = later([&] { read_all(terminal.far, -1); });
+  show("long write to a terminal", write(terminal.far, bytes.data(), bytes.size()));
+}
+
 Pair named_pipe(std::string_view name) {
   const std::string path = scratch_path(name);
   must(mkfifo(path.c_str(), 0600));
@@ -161,6 +176,7 @@ void pipes() {
   std::uint64_t count = 0;
   later([&] { put(counter.near, {"\7\0\0\0\0\0\0\0", 8}); }), show("eventfd", read(counter.near, &count, 8));
   show("count", static_cast<long>(count));
+  put(counter.near, {"\1\0\0\0\0\0\0\0", 8});
   show("too small for it", read(counter.near, &count, 4));
 
   Pair terminal(-1, -1);
@@ -169,6 +185,8 @@ void pipes() {
   termios mode{};
   tcgetattr(terminal.near, &mode);
   cfmakeraw(&mode);
+  tcsetattr(terminal.near, TCSANOW, &mode);
+  write_to_terminal(terminal);
   mode.c_cc[VMIN] = 0;
   mode.c_cc[VTIME] = 1;
   tcsetattr(terminal.near, TCSANOW, &mode);

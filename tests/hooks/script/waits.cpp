@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <climits>
 #include <csignal>
 #include <ctime>
 
@@ -82,6 +83,7 @@ void with_select(const Pair& quiet, const Pair& busy) {
   show("  minutes left", (limit.tv_sec + 59) / 60);
   show_awaited("pselect", busy, [&] { return pselect(FD_SETSIZE, both(), nullptr, nullptr, nullptr, nullptr); });
   show_set();
+  show_awaited("select up to any limit", busy, [&] { return select(INT_MAX, both(), nullptr, nullptr, nullptr); });
   limit.tv_usec = -1;
   show("select with a bad time", select(FD_SETSIZE, both(), nullptr, nullptr, &limit));
   const int closed = Pair::pipe().near;
