@@ -33,6 +33,7 @@ class DescriptorCall {
   [[nodiscard]] bool is_ours() const noexcept { return descriptor_.has_value(); }
 
   [[nodiscard]] Caller caller() const noexcept { return caller_; }
+  [[nodiscard]] const Descriptor& descriptor() const noexcept { return *descriptor_; }
   [[nodiscard]] bool reads() const noexcept { return direction_ == Direction::kRead; }
 
   /// The outcome of `call(number)`, which does not block, or -EBADF if the descriptor has been closed since.

@@ -2,15 +2,14 @@
 
 #include "hooks/key_values.hpp"
 #include "hooks/libc.hpp"
+#include "hooks/modules.hpp"
 #include "task/thread_context.hpp"
 
 namespace bobbin::detail {
 namespace {
 
-constinit bool has_libc_started = false;
-
-// A sanitizer starts before libc has set `environ`. clearenv() may clear that again.
-[[gnu::constructor(101)]] void note_start_of_libc() noexcept { has_libc_started = true; }
+// A sanitizer starts before any constructor, and so gets the first key.
+bool is_sanitizers(pthread_key_t key) noexcept { return key == 0 && has_sanitizer(); }
 
 bool is_per_virtual_thread(pthread_key_t key) noexcept {
   const void* creator = key < PTHREAD_KEYS_MAX ? __atomic_load_n(&key_records[key].creator, __ATOMIC_RELAXED) : nullptr;
@@ -34,7 +33,7 @@ extern "C" {
 
 int pthread_key_create(pthread_key_t* key, void (*destructor)(void*)) noexcept {
   const int error = libc::pthread_key_create(key, destructor);
-  if (error == 0 && (has_libc_started || environ != nullptr)) record_key(*key, __builtin_return_address(0), destructor);
+  if (error == 0 && !is_sanitizers(*key)) record_key(*key, __builtin_return_address(0), destructor);
   return error;
 }
 

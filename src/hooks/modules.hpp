@@ -3,12 +3,17 @@
 #include <link.h>
 #include <sys/auxv.h>
 
+#include <cstddef>
 #include <cstdint>
 
 // The linker's name for the ELF header of the program or library that the hooks are part of.
 extern "C" [[gnu::visibility("hidden")]] const ElfW(Ehdr) __ehdr_start;
 
+extern "C" [[gnu::weak]] void* __interceptor_malloc(std::size_t size);
+
 namespace bobbin::detail {
+
+[[gnu::always_inline]] inline bool has_sanitizer() noexcept { return __interceptor_malloc != nullptr; }
 
 /// The code of a program or a library.
 struct CodeRange {

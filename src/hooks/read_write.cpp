@@ -17,8 +17,8 @@ std::span<const iovec> checked(const iovec* buffers, int count) noexcept {
 
 // `by_libc` makes the call as it was asked for.
 template <class ByLibc>
-ssize_t read_or_write(Caller caller, int number, Direction direction, const iovec* buffers, int count,
-                      const ByLibc& by_libc) {
+[[gnu::always_inline]] inline ssize_t read_or_write(Caller caller, int number, Direction direction,
+                                                    const iovec* buffers, int count, const ByLibc& by_libc) {
   DescriptorCall call(caller, number, direction);
   const std::span<const iovec> all = call.is_ours() ? checked(buffers, count) : std::span<const iovec>();
   return all.empty() ? by_libc() : as_libc_result(transfer(call, all));

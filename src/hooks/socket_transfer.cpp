@@ -29,11 +29,15 @@ bool has_passed_descriptors(msghdr& message) noexcept {
   return (message.msg_flags & MSG_CTRUNC) != 0;
 }
 
-// Returns -ESHUTDOWN for a datagram socket that has been shut down, which only a blocking receive is told of.
+auto receiver(iovec buffer, int flags) noexcept {
+  return [=](int number) { return libc::recv(number, buffer.iov_base, buffer.iov_len, flags | MSG_DONTWAIT); };
+}
+
+// `result` is the first attempt's. Returns -ESHUTDOWN for a datagram socket that has been shut down, which only a
+// blocking receive is told of.
 template <class Receive>
-long receive_first(DescriptorCall& call, const Receive& receive) noexcept {
-  if (const long kept = call.take_kept_error()) return kept;
-  long result = call.attempt(receive);
+long await_bytes(DescriptorCall& call, long result, const Receive& receive) noexcept {
+  if (const long kept = result <= 0 ? call.take_kept_error() : 0) return kept;
   while (result == -EAGAIN) {
     if (const long failure = call.wait()) return failure;
     result = call.attempt(receive);
@@ -100,12 +104,13 @@ long send_the_rest(DescriptorCall& call, Buffers buffers, long sent, int flags) 
 
 }  // namespace
 
+long finish_receiving(DescriptorCall& call, iovec buffer, int flags, long first) noexcept {
+  const long received = await_bytes(call, first, receiver(buffer, flags));
+  return received == -ESHUTDOWN ? 0 : received;
+}
+
 long receive_bytes(DescriptorCall& call, iovec buffer, int flags) noexcept {
-  if ((flags & MSG_WAITALL) == 0) {
-    const long received = receive_first(
-        call, [&](int number) { return libc::recv(number, buffer.iov_base, buffer.iov_len, flags | MSG_DONTWAIT); });
-    return received == -ESHUTDOWN ? 0 : received;
-  }
+  if ((flags & MSG_WAITALL) == 0) return finish_receiving(call, buffer, flags, call.attempt(receiver(buffer, flags)));
   msghdr message = message_of({&buffer, 1});
   return receive_message(call, message, flags);
 }
@@ -113,7 +118,8 @@ long receive_bytes(DescriptorCall& call, iovec buffer, int flags) noexcept {
 long receive_message(DescriptorCall& call, msghdr& message, int flags) noexcept {
   flags |= MSG_DONTWAIT;
   const msghdr asked = message;
-  const long received = receive_first(call, [&](int number) { return libc::recvmsg(number, &message, flags); });
+  const auto receive = [&](int number) { return libc::recvmsg(number, &message, flags); };
+  const long received = await_bytes(call, call.attempt(receive), receive);
   if (received == -ESHUTDOWN) {
     message.msg_namelen = 0;
     message.msg_controllen = 0;

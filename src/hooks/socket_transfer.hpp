@@ -18,6 +18,9 @@ constexpr bool may_wait_to_send(int flags) noexcept { return (flags & (MSG_DONTW
 [[nodiscard]] long send_bytes(DescriptorCall& call, iovec buffer, int flags) noexcept;
 [[nodiscard]] long send_message(DescriptorCall& call, const msghdr& message, int flags) noexcept;
 
+/// receive_bytes(), after a first attempt with the outcome `first`.
+[[nodiscard]] long finish_receiving(DescriptorCall& call, iovec buffer, int flags, long first) noexcept;
+
 inline msghdr message_of(std::span<const iovec> buffers) noexcept {
   msghdr message{};
   message.msg_iov = const_cast<iovec*>(buffers.data());

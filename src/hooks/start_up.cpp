@@ -12,8 +12,6 @@
 #include "hooks/caller.hpp"
 #include "hooks/libc.hpp"
 
-extern "C" [[gnu::weak]] void* __interceptor_malloc(std::size_t size);
-
 namespace bobbin::detail {
 namespace {
 
@@ -32,7 +30,7 @@ CodeRange code_of_libc() noexcept { return segment_of(dlsym(dlopen(LIBC_SO, RTLD
 // libc's allocator and a sanitizer's have locks of their own, which no hook sees.
 CodeRange find_allocator(const CodeRange& libc_code) noexcept {
   const void* malloc_code = definition_of("malloc");
-  if (__interceptor_malloc != nullptr || libc_code.contains(malloc_code)) return {};
+  if (has_sanitizer() || libc_code.contains(malloc_code)) return {};
   const CodeRange allocator = segment_of(malloc_code);
   if (allocator.contains(reinterpret_cast<const void*>(getauxval(AT_ENTRY)))) {
     write_to_stderr(

@@ -1,6 +1,3 @@
-// A call that need not wait costs one system call, chosen by what the number named last time. Only a call that falls
-// short asks the kernel what the file is.
-
 #include "hooks/transfer.hpp"
 
 #include <termios.h>
@@ -13,15 +10,14 @@
 namespace bobbin::detail {
 namespace {
 
-long move_bytes(bool reads, int number, const Buffers& buffers, off_t offset, int flags) {
-  const std::span<const iovec> next = buffers.next();
-  const auto count = static_cast<int>(next.size());
-  if (offset != kOwnPosition) offset += buffers.done();
-  return (reads ? libc::preadv2 : libc::pwritev2)(number, next.data(), count, offset, flags);
+off_t offset_of(const Buffers& buffers, off_t start) noexcept {
+  return start != kOwnPosition ? start + buffers.done() : kOwnPosition;
 }
 
-long attempt_at_once(const DescriptorCall& call, const Buffers& buffers, off_t offset = kOwnPosition) noexcept {
-  return call.attempt([&](int number) { return move_bytes(call.reads(), number, buffers, offset, RWF_NOWAIT); });
+long move_bytes(bool reads, int number, const Buffers& buffers, off_t start) {
+  const std::span<const iovec> next = buffers.next();
+  const auto count = static_cast<int>(next.size());
+  return (reads ? libc::preadv2 : libc::pwritev2)(number, next.data(), count, offset_of(buffers, start), 0);
 }
 
 long on_socket(DescriptorCall& call, std::span<const iovec> buffers) noexcept {
@@ -36,7 +32,7 @@ long finish_aside(const DescriptorCall& call, Buffers& buffers, off_t offset) no
   run_aside(call.caller(), [&] {
     for (bool is_last = false; !is_last && !buffers.empty();) {
       is_last = !buffers.is_within_buffer();
-      result = call.call_blocking([&](int number) { return move_bytes(call.reads(), number, buffers, offset, 0); });
+      result = call.call_blocking([&](int number) { return move_bytes(call.reads(), number, buffers, offset); });
       buffers.advance(std::max(result, 0L));
       is_last |= result <= 0 || buffers.is_within_buffer();
     }
@@ -47,11 +43,11 @@ long finish_aside(const DescriptorCall& call, Buffers& buffers, off_t offset) no
 // A write is never tried first: to finish it later would split an append.
 long on_file(const DescriptorCall& call, Buffers& buffers, FileKind kind, off_t offset) noexcept {
   while (call.reads() && kind == FileKind::kFile && !buffers.empty()) {
-    const long result = attempt_at_once(call, buffers, offset);  // takes what the page cache has
+    const long result = attempt_at_once(call, buffers.next(), offset_of(buffers, offset));  // what the page cache has
     if (result < 0) break;
     if (result == 0) {
       // Linux 5.9 and 5.10 may say so before the end. At the end, a read does not wait.
-      const long more = call.attempt([&](int number) { return move_bytes(true, number, buffers, offset, 0); });
+      const long more = call.attempt([&](int number) { return move_bytes(true, number, buffers, offset); });
       if (more <= 0) return buffers.result(more);
       buffers.advance(more);
     }
@@ -66,7 +62,7 @@ long after_polling(DescriptorCall& call, const Buffers& buffers, FileKind kind) 
   if (kind == FileKind::kDevice && !call.has_flag(O_NONBLOCK) &&
       call.attempt([&](int number) { return tcgetattr(number, &mode); }) == 0) {
     const auto aside = [&](int number) {
-      return call_aside(call.caller(), move_bytes, call.reads(), number, std::cref(buffers), kOwnPosition, 0);
+      return call_aside(call.caller(), move_bytes, call.reads(), number, std::cref(buffers), kOwnPosition);
     };
     // poll() says neither how much room a terminal has, nor when a read with VMIN at zero ends by itself.
     if (!call.reads()) return call.call_when_ready(aside);
@@ -76,12 +72,12 @@ long after_polling(DescriptorCall& call, const Buffers& buffers, FileKind kind) 
   const bool is_piecemeal = !call.reads() && kind == FileKind::kPipe && !call.has_flag(O_NONBLOCK);
   iovec part{};
   const Buffers piece(is_piecemeal ? buffers.at_most(PIPE_BUF, part) : buffers.next());
-  return call.call_when_ready([&](int number) { return move_bytes(call.reads(), number, piece, kOwnPosition, 0); });
+  return call.call_when_ready([&](int number) { return move_bytes(call.reads(), number, piece, kOwnPosition); });
 }
 
 long on_stream(DescriptorCall& call, Buffers& buffers, FileKind kind) noexcept {
   for (;;) {
-    long result = attempt_at_once(call, buffers);
+    long result = attempt_at_once(call, buffers.next(), kOwnPosition);
     if (result == -EAGAIN) {
       result = call.wait();
       if (result == 0) continue;
@@ -94,24 +90,17 @@ long on_stream(DescriptorCall& call, Buffers& buffers, FileKind kind) noexcept {
   }
 }
 
-bool is_stream(FileKind kind) noexcept { return kind == FileKind::kPipe || kind == FileKind::kDevice; }
-
 }  // namespace
 
-long transfer(DescriptorCall& call, std::span<const iovec> all) noexcept {
-  const FileKind guess = call.likely_kind();
+long finish_transfer(DescriptorCall& call, std::span<const iovec> all, FileKind guess, long first) noexcept {
   if (guess == FileKind::kSocket) {
     if (const long result = on_socket(call, all); result != -ENOTSOCK) return result;
   }
   Buffers buffers(all);
-  if (is_stream(guess) || (guess == FileKind::kFile && call.reads())) {
-    const long result = attempt_at_once(call, buffers);
-    if (result >= 0 && call.reads() && is_stream(guess)) return result;
-    buffers.advance(std::max(result, 0L));
-    if (buffers.empty()) return buffers.done();
-    // An error that the kernel gives once only must not be lost to a second attempt.
-    if (result < 0 && result != -EAGAIN && result != -EOPNOTSUPP && is_stream(guess)) return result;
-  }
+  buffers.advance(std::max(first, 0L));
+  if (buffers.empty()) return buffers.done();
+  // An error that the kernel gives once only must not be lost to a second attempt.
+  if (first < 0 && first != -EAGAIN && first != -EOPNOTSUPP && is_stream(guess)) return first;
 
   const FileKind kind = call.find_kind();
   if (kind == FileKind::kUnknown) return buffers.result(-EBADF);

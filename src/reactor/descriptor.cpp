@@ -1,7 +1,5 @@
 #include "reactor/descriptor.hpp"
 
-#include <cerrno>
-
 #include "base/fork_guard.hpp"
 #include "reactor/descriptor_table.hpp"
 #include "reactor/poller.hpp"
@@ -32,12 +30,9 @@ int Descriptor::number() const noexcept {
   return entry_ != nullptr && entry_->generation() == generation_ ? number_ : -1;
 }
 
-long Descriptor::use(FunctionRef<long(int)> call) const noexcept {
-  if (entry_ == nullptr) return -EBADF;
-  const long result = entry_->begin_use() == generation_ ? call(number_) : -EBADF;
-  entry_->end_use();
-  return result;
-}
+bool Descriptor::begin_use() const noexcept { return entry_->begin_use() == generation_; }
+
+void Descriptor::end_use() const noexcept { entry_->end_use(); }
 
 Edge Descriptor::edge(Direction direction) const noexcept {
   return entry_ != nullptr ? entry_->edge(direction) : Edge{};

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <atomic>
+#include <cerrno>
 #include <cstdint>
 #include <optional>
 
@@ -57,7 +58,13 @@ class Descriptor {
 
   /// Returns `call(number)`, which must neither block nor throw, or -EBADF once closed. close() waits for it to return,
   /// so the call never meets a reused number.
-  long use(FunctionRef<long(int)> call) const noexcept;
+  template <class Call>
+  [[gnu::always_inline]] long use(const Call& call) const noexcept {
+    if (entry_ == nullptr) return -EBADF;
+    const long result = begin_use() ? call(number_) : -EBADF;
+    end_use();
+    return result;
+  }
 
   [[nodiscard]] Edge edge(Direction direction) const noexcept;
 
@@ -81,6 +88,10 @@ class Descriptor {
 
   Descriptor(DescriptorEntry& entry, int number, std::uint32_t generation) noexcept
       : entry_(&entry), number_(number), generation_(generation) {}
+
+  /// Returns whether it is still open. end_use() follows either way.
+  [[nodiscard]] bool begin_use() const noexcept;
+  void end_use() const noexcept;
 
   DescriptorEntry* entry_ = nullptr;
   int number_ = -1;
