@@ -73,7 +73,8 @@ void require(bool holds, const char* rule) {
 }
 
 bool is_cancellation(const std::exception_ptr& error) noexcept {
-  return *error.__cxa_exception_type() == typeid(Cancelled);
+  void* no_object = nullptr;  // libstdc++'s test for a catch clause needs one only to adjust it
+  return typeid(Cancelled).__do_catch(error.__cxa_exception_type(), &no_object, 1);
 }
 
 std::string describe(const std::exception_ptr& error) {

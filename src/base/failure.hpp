@@ -19,7 +19,7 @@ namespace bobbin::detail {
 /// Throws std::invalid_argument with `rule` unless it `holds`.
 void require(bool holds, const char* rule);
 
-/// Whether `error` is a Cancelled, at a hundredth of the cost of throwing it.
+/// Whether `error` is a Cancelled or derives from one, at a hundredth of the cost of throwing it.
 [[nodiscard]] bool is_cancellation(const std::exception_ptr& error) noexcept;
 
 /// The type and the message of an exception.

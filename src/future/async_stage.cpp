@@ -121,7 +121,7 @@ bool AsyncStage::repeat(BeforeSettling before_settling) noexcept {
     conclude(verdict, before_settling);
     return false;
   }
-  JobEnd end{.outcome = job_outcome_of(verdict.outcome), .error = std::exchange(error_, nullptr), .will_repeat = true};
+  JobEnd end{.outcome = job_outcome_of(verdict.outcome), .error = std::exchange(error_, nullptr)};
   before_settling(end);
   // A canceller claims and then looks at the phase; this does the reverse. So at least one of them ends the series.
   job_.put_back();

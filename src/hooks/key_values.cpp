@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <cerrno>
 #include <memory>
-#include <tuple>
 #include <utility>
 #include <vector>
 
 #include <bobbin/task/thread_local.hpp>
 
+#include "base/singleton.hpp"
 #include "hooks/caller.hpp"
 #include "hooks/libc.hpp"
 
@@ -62,20 +62,16 @@ class KeyValues final : public LocalValue {
   std::vector<Slot> slots_;  // few, and in order of key, as glibc destroys them
 };
 
-constinit std::atomic<const LocalKey*> key_of_values{nullptr};  // never destroyed
+const LocalKey& key_of_values() {
+  static constinit Singleton<LocalKey> key;
+  return key.get([] { return new LocalKey; });
+}
 
 KeyValues* find_key_values() noexcept {
-  const LocalKey* key = key_of_values.load();
-  return key != nullptr ? static_cast<KeyValues*>(key->find()) : nullptr;
+  return current_context().locals != nullptr ? static_cast<KeyValues*>(key_of_values().find()) : nullptr;
 }
 
-KeyValues& make_key_values() {
-  if (const LocalKey* none = nullptr; key_of_values.load() == none) {
-    auto made = std::make_unique<LocalKey>();
-    if (key_of_values.compare_exchange_strong(none, made.get())) std::ignore = made.release();
-  }
-  return static_cast<KeyValues&>(key_of_values.load()->adopt(std::make_unique<KeyValues>()));
-}
+KeyValues& make_key_values() { return static_cast<KeyValues&>(key_of_values().adopt(std::make_unique<KeyValues>())); }
 
 }  // namespace
 

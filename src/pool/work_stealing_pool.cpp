@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <atomic>
 #include <tuple>
 
 #include <bobbin/base/limits.hpp>
@@ -7,6 +6,7 @@
 
 #include "base/failure.hpp"
 #include "base/fork_guard.hpp"
+#include "base/singleton.hpp"
 #include "offload/offload_lane.hpp"
 #include "park/bell.hpp"
 #include "pool/stealing_core.hpp"
@@ -66,12 +66,8 @@ class CommonCore final : public StealingCore {
 }  // namespace
 
 StealingCore& common_core() {
-  static constinit Lock start_lock;
-  static constinit std::atomic<const std::shared_ptr<CommonCore>*> made{nullptr};
-  if (const auto* core = made.load(std::memory_order_acquire)) return **core;
-  const LockGuard guard(start_lock);
-  if (made.load() == nullptr) made.store(new std::shared_ptr(std::make_shared<CommonCore>()));
-  return **made.load();
+  static constinit Singleton<std::shared_ptr<CommonCore>> core;
+  return *core.get([] { return new std::shared_ptr(std::make_shared<CommonCore>()); });
 }
 
 }  // namespace detail
@@ -89,12 +85,8 @@ WorkStealingPool work_stealing_pool(std::size_t parallelism) {
 }
 
 WorkStealingPool& common_pool() {
-  static constinit detail::Lock start_lock;
-  static constinit std::atomic<WorkStealingPool*> made{nullptr};
-  if (WorkStealingPool* pool = made.load(std::memory_order_acquire)) return *pool;
-  const detail::LockGuard guard(start_lock);
-  if (made.load() == nullptr) made.store(new WorkStealingPool(detail::common_core().shared_from_this()));
-  return *made.load();
+  static constinit detail::Singleton<WorkStealingPool> pool;
+  return pool.get([] { return new WorkStealingPool(detail::common_core().shared_from_this()); });
 }
 
 }  // namespace bobbin

@@ -9,6 +9,7 @@
 #include <span>
 
 #include "base/platform_thread.hpp"
+#include "base/singleton.hpp"
 #include "reactor/descriptor_table.hpp"
 
 namespace bobbin::detail {
@@ -33,20 +34,17 @@ void check_control(long result) {
 }
 
 Poller& shared_poller() {
-  static constinit Lock start_lock;
-  static constinit std::atomic<Poller*> shared{nullptr};
-  if (Poller* poller = shared.load(std::memory_order_acquire)) return *poller;
-  const LockGuard guard(start_lock);
-  if (Poller* poller = shared.load(std::memory_order_relaxed)) return *poller;
-  auto made = std::make_unique<Poller>();
-  start_platform_thread("bobbin-poller", [poller = made.get()] {
-    for (;;) {
-      poller->wait(Duration::forever());
-      poller->dispatch();
-    }
-  }).detach();
-  shared.store(made.get(), std::memory_order_release);
-  return *made.release();
+  static constinit Singleton<Poller> shared;
+  return shared.get([] {
+    auto made = std::make_unique<Poller>();
+    start_platform_thread("bobbin-poller", [poller = made.get()] {
+      for (;;) {
+        poller->wait(Duration::forever());
+        poller->dispatch();
+      }
+    }).detach();
+    return made.release();
+  });
 }
 
 }  // namespace

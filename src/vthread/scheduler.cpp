@@ -1,4 +1,3 @@
-#include <atomic>
 #include <tuple>
 
 #include <bobbin/vthread/scheduler.hpp>
@@ -6,6 +5,7 @@
 #include "base/failure.hpp"
 #include "base/fork_guard.hpp"
 #include "base/settings.hpp"
+#include "base/singleton.hpp"
 #include "vthread/scheduler_core.hpp"
 
 namespace bobbin {
@@ -23,15 +23,11 @@ Scheduler::~Scheduler() {
 SchedulerStats Scheduler::stats() const { return core_->stats(); }
 
 Scheduler& default_scheduler() {
-  static constinit detail::Lock start_lock;
-  static constinit std::atomic<Scheduler*> started{nullptr};
-  if (Scheduler* scheduler = started.load(std::memory_order_acquire)) return *scheduler;
-  detail::throw_if_forked_child();
-  const detail::LockGuard guard(start_lock);
-  if (started.load(std::memory_order_relaxed) == nullptr) {
-    started.store(new Scheduler({.carriers = detail::carriers_setting().value_or(0)}), std::memory_order_release);
-  }
-  return *started.load(std::memory_order_relaxed);
+  static constinit detail::Singleton<Scheduler> scheduler;
+  return scheduler.get([] {
+    detail::throw_if_forked_child();
+    return new Scheduler({.carriers = detail::carriers_setting().value_or(0)});
+  });
 }
 
 }  // namespace bobbin

@@ -18,6 +18,16 @@
 namespace bobbin::detail {
 namespace {
 
+TEST(FailureTest, WhatDerivesFromCancelledIsACancellation) {
+  struct Direct : Cancelled {};
+  struct Indirect : std::exception, virtual Direct {};
+  EXPECT_TRUE(detail::is_cancellation(std::make_exception_ptr(Cancelled())));
+  EXPECT_TRUE(detail::is_cancellation(std::make_exception_ptr(Direct())));
+  EXPECT_TRUE(detail::is_cancellation(std::make_exception_ptr(Indirect())));
+  EXPECT_FALSE(detail::is_cancellation(std::make_exception_ptr(Timeout("late"))));
+  EXPECT_FALSE(detail::is_cancellation(std::make_exception_ptr(7)));
+}
+
 using testing::HasSubstr;
 
 std::string message_for(int error) {

@@ -42,17 +42,19 @@ struct NoInput {
   }
 };
 
-/// The value, as an `Argument`.
-template <class T, class Argument = std::add_rvalue_reference_t<T>>
+/// The value, as an rvalue.
+template <class T>
 struct ValueInput {
+  using Argument = T&&;
+
   template <class F>
   static std::invoke_result_t<F, Argument> call(F&& function, Node* source) {
     return std::invoke(std::forward<F>(function), static_cast<Argument>(take_value<T>(*source)));
   }
 };
 
-template <class Argument>
-struct ValueInput<void, Argument> : NoInput {};
+template <>
+struct ValueInput<void> : NoInput {};
 
 struct ErrorInput {
   template <class F>

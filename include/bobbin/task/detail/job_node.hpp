@@ -29,7 +29,6 @@ struct JobEnd {
   JobOutcome outcome = JobOutcome::kCancelled;
   std::exception_ptr error{};  // for kFailed
   bool has_stage = false;      // this thread has user code left to run: a stage, a destructor or the uncaught handler
-  bool will_repeat = false;    // the job is periodic, and its future stays pending
   bool is_read = false;        // set it to keep `error` from the uncaught handler
 };
 
