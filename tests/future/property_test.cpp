@@ -82,10 +82,12 @@ class Graph {
       case 3:
         return {std::move(future).exceptionally_async([](const auto&) { return 9; }, executor_),
                 map(left.allowed, or_nine)};
-      case 7:
-        return {std::move(future).exceptionally_compose(
-                    [this](const auto&) { return hop(completed_future(9), executor_); }),
-                map(left.allowed, or_nine)};
+      case 7: {
+        const auto recover = [executor = executor_, capture = capture_](const auto&) {
+          return hop(completed_future(9), executor);
+        };
+        return {std::move(future).exceptionally_compose(recover), map(left.allowed, or_nine)};
+      }
       case 8:
         return {std::move(future).handle([=](const Result<int>& result) { return or_nine(code_of(result)); }),
                 map(left.allowed, or_nine)};

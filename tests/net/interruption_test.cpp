@@ -178,17 +178,21 @@ TEST(ClosedSocket, FailsEveryCall) {
 
 [[noreturn]] void exit_with_parked_readers(int status) {
   static std::array<std::atomic<const detail::Parker*>, 50> parkers{};
+  Scheduler scheduler({.carriers = 1, .max_spares = 0});  // exit() does not destroy it
   for (auto& parker : parkers) {
-    start_virtual_thread([&parker] {
-      Connection connection;
-      parker = &detail::current_parker();
-      read_some(connection.server);
-    }).detach();
+    scheduler
+        .start([&parker] {
+          Connection connection;
+          parker = &detail::current_parker();
+          read_some(connection.server);
+        })
+        .detach();
   }
   for (auto& parker : parkers) {
     if (!eventually_parked(parker, WaitReason::kReadable)) std::abort();
   }
-  std::exit(status);  // NOLINT(concurrency-mt-unsafe): it is what returning from main does
+  scheduler.start([] {}).join();  // a reader gives its reason just before it leaves the carrier
+  std::exit(status);              // NOLINT(concurrency-mt-unsafe): it is what returning from main does
 }
 
 TEST(ParkedReaderDeathTest, DoesNotHoldUpTheExit) {

@@ -124,9 +124,14 @@ TEST_P(WaitQueueTest, AWaiterThatGivesUpSeesTheQueueWithoutItself) {
 TEST_P(WaitQueueTest, AClaimedWaiterTakesItsSignalThoughItsTimeIsUp) {
   ManualClock clock;
   QueueTicket ticket;
-  auto thread = start(
-      [&] { EXPECT_EQ(stand_in_queue({.object = this, .deadline = now() + 1s}, ticket), WaitResult::kSignalled); });
-  clock.wait_for_timers(1);
+  std::atomic<Parker*> waiter{nullptr};
+  auto thread = start([&] {
+    waiter = &current_parker();
+    const Wait wait{.reason = WaitReason::kQueue, .object = this, .deadline = now() + 1s};
+    EXPECT_EQ(stand_in_queue(wait, ticket), WaitResult::kSignalled);
+  });
+  ASSERT_TRUE(
+      test::eventually([&] { return waiter != nullptr && waiter.load()->wait_reason() == WaitReason::kQueue; }));
   {
     WaitQueue queue(this);
     Parker& parker = queue.front()->parker;

@@ -347,8 +347,21 @@ TEST_P(ServiceTest, InvokeAnyGivesTheFirstSuccessAndStopsTheRest) {
 
 TEST_P(ServiceTest, InvokeAnyThrowsTheLastFailure) {
   auto service = make();
-  const auto failing = [](const char* what) { return [what] { throw Boom(what); }; };
-  EXPECT_EQ(thrown<Boom>([&] { service.invoke_any(std::vector{failing("first"), failing("last")}); }), "last");
+  const auto first = [&] {
+    // Once it is queued, the other starts only after this one has settled.
+    EXPECT_TRUE(eventually([&] { return service.stats().queued == 1; }));
+    throw Boom("first");
+  };
+  const std::vector<std::function<void()>> tasks{first, [] { throw Boom("last"); }};
+  const auto invoke = [&] {
+    try {
+      service.invoke_any(tasks);
+    } catch (...) {
+      service.close();  // TSan cannot see an exception's count of owners, so the worker lets go of it first
+      throw;
+    }
+  };
+  EXPECT_EQ(thrown<Boom>(invoke), "last");
 }
 
 TEST_P(ServiceTest, InvokingNothingOrAfterShutdown) {

@@ -316,7 +316,8 @@ TEST_F(ThreadPoolTest, AThrowingHookSettlesTheFutureAndKeepsTheWorker) {
     if (++tasks == 1) throw Boom("before");
   };
   ThreadPool pool({.hooks = {.before_task = veto_first, .after_task = [](const auto&) { throw Boom("after"); }}});
-  EXPECT_EQ(error_of(pool.submit([] { ADD_FAILURE(); })), "before");
+  auto vetoed = pool.submit([] { ADD_FAILURE(); });  // outlives the worker's hold on the exception
+  EXPECT_EQ(error_of(vetoed), "before");
   EXPECT_THAT(pool.submit(this_thread::name).get(), testing::EndsWith("thread-1"));
   EXPECT_THAT(uncaught_.take(), ElementsAre("after"));
 }

@@ -61,16 +61,18 @@ TEST(CrashDeathTest, TheProgramsOwnHandlerStillRuns) {
 
 TEST(ExitDeathTest, WaitsForNoThreadAndWhatParkedOnesHoldIsNoLeak) {
   const auto leave = [] {
-    Latch parked(20);
-    for (int i = 0; i < 20; ++i) {
-      start_virtual_thread([&] {
-        const auto held = std::make_unique<std::string>(100, 'x');
-        parked.count_down();
-        this_thread::sleep_for(1h);
-      }).detach();
-    }
-    parked.wait();
-    start_virtual_thread(spin_until_stopped).detach();
+    Scheduler scheduler(one_carrier());  // exit() does not destroy it
+    Latch holding(20);
+    const auto hold = [&] {
+      const auto held = std::make_unique<std::string>(100, 'x');
+      holding.count_down();
+      this_thread::sleep_for(1h);
+    };
+    for (int i = 0; i < 20; ++i) scheduler.start(hold).detach();
+    holding.wait();
+    Latch spinning(1);  // once this one has the only carrier, the others are off it for good
+    scheduler.start([&] { spinning.count_down(), spin_until_stopped(); }).detach();
+    spinning.wait();
     std::exit(5);  // NOLINT(concurrency-mt-unsafe)
   };
   EXPECT_EXIT(leave(), testing::ExitedWithCode(5), "");

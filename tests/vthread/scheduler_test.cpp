@@ -7,6 +7,8 @@
 
 #include <bobbin/base/limits.hpp>
 
+#include "vthread/carrier.hpp"
+#include "vthread/scheduler_core.hpp"
 #include "vthread/threads.hpp"
 
 namespace bobbin::test {
@@ -145,9 +147,16 @@ TEST(SchedulerTest, AThreadThatHasNotBegunIsStolenFromABusyCarrier) {
 TEST(SchedulerTest, AnAcceptLoopSpreadsItsThreads) {
   Scheduler scheduler({.carriers = 4, .max_spares = 0});
   std::map<pid_t, int> residents;
+  // A carrier that the kernel has kept waiting is rightly passed over.
+  const auto all_move = [&] {
+    return std::ranges::all_of(detail::SchedulerCore::of(scheduler).balancer().carriers(), [](auto* carrier) {
+      return carrier->vital_signs().health() == detail::Health::kMoving;
+    });
+  };
   run_threads(scheduler, 1, [&](std::size_t) {
     std::vector<VirtualThread> connections;
     for (int i = 0; i < 200; ++i) {
+      ASSERT_TRUE(eventually(all_move));
       Latch began(1);
       connections.push_back(start_virtual_thread([&] {
         ++residents[gettid()];
@@ -195,8 +204,8 @@ TEST(SchedulerTest, RandomThreadsAcrossSchedulersEachRunOnce) {
     for (int step = 0; step < 3 && depth > 0; ++step) {
       ++started;
       auto child = schedulers[random() % 2].start([&, depth, child_seed = static_cast<unsigned>(random() / 3)] {
-        ++ran;
         act(child_seed, depth - 1);
+        ++ran;
         this_thread::sleep_for(std::chrono::microseconds(child_seed % 4 * 100));
       });
       if (random() % 2 == 0) this_thread::yield();
@@ -209,11 +218,12 @@ TEST(SchedulerTest, RandomThreadsAcrossSchedulersEachRunOnce) {
     const std::jthread other([&] { act(seed + static_cast<unsigned>(round), 4); });
     act(~(seed + static_cast<unsigned>(round)), 4);
   }
-  // A thread of one may start a thread of the other, so both have to be empty at once.
+  // A thread counts its children before itself, so with `ran` read first, equal counts mean that no more will start.
   EXPECT_TRUE(eventually([&] {
-    const std::size_t before = started;
-    return schedulers[0].stats().threads + schedulers[1].stats().threads == 0 && before == started;
+    const std::size_t done = ran;
+    return done == started;
   }));
+  EXPECT_TRUE(eventually([&] { return schedulers[0].stats().threads + schedulers[1].stats().threads == 0; }));
   EXPECT_EQ(ran, started);
   EXPECT_EQ(schedulers[0].stats().threads_started + schedulers[1].stats().threads_started, started);
 }

@@ -30,8 +30,10 @@ case $2 in
     expect_failure "[1-9][0-9]* socket errors"
     ;;
   fails_on_silence)
-    start_services "$programs" 1500
+    start_services "$programs" 10
+    kill -STOP "$orders_id"
     drive /orders/7 20 0.5 10
+    kill -CONT "$orders_id"
     expect_failure "20 connections never answered"
     ;;
   *) die "unknown case '$2'" ;;
