@@ -85,7 +85,10 @@ TEST_F(HookedDescriptors, ANumberThatIsClosedUnseenServesAnyKindOfFileNext) {
   const int number = dup(file);
   const auto read_next = [&](int source, int sink) {
     ASSERT_EQ(syscall(SYS_dup3, source, number, 0), number);
-    if (sink < 0) return run([&] { EXPECT_EQ(read_byte(number), 'f'); });
+    if (sink < 0) {
+      run([&] { EXPECT_EQ(read_byte(number), 'f'); });
+      return;
+    }
     auto reader = start_parked(detail::WaitReason::kReadable, [&] { EXPECT_EQ(read_byte(number), 'x'); });
     EXPECT_EQ(write(sink, "x", 1), 1);
     reader.join();

@@ -225,7 +225,7 @@ TEST_F(HookedPins, AVforkChildLeavesItsParentsWaitersAlone) {
   });
   EXPECT_TRUE(watch.sees(detail::WaitReason::kReadable));
   run([number = sockets.near()] {
-    const pid_t child = vfork();
+    const pid_t child = vfork();  // NOLINT(bugprone-unsafe-functions): libraries use it
     if (child == 0) _exit(close(number) == 0 && open("/dev/null", O_RDONLY) >= 0 && usleep(1000) == 0 ? 0 : 1);
     expect_clean_exit(child);
   });
