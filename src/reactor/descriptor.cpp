@@ -1,7 +1,5 @@
 #include "reactor/descriptor.hpp"
 
-#include <cerrno>
-
 #include "base/fork_guard.hpp"
 #include "reactor/descriptor_table.hpp"
 #include "reactor/poller.hpp"
@@ -14,16 +12,27 @@ Descriptor Descriptor::adopt(OwnedDescriptor owned) {
   return {entry, owned.release(), entry.generation()};
 }
 
+std::optional<Descriptor> Descriptor::borrow(int number) noexcept try {
+  if (number < 0) return std::nullopt;
+  DescriptorEntry& entry = descriptor_entry(number);
+  return Descriptor(entry, number, entry.generation());
+} catch (const std::exception&) {
+  return std::nullopt;
+}
+
+void Descriptor::end_opening(int number) noexcept {
+  if (DescriptorEntry* entry = find_descriptor_entry(number)) static_cast<void>(entry->retire(entry->generation()));
+}
+
+BorrowerNotes& Descriptor::notes() const noexcept { return entry_->notes; }
+
 int Descriptor::number() const noexcept {
   return entry_ != nullptr && entry_->generation() == generation_ ? number_ : -1;
 }
 
-long Descriptor::use(FunctionRef<long(int)> call) const noexcept {
-  if (entry_ == nullptr) return -EBADF;
-  const long result = entry_->begin_use() == generation_ ? call(number_) : -EBADF;
-  entry_->end_use();
-  return result;
-}
+bool Descriptor::begin_use() const noexcept { return entry_->begin_use() == generation_; }
+
+void Descriptor::end_use() const noexcept { entry_->end_use(); }
 
 Edge Descriptor::edge(Direction direction) const noexcept {
   return entry_ != nullptr ? entry_->edge(direction) : Edge{};

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <array>
+#include <atomic>
+#include <cerrno>
 #include <cstdint>
 #include <optional>
 
@@ -18,7 +21,20 @@ enum class Direction : std::uint8_t { kRead, kWrite };
 /// blocked, wait for it to change.
 enum class Edge : std::uint32_t {};
 
-/// One opening of a non-blocking descriptor, known to the reactor. It is a value: a number and a generation. Copies
+/// What those who borrow a descriptor keep with it. They are hints, and start afresh with each opening.
+struct BorrowerNotes {
+  std::atomic<std::uint8_t> kind{0};
+  std::array<std::atomic<bool>, 2> is_claimed{};  // by direction
+  std::atomic<int> kept_error{0};
+
+  void clear() noexcept {
+    kind.store(0, std::memory_order_relaxed);
+    for (std::atomic<bool>& flag : is_claimed) flag.store(false, std::memory_order_relaxed);
+    kept_error.store(0, std::memory_order_relaxed);
+  }
+};
+
+/// One opening of a descriptor, known to the reactor. It is a value: a number and a generation. Copies
 /// stay safe to use from any thread after close(), even once the number names another file.
 class Descriptor {
  public:
@@ -28,12 +44,27 @@ class Descriptor {
   /// Takes over `owned` until close(). Throws, and closes it, if memory runs out.
   [[nodiscard]] static Descriptor adopt(OwnedDescriptor owned);
 
+  /// The present opening of a number that somebody else owns, and may close unseen: wait for it with a Watchlist.
+  /// Nothing if the number is out of range, or memory runs out.
+  [[nodiscard]] static std::optional<Descriptor> borrow(int number) noexcept;
+
+  /// Does for the borrowers of `number` what close() does, and leaves the closing to its owner.
+  static void end_opening(int number) noexcept;
+
+  [[nodiscard]] BorrowerNotes& notes() const noexcept;
+
   /// The number, or -1 once it is closed.
   [[nodiscard]] int number() const noexcept;
 
   /// Returns `call(number)`, which must neither block nor throw, or -EBADF once closed. close() waits for it to return,
   /// so the call never meets a reused number.
-  long use(FunctionRef<long(int)> call) const noexcept;
+  template <class Call>
+  [[gnu::always_inline]] long use(const Call& call) const noexcept {
+    if (entry_ == nullptr) return -EBADF;
+    const long result = begin_use() ? call(number_) : -EBADF;
+    end_use();
+    return result;
+  }
 
   [[nodiscard]] Edge edge(Direction direction) const noexcept;
 
@@ -53,8 +84,14 @@ class Descriptor {
   void close() const noexcept;
 
  private:
+  friend class Watchlist;
+
   Descriptor(DescriptorEntry& entry, int number, std::uint32_t generation) noexcept
       : entry_(&entry), number_(number), generation_(generation) {}
+
+  /// Returns whether it is still open. end_use() follows either way.
+  [[nodiscard]] bool begin_use() const noexcept;
+  void end_use() const noexcept;
 
   DescriptorEntry* entry_ = nullptr;
   int number_ = -1;

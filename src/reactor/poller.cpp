@@ -9,12 +9,14 @@
 #include <span>
 
 #include "base/platform_thread.hpp"
+#include "base/singleton.hpp"
 #include "reactor/descriptor_table.hpp"
 
 namespace bobbin::detail {
 namespace {
 
 constexpr Opening kDoorbell{.number = -1, .generation = 0};
+constexpr std::uint32_t kEverything = EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLPRI;
 
 constinit std::atomic<std::uint32_t> last_poller_id{0};
 constinit thread_local Poller* mounted_poller = nullptr;
@@ -32,20 +34,17 @@ void check_control(long result) {
 }
 
 Poller& shared_poller() {
-  static constinit Lock start_lock;
-  static constinit std::atomic<Poller*> shared{nullptr};
-  if (Poller* poller = shared.load(std::memory_order_acquire)) return *poller;
-  const LockGuard guard(start_lock);
-  if (Poller* poller = shared.load(std::memory_order_relaxed)) return *poller;
-  auto made = std::make_unique<Poller>();
-  start_platform_thread("bobbin-poller", [poller = made.get()] {
-    for (;;) {
-      poller->wait(Duration::forever());
-      poller->dispatch();
-    }
-  }).detach();
-  shared.store(made.get(), std::memory_order_release);
-  return *made.release();
+  static constinit Singleton<Poller> shared;
+  return shared.get([] {
+    auto made = std::make_unique<Poller>();
+    start_platform_thread("bobbin-poller", [poller = made.get()] {
+      for (;;) {
+        poller->wait(Duration::forever());
+        poller->dispatch();
+      }
+    }).detach();
+    return made.release();
+  });
 }
 
 }  // namespace
@@ -66,11 +65,16 @@ Poller& Poller::for_current_thread() {
 }
 
 void Poller::watch(Opening opening) {
-  constexpr std::uint32_t kEverything = EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLPRI;
   long result = control(epoll_.get(), EPOLL_CTL_ADD, opening.number, kEverything, opening);
   if (result == -EEXIST) result = control(epoll_.get(), EPOLL_CTL_MOD, opening.number, kEverything, opening);
   check_control(result);
   used_.store(true, std::memory_order_relaxed);
+}
+
+long Poller::watch_again(Opening opening) noexcept {
+  used_.store(true, std::memory_order_relaxed);
+  const long result = control(epoll_.get(), EPOLL_CTL_MOD, opening.number, kEverything, opening);
+  return result == -ENOENT ? control(epoll_.get(), EPOLL_CTL_ADD, opening.number, kEverything, opening) : result;
 }
 
 void Poller::unwatch(Opening opening) noexcept { control(epoll_.get(), EPOLL_CTL_DEL, opening.number, 0, opening); }

@@ -13,12 +13,13 @@ if(INSTALL_FROM)
   run("${SCRATCH}/moved/bin/bobbin" --version)
   set(options "-DCMAKE_PREFIX_PATH=${SCRATCH}/moved")
 else()
-  set(options "-DSUBPROJECT=${SUBPROJECT}" -DBUILD_SHARED_LIBS=ON -DCMAKE_UNITY_BUILD=ON)
+  set(options "-DSUBPROJECT=${SUBPROJECT}" -DBUILD_SHARED_LIBS=ON -DCMAKE_UNITY_BUILD=ON)  # which halves the time
 endif()
 
 run("${CMAKE_COMMAND}" -S "${CMAKE_CURRENT_LIST_DIR}/consumer" -B "${SCRATCH}/build" -G "${GENERATOR}"
     "-DCMAKE_CXX_COMPILER=${COMPILER}" ${options})
 run("${CMAKE_COMMAND}" --build "${SCRATCH}/build" --parallel 2)
 run("${SCRATCH}/build/consumer")
+run("${SCRATCH}/build/hooked_consumer")
 
 file(REMOVE_RECURSE "${SCRATCH}")
