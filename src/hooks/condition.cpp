@@ -85,7 +85,7 @@ int wait_on(pthread_cond_t* object, pthread_mutex_t* mutex, Caller caller, TimeL
   HookedCondition& condition = HookedCondition::at(object);
   if (condition.is_foreign()) return wait_on_foreign(object, mutex, caller, limit);
 
-  const WordWait wait{caller, WaitReason::kCondition, limit.expiry(), QueueEnd::kBack, Cancellation::kActsHere};
+  const WordWait wait{caller, WaitReason::kCondition, limit.expiry(), QueueEnd::kBack, OnCancel::kActsHere};
   ++condition.waiters;
   const std::uint32_t seen = condition.sequence.load();
   if (const int error = pthread_mutex_unlock(mutex)) {

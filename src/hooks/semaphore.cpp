@@ -74,7 +74,7 @@ int wait_for_semaphore(sem_t* object, Caller caller, TimeLimit limit) {
   pthread_testcancel();
   if (semaphore.try_take() == 0) return 0;
   return as_libc_result<int>(
-      -semaphore.take({caller, WaitReason::kSemaphore, limit.expiry(), QueueEnd::kBack, Cancellation::kActsHere}));
+      -semaphore.take({caller, WaitReason::kSemaphore, limit.expiry(), QueueEnd::kBack, OnCancel::kActsHere}));
 }
 
 }  // namespace

@@ -61,7 +61,7 @@ int sleep_on(const Word& word, std::uint32_t expected, const WordWait& wait) {
   const timespec time = wait.expiry.time();
   const timespec* until = wait.expiry.is_never() ? nullptr : &time;
   const int operation = FUTEX_WAIT_BITSET_PRIVATE | (wait.expiry.clock() == CLOCK_REALTIME ? FUTEX_CLOCK_REALTIME : 0);
-  const long result = wait.cancellation == Cancellation::kActsHere
+  const long result = wait.on_cancel == OnCancel::kActsHere
                           ? futex_wait_cancellably(&word, operation, expected, until)
                           : system_call(SYS_futex, &word, operation, expected, until, nullptr, FUTEX_BITSET_MATCH_ANY);
   return result == -ETIMEDOUT || result == -EINTR ? error_of(result) : 0;

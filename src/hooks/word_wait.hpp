@@ -20,14 +20,14 @@ namespace bobbin::detail {
 
 using Word = std::atomic<std::uint32_t>;
 
-enum class Cancellation : bool { kDeferred, kActsHere };  // of pthread_cancel()
+enum class OnCancel : bool { kDeferred, kActsHere };  // of pthread_cancel()
 
 struct WordWait {
   Caller caller;
   WaitReason reason;
   Expiry expiry{};
   QueueEnd place = QueueEnd::kBack;
-  Cancellation cancellation = Cancellation::kDeferred;
+  OnCancel on_cancel = OnCancel::kDeferred;
 };
 
 /// Waits while `word` holds `expected`, deaf to stop requests. Returns ETIMEDOUT, EINTR if a handler has run on a
