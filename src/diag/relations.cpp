@@ -3,6 +3,8 @@
 #include <utility>
 
 #include "diag/census.hpp"
+#include "diag/stack_image.hpp"
+#include "hooks/lock_owners.hpp"
 #include "park/wait_queue.hpp"
 #include "pool/service_core.hpp"
 
@@ -86,12 +88,22 @@ ThreadsByObject joined_threads(const Snapshot& snapshot) {
   return joined;
 }
 
+std::uint64_t holder_of(const WaitStatus& wait) noexcept {
+  const auto lock = reinterpret_cast<std::uintptr_t>(wait.object);
+  if (wait.reason == WaitReason::kPthreadMutex) return read_own<std::uint64_t>(lock + kMutexOwnerOffset).value_or(0);
+  // A rwlock is aligned, and a writer that waits at its gate waits for its second word.
+  if (wait.reason == WaitReason::kPthreadRwlock) {
+    return read_own<std::uint64_t>(lock - (lock % alignof(std::uint64_t)) + kRwlockWriterOffset).value_or(0);
+  }
+  return find_owner(wait.object);
+}
+
 void find_owners(Snapshot& snapshot, ThreadsByObject known) {
   known.merge(next_holders(snapshot));
   known.merge(joined_threads(snapshot));
   for (ThreadSnapshot& thread : snapshot.threads) {
     if (thread.state != ThreadState::kWaiting) continue;
-    thread.owner = find_owner(thread.wait.object);
+    thread.owner = holder_of(thread.wait);
     const auto found = known.find(thread.wait.object);
     if (thread.owner == 0 && found != known.end()) thread.owner = found->second;
   }

@@ -18,7 +18,7 @@ int reenter(HookedMutex& mutex) noexcept {
 }
 
 int lock_foreign(pthread_mutex_t* mutex, TimeLimit limit) noexcept {
-  return acquire_pinned(PinReason::kKernelLock, [&] {
+  return acquire_pinned(kKernelLock, [&] {
     if (limit.time == nullptr) return libc::pthread_mutex_lock(mutex);
     if (limit.clock == CLOCK_REALTIME) return libc::pthread_mutex_timedlock(mutex, limit.time);
     return libc::pthread_mutex_clocklock(mutex, limit.clock, limit.time);
@@ -43,6 +43,7 @@ int lock_foreign(pthread_mutex_t* mutex, TimeLimit limit) noexcept {
 [[gnu::noinline]] int lock_mutex(pthread_mutex_t* object, Caller caller, TimeLimit limit) noexcept {
   HookedMutex& mutex = HookedMutex::at(object);
   if (mutex.is_foreign()) return lock_foreign(object, limit);
+  current_context();  // a thread enrols under a lock, which it must not wait for while it holds the allocator's
   if (mutex.checks_owner() && mutex.is_callers()) return mutex.is_recursive() ? reenter(mutex) : EDEADLK;
   if (!mutex.lock.try_lock()) {
     if (!limit.is_valid()) return EINVAL;
@@ -77,8 +78,9 @@ int pthread_mutex_clocklock(pthread_mutex_t* mutex, clockid_t clock, const times
 int pthread_mutex_trylock(pthread_mutex_t* object) noexcept {
   HookedMutex& mutex = HookedMutex::at(object);
   if (mutex.is_foreign()) {
-    return acquire_pinned(PinReason::kKernelLock, [&] { return libc::pthread_mutex_trylock(object); });
+    return acquire_pinned(kKernelLock, [&] { return libc::pthread_mutex_trylock(object); });
   }
+  current_context();  // as in lock_mutex()
   if (mutex.lock.try_lock()) return take_ownership(mutex);
   return mutex.is_recursive() && mutex.is_callers() ? reenter(mutex) : EBUSY;
 }

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 
+#include "hooks/lock_owners.hpp"
 #include "hooks/word_lock.hpp"
 
 namespace bobbin::detail {
@@ -36,6 +37,7 @@ struct [[gnu::may_alias]] HookedMutex {
 };
 
 static_assert(offsetof(HookedMutex, kind) == offsetof(pthread_mutex_t, __data.__kind));
+static_assert(offsetof(HookedMutex, owner) == kMutexOwnerOffset);
 static_assert(sizeof(HookedMutex) <= sizeof(pthread_mutex_t));
 
 /// pthread_mutex_lock() and its timed forms, on behalf of `caller`.

@@ -5,6 +5,7 @@
 #include <cstddef>
 
 #include "hooks/libc.hpp"
+#include "hooks/lock_owners.hpp"
 #include "hooks/pin.hpp"
 #include "hooks/word_lock.hpp"
 
@@ -41,6 +42,7 @@ class [[gnu::may_alias]] HookedRwlock {
   }
 
   void unlock() noexcept {
+    static_assert(offsetof(HookedRwlock, writer_) == kRwlockWriterOffset);
     std::uint32_t seen = state_.load();
     if ((seen & kWriter) != 0) writer_.store(0, std::memory_order_relaxed);
     const auto released = [&] { return (seen & kReaders) > 1 ? seen - 1 : seen & kWriterWaits; };
@@ -103,7 +105,7 @@ static_assert(sizeof(HookedRwlock) <= offsetof(pthread_rwlock_t, __data.__shared
 
 int lock_foreign(pthread_rwlock_t* lock, Access access, TimeLimit limit) noexcept {
   const bool reads = access == Access::kRead;
-  return acquire_pinned(PinReason::kKernelLock, [&] {
+  return acquire_pinned(kKernelLock, [&] {
     if (limit.time == nullptr) return (reads ? libc::pthread_rwlock_rdlock : libc::pthread_rwlock_wrlock)(lock);
     return (reads ? libc::pthread_rwlock_clockrdlock : libc::pthread_rwlock_clockwrlock)(lock, limit.clock, limit.time);
   });
@@ -121,7 +123,7 @@ int lock_rwlock(pthread_rwlock_t* object, Access access, Caller caller, TimeLimi
 int try_lock_rwlock(pthread_rwlock_t* object, Access access) noexcept {
   HookedRwlock& lock = HookedRwlock::at(object);
   if (!lock.is_foreign()) return lock.try_lock(access) ? 0 : EBUSY;
-  return acquire_pinned(PinReason::kKernelLock, [&] {
+  return acquire_pinned(kKernelLock, [&] {
     return (access == Access::kRead ? libc::pthread_rwlock_tryrdlock : libc::pthread_rwlock_trywrlock)(object);
   });
 }

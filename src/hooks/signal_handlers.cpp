@@ -27,7 +27,7 @@ class [[nodiscard]] Interruption : Immovable {
 
  private:
   std::uint64_t outer_;
-  Pin pin_{PinReason::kSignalHandler};
+  LibcPin pin_{"a signal handler"};
 };
 
 void run_plain_handler(int number) {

@@ -48,7 +48,7 @@ ReadinessWait::ReadinessWait(WaitReason reason, std::size_t descriptors) noexcep
 
 int ReadinessWait::wait(Deadline deadline) noexcept {
   if (!watchlist_) return backoff_.wait(deadline);
-  return error_for(watchlist_->wait({reason_, nullptr, deadline, OnStop::kReturn, WaitClock::kReal}));
+  return error_for(watchlist_->wait({reason_, object_, deadline, OnStop::kReturn, WaitClock::kReal}));
 }
 
 void run_aside(Caller caller, FunctionRef<void()> body) {

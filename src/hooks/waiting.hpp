@@ -47,6 +47,8 @@ class ReadinessWait {
   ReadinessWait(WaitReason reason, std::size_t descriptors) noexcept;
 
   void add(const Descriptor& descriptor, std::uint32_t events) noexcept {
+    if (reason_ == WaitReason::kReadable || reason_ == WaitReason::kWritable)
+      object_ = descriptor_as_object(descriptor.number());
     if (watchlist_ && !watchlist_->add(descriptor, events)) watchlist_.reset();
   }
 
@@ -54,6 +56,7 @@ class ReadinessWait {
 
  private:
   WaitReason reason_;
+  const void* object_ = nullptr;
   std::unique_ptr<Watchlist> watchlist_;
   Backoff backoff_;
 };

@@ -10,6 +10,7 @@
 #include "hooks/pin.hpp"
 #include "hooks/waiting.hpp"
 #include "hooks/wake_relay.hpp"
+#include "trace/platform_threads.hpp"
 
 namespace bobbin::detail {
 namespace {
@@ -54,10 +55,17 @@ void forget_parked_threads_on_fork() noexcept {
   is_arranged.store(true);
 }
 
+class [[nodiscard]] PublishedWait : Immovable {
+ public:
+  explicit PublishedWait(const WaitStatus& status) noexcept { publish_platform_wait(status); }
+  ~PublishedWait() { withdraw_platform_wait(); }
+};
+
 int sleep_on(const Word& word, std::uint32_t expected, const WordWait& wait) {
-  std::optional<Pin> pinned;
-  if (wait.caller.is_allocator()) pinned.emplace(PinReason::kAllocatorLock);
+  std::optional<LibcPin> pinned;
+  if (wait.caller.is_allocator()) pinned.emplace("a lock of the allocator");
   const Census::Entry entry(sleeping, &word);
+  const PublishedWait published({.reason = wait.reason, .object = &word, .is_timed = !wait.expiry.is_never()});
   const timespec time = wait.expiry.time();
   const timespec* until = wait.expiry.is_never() ? nullptr : &time;
   const int operation = FUTEX_WAIT_BITSET_PRIVATE | (wait.expiry.clock() == CLOCK_REALTIME ? FUTEX_CLOCK_REALTIME : 0);

@@ -19,9 +19,6 @@ constexpr std::chrono::milliseconds kLongestDescheduling{200};
 constexpr std::chrono::milliseconds kLeastRun{1};
 
 std::string reason_for_stall(const ThreadControl& thread, bool is_blocked) {
-  if (const PinReason pin = thread.context.pin_reason.load(std::memory_order_relaxed); pin != PinReason::kNone) {
-    return fmt::format("pinned by {}", name_of(pin));
-  }
   if (const WaitReason reason = thread.wait_reason(); reason != WaitReason::kNone) {
     return fmt::format("pinned while waiting for {}", name_of(reason));
   }

@@ -65,7 +65,7 @@ link_program(jemalloc_with_static_hooks malloc_objects ${keep_all} bobbin::hooks
 foreach(program IN ITEMS jemalloc_before_hooks jemalloc_after_hooks jemalloc_with_static_hooks)
   add_test(NAME Hooks.${program} COMMAND ${program})
   set_tests_properties(Hooks.${program} PROPERTIES
-    TIMEOUT ${BOBBIN_TEST_TIMEOUT} ENVIRONMENT "MALLOC_CONF=narenas:1,tcache:false,background_thread:true")
+    TIMEOUT ${BOBBIN_TEST_TIMEOUT} ENVIRONMENT "MALLOC_CONF=narenas:1,tcache:false,background_thread:true;BOBBIN_RECORD=${CMAKE_CURRENT_BINARY_DIR}/${program}.json")
 endforeach()
 
 # expect_report(NAME PATTERN COMMAND...)

@@ -35,9 +35,8 @@ class HookedPins : public OnOneCarrier {
       holding([&] { EXPECT_EQ(read_byte(sockets.near()), 'x'); });
       EXPECT_EQ(detail::current_context().pins, 0);
     });
-    log_.await([&](const Event& event) {
-      return event.thread_id == thread.id() && event.reason.starts_with("pinned by " + reason);
-    });
+    log_.await(
+        [&](const Event& event) { return event.thread_id == thread.id() && event.pinned_by.starts_with(reason); });
     sockets.send_to_near();
     thread.join();
   }
