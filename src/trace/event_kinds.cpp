@@ -1,7 +1,7 @@
 #include "trace/event_kinds.hpp"
 
-#include <strings.h>
-
+#include <algorithm>
+#include <cctype>
 #include <stdexcept>
 
 #include <fmt/core.h>
@@ -14,7 +14,8 @@ namespace {
 
 EventSet events_called(std::string_view word) noexcept {
   const auto is = [&](std::string_view name) {
-    return word.size() == name.size() && strncasecmp(word.data(), name.data(), name.size()) == 0;
+    return std::ranges::equal(word, name,
+                              [](unsigned char a, unsigned char b) { return std::tolower(a) == std::tolower(b); });
   };
   if (is("threads")) return set_of(EventKind::kVirtualThreadStart) | set_of(EventKind::kVirtualThreadEnd);
   if (is("tasks")) return set_of(EventKind::kTaskSpan);

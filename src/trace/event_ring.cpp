@@ -29,7 +29,7 @@ void for_each_text(const EventView& event, Visit visit) noexcept {
 template <class T>
 T take_packed(std::string_view& packed) noexcept {
   T value{};
-  std::memcpy(&value, packed.data(), sizeof value);
+  packed.copy(reinterpret_cast<char*>(&value), sizeof value);
   packed.remove_prefix(sizeof value);
   return value;
 }

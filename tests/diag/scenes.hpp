@@ -2,6 +2,7 @@
 
 #include <map>
 #include <string>
+#include <utility>
 #include <vector>
 
 /// The states that stuck_program can get into, by name. Each takes a count.
@@ -14,5 +15,5 @@ Scenes monitored_scenes();
 template <class T, class... Arguments>
 T& lasting(Arguments... arguments) {
   static std::vector<T*>& kept = *new std::vector<T*>();
-  return *kept.emplace_back(new T(arguments...));
+  return *kept.emplace_back(new T(std::move(arguments)...));
 }
