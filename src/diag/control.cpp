@@ -25,6 +25,7 @@ namespace bobbin::detail {
 namespace {
 
 constinit Lock control_lock;
+constinit Lock answer_lock;
 constinit std::atomic<bool> has_tried_control{false};
 constinit std::atomic<ControlListener*> process_listener{nullptr};  // never destroyed
 
@@ -53,6 +54,15 @@ void leave_socket_to_parent() {
   has_tried_control.store(false);
 }
 
+// An answer takes the runtime's locks, which a forked child must not find held. So a fork waits for it.
+std::string answer_between_forks(std::string_view request) {
+  const LockGuard guard(answer_lock);
+  return answer_request(request);
+}
+
+void before_fork() BOBBIN_LOCK_ANNOTATION(no_thread_safety_analysis) { answer_lock.lock(); }
+void after_fork() BOBBIN_LOCK_ANNOTATION(no_thread_safety_analysis) { answer_lock.unlock(); }
+
 void serve_control_socket(const ControlListener* listener) noexcept {
   set_kernel_thread_name("bobbin-control");
   try {
@@ -60,7 +70,7 @@ void serve_control_socket(const ControlListener* listener) noexcept {
   } catch (const std::exception&) {
     // The next process to start sweeps again.
   }
-  ControlServer(*listener, answer_request).run();
+  ControlServer(*listener, answer_between_forks).run();
 }
 
 // Not start_platform_thread(): nothing waits for this thread, so a child that is forked now can still use bobbin.
@@ -73,6 +83,7 @@ void open_control_socket() BOBBIN_REQUIRES(control_lock) {
   const ControlListener* parents = process_listener.exchange(listener.release());
   if (parents == nullptr) {
     static_cast<void>(std::atexit(remove_socket_at_exit));
+    pthread_atfork(before_fork, after_fork, after_fork);
     pthread_atfork(nullptr, nullptr, leave_socket_to_parent);
   }
   delete parents;

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <climits>
+#include <cstdio>
 #include <cstring>
 #include <string_view>
 
@@ -40,7 +41,13 @@ constexpr Dwfl_Callbacks kModuleCallbacks{.find_elf = open_module,
 
 Modules::Modules() : session_(dwfl_begin(&kModuleCallbacks), dwfl_end) {
   if (session_ == nullptr) throw std::bad_alloc();
-  dwfl_linux_proc_report(session_.get(), static_cast<pid_t>(system_call(SYS_gettid)));
+  // libdw begins with /proc's auxv, which is closed to a process that is not dumpable.
+  if (dwfl_linux_proc_report(session_.get(), static_cast<pid_t>(system_call(SYS_gettid))) != 0) {
+    if (std::FILE* maps = std::fopen("/proc/thread-self/maps", "re")) {
+      dwfl_linux_proc_maps_report(session_.get(), maps);
+      static_cast<void>(std::fclose(maps));
+    }
+  }
   dwfl_report_end(session_.get(), nullptr, nullptr);
 }
 

@@ -37,7 +37,8 @@ std::vector<std::vector<std::uint64_t>> confirmed_deadlocks(const Snapshot& firs
     const ThreadSnapshot* later = second.find(thread.id);
     return later != nullptr && later->state == thread.state && later->progress == thread.progress &&
            later->wait == thread.wait && later->owner == thread.owner &&
-           second.holding_up(*later) == first.holding_up(thread);
+           later->is_mounted ==
+               thread.is_mounted;  // whoever holds up its carrier may change, unless it is in the cycle too
   });
 }
 

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "base/system_call.hpp"
+#include "trace/platform_threads.hpp"
 
 namespace bobbin::detail {
 namespace {
@@ -19,6 +20,7 @@ void start_telling_callers(CodeRange allocator) noexcept {
   note_process_id();
   pthread_atfork(nullptr, nullptr, [] {
     note_process_id();
+    forget_platform_threads();  // under the hooks, every thread that locks a mutex enrols
     forks.fetch_add(1, std::memory_order_relaxed);
   });
   allocator_start.store(allocator.start, std::memory_order_relaxed);

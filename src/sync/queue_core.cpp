@@ -37,6 +37,10 @@ void observe(const QueueCore& queue, QueueUse use) noexcept {
 
 }  // namespace
 
+QueueCore::~QueueCore() {
+  if (observation.follows_queues.load(std::memory_order_relaxed)) forget_queue(this);
+}
+
 bool QueueCore::put(QueueOffer offer, Patience patience) {
   observe(*this, QueueUse::kPut);
   if (patience) yield_if_slice_is_over();

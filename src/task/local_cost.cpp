@@ -14,9 +14,12 @@ namespace {
 constexpr std::uint64_t kBuildsPerRound = 1024;
 constexpr std::uint64_t kTimedPerRound = 16;
 
-// It locks each of malloc's arenas in turn, which is why only an observed program pays for it.
+// It walks each of malloc's arenas under its lock, which is why only an observed program pays for it, and not for long.
 std::size_t heap_in_use() noexcept {
+  const auto start = read_clock(CLOCK_THREAD_CPUTIME_ID);
   const struct mallinfo2 heap = mallinfo2();
+  const auto cost = read_clock(CLOCK_THREAD_CPUTIME_ID) - start;
+  if ((observation.weighing_nanoseconds_left -= cost.count()) <= 0) observation.is_on = false;
   return heap.uordblks + heap.hblkhd;
 }
 

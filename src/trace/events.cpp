@@ -68,7 +68,11 @@ void publish(const Event& event) noexcept {
   tell_subscribers(event);
 }
 
+// What a listener itself causes, such as a rejection by the pool that it logs through, is only recorded. The caller is
+// a platform thread or pinned, so the flag is its own.
 void tell_subscribers(const Event& event) noexcept {
+  static constinit thread_local bool is_telling = false;
+  if (std::exchange(is_telling, true)) return;
   const LockGuard guard(subscribers_lock);
   for (Subscriber& subscriber : subscribers) {
     if (subscriber.leaving || !contains(subscriber.kinds, event.kind)) continue;
@@ -78,6 +82,7 @@ void tell_subscribers(const Event& event) noexcept {
     subscribers_lock.lock();
     if (--subscriber.calls == 0 && subscriber.leaving) futex_wake(subscriber.calls);
   }
+  is_telling = false;
 }
 
 }  // namespace detail

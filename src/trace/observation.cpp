@@ -13,6 +13,7 @@ namespace bobbin::detail {
 namespace {
 
 constexpr std::size_t kMostQueueUses = 100'000;
+constexpr std::int64_t kWeighingNanoseconds = 15'000'000;  // less than a stall
 
 struct QueueUses {
   std::uint64_t takes = 0;
@@ -42,11 +43,19 @@ void note_queue_use(const void* queue, std::uint64_t thread_id, QueueUse use) no
   observation.follows_queues = false;
 }
 
+void forget_queue(const void* queue) noexcept {
+  if (is_forked_child()) return;
+  const LockGuard guard(observation_lock);
+  if (queue_log != nullptr)
+    queue_log->erase(queue_log->lower_bound({queue, 0}), queue_log->upper_bound({queue, UINT64_MAX}));
+}
+
 void begin_observation() {
   auto fresh = std::make_unique<QueueLog>();
   const LockGuard guard(observation_lock);
   fresh.reset(std::exchange(queue_log, fresh.release()));
   queue_uses = 0;
+  observation.weighing_nanoseconds_left = kWeighingNanoseconds;
   observation.is_on = true;
   observation.follows_queues = true;
 }

@@ -16,6 +16,7 @@ namespace bobbin::detail {
 struct alignas(kCacheLine) ObservationFlags {
   std::atomic<bool> is_on{false};
   std::atomic<bool> follows_queues{false};
+  std::atomic<std::int64_t> weighing_nanoseconds_left{0};  // `is_on` ends with them
 };
 
 inline constinit ObservationFlags observation;
@@ -24,6 +25,9 @@ enum class QueueUse : bool { kPut, kTake };
 
 /// For a virtual thread that is about to move an item while `follows_queues`.
 [[gnu::cold]] void note_queue_use(const void* queue, std::uint64_t thread_id, QueueUse use) noexcept;
+
+/// For a queue that is destroyed while `follows_queues`, since the next may have its address.
+[[gnu::cold]] void forget_queue(const void* queue) noexcept;
 
 /// A BlockingQueue's consumers: the virtual threads that took from it more than once and put nothing back.
 struct QueueConsumers {

@@ -86,6 +86,11 @@ void enrol_platform_thread(std::uint64_t id) noexcept {
   withdraw_platform_wait();
 }
 
+void forget_platform_threads() noexcept BOBBIN_LOCK_ANNOTATION(no_thread_safety_analysis) {
+  new (&records_lock) Lock;
+  used_records = free_records = own_record = nullptr;
+}
+
 void publish_platform_thread_name(std::string_view name) noexcept {
   if (own_record == nullptr) return;
   const LockGuard guard(records_lock);
@@ -106,17 +111,26 @@ void withdraw_platform_wait() noexcept {
 }
 
 std::vector<EnrolledThread> enrolled_threads() {
-  std::vector<EnrolledThread> threads;
-  {
+  // Nothing is allocated under the lock, for which a thread inside the allocator may be waiting.
+  struct Copy {
+    EnrolledThread thread;
+    decltype(ThreadRecord::name) name;
+  };
+  std::vector<Copy> copies;
+  for (std::size_t count = 64; count > copies.size();) {
+    copies.clear();
+    copies.reserve(2 * count);
     const LockGuard guard(records_lock);
+    count = 0;
     for (const ThreadRecord* record = used_records; record != nullptr; record = record->next) {
-      threads.push_back({.kernel_id = record->kernel_id,
-                         .id = record->id,
-                         .name = record->name.data(),
-                         .wait = {.reason = record->reason, .object = record->object, .is_timed = record->is_timed},
-                         .waiting_since = record->since});
+      if (++count > copies.capacity()) continue;
+      const WaitStatus wait{.reason = record->reason, .object = record->object, .is_timed = record->is_timed};
+      copies.push_back({{record->kernel_id, record->id, {}, wait, record->since}, record->name});
     }
   }
+  std::vector<EnrolledThread> threads;
+  threads.reserve(copies.size());
+  for (const Copy& copy : copies) threads.emplace_back(copy.thread).name = copy.name.data();
   std::ranges::sort(threads, {}, &EnrolledThread::id);
   return threads;
 }

@@ -37,6 +37,9 @@ void publish_platform_thread_name(std::string_view name) noexcept;
 void publish_platform_wait(const WaitStatus& wait) noexcept;
 void withdraw_platform_wait() noexcept;
 
+/// For a forked child with one thread, whose parent's other threads may have been enrolling.
+void forget_platform_threads() noexcept;
+
 /// By id, so the last with a given `kernel_id` is the one that has it now. Some may have ended.
 [[nodiscard]] std::vector<EnrolledThread> enrolled_threads();
 

@@ -4,6 +4,7 @@
 
 #include "base/platform.hpp"
 #include "diag/children.hpp"
+#include "support/waiting.hpp"
 
 namespace bobbin::test {
 namespace {
@@ -31,6 +32,13 @@ TEST_F(ProcessCommandTest, TheSocketIsItsUsersAloneAndGoesAtExit) {
   EXPECT_EQ(std::filesystem::status(socket_folder()).permissions(), perms::owner_all);
   EXPECT_EQ(program.finish(), 0) << program.errors();
   EXPECT_FALSE(exists(socket_of(program)));
+}
+
+class HeavyDumpTest : public WithChildren {};
+
+TEST_F(HeavyDumpTest, ShowsAHundredThousandThreads) {
+  const std::string count = std::to_string(scaled(100'000));
+  EXPECT_THAT(command({"dump", start({"parked", count}).id()}).output, HasSubstr("\n" + count + " virtual threads, "));
 }
 
 TEST_F(ProcessCommandTest, AForkedChildLeavesTheParentsSocket) {

@@ -19,7 +19,7 @@ constexpr std::size_t kFramesShown = 12;
 
 std::string cure_for_pin(const Incident& pin) {
   if (pin.reason.starts_with("pinned")) return "Wait first and pin afterwards, or move the work to a platform thread.";
-  if (pin.reason.starts_with("blocked")) return "Use bobbin's own locks, sleeps and sockets, or offload() the call.";
+  if (pin.reason.starts_with("blocked")) return "Link bobbin::hooks, use bobbin's own waits, or offload() the call.";
   return "Call this_thread::yield() in the loop, or move the work to a pool of platform threads.";
 }
 
@@ -42,8 +42,19 @@ Finding describe_pins(const std::vector<const Incident*>& pins) {
 // One short stall may be a page fault, or a lock whose holder lost the CPU.
 void judge_pins(const Examination& examination, std::vector<Finding>& findings) {
   std::map<std::string, std::vector<const Incident*>> by_cause;
+  const detail::Reading& first = examination.readings.front();
+  // A stall that has ended keeps the duration at which it was reported, so only the first reading shows that it went
+  // on.
+  const auto was_going_on = [&](const Incident& pin) {
+    const auto is_stuck = [&](const auto& carrier) { return carrier.name == pin.source && carrier.state == "stuck"; };
+    const auto follows = [&](const Incident& other) {
+      return other.source == pin.source && other.time > pin.time && other.time <= first.time;
+    };
+    return std::ranges::any_of(first.carriers, is_stuck) &&
+           std::ranges::none_of(examination.observations.pins, follows);
+  };
   for (const Incident& pin : examination.observations.pins) {
-    if (pin.time + pin.duration >= examination.readings.front().time) by_cause[pin.reason].push_back(&pin);
+    if (pin.time + pin.duration >= first.time || was_going_on(pin)) by_cause[pin.reason].push_back(&pin);
   }
   const auto is_long = [&](const Incident* pin) {
     const auto sees_it = [&](const detail::Reading& reading) {

@@ -43,6 +43,7 @@ class QueueCore {
   };
 
   constexpr explicit QueueCore(std::size_t capacity) noexcept : capacity_(capacity) {}
+  ~QueueCore();
 
   /// False if the queue is closed or patience runs out.
   [[nodiscard]] bool put(QueueOffer offer, Patience patience);
