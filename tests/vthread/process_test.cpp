@@ -88,7 +88,7 @@ TEST(ExitDeathTest, MayComeFromAVirtualThreadAndExitHandlersMayStartMore) {
 
 // The exit status of a forked child that runs `body`.
 int status_of_child(const std::function<int()>& body) {
-  const pid_t child = fork();
+  const pid_t child = ::fork();
   if (child == 0) std::_Exit(body());
   int status = -1;
   EXPECT_EQ(waitpid(child, &status, 0), child);
