@@ -28,8 +28,8 @@ long await_child(std::optional<pid_t> exiting, FunctionRef<long()> look) {
       return keep_looking(exit);
     }
   }
-  Backoff backoff(WaitReason::kChild);
-  return keep_looking(backoff);
+  Pacer pacer(WaitReason::kChild);
+  return keep_looking(pacer);
 }
 
 std::optional<pid_t> if_only_exit_counts(pid_t child, int options) noexcept {

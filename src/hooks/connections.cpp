@@ -27,8 +27,8 @@ long connect_by_attempts(DescriptorCall& call, const sockaddr* address, socklen_
   };
   long result = attempt();
   // Nothing announces room in the backlog of a Unix socket.
-  for (Backoff backoff(WaitReason::kWritable); result == -EAGAIN && call.socket_option(SO_DOMAIN) == AF_UNIX;) {
-    if (const long failure = call.back_off(backoff)) return failure;
+  for (Pacer pacer(WaitReason::kWritable); result == -EAGAIN && call.socket_option(SO_DOMAIN) == AF_UNIX;) {
+    if (const long failure = call.back_off(pacer)) return failure;
     result = attempt();
   }
   const long on_timeout = result;

@@ -8,9 +8,9 @@ long DescriptorCall::call_when_ready(FunctionRef<long(int)> call) noexcept {
   if (has_flag(O_NONBLOCK)) return attempt(call);
   // Of two tasks that both found it ready, the second would block. So they take turns.
   std::atomic<bool>& is_claimed = descriptor_->notes().is_claimed[static_cast<std::size_t>(direction_)];
-  for (Backoff backoff(reason());;) {
+  for (Pacer pacer(reason());;) {
     if (is_claimed.exchange(true)) {
-      if (const long failure = back_off(backoff)) return failure;
+      if (const long failure = back_off(pacer)) return failure;
       continue;
     }
     const long result = readiness(reads() ? POLLIN : POLLOUT) != 0 ? call_blocking(call) : -EAGAIN;
@@ -27,8 +27,8 @@ long DescriptorCall::wait() noexcept {
   });
 }
 
-long DescriptorCall::back_off(Backoff& backoff) noexcept {
-  return wait_by([&](Deadline deadline) { return backoff.wait(deadline); });
+long DescriptorCall::back_off(Pacer& pacer) noexcept {
+  return wait_by([&](Deadline deadline) { return pacer.wait(deadline); });
 }
 
 long DescriptorCall::wait_by(FunctionRef<int(Deadline)> wait_until) noexcept {

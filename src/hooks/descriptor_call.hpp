@@ -67,7 +67,7 @@ class DescriptorCall {
   [[nodiscard]] long wait() noexcept;
 
   /// wait(), for something that epoll does not report.
-  [[nodiscard]] long back_off(Backoff& backoff) noexcept;
+  [[nodiscard]] long back_off(Pacer& pacer) noexcept;
 
   /// The file's status flags, as they were when it was first asked.
   [[nodiscard]] bool has_flag(int flag) noexcept;

@@ -58,10 +58,10 @@ ssize_t copy_file_range(int from, off64_t* from_offset, int to, off64_t* to_offs
 
 int flock(int number, int operation) noexcept {
   if (!Caller().is_task() || (operation & LOCK_NB) != 0) return libc::flock(number, operation);
-  for (Backoff backoff(WaitReason::kFileLock);;) {
+  for (Pacer pacer(WaitReason::kFileLock);;) {
     const long result = outcome_of([&] { return libc::flock(number, operation | LOCK_NB); });
     if (result != -EWOULDBLOCK) return as_libc_result<int>(result);
-    if (const int error = backoff.wait()) return as_libc_result<int>(-error);
+    if (const int error = pacer.wait()) return as_libc_result<int>(-error);
   }
 }
 

@@ -6,10 +6,12 @@
 #include <cstddef>
 #include <cstdint>
 
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
 // The linker's name for the ELF header of the program or library that the hooks are part of.
 extern "C" [[gnu::visibility("hidden")]] const ElfW(Ehdr) __ehdr_start;
 
 extern "C" [[gnu::weak]] void* __interceptor_malloc(std::size_t size);
+// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
 
 namespace bobbin::detail {
 

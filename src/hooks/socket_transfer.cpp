@@ -81,11 +81,11 @@ long peek_at_all(DescriptorCall& call, msghdr& message, const msghdr& asked, lon
 template <class Send>
 long send_first(DescriptorCall& call, const void* addressee, const Send& send) noexcept {
   if (const long kept = call.take_kept_error()) return kept;
-  for (Backoff backoff(WaitReason::kWritable);;) {
+  for (Pacer pacer(WaitReason::kWritable);;) {
     const long result = call.attempt(send);
     if (result != -EAGAIN) return result;
     const bool is_announced = addressee == nullptr || call.socket_option(SO_DOMAIN) != AF_UNIX;
-    if (const long failure = is_announced ? call.wait() : call.back_off(backoff)) return failure;
+    if (const long failure = is_announced ? call.wait() : call.back_off(pacer)) return failure;
   }
 }
 

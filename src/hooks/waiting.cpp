@@ -27,7 +27,7 @@ int nap(WaitReason reason, Deadline deadline, OnStop on_stop) noexcept {
   return error_for(current_parker().park({reason, nullptr, deadline, on_stop, WaitClock::kReal}));
 }
 
-int Backoff::wait(Deadline deadline) noexcept {
+int Pacer::wait(Deadline deadline) noexcept {
   constexpr std::chrono::nanoseconds kShortest = std::chrono::microseconds(50);
   constexpr std::chrono::nanoseconds kLongest = std::chrono::milliseconds(20);
   const Deadline time = real_now();
@@ -37,7 +37,7 @@ int Backoff::wait(Deadline deadline) noexcept {
   return result == ETIMEDOUT && next_look < deadline ? 0 : result;
 }
 
-ReadinessWait::ReadinessWait(WaitReason reason, std::size_t descriptors) noexcept : reason_(reason), backoff_(reason) {
+ReadinessWait::ReadinessWait(WaitReason reason, std::size_t descriptors) noexcept : reason_(reason), pacer_(reason) {
   if (current_context().stop_requested() || is_vfork_child()) return;
   try {
     watchlist_ = std::make_unique<Watchlist>(descriptors);
@@ -47,7 +47,7 @@ ReadinessWait::ReadinessWait(WaitReason reason, std::size_t descriptors) noexcep
 }
 
 int ReadinessWait::wait(Deadline deadline) noexcept {
-  if (!watchlist_) return backoff_.wait(deadline);
+  if (!watchlist_) return pacer_.wait(deadline);
   return error_for(watchlist_->wait({reason_, nullptr, deadline, OnStop::kReturn, WaitClock::kReal}));
 }
 

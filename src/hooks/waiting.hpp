@@ -29,9 +29,9 @@ inline void share_carrier() noexcept {
 [[nodiscard]] int nap(WaitReason reason, Deadline deadline, OnStop on_stop = OnStop::kReturn) noexcept;
 
 /// The naps between looks at something that announces no change. Each is an eighth of the time so far, up to 20 ms.
-class Backoff {
+class Pacer {
  public:
-  explicit Backoff(WaitReason reason, OnStop on_stop = OnStop::kReturn) noexcept : reason_(reason), on_stop_(on_stop) {}
+  explicit Pacer(WaitReason reason, OnStop on_stop = OnStop::kReturn) noexcept : reason_(reason), on_stop_(on_stop) {}
 
   [[nodiscard]] int wait(Deadline deadline = kNever) noexcept;
 
@@ -55,7 +55,7 @@ class ReadinessWait {
  private:
   WaitReason reason_;
   std::unique_ptr<Watchlist> watchlist_;
-  Backoff backoff_;
+  Pacer pacer_;
 };
 
 /// Has an offload thread run `body`, if that frees a carrier. A stop request does not end the call.
