@@ -10,6 +10,7 @@ foreach(compiler IN ITEMS g++ clang++-19)
                    --build-and-test "${CMAKE_CURRENT_SOURCE_DIR}/program" "${CMAKE_CURRENT_BINARY_DIR}/${compiler}"
                    --build-generator "${CMAKE_GENERATOR}" --build-noclean
                    --build-options "-DCMAKE_CXX_COMPILER=${compiler}" "-DBOBBIN_SOURCE=${PROJECT_SOURCE_DIR}"
+                                   -DCMAKE_UNITY_BUILD=ON
                    --test-command thread_locals)
   set_tests_properties(LinkTimeOptimised.${compiler} PROPERTIES TIMEOUT 900 PROCESSORS 2)
 endforeach()
