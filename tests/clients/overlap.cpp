@@ -48,7 +48,9 @@ class Client : public testing::Test {
   void expect_stuck(const std::function<std::string(int)>& call, const std::function<void()>& release) {
     EventLog log;
     auto answer = start(1, call);
-    log.await([](const Event& event) { return event.reason.starts_with("blocked in a call that does not park"); });
+    // A stall is reported once, and this one may begin as the library's slow start.
+    log.await([](const Event& event) { return event.source.starts_with("clients"); });
+    EXPECT_FALSE(threads_.submit([] {}).wait_for(100ms));
     release();
     answer.front().get();
   }

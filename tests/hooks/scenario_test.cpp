@@ -113,7 +113,6 @@ TEST_F(HookScenario, AReadInALoadedOrAFortifiedLibraryParks) {
 TEST_F(HookScenario, CallsThatCannotParkUseNoMoreThanTheSparesAllowed) {
   constexpr std::size_t kMostSpares = 8;
   Scheduler scheduler({.carriers = 1, .max_spares = kMostSpares});
-  scheduler.start([] {}).join();
   const std::size_t usual = platform_thread_count();
   std::atomic<bool> is_slow{true};
   std::atomic<std::size_t> finished{0};
