@@ -64,7 +64,7 @@ class KeyValues final : public LocalValue {
 
 const LocalKey& key_of_values() {
   static constinit Singleton<LocalKey> key;
-  return key.get([] { return new LocalKey; });
+  return key.get([] { return new LocalKey(std::source_location::current()); });
 }
 
 KeyValues* find_key_values() noexcept {
