@@ -68,11 +68,12 @@ void publish(const Event& event) noexcept {
   tell_subscribers(event);
 }
 
-// What a listener itself causes, such as a rejection by the pool that it logs through, is only recorded. The caller is
-// a platform thread or pinned, so the flag is its own.
+// A listener may cause its own event, such as a rejection by the pool that it logs through, so the depth is bounded.
+// The caller is a platform thread or pinned, so the count is its own.
 void tell_subscribers(const Event& event) noexcept {
-  static constinit thread_local bool is_telling = false;
-  if (std::exchange(is_telling, true)) return;
+  static constinit thread_local int depth = 0;
+  if (depth == 2) return;
+  ++depth;
   const LockGuard guard(subscribers_lock);
   for (Subscriber& subscriber : subscribers) {
     if (subscriber.leaving || !contains(subscriber.kinds, event.kind)) continue;
@@ -82,7 +83,7 @@ void tell_subscribers(const Event& event) noexcept {
     subscribers_lock.lock();
     if (--subscriber.calls == 0 && subscriber.leaving) futex_wake(subscriber.calls);
   }
-  is_telling = false;
+  --depth;
 }
 
 }  // namespace detail
