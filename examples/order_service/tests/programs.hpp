@@ -87,13 +87,6 @@ class Program {
     });
   }
 
-  [[nodiscard]] long threads_not_named(const std::string& name) const {
-    return std::ranges::count_if(std::filesystem::directory_iterator(file("task")), [&](const auto& task) {
-      std::string found;
-      return std::getline(std::ifstream(task.path() / "comm"), found) && found != name;
-    });
-  }
-
   /// A figure of /proc/PID/status, such as "Threads:".
   [[nodiscard]] long status(const std::string& field) const {
     std::ifstream words(file("status"));

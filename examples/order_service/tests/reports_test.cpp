@@ -73,9 +73,7 @@ TEST_P(OrderReports, ThreadsAndMemoryStayFlatWhileTheInventoryHangs) {
   const long kibibytes = orders.status("VmHWM:");
   load(30);
   EXPECT_TRUE(bobbin::test::eventually([&] { return orders.sockets() == sockets; }));
-  // A burst of timeouts may call up to 256 threads of their own.
-  EXPECT_LT(orders.threads_not_named("bobbin-timeout"), 100);
-  EXPECT_LT(orders.status("Threads:"), 100 + 256);
+  EXPECT_LT(orders.status("Threads:"), 100);
   // 12,000 calls that ran on would hold over 100 MiB. A sanitizer keeps freed memory back.
   if (!bobbin::detail::kSanitized) {
     EXPECT_LT(orders.status("VmHWM:") - kibibytes, 16 * 1024);
