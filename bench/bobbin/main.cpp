@@ -5,6 +5,7 @@
 int main(int argc, char** argv) {
   const std::vector<bench::Workloads> tables = {
       bench::thread_workloads(),
+      bench::busy_workloads(),
       bench::http_workloads(),
       bench::pool_workloads(),
   };

@@ -3,23 +3,16 @@
 #include <chrono>
 #include <mutex>
 #include <numeric>
-#include <vector>
 
 #include <bobbin/bobbin.hpp>
 
+#include "common.hpp"
 #include "workloads.hpp"
 
 namespace bench {
 namespace {
 
 using namespace std::chrono_literals;
-
-void start_and_join(int count, const auto& body) {
-  std::vector<bobbin::VirtualThread> threads;
-  threads.reserve(count);
-  for (int i = 0; i < count; ++i) threads.push_back(bobbin::start_virtual_thread([&body, i] { body(i); }));
-  for (bobbin::VirtualThread& thread : threads) thread.join();
-}
 
 Checksum spawn_join() {
   Checksum total = 0;
@@ -88,28 +81,25 @@ Checksum sleepers() {
   return woken;
 }
 
-template <int count, bool compact = false>
+// Uses 32 KiB of the stack, a frame at a time, and returns 1.
+[[gnu::noinline]] int go_deep(int frames = 32) {
+  std::array<volatile char, 1024> frame{};
+  frame[frames] = static_cast<char>(frames == 1 ? 1 : go_deep(frames - 1));
+  return frame[frames];
+}
+
+template <int count, bool compact = false, bool deep = false>
 Checksum parked() {
   static std::atomic<Checksum> started;
   started = 0;
   for (int i = 0; i < count; ++i) {
     bobbin::start_virtual_thread({.compact = compact}, [] {
-      ++started;
+      started += deep ? go_deep() : 1;
       bobbin::this_thread::sleep_for(1h);
     }).detach();
   }
   while (started < count) bobbin::this_thread::sleep_for(10ms);
   return started;
-}
-
-template <Checksum (*run)()>
-void on_virtual_thread() {
-  start_and_join(2, [](int) { bobbin::this_thread::sleep_for(100ms); });
-  answer_runs([] {
-    Checksum checksum = 0;
-    bobbin::start_virtual_thread([&] { checksum = run(); }).join();
-    return checksum;
-  });
 }
 
 }  // namespace
@@ -125,9 +115,12 @@ Workloads thread_workloads() {
       {.name = "sleepers_100k", .main = on_virtual_thread<sleepers<100 * kThousand>>},
       {.name = "sleepers_1m", .main = on_virtual_thread<sleepers<kMillion>>},
       {.name = "parked_10k", .main = on_virtual_thread<parked<10 * kThousand>>},
+      {.name = "parked_10k", .main = on_virtual_thread<parked<10 * kThousand, true>>, .variant = "compact"},
       {.name = "parked_100k", .main = on_virtual_thread<parked<100 * kThousand>>},
       {.name = "parked_100k", .main = on_virtual_thread<parked<100 * kThousand, true>>, .variant = "compact"},
       {.name = "parked_1m", .main = on_virtual_thread<parked<kMillion>>},
+      {.name = "parked_1m", .main = on_virtual_thread<parked<kMillion, true>>, .variant = "compact"},
+      {.name = "parked_deep", .main = on_virtual_thread<parked<10 * kThousand, false, true>>},
   };
 }
 

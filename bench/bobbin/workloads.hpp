@@ -6,6 +6,7 @@
 namespace bench {
 
 Workloads thread_workloads();
+Workloads busy_workloads();
 Workloads http_workloads();
 Workloads pool_workloads();
 

@@ -2,11 +2,11 @@
 
 import statistics
 import time
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from typing import Protocol
 
-from .process import Command, launch
+from .process import Command, Process, launch
 
 Sample = dict[str, float]  # a value for each unit
 Samples = Generator[Sample, None, None]
@@ -83,16 +83,35 @@ class ParkedMemory:
     """What each thread that a run leaves asleep adds to a new process, page tables included."""
 
     threads: int
-    settle_seconds: float = 0.3
 
     def samples(self, command: Command, effort: Effort) -> Samples:
         while True:
             with launch(command) as process:
                 before = process.memory_bytes("VmRSS", "VmPTE")
                 process.run(self.threads)
-                time.sleep(self.settle_seconds)
+                self.settle(process)
                 added = process.memory_bytes("VmRSS", "VmPTE") - before
             yield {"bytes/thread": added / self.threads}
+
+    def settle(self, process: Process) -> None:
+        time.sleep(0.3)
+
+
+class SettledMemory(ParkedMemory):
+    """The same, once the runtime has stopped giving memory back."""
+
+    def settle(self, process: Process) -> None:
+        wait_while_falling(lambda: process.memory_bytes("VmRSS", "VmPTE"))
+
+
+def wait_while_falling(read: Callable[[], int], quiet_seconds: float = 2.5, most_seconds: float = 40) -> None:
+    """Returns when the reading has not fallen by a hundredth in `quiet_seconds`, or else after `most_seconds`."""
+    start = last_fall = time.monotonic()
+    level = read()
+    while time.monotonic() < min(last_fall + quiet_seconds, start + most_seconds):
+        time.sleep(0.1)
+        if (reading := read()) < 0.99 * level:
+            level, last_fall = reading, time.monotonic()
 
 
 @dataclass(frozen=True)

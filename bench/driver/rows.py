@@ -4,15 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .load import HttpLoad
-from .methods import Counted, IdleCpu, Method, ParkedMemory, PeakMemory, Timed
+from .methods import Counted, IdleCpu, Method, ParkedMemory, PeakMemory, SettledMemory, Timed
 from .programs import Entrant
 
 BOBBIN = Entrant("bobbin", "bobbin")
 BOBBIN_1 = Entrant("bobbin, 1 carrier", "bobbin", carriers=1)
 BOBBIN_COMPACT = Entrant("bobbin, compact", "bobbin", "compact")
+BOBBIN_MIGRATING = Entrant("bobbin, may_migrate", "bobbin", "may_migrate")
 BOBBIN_FIXED = Entrant("bobbin, fixed", "bobbin", "fixed")
 BOBBIN_STEALING = Entrant("bobbin, stealing", "bobbin", "stealing")
 GO = Entrant("Go", "go")
+GO_COLLECTED = Entrant("Go, after six collections", "go", "collected")
 JDK = Entrant("JDK", "jdk")
 JDK_FIXED = Entrant("JDK, fixed", "jdk", "fixed")
 JDK_STEALING = Entrant("JDK, stealing", "jdk", "stealing")
@@ -60,6 +62,12 @@ def client_stalls(workload: str, server: str) -> Row:
     return Row(workload, Counted("stalls in 4 calls"), WATCHED, [Goal(0, entrant=WATCHED[0])], server=server)
 
 
+def computed(steps: int) -> int:
+    """The checksum of a chain of that many multiplications."""
+    return pow(6_364_136_223_846_793_005, steps, 2**64) >> 32
+
+
+BUSY_SUM = 4 * computed(500 * 200_000)
 SKYNET_SUM = sum(range(10**6))
 ROUNDTRIP_SUM = sum(range(10**5))
 CHAIN_SUM = sum(i % 64 + 10 for i in range(10**6))
@@ -83,13 +91,18 @@ ROWS = (
     Row("mutex", Timed("ns/lock", 1e6, 10**6), THREADS, [Goal(1, [JDK])]),
     Row("skynet", Timed("ms", 1e6, SKYNET_SUM), THREADS, [Goal(0.25, [GO])]),
     Row("skynet", PeakMemory(SKYNET_SUM), CROWDS, [Goal(1, [GO])]),
+    Row("busy_yielding", Timed("ms", 1e6, BUSY_SUM), [BOBBIN, BOBBIN_MIGRATING, GO]),
+    Row("busy_sleeping", Timed("ms", 1e6, BUSY_SUM), [BOBBIN, BOBBIN_MIGRATING, GO]),
     Row("sleepers_10k", Timed("ms", 1e6, 10**4), THREADS, threads=10**4),
     Row("sleepers_100k", Timed("ms", 1e6, 10**5), THREADS, [Goal(1, THREAD_PEERS)], threads=10**5),
     Row("sleepers_1m", Timed("ms", 1e6, 10**6), CROWDS, [Goal(1, [GO])], threads=10**6),
     Row("parked_10k", ParkedMemory(10**4), CROWDS, threads=10**4),
+    Row("parked_10k", SettledMemory(10**4), [BOBBIN_COMPACT], threads=10**4),
     Row("parked_100k", ParkedMemory(10**5), CROWDS, [Goal(5300)], threads=10**5),
-    Row("parked_100k", ParkedMemory(10**5, settle_seconds=5), [BOBBIN_COMPACT], [Goal(1800, entrant=BOBBIN_COMPACT)]),
+    Row("parked_100k", SettledMemory(10**5), [BOBBIN_COMPACT], [Goal(1800, entrant=BOBBIN_COMPACT)], threads=10**5),
     Row("parked_1m", ParkedMemory(10**6), CROWDS, [Goal(5300)], threads=10**6),
+    Row("parked_1m", SettledMemory(10**6), [BOBBIN_COMPACT], [Goal(1800, entrant=BOBBIN_COMPACT)], threads=10**6),
+    Row("parked_deep", SettledMemory(10**4), [BOBBIN, GO, GO_COLLECTED]),
     Row("pool_throughput", Timed("ns/task", 1e6, 10**6), POOLS, [Goal(0.5, POOL_PEERS, pool) for pool in BOBBIN_POOLS]),
     Row("pool_roundtrip", Timed("µs", 1e8, ROUNDTRIP_SUM), POOLS,
         [Goal(0.2, POOL_PEERS, pool) for pool in BOBBIN_POOLS]),

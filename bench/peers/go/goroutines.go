@@ -2,6 +2,7 @@ package main
 
 import (
 	"runtime"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -98,6 +99,40 @@ func sleepers(count int) int {
 	return int(woken.Load())
 }
 
+// goDeep uses a KiB of the stack for each frame, and returns 1.
+//
+//go:noinline
+func goDeep(frames int) byte {
+	var frame [1024]byte
+	frame[frames] = 1
+	if frames > 1 {
+		frame[frames] = goDeep(frames - 1)
+	}
+	return frame[frames]
+}
+
+func parkedDeep() int {
+	const count = 10 * thousand
+	var started atomic.Int64
+	for range count {
+		go func() {
+			started.Add(int64(goDeep(32)))
+			time.Sleep(time.Hour)
+		}()
+	}
+	return awaitCount(&started, count)
+}
+
+// parkedDeepAndCollected shows where Go ends up. A collection halves a stack, and an idle program has one every two
+// minutes.
+func parkedDeepAndCollected() int {
+	started := parkedDeep()
+	for range 6 {
+		debug.FreeOSMemory()
+	}
+	return started
+}
+
 func parked(count int) int {
 	var started atomic.Int64
 	for range count {
@@ -106,6 +141,10 @@ func parked(count int) int {
 			time.Sleep(time.Hour)
 		}()
 	}
+	return awaitCount(&started, count)
+}
+
+func awaitCount(started *atomic.Int64, count int) int {
 	for started.Load() < int64(count) {
 		time.Sleep(10 * time.Millisecond)
 	}

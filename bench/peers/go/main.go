@@ -5,6 +5,8 @@ import (
 	"bufio"
 	"fmt"
 	"os"
+	"runtime"
+	"strings"
 	"time"
 )
 
@@ -30,6 +32,11 @@ var workloads = map[string]func(){
 	"parked_1m":     timed(func() int { return parked(million) }),
 	"http_0ms":      func() { serve(0) },
 	"http_50ms":     func() { serve(50 * time.Millisecond) },
+
+	"busy_yielding":         timed(func() int { return busy(runtime.Gosched) }),
+	"busy_sleeping":         timed(func() int { return busy(nap) }),
+	"parked_deep":           timed(parkedDeep),
+	"parked_deep collected": timed(parkedDeepAndCollected),
 }
 
 // timed makes a workload that answers each line of input with one run, on a new goroutine.
@@ -48,13 +55,14 @@ func timed(run func() int) func() {
 }
 
 func main() {
-	if len(os.Args) != 2 {
-		fmt.Fprintln(os.Stderr, "usage: go_bench WORKLOAD")
+	if len(os.Args) != 2 && len(os.Args) != 3 {
+		fmt.Fprintln(os.Stderr, "usage: go_bench WORKLOAD [VARIANT]")
 		os.Exit(exitUsage)
 	}
-	workload, found := workloads[os.Args[1]]
+	name := strings.Join(os.Args[1:], " ")
+	workload, found := workloads[name]
 	if !found {
-		fmt.Fprintln(os.Stderr, "go_bench: no workload", os.Args[1])
+		fmt.Fprintln(os.Stderr, "go_bench: no workload", name)
 		os.Exit(exitUnavailable)
 	}
 	workload()
