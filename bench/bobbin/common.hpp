@@ -30,6 +30,9 @@ void on_virtual_thread() {
   });
 }
 
+/// Two threads pass a number there and back. Returns how often they did.
+Checksum ping_pong(int round_trips);
+
 /// A chain of multiplications, which takes the same time in every language: about a nanosecond a step.
 class Computation {
  public:

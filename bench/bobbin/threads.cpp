@@ -34,20 +34,7 @@ Checksum yield() {
   return total;
 }
 
-Checksum ping_pong() {
-  bobbin::BlockingQueue<int> there(1);
-  bobbin::BlockingQueue<int> back(1);
-  auto partner = bobbin::start_virtual_thread([&] {
-    for (int i = 0; i < kMillion; ++i) back.put(there.take().value() + 1);
-  });
-  int ball = 0;
-  for (int i = 0; i < kMillion; ++i) {
-    there.put(ball);
-    ball = back.take().value();
-  }
-  partner.join();
-  return ball;
-}
+Checksum million_round_trips() { return ping_pong(kMillion); }
 
 Checksum mutex() {
   bobbin::Mutex lock;
@@ -104,11 +91,26 @@ Checksum parked() {
 
 }  // namespace
 
+Checksum ping_pong(int round_trips) {
+  bobbin::BlockingQueue<int> there(1);
+  bobbin::BlockingQueue<int> back(1);
+  auto partner = bobbin::start_virtual_thread([&, round_trips] {
+    for (int i = 0; i < round_trips; ++i) back.put(there.take().value() + 1);
+  });
+  int ball = 0;
+  for (int i = 0; i < round_trips; ++i) {
+    there.put(ball);
+    ball = back.take().value();
+  }
+  partner.join();
+  return ball;
+}
+
 Workloads thread_workloads() {
   return {
       {.name = "spawn_join", .main = on_virtual_thread<spawn_join>},
       {.name = "yield", .main = on_virtual_thread<yield>},
-      {.name = "ping_pong", .main = on_virtual_thread<ping_pong>},
+      {.name = "ping_pong", .main = on_virtual_thread<million_round_trips>},
       {.name = "mutex", .main = on_virtual_thread<mutex>},
       {.name = "skynet", .main = on_virtual_thread<skynet>},
       {.name = "sleepers_10k", .main = on_virtual_thread<sleepers<10 * kThousand>>},

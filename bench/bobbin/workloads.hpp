@@ -7,6 +7,9 @@ namespace bench {
 
 Workloads thread_workloads();
 Workloads busy_workloads();
+Workloads latency_workloads();
+Workloads growth_workloads();
+Workloads operation_workloads();
 Workloads http_workloads();
 Workloads pool_workloads();
 

@@ -1,13 +1,21 @@
 import argparse
 import signal
 import sys
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
+from pathlib import Path
 
-from . import report
-from .contest import Notes, build_programs, run_row
+from . import chart, report, results
+from .contest import Outcome, build_programs, run_row
+from .goals import verdicts
 from .methods import FULL, QUICK
 from .programs import OURS, PEERS
-from .rows import ROWS
+from .rows import GROUPS, ROWS, Row
+
+
+def rows_named(pattern: str) -> list[Row]:
+    return [row for group in GROUPS for row in group.rows
+            if pattern == group.name or fnmatchcase(row.workload, pattern)]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -16,20 +24,33 @@ def parse_arguments() -> argparse.Namespace:
         prog="scripts/bench",
         description="Runs bobbin and its peers turn about and prints Markdown tables. A crash, a wrong checksum or a "
         "socket error fails the run; a missed goal does not.",
-        epilog=f"Workloads: {', '.join(workloads)}.")
-    parser.add_argument("workloads", nargs="*", default=["*"], metavar="WORKLOAD",
-                        help="a name, or a pattern such as 'sleepers_*' (default: all)")
+        epilog=f"Groups: {', '.join(group.name for group in GROUPS)}. Workloads: {', '.join(workloads)}.")
+    parser.add_argument("workloads", nargs="*", metavar="WORKLOAD",
+                        help="a workload, a group, or a pattern such as 'sleepers_*' (default: all, unless --load)")
     parser.add_argument("--peers", default=",".join(PEERS), metavar="A,B",
                         help="the peers to run, or 'none' (default: %(default)s)")
     parser.add_argument("--quick", action="store_true", help="three samples after a short warm-up: a rough look")
-    arguments = parser.parse_args()
+    parser.add_argument("--save", type=Path, metavar="FILE", help="keep the results, after each row, for --load")
+    parser.add_argument("--load", type=Path, action="append", default=[], metavar="FILE",
+                        help="include saved results; may be repeated, and a later row replaces an earlier one")
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the rows that have a goal, as SVG")
+    arguments = parser.parse_intermixed_args()
 
     arguments.peers = set(arguments.peers.split(",")) - {"none"}
     for peer in arguments.peers - set(PEERS):
         parser.error(f"unknown peer {peer!r}: choose from {', '.join(PEERS)}")
     for pattern in arguments.workloads:
-        if not any(fnmatchcase(workload, pattern) for workload in workloads):
+        if not rows_named(pattern):
             parser.error(f"unknown workload {pattern!r}: choose from {', '.join(workloads)}")
+    for output in (arguments.save, arguments.chart):
+        if output and (output.is_dir() or not output.parent.is_dir()):
+            parser.error(f"cannot write {output}: it is a folder, or in none")
+    arguments.loaded = []
+    for path in arguments.load:
+        try:
+            arguments.loaded += results.load(path)
+        except (OSError, ValueError) as error:
+            parser.error(f"cannot load {path}: {error}")
     return arguments
 
 
@@ -39,15 +60,26 @@ def main() -> int:
     for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, lambda number, _: sys.exit(128 + number))
 
-    rows = [row for row in ROWS if any(fnmatchcase(row.workload, pattern) for pattern in arguments.workloads)]
-    wanted = {entrant.program for row in rows for entrant in row.entrants} & {*OURS, *arguments.peers}
-    notes = Notes()
-    programs = build_programs(wanted, notes)
-    outcomes = [run_row(row, programs, QUICK if arguments.quick else FULL, notes) for row in rows]
+    patterns = arguments.workloads or ([] if arguments.load else ["*"])
+    rows = [row for row in ROWS if any(row in rows_named(pattern) for pattern in patterns)]
+    builds = build_programs({entrant.program for row in rows for entrant in row.entrants} & {*OURS, *arguments.peers})
 
-    print(report.results_table(outcomes), report.threads_table(outcomes), report.carriers_table(outcomes),
-          *(f"- {line}\n" for line in notes.lines), sep="", end="")
-    return 1 if notes.failed else 0
+    outcomes: list[Outcome] = []
+
+    def keep(more: Iterable[Outcome]) -> None:
+        outcomes[:] = results.combine([*outcomes, *more])
+        if arguments.save:
+            results.save(outcomes, arguments.save)
+
+    if arguments.loaded:
+        keep(arguments.loaded)
+    for row in rows:
+        keep([run_row(row, builds, QUICK if arguments.quick else FULL)])
+
+    print(report.whole(outcomes), end="")
+    if arguments.chart:
+        arguments.chart.write_text(chart.draw(verdicts(outcomes)), encoding="utf-8")
+    return 1 if any(outcome.notes.failed for outcome in outcomes) else 0
 
 
 if __name__ == "__main__":

@@ -2,29 +2,15 @@
 
 import statistics
 import sys
-from collections.abc import Collection, Iterator
+import time
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 
-from .methods import Effort, Sample, Samples
+from .methods import FULL, Effort, Sample, Samples
 from .process import Failure, Unavailable
 from .programs import Entrant, build
 from .rows import Row
-
-
-@dataclass
-class Outcome:
-    row: Row
-    samples: dict[Entrant, list[Sample]]
-
-    def units(self) -> list[str]:
-        return next((list(samples[0]) for samples in self.samples.values()), [])
-
-    def values(self, entrant: Entrant, unit: str) -> list[float]:
-        return [sample[unit] for sample in self.samples[entrant]]
-
-    def median(self, entrant: Entrant, unit: str) -> float:
-        return statistics.median(self.values(entrant, unit))
 
 
 @dataclass
@@ -46,19 +32,43 @@ class Notes:
             self.failed = True
 
 
-def build_programs(programs: Collection[str], notes: Notes) -> set[str]:
-    """Returns those that were built. All building comes before any measuring."""
-    built = set()
-    for program in sorted(programs):
+@dataclass
+class Outcome:
+    row: Row
+    samples: dict[Entrant, list[Sample]]
+    notes: Notes = field(default_factory=Notes)
+    seconds: float = 0  # that it took to measure
+
+    def units(self) -> list[str]:
+        return next((list(samples[0]) for samples in self.samples.values()), [])
+
+    def values(self, entrant: Entrant, unit: str) -> list[float]:
+        return [sample[unit] for sample in self.samples[entrant]]
+
+    def median(self, entrant: Entrant, unit: str) -> float:
+        return statistics.median(self.values(entrant, unit))
+
+
+def build_programs(programs: Collection[str]) -> dict[str, Notes]:
+    """Returns why each could not be built, if it could not. All building comes before any measuring."""
+    builds = {program: Notes() for program in sorted(programs)}
+    for program, notes in builds.items():
         with notes.noting(program):
             build(program)
-            built.add(program)
-    return built
+    return builds
 
 
-def run_row(row: Row, programs: Collection[str], effort: Effort, notes: Notes) -> Outcome:
+def run_row(row: Row, builds: Mapping[str, Notes], effort: Effort) -> Outcome:
     print(f"Measuring {row.workload}", file=sys.stderr)
-    samples: dict[Entrant, list[Sample]] = {entrant: [] for entrant in row.entrants if entrant.program in programs}
+    start = time.monotonic()
+    notes = Notes([] if effort == FULL else ["Measured with `--quick`, in whole or in part"])
+    wanted = {entrant.program for entrant in row.entrants}
+    for program, build_notes in builds.items():
+        if program in wanted:
+            notes.lines += build_notes.lines
+            notes.failed |= build_notes.failed
+    built = {program for program, build_notes in builds.items() if not build_notes.lines}
+    samples: dict[Entrant, list[Sample]] = {entrant: [] for entrant in row.entrants if entrant.program in built}
     with ExitStack() as running:
         sources: dict[Entrant, Samples] = {
             entrant: running.enter_context(
@@ -70,4 +80,5 @@ def run_row(row: Row, programs: Collection[str], effort: Effort, notes: Notes) -
                 if len(taken) == turn:  # It has not dropped out.
                     with notes.noting(f"{entrant.name} in {row.workload}"):
                         taken.append(next(sources[entrant]))
-    return Outcome(row, {entrant: taken for entrant, taken in samples.items() if len(taken) == effort.samples})
+    complete = {entrant: taken for entrant, taken in samples.items() if len(taken) == effort.samples}
+    return Outcome(row, complete, notes, time.monotonic() - start)

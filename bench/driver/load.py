@@ -1,5 +1,6 @@
 """Measures a server on loopback under wrk."""
 
+import math
 import re
 import resource
 import socket
@@ -45,13 +46,15 @@ def check_reply(port: int) -> None:
 @dataclass(frozen=True)
 class HttpLoad:
     connections: int
+    seconds: int  # long enough that connecting hardly counts
 
     def samples(self, command: Command, effort: Effort) -> Samples:
         self._raise_descriptor_limit()
+        seconds = max(1, round(self.seconds * effort.load_share))
         with launch(command) as server:
-            self._drive(server, effort)  # The warm-up.
+            self._drive(server, math.ceil(seconds if command.has_jit else seconds / 3))  # The warm-up.
             while True:
-                yield self._drive(server, effort)
+                yield self._drive(server, seconds)
 
     def _raise_descriptor_limit(self) -> None:
         _, limit = resource.getrlimit(resource.RLIMIT_NOFILE)
@@ -59,14 +62,14 @@ class HttpLoad:
             raise Unavailable(f"`ulimit -Hn` is {limit}, too low for {self.connections} connections")
         resource.setrlimit(resource.RLIMIT_NOFILE, (limit, limit))
 
-    def _drive(self, server: Process, effort: Effort) -> Sample:
+    def _drive(self, server: Process, seconds: int) -> Sample:
         port = int(server.greeting[1])
-        wrk = ["wrk", "-t1", f"-c{self.connections}", f"-d{effort.load_seconds}s", "--timeout", "10s", "--latency"]
+        wrk = ["wrk", "-t1", f"-c{self.connections}", f"-d{seconds}s", "--timeout", "10s", "--latency"]
         with server.turn():
             check_reply(port)
             before = server.cpu_seconds()
             output = subprocess.run([*wrk, f"http://127.0.0.1:{port}/"],
                                     stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False).stdout
             used = server.cpu_seconds() - before
-            time.sleep(effort.load_seconds / 5)  # It closes these connections now, not in its next turn.
+            time.sleep(0.1 + self.connections / 10_000)  # It closes these connections now, not in its next turn.
         return parse_wrk(output, used)

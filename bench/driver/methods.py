@@ -15,14 +15,18 @@ Samples = Generator[Sample, None, None]
 @dataclass(frozen=True)
 class Effort:
     samples: int
-    warm_up_runs: int
-    warm_up_seconds: float  # long enough for the JDK to compile its hot code
+    warm_up_seconds: float
+    jit_warm_up_runs: int
+    jit_warm_up_seconds: float  # long enough for the JDK to compile its hot code
     turn_seconds: float
-    load_seconds: int
+    idle_seconds: float
+    load_share: float  # of the time for which a row asks to run wrk
 
 
-FULL = Effort(samples=5, warm_up_runs=2, warm_up_seconds=3, turn_seconds=0.3, load_seconds=5)
-QUICK = Effort(samples=3, warm_up_runs=1, warm_up_seconds=0.5, turn_seconds=0, load_seconds=2)
+FULL = Effort(samples=5, warm_up_seconds=0.5, jit_warm_up_runs=2, jit_warm_up_seconds=3, turn_seconds=0.3,
+              idle_seconds=2, load_share=1)
+QUICK = Effort(samples=3, warm_up_seconds=0.1, jit_warm_up_runs=1, jit_warm_up_seconds=0.5, turn_seconds=0,
+               idle_seconds=1, load_share=0.4)
 
 
 class Method(Protocol):
@@ -47,7 +51,10 @@ class Timed:
             return times
 
         with launch(command) as process:
-            repeat(effort.warm_up_runs, effort.warm_up_seconds)
+            if command.has_jit:
+                repeat(effort.jit_warm_up_runs, effort.jit_warm_up_seconds)
+            else:
+                repeat(1, effort.warm_up_seconds)
             while True:
                 yield {self.unit: statistics.median(repeat(1, effort.turn_seconds)) / self.divisor}
 
@@ -61,7 +68,8 @@ class Counted:
     def samples(self, command: Command, effort: Effort) -> Samples:
         with launch(command) as process:
             while True:
-                yield {self.unit: process.run_unchecked()[1]}
+                process.ask()
+                yield {self.unit: process.answer(None).checksum}
 
 
 @dataclass(frozen=True)
@@ -115,6 +123,28 @@ def wait_while_falling(read: Callable[[], int], quiet_seconds: float = 2.5, most
 
 
 @dataclass(frozen=True)
+class Pending:
+    """What it costs to make many of something, hold them all at once, and see them to their end.
+
+    Each sample has a new process, so that every size pays for the memory that it touches.
+    """
+
+    thing: str
+    rehearsal: int = 100  # enough to start the runtime's threads and load its code
+
+    def samples(self, command: Command, effort: Effort) -> Samples:
+        while True:
+            with launch(command) as process:
+                process.run(self.rehearsal, size=self.rehearsal)
+                process.run(self.rehearsal)
+                before = process.memory_bytes("VmRSS", "VmPTE")
+                nanoseconds = process.run(command.size, size=command.size)
+                added = process.memory_bytes("VmRSS", "VmPTE") - before
+                nanoseconds += process.run(command.size)
+            yield {f"ns/{self.thing}": nanoseconds / command.size, f"bytes/{self.thing}": added / command.size}
+
+
+@dataclass(frozen=True)
 class IdleCpu:
     """The share of a core that a process goes on using after a run."""
 
@@ -125,6 +155,6 @@ class IdleCpu:
             with launch(command) as process:
                 process.run(self.checksum)
                 before = process.cpu_seconds()
-                time.sleep(effort.load_seconds)
+                time.sleep(effort.idle_seconds)
                 used = process.cpu_seconds() - before
-            yield {"idle CPU %": 100 * used / effort.load_seconds}
+            yield {"idle CPU %": 100 * used / effort.idle_seconds}

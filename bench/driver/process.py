@@ -2,15 +2,19 @@
 
     PROGRAM WORKLOAD [VARIANT]
 
-The program sets up and prints "ready", or "ready PORT" if it is a server. It answers each line of input with one run,
-printed as "NANOSECONDS CHECKSUM". It exits with EX_UNAVAILABLE if it has no such workload. Warming up, statistics and
-the reading of memory and CPU time are the driver's, so that they are the same for everyone.
+The program sets up and prints "ready", or "ready PORT" if it is a server. Each line of input is a size, which only some
+workloads heed. The program answers it with one run, printed as "NANOSECONDS CHECKSUM [FIGURE...]". It exits with
+EX_UNAVAILABLE if it has no such workload. Warming up, statistics and the reading of memory and CPU time are the
+driver's, so that they are the same for everyone.
 """
 
+import ctypes
 import os
 import select
 import signal
 import subprocess
+import textwrap
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -31,6 +35,15 @@ class Unavailable(Exception):
 class Command:
     words: list[str]
     environment: dict[str, str] = field(default_factory=dict)
+    size: int = 0  # for a method whose entrants differ in that
+    has_jit: bool = False
+
+
+@dataclass(frozen=True)
+class Answer:
+    nanoseconds: int
+    checksum: int
+    figures: list[int]
 
 
 class Process:
@@ -40,22 +53,24 @@ class Process:
         if self.greeting[:1] != ["ready"]:
             raise Failure(f"greeted with {self.greeting}")
 
-    def run(self, expected_checksum: int) -> int:
+    def run(self, expected_checksum: int, size: int = 0) -> int:
         """Asks for one run and returns its nanoseconds."""
-        nanoseconds, checksum = self.run_unchecked()
-        if checksum != expected_checksum:
-            raise Failure(f"answered {checksum}, where the checksum is {expected_checksum}")
-        return nanoseconds
+        self.ask(size)
+        return self.answer(expected_checksum).nanoseconds
 
-    def run_unchecked(self) -> tuple[int, int]:
-        """Asks for one run and returns its nanoseconds and its checksum."""
+    def ask(self, size: int = 0) -> None:
         assert self._child.stdin
         with suppress(BrokenPipeError):  # The read says how it ended.
-            self._child.stdin.write(b"run\n")
-        answer = self._read_line()
-        if len(answer) != 2 or not all(word.isdecimal() for word in answer):
-            raise Failure(f"answered {answer}")
-        return int(answer[0]), int(answer[1])
+            os.write(self._child.stdin.fileno(), b"%d\n" % size)
+
+    def answer(self, expected_checksum: int | None) -> Answer:
+        words = self._read_line()
+        if len(words) < 2 or not all(word.isdecimal() for word in words):
+            raise Failure(f"answered {textwrap.shorten(' '.join(words), 80)!r}")
+        nanoseconds, checksum, *figures = map(int, words)
+        if expected_checksum not in (checksum, None):
+            raise Failure(f"answered {checksum}, where the checksum is {expected_checksum}")
+        return Answer(nanoseconds, checksum, figures)
 
     def memory_bytes(self, *fields: str) -> int:
         """The sum of these fields of /proc/PID/status."""
@@ -66,9 +81,11 @@ class Process:
         return sum(kibibytes) * 1024
 
     def cpu_seconds(self) -> float:
-        after_name = Path(f"/proc/{self._child.pid}/stat").read_text().rpartition(")")[2].split()
-        user, system = after_name[11:13]
-        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+        """User and system time, of all its threads."""
+        clock = ctypes.c_int()
+        if ctypes.CDLL(None).clock_getcpuclockid(self._child.pid, ctypes.byref(clock)) != 0:
+            raise Failure("ended before its CPU time was read")
+        return time.clock_gettime(clock.value)
 
     @contextmanager
     def turn(self) -> Iterator[None]:
@@ -91,7 +108,7 @@ class Process:
 
 @contextmanager
 def launch(command: Command) -> Iterator[Process]:
-    with subprocess.Popen(command.words, env=os.environ | command.environment, bufsize=0,
+    with subprocess.Popen(command.words, env=os.environ | command.environment,
                           stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
         try:
             yield Process(child)

@@ -24,6 +24,7 @@ class Entrant:
     program: str
     variant: str = ""
     carriers: int = 2
+    size: int = 0
 
     def command(self, workload: str, server: str | None = None) -> Command:
         words = [*build(self.program)]
@@ -33,7 +34,8 @@ class Entrant:
         words += [workload, self.variant] if self.variant else [workload]
         if server:
             words = ["scripts/with-server", server, *words]
-        return Command(words, {"BOBBIN_CARRIERS": str(self.carriers), "GOMAXPROCS": str(self.carriers)})
+        return Command(words, {"BOBBIN_CARRIERS": str(self.carriers), "GOMAXPROCS": str(self.carriers)},
+                       size=self.size, has_jit=self.program == "jdk")
 
 
 @dataclass(frozen=True)

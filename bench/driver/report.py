@@ -3,64 +3,78 @@
 from collections.abc import Iterator, Sequence
 
 from .contest import Outcome
-from .programs import OURS
-from .rows import BOBBIN, BOBBIN_1, GO, Goal
+from .goals import Verdict, verdicts
+from .programs import OURS, Entrant
+from .rows import BOBBIN, BOBBIN_1, GO, GROUPS, Group
 
 
 def number(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.1f}" if value >= 10 else f"{value:.2f}"
 
 
-def figure(values: Sequence[float], median: float) -> str:
+def figure(outcome: Outcome, entrant: Entrant, unit: str) -> str:
     """The median, and half the range as a share of it."""
+    values, median = outcome.values(entrant, unit), outcome.median(entrant, unit)
     return f"{number(median)} ±{(max(values) - min(values)) / 2 / median:.0%}" if median else number(median)
 
 
-def table(title: str, header: Sequence[str], lines: Sequence[Sequence[str]]) -> str:
-    if not lines:
-        return ""
+def table(header: Sequence[str], lines: Sequence[Sequence[str]]) -> str:
     cells = [header, ["---"] * len(header), *lines]
-    return f"### {title}\n\n" + "".join(f"| {' | '.join(line)} |\n" for line in cells) + "\n"
+    return "".join(f"| {' | '.join(line)} |\n" for line in cells) + "\n" if lines else ""
 
 
-def judge(outcome: Outcome, goal: Goal, unit: str) -> list[str]:
-    """The cells for the goal, the ratio, and whether the goal is met."""
-    value = outcome.median(goal.entrant, unit)
-    if not goal.peers:
-        return [f"≤ {goal.bound:,}", "", "yes" if value <= goal.bound else "no"]
-
-    wanted = f"≤ {goal.bound} × {goal.peers[0].name if len(goal.peers) == 1 else 'best'}"
-    present = [peer for peer in goal.peers if peer in outcome.samples]
-    if not present:
-        return [wanted, "", "unknown"]
-    best = min(present, key=lambda peer: outcome.median(peer, unit))
-    ratio = value / outcome.median(best, unit)
-    # A peer that did not run might have been the best: it can undo a yes, but not a no.
-    met = "no" if ratio > goal.bound else "yes" if len(present) == len(goal.peers) else "yes, of those run"
-    return [wanted, f"{ratio:.2f} × {best.name}", met]
+def section(title: str, *tables: str) -> str:
+    return f"## {title}\n\n{''.join(tables)}" if any(tables) else ""
 
 
-def result_lines(outcome: Outcome) -> Iterator[list[str]]:
+def line_name(outcome: Outcome, entrant: Entrant) -> str:
+    return f"`{outcome.row.workload}`{entrant.name.removeprefix('bobbin')}"
+
+
+def lines_beside_peers(outcome: Outcome) -> Iterator[list[str]]:
     """A line for each unit and each of bobbin's entrants, with the peers' figures on the first."""
     ours = [entrant for entrant in outcome.samples if entrant.program in OURS]
     for unit in outcome.units():
-        figures = {each: figure(outcome.values(each, unit), outcome.median(each, unit)) for each in outcome.samples}
-        peers = "; ".join(f"{peer.name} {text}" for peer, text in figures.items() if peer not in ours)
-        goals = {goal.entrant: goal for goal in outcome.row.goals if (goal.unit or outcome.units()[0]) == unit}
+        peers = "; ".join(f"{peer.name} {figure(outcome, peer, unit)}" for peer in outcome.samples if peer not in ours)
         if not ours:
-            yield [f"`{outcome.row.workload}`", unit, "", peers, "", "", "", ""]
+            yield [f"`{outcome.row.workload}`", unit, "", peers]
         for entrant in ours:
-            name = f"`{outcome.row.workload}`{entrant.name.removeprefix('bobbin')}"
-            go = outcome.median(GO, unit) if GO in outcome.samples and entrant == BOBBIN else 0
-            against_go = f"{outcome.median(entrant, unit) / go:.2f}" if go else ""
-            verdict = judge(outcome, goals[entrant], unit) if entrant in goals else ["", "", ""]
-            yield [name, unit, figures[entrant], peers if entrant == ours[0] else "", against_go, *verdict]
+            yield [line_name(outcome, entrant), unit, figure(outcome, entrant, unit), peers]
+            peers = ""
 
 
-def results_table(outcomes: Sequence[Outcome]) -> str:
-    return table("Medians, ± half the range",
-                 ["Workload", "Unit", "bobbin", "Peers", "× Go", "Goal", "Ratio", "Met"],
-                 [line for outcome in outcomes for line in result_lines(outcome)])
+def tables_by_entrant(outcomes: Sequence[Outcome]) -> Iterator[str]:
+    """A column for each entrant, and so a table for each set of entrants."""
+    tables: dict[tuple[Entrant, ...], list[list[str]]] = {}
+    for outcome in outcomes:
+        entrants = tuple(outcome.row.entrants)
+        for unit in outcome.units():
+            cells = [figure(outcome, entrant, unit) if entrant in outcome.samples else "" for entrant in entrants]
+            tables.setdefault(entrants, []).append([f"`{outcome.row.workload}`", unit, *cells])
+    for entrants, lines in tables.items():
+        yield table(["Workload", "Unit", *(entrant.name.removeprefix("bobbin, ") for entrant in entrants)], lines)
+
+
+def group_section(group: Group, outcomes: Sequence[Outcome]) -> str:
+    own = [outcome for outcome in outcomes if outcome.row in group.rows]
+    if group.has_column_per_entrant:
+        return section(group.title, *tables_by_entrant(own))
+    lines = [line for outcome in own for line in lines_beside_peers(outcome)]
+    return section(group.title, table(["Workload", "Unit", "bobbin", "Peers"], lines))
+
+
+def goal_line(verdict: Verdict) -> list[str]:
+    goal, best = verdict.goal, verdict.best_peer
+    wanted = f"≤ {goal.bound:,}"
+    if goal.peers:
+        wanted += f" × {goal.peers[0].name if len(goal.peers) == 1 else 'best'}"
+    measured = f"{verdict.ratio_to(best):.2f} × {best.name}" if best else "" if goal.peers else number(verdict.value)
+    against_go = f"{verdict.ratio_to(GO):.2f}" if GO in verdict.outcome.samples else ""
+    return [line_name(verdict.outcome, goal.entrant), verdict.unit, wanted, measured, verdict.met, against_go]
+
+
+def goals_table(outcomes: Sequence[Outcome]) -> str:
+    return table(["Workload", "Unit", "Goal", "Measured", "Met", "× Go"], [*map(goal_line, verdicts(outcomes))])
 
 
 def threads_table(outcomes: Sequence[Outcome]) -> str:
@@ -72,8 +86,7 @@ def threads_table(outcomes: Sequence[Outcome]) -> str:
                 unit = outcome.units()[0]
                 key = (f"`{outcome.row.workload.rpartition('_')[0]}`", unit, entrant.name)
                 series.setdefault(key, {})[outcome.row.threads] = number(outcome.median(entrant, unit))
-    return table("Growth with the number of threads",
-                 ["Workload", "Unit", "Runtime", *(f"{size:,}" for size in sizes)],
+    return table(["Workload", "Unit", "Runtime", *(f"{size:,}" for size in sizes)],
                  [[*key, *(cells.get(size, "") for size in sizes)] for key, cells in series.items() if len(cells) > 1])
 
 
@@ -84,4 +97,21 @@ def carriers_table(outcomes: Sequence[Outcome]) -> str:
             unit = outcome.units()[0]
             one, two = outcome.median(BOBBIN_1, unit), outcome.median(BOBBIN, unit)
             lines.append([f"`{outcome.row.workload}`", unit, number(one), number(two), f"{one / two:.2f}"])
-    return table("Growth with the number of carriers", ["Workload", "Unit", "One", "Two", "Speed-up"], lines)
+    return table(["Workload", "Unit", "One", "Two", "Speed-up"], lines)
+
+
+def durations_table(outcomes: Sequence[Outcome]) -> str:
+    seconds = {group.name: sum(each.seconds for each in outcomes if each.row in group.rows) for group in GROUPS}
+    return table(["Group", "Seconds"], [[f"`{name}`", f"{spent:.0f}"] for name, spent in seconds.items() if spent])
+
+
+def whole(outcomes: Sequence[Outcome]) -> str:
+    notes = dict.fromkeys(line for outcome in outcomes for line in outcome.notes.lines)
+    return "".join([
+        *(group_section(group, outcomes) for group in GROUPS),
+        section("Goals", goals_table(outcomes)),
+        section("By the number of threads", threads_table(outcomes)),
+        section("By the number of carriers", carriers_table(outcomes)),
+        section("Time taken to measure", durations_table(outcomes)),
+        *(f"- {line}\n" for line in notes),
+    ])

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from .instructions import Instructions
+from .latency import Lateness
 from .load import HttpLoad
-from .methods import Counted, IdleCpu, Method, ParkedMemory, PeakMemory, SettledMemory, Timed
+from .methods import Counted, IdleCpu, Method, ParkedMemory, PeakMemory, Pending, SettledMemory, Timed
 from .programs import Entrant
 
 BOBBIN = Entrant("bobbin", "bobbin")
@@ -27,6 +29,8 @@ HOOKED = (Entrant("bobbin, virtual thread", "hooked", "virtual"), Entrant("bobbi
           Entrant("bobbin, plain thread", "hooked", "thread"))
 CLIENTS = (Entrant("bobbin, new connections", "hooked", "new"), Entrant("bobbin, kept connections", "hooked", "kept"))
 WATCHED = (Entrant("bobbin", "hooked", "stalls"), Entrant("without the hooks", "glibc", "stalls"))
+SIZES = tuple(Entrant(f"bobbin, {size:,}", "bobbin", size=size) for size in (10**4, 10**5, 10**6))
+WORKERS = tuple(Entrant(f"bobbin, {count} workers", "bobbin", carriers=count) for count in (2, 8, 64))
 
 
 @dataclass(frozen=True)
@@ -48,14 +52,29 @@ class Row:
     threads: int | None = None  # set in the rows of a series that differ only in this
     server: str | None = None  # what scripts/with-server starts for each entrant
 
+    @property
+    def key(self) -> str:
+        """Its name in saved results."""
+        return f"{self.workload} {type(self.method).__name__}"
+
+
+@dataclass(frozen=True)
+class Group:
+    """The rows of one section of the report."""
+
+    name: str
+    title: str
+    rows: Sequence[Row]
+    has_column_per_entrant: bool = False
+
 
 def ready_call(workload: str, unit: str, calls: int) -> Row:
     return Row(workload, Timed(unit, calls, calls), [*HOOKED, GLIBC], [Goal(1.15, [GLIBC], each) for each in HOOKED])
 
 
 def client_batch(workload: str, server: str, calls: int) -> Row:
-    return Row(workload, Timed("ms", 1e6, calls), CLIENTS, [Goal(1000, entrant=each) for each in CLIENTS],
-               server=server)
+    return Row(workload, Timed(f"ms for {calls:,} calls", 1e6, calls), CLIENTS,
+               [Goal(1000, entrant=each) for each in CLIENTS], server=server)
 
 
 def client_stalls(workload: str, server: str) -> Row:
@@ -82,9 +101,11 @@ POOL_PEERS = (JDK_FIXED, JDK_STEALING, TBB, ASIO)
 BOBBIN_POOLS = (BOBBIN_FIXED, BOBBIN_STEALING)
 POOLS = (*BOBBIN_POOLS, *POOL_PEERS)
 
-ROWS = (
-    Row("http_0ms", HttpLoad(256), SERVERS, [Goal(0.8, [GO])]),
-    Row("http_50ms", HttpLoad(10_000), SERVERS, [Goal(0.7, [GO]), Goal(1, [GO], unit="p99 ms")]),
+HTTP_ROWS = (
+    Row("http_0ms", HttpLoad(256, seconds=3), SERVERS, [Goal(0.8, [GO])]),
+    Row("http_50ms", HttpLoad(10_000, seconds=5), SERVERS, [Goal(0.7, [GO]), Goal(1, [GO], unit="p99 ms")]),
+)
+THREAD_ROWS = (
     Row("spawn_join", Timed("ns/thread", 1e6, 10**6), THREADS, [Goal(0.5, THREAD_PEERS)]),
     Row("yield", Timed("ns/yield", 1e7, 10**7), THREADS, [Goal(0.5, THREAD_PEERS)]),
     Row("ping_pong", Timed("ns/round trip", 1e6, 10**6), THREADS, [Goal(1, [GO]), Goal(0.4, [FIBER_1], BOBBIN_1)]),
@@ -103,12 +124,32 @@ ROWS = (
     Row("parked_1m", ParkedMemory(10**6), CROWDS, [Goal(5300)], threads=10**6),
     Row("parked_1m", SettledMemory(10**6), [BOBBIN_COMPACT], [Goal(1800, entrant=BOBBIN_COMPACT)], threads=10**6),
     Row("parked_deep", SettledMemory(10**4), [BOBBIN, GO, GO_COLLECTED]),
+)
+LATENCY_ROWS = (
+    Row("latency", Lateness(4 * computed(400 * 500_000), sleeps=10**5, seconds=2), [BOBBIN, BOBBIN_MIGRATING, GO]),
+)
+EXECUTOR_ROWS = (
     Row("pool_throughput", Timed("ns/task", 1e6, 10**6), POOLS, [Goal(0.5, POOL_PEERS, pool) for pool in BOBBIN_POOLS]),
     Row("pool_roundtrip", Timed("µs", 1e8, ROUNDTRIP_SUM), POOLS,
         [Goal(0.2, POOL_PEERS, pool) for pool in BOBBIN_POOLS]),
     Row("pool_roundtrip", IdleCpu(ROUNDTRIP_SUM), BOBBIN_POOLS, [Goal(1, entrant=pool) for pool in BOBBIN_POOLS]),
     Row("fork_join", Timed("ms", 1e6, FIBONACCI_35), [BOBBIN, JDK, TBB], [Goal(0.6, [JDK])]),
     Row("future_chain", Timed("ns/stage", 1e7, CHAIN_SUM), [BOBBIN, JDK], [Goal(0.75, [JDK])]),
+)
+GROWTH_ROWS = tuple(Row(f"pending_{thing}s", Pending(thing), SIZES) for thing in ("thread", "timer", "task", "stage"))
+INSTRUCTION_ROWS = (
+    Row("count_spawn_join", Instructions("thread", 2000), WORKERS),
+    Row("count_yield", Instructions("yield", 20_000), WORKERS),
+    Row("count_ping_pong", Instructions("round trip", 2000), WORKERS),
+    Row("count_mutex", Instructions("lock", 100_000), WORKERS),
+    Row("count_mutex_contended", Instructions("lock", 2000), WORKERS),
+    Row("count_sleep", Instructions("sleep", 3000), WORKERS),
+    Row("count_fixed_pool", Instructions("task", 2000), WORKERS),
+    Row("count_stealing_pool", Instructions("task", 2000), WORKERS),
+    Row("count_fork_join", Instructions("fork", 50_000), WORKERS),
+    Row("count_per_task", Instructions("task", 1000), WORKERS),
+)
+HOOK_ROWS = (
     ready_call("hooked_mutex", "ns/lock", 10**7),
     ready_call("hooked_read_socket", "ns/read", 200_000),
     ready_call("hooked_read_pipe", "ns/read", 200_000),
@@ -121,3 +162,14 @@ ROWS = (
     client_stalls("libpq", "postgres"),
     client_batch("libpq_tls", "postgres", 90),
 )
+
+GROUPS = (
+    Group("http", "HTTP", HTTP_ROWS),
+    Group("threads", "Virtual threads", THREAD_ROWS),
+    Group("latency", "Tail latency", LATENCY_ROWS, has_column_per_entrant=True),
+    Group("executors", "Executors and futures", EXECUTOR_ROWS),
+    Group("growth", "Growth", GROWTH_ROWS, has_column_per_entrant=True),
+    Group("instructions", "Instructions per operation", INSTRUCTION_ROWS, has_column_per_entrant=True),
+    Group("hooks", "The hooks", HOOK_ROWS, has_column_per_entrant=True),
+)
+ROWS = tuple(row for group in GROUPS for row in group.rows)

@@ -2,6 +2,7 @@
 
 #include <sysexits.h>
 
+#include <charconv>
 #include <chrono>
 #include <cstdlib>
 #include <iostream>
@@ -9,14 +10,29 @@
 #include <string>
 
 namespace bench {
+namespace {
+
+// The driver has callgrind close a count on entry to this function.
+[[gnu::noinline]] void print_answer(std::chrono::nanoseconds elapsed, const Answer& answer) {
+  std::cout << elapsed.count() << ' ' << answer.checksum;
+  for (const std::int64_t figure : answer.figures) std::cout << ' ' << figure;
+  std::cout << '\n' << std::flush;
+}
+
+}  // namespace
 
 void answer_runs(const std::function<Checksum()>& run) {
-  std::cout << "ready\n" << std::flush;
+  answer_requests([&](int) { return Answer{run()}; });
+}
+
+void answer_requests(const std::function<Answer(int size)>& run, int port) {
+  std::cout << "ready" << (port != 0 ? ' ' + std::to_string(port) : "") << '\n' << std::flush;
   for (std::string request; std::getline(std::cin, request);) {
+    int size = 0;
+    std::from_chars(request.data(), request.data() + request.size(), size);
     const auto start = std::chrono::steady_clock::now();
-    const Checksum checksum = run();
-    const std::chrono::nanoseconds elapsed = std::chrono::steady_clock::now() - start;
-    std::cout << elapsed.count() << ' ' << checksum << '\n' << std::flush;
+    const Answer answer = run(size);
+    print_answer(std::chrono::steady_clock::now() - start, answer);
   }
   std::_Exit(EXIT_SUCCESS);
 }

@@ -24,6 +24,14 @@ using Workloads = std::vector<Workload>;
 /// when the driver hangs up, so that sleeping threads and idle workers need no teardown.
 [[noreturn]] void answer_runs(const std::function<Checksum()>& run);
 
+struct Answer {
+  Checksum checksum = 0;
+  std::vector<std::int64_t> figures{};  // what only the program can measure
+};
+
+/// answer_runs() in full: `run` is given the size that the request names, and a server says on which port it listens.
+[[noreturn]] void answer_requests(const std::function<Answer(int size)>& run, int port = 0);
+
 /// The whole of main(): runs the workload that the command line names, from whichever table has it.
 int run_named_workload(int argc, char** argv, const std::vector<Workloads>& tables);
 

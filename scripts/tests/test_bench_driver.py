@@ -1,14 +1,23 @@
+import socket
 import sys
+import tempfile
+import threading
 import unittest
 from contextlib import closing
+from pathlib import Path
+from unittest import mock
+from xml.etree import ElementTree
 
-from driver import report
-from driver.contest import Outcome
+from driver import chart, report, results
+from driver.contest import Notes, Outcome, run_row
+from driver.goals import Verdict, verdicts
+from driver.instructions import Instructions, read_total
+from driver.latency import TIME, percentiles, ping
 from driver.load import parse_wrk
-from driver.methods import QUICK, Sample, Timed
+from driver.methods import FULL, QUICK, Method, Pending, Sample, Timed, wait_while_falling
 from driver.process import Command, Failure, Unavailable
 from driver.programs import Entrant
-from driver.rows import BOBBIN, GO, JDK, Goal, Row
+from driver.rows import BOBBIN, GO, JDK, ROWS, SIZES, Goal, Row
 
 TIMED = Timed("ms", 1e6, checksum=7)
 WRK_OUTPUT = """\
@@ -20,14 +29,21 @@ WRK_OUTPUT = """\
 """
 
 
-def first_sample(program: str) -> Sample:
-    with closing(TIMED.samples(Command([sys.executable, "-u", "-c", program]), QUICK)) as samples:
+def first_sample(program: str, method: Method = TIMED, size: int = 0) -> Sample:
+    with closing(method.samples(Command([sys.executable, "-u", "-c", program], size=size), QUICK)) as samples:
         return next(samples)
 
 
+def outcome_of(row: Row, values: dict[Entrant, float]) -> Outcome:
+    return Outcome(row, {each: [{"ms": value}] for each, value in values.items()})
+
+
+def row_named(workload: str) -> Row:
+    return next(row for row in ROWS if row.workload == workload)
+
+
 def verdict(goal: Goal, values: dict[Entrant, float]) -> list[str]:
-    outcome = Outcome(Row("work", TIMED, list(values)), {each: [{"ms": value}] for each, value in values.items()})
-    return report.judge(outcome, goal, "ms")[1:]
+    return report.goal_line(Verdict(outcome_of(Row("work", TIMED, list(values)), values), goal))[3:5]
 
 
 class ProgramTest(unittest.TestCase):
@@ -45,6 +61,89 @@ class ProgramTest(unittest.TestCase):
     def test_a_missing_workload_is_no_failure(self) -> None:
         with self.assertRaises(Unavailable):
             first_sample("import os\nraise SystemExit(os.EX_UNAVAILABLE)")
+
+    def test_a_failed_build_fails_the_rows_that_need_it(self) -> None:
+        builds = {"bobbin": Notes(["FAILED: bobbin does not build"], failed=True)}
+        with mock.patch("sys.stderr"):
+            outcome = run_row(row_named("yield"), builds, FULL)
+        self.assertEqual((outcome.samples, outcome.notes), ({}, builds["bobbin"]))
+
+
+class SettlingTest(unittest.TestCase):
+    def seconds_waited(self, falls_from: float, falls_until: float) -> float:
+        """For a reading that falls by a fifth each second between those times."""
+        clock = [0.0]
+        with mock.patch("time.monotonic", lambda: clock[-1]), \
+                mock.patch("time.sleep", lambda seconds: clock.append(clock[-1] + seconds)):
+            wait_while_falling(lambda: int(1e12 * 0.8 ** min(max(clock[-1], falls_from), falls_until)),
+                               quiet_seconds=2, most_seconds=30)
+        return clock[-1]
+
+    def test_it_outlasts_a_fall_that_starts_late(self) -> None:
+        self.assertAlmostEqual(self.seconds_waited(1.5, 10), 12, delta=0.25)
+
+    def test_it_is_bounded(self) -> None:
+        self.assertAlmostEqual(self.seconds_waited(0, 1000), 30, delta=0.25)
+
+
+class PendingTest(unittest.TestCase):
+    PROGRAM = """
+print('ready')
+while size := int(input()):
+    held = b'x' * (size * 1000)
+    print(size * 30, size)
+    input()
+    del held
+    print(size * 12, size - {lost})
+"""
+
+    def test_time_is_of_both_halves_and_memory_is_read_between_them(self) -> None:
+        sample = first_sample(self.PROGRAM.format(lost=0), Pending("task"), size=20_000)
+        self.assertEqual(sample["ns/task"], 42)
+        self.assertAlmostEqual(sample["bytes/task"], 1000, delta=200)
+
+    def test_one_that_does_not_end_fails(self) -> None:
+        with self.assertRaisesRegex(Failure, "checksum"):
+            first_sample(self.PROGRAM.format(lost=1), Pending("task"), size=1000)
+
+
+class LatencyTest(unittest.TestCase):
+    def test_percentiles_are_by_rank(self) -> None:
+        self.assertEqual(percentiles("timer", range(2_000_000, 0, -1000)),
+                         {"timer p50 µs": 1000, "timer p99 µs": 1980, "timer p99.9 µs": 1998})
+
+    def test_no_ping_waits_for_an_answer(self) -> None:
+        def answer_after_the_last() -> None:
+            server.recv(3 * TIME.size, socket.MSG_WAITALL)
+            server.sendall(b"".join(map(TIME.pack, (7, 8, 9))))
+
+        client, server = socket.socketpair()
+        with client, server:
+            client.settimeout(60)
+            threading.Thread(target=answer_after_the_last, daemon=True).start()
+            self.assertEqual(ping([client], rounds=3, seconds=0), [7, 8, 9])
+
+
+class InstructionsTest(unittest.TestCase):
+    PROGRAM = "print('ready')\nwhile size := input(): print(0, size)"
+
+    def test_what_a_run_costs_besides_its_operations_is_cancelled(self) -> None:
+        totals = [9_000_000, 5000 + 400 * 25, 5000 + 100 * 25]
+        with mock.patch("driver.instructions.CALLGRIND", ["sh", "-c", 'exec "$@"']), \
+                mock.patch("shutil.which"), mock.patch("driver.instructions.read_total", side_effect=totals):
+            self.assertEqual(first_sample(self.PROGRAM, Instructions("yield", 100)), {"instructions/yield": 25})
+
+    def test_it_is_skipped_by_name_without_valgrind(self) -> None:
+        with mock.patch("shutil.which", return_value=None), self.assertRaisesRegex(Unavailable, "valgrind"):
+            first_sample(self.PROGRAM, Instructions("yield", 100))
+
+    def test_a_dump_has_to_have_a_total(self) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            dump = Path(folder, "dump.1")
+            with self.assertRaises(Failure):
+                read_total(dump)
+            dump.write_text("events: Ir\nsummary: 5\n\nfn=(1) main\n0 1234\n\ntotals: 1234\n")
+            self.assertEqual(read_total(dump), 1234)
 
 
 class WrkTest(unittest.TestCase):
@@ -72,4 +171,57 @@ class GoalTest(unittest.TestCase):
         self.assertEqual(verdict(Goal(0.5, [JDK]), {BOBBIN: 6, GO: 40}), ["", "unknown"])
 
     def test_a_goal_without_peers_is_a_limit(self) -> None:
-        self.assertEqual(verdict(Goal(5300), {BOBBIN: 5301}), ["", "no"])
+        self.assertEqual(verdict(Goal(5300), {BOBBIN: 5301}), ["5,301", "no"])
+
+
+class ResultsTest(unittest.TestCase):
+    def setUp(self) -> None:
+        self.path = Path(self.enterContext(tempfile.TemporaryDirectory()), "results.json")
+
+    def test_every_row_survives_saving(self) -> None:
+        outcomes = [Outcome(row, {each: [{"µs": index}] for index, each in enumerate(row.entrants)},
+                            Notes(["FAILED: somehow"], failed=True), seconds=3) for row in ROWS]
+        results.save(outcomes, self.path)
+        self.assertEqual(results.load(self.path), outcomes)
+
+    def test_a_later_row_replaces_an_earlier_one_with_its_peers(self) -> None:
+        earlier, later = (outcome_of(row_named("yield"), values) for values in ({BOBBIN: 1, GO: 2}, {BOBBIN: 3}))
+        other = outcome_of(row_named("mutex"), {BOBBIN: 4})
+        self.assertEqual(results.combine([other, earlier, later]), [later, other])
+
+    def test_a_foreign_file_is_refused(self) -> None:
+        for content in ("", "[]", '{"no such row": {}}', '{"yield Timed": 1}'):
+            self.path.write_text(content)
+            with self.subTest(content), self.assertRaises(ValueError):
+                results.load(self.path)
+
+
+class ReportTest(unittest.TestCase):
+    def test_peers_share_a_cell(self) -> None:
+        self.assertIn("| `yield` | ms | 30.0 ±0% | Go 150 ±0%; JDK 1,200 ±0% |\n",
+                      report.whole([outcome_of(row_named("yield"), {BOBBIN: 30, GO: 150, JDK: 1200})]))
+
+    def test_an_entrant_that_dropped_out_keeps_its_column(self) -> None:
+        text = report.whole([outcome_of(row_named("pending_tasks"), {SIZES[0]: 1, SIZES[2]: 3})])
+        self.assertIn("| Workload | Unit | 10,000 | 100,000 | 1,000,000 |\n", text)
+        self.assertIn("| `pending_tasks` | ms | 1.00 ±0% |  | 3.00 ±0% |\n", text)
+
+
+class ChartTest(unittest.TestCase):
+    def bars(self, goal: Goal, values: dict[Entrant, float]) -> list[tuple[str, str]]:
+        """The colour and the outline of each."""
+        svg = chart.draw(verdicts([outcome_of(Row("a<b", TIMED, list(values), [goal]), values)]))
+        return [(shape.attrib["fill"], shape.attrib["d"]) for shape in ElementTree.fromstring(svg)
+                if {"fill", "d"} <= set(shape.attrib)]
+
+    def test_a_bar_has_the_length_of_its_ratio_and_the_colour_of_its_verdict(self) -> None:
+        halfway = f"H{(chart.ZERO + chart.ONE) // 2}v"
+        for goal, colour in ((Goal(0.6, [GO]), chart.MET), (Goal(0.4, [GO]), chart.MISSED), (Goal(20), chart.MET)):
+            with self.subTest(goal):
+                [(fill, outline)] = self.bars(goal, {BOBBIN: 10, GO: 20})
+                self.assertEqual(fill, colour)
+                self.assertIn(halfway, outline)
+
+    def test_a_goal_that_gives_no_ratio_has_no_bar(self) -> None:
+        self.assertEqual(self.bars(Goal(0.5, [GO]), {BOBBIN: 10}), [])
+        self.assertEqual(self.bars(Goal(0), {BOBBIN: 0}), [])

@@ -11,19 +11,27 @@ const blankLine = 0x0d0a0d0a // CR LF CR LF
 
 var reply = []byte("HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok")
 
-func serve(delay time.Duration) {
+func listen() *net.TCPListener {
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	if err != nil {
 		log.Fatal(err)
 	}
 	fmt.Println("ready", listener.Addr().(*net.TCPAddr).Port)
+	return listener
+}
+
+func acceptAll(listener *net.TCPListener, handle func(*net.TCPConn)) {
 	for {
 		client, err := listener.AcceptTCP()
 		if err != nil {
 			log.Fatal(err)
 		}
-		go answerRequests(client, delay)
+		go handle(client)
 	}
+}
+
+func serve(delay time.Duration) {
+	acceptAll(listen(), func(client *net.TCPConn) { answerRequests(client, delay) })
 }
 
 // answerRequests ends quietly on an error, since wrk ends a run by resetting its connections.

@@ -35,22 +35,38 @@ var workloads = map[string]func(){
 
 	"busy_yielding":         timed(func() int { return busy(runtime.Gosched) }),
 	"busy_sleeping":         timed(func() int { return busy(nap) }),
+	"latency":               serveMixedLoad,
 	"parked_deep":           timed(parkedDeep),
 	"parked_deep collected": timed(parkedDeepAndCollected),
 }
 
-// timed makes a workload that answers each line of input with one run, on a new goroutine.
+type answer struct {
+	checksum int
+	figures  []int64
+}
+
+// answerRuns answers each line of input with one run, on a new goroutine.
+func answerRuns(run func() answer) {
+	answers := make(chan answer)
+	output := bufio.NewWriter(os.Stdout)
+	for requests := bufio.NewScanner(os.Stdin); requests.Scan(); {
+		start := time.Now()
+		go func() { answers <- run() }()
+		result := <-answers
+		fmt.Fprint(output, time.Since(start).Nanoseconds(), result.checksum)
+		for _, figure := range result.figures {
+			fmt.Fprint(output, " ", figure)
+		}
+		fmt.Fprintln(output)
+		output.Flush()
+	}
+}
+
 func timed(run func() int) func() {
 	return func() {
 		startAndJoin(2, func(int) { time.Sleep(100 * time.Millisecond) })
 		fmt.Println("ready")
-		checksums := make(chan int)
-		for requests := bufio.NewScanner(os.Stdin); requests.Scan(); {
-			start := time.Now()
-			go func() { checksums <- run() }()
-			checksum := <-checksums
-			fmt.Println(time.Since(start).Nanoseconds(), checksum)
-		}
+		answerRuns(func() answer { return answer{checksum: run()} })
 	}
 }
 

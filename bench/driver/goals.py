@@ -1,0 +1,47 @@
+"""Holds outcomes against their rows' goals."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from .contest import Outcome
+from .programs import Entrant
+from .rows import Goal
+
+
+@dataclass(frozen=True)
+class Verdict:
+    outcome: Outcome
+    goal: Goal
+
+    @property
+    def unit(self) -> str:
+        return self.goal.unit or self.outcome.units()[0]
+
+    @property
+    def value(self) -> float:
+        return self.outcome.median(self.goal.entrant, self.unit)
+
+    @property
+    def best_peer(self) -> Entrant | None:
+        """Of the goal's peers that ran."""
+        present = (peer for peer in self.goal.peers if peer in self.outcome.samples)
+        return min(present, key=lambda peer: self.outcome.median(peer, self.unit), default=None)
+
+    def ratio_to(self, peer: Entrant) -> float:
+        return self.value / self.outcome.median(peer, self.unit)
+
+    @property
+    def met(self) -> str:
+        if not self.goal.peers:
+            return "yes" if self.value <= self.goal.bound else "no"
+        if not self.best_peer:
+            return "unknown"
+        if self.ratio_to(self.best_peer) > self.goal.bound:
+            return "no"
+        # A peer that did not run might have been the best: it can undo a yes, but not a no.
+        return "yes" if all(peer in self.outcome.samples for peer in self.goal.peers) else "yes, of those run"
+
+
+def verdicts(outcomes: Iterable[Outcome]) -> list[Verdict]:
+    return [Verdict(outcome, goal) for outcome in outcomes for goal in outcome.row.goals
+            if goal.entrant in outcome.samples]

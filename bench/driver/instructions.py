@@ -1,0 +1,52 @@
+"""Counts instructions under callgrind.
+
+The count is of all threads, in user space. Nothing is taken off for idleness: a worker that spins or searches while
+another does the operation is part of what the operation costs. But valgrind runs one thread at a time and slowly, so a
+spin that ends by the clock makes fewer turns than it would, and whatever runs by the clock, such as the watchdog,
+runs more often for each operation. The counts show how cost grows with the workers, and do not predict time.
+"""
+
+import re
+import shutil
+import tempfile
+from dataclasses import dataclass, replace
+from itertools import count
+from pathlib import Path
+
+from .methods import Effort, Samples
+from .process import Command, Failure, Unavailable, launch
+
+# The harness calls print_answer after each run, so each dump has one run.
+CALLGRIND = ["valgrind", "--quiet", "--tool=callgrind", "--fair-sched=yes", "--vgdb=no", "--dump-before=*print_answer*"]
+
+
+def read_total(dump: Path) -> int:
+    total = dump.exists() and re.search(r"^totals: (\d+)", dump.read_text(), re.MULTILINE)
+    if not total:
+        raise Failure("left no count of its instructions")
+    return int(total[1])
+
+
+@dataclass(frozen=True)
+class Instructions:
+    """The difference between a long run and a short one, which cancels what it costs to start and end a run."""
+
+    operation: str
+    size: int  # of the short run; the long one is four times that
+
+    def samples(self, command: Command, effort: Effort) -> Samples:
+        def instructions(size: int) -> int:
+            process.run(size, size)
+            return read_total(Path(folder, f"dump.{next(dumps)}"))
+
+        if not shutil.which("valgrind"):
+            raise Unavailable("the PATH has no valgrind")
+        dumps = count(1)
+        with tempfile.TemporaryDirectory() as folder:
+            words = [*CALLGRIND, f"--callgrind-out-file={folder}/dump", *command.words]
+            with launch(replace(command, words=words)) as process:
+                instructions(2 * self.size)  # The warm-up.
+                while True:
+                    with process.turn():
+                        added = instructions(4 * self.size) - instructions(self.size)
+                    yield {f"instructions/{self.operation}": added / (3 * self.size)}
