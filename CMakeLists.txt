@@ -38,3 +38,7 @@ endif()
 if(BOBBIN_BENCHMARKS)
   add_subdirectory(bench)
 endif()
+
+if(BOBBIN_TIDY_PLUGIN)
+  add_subdirectory(scripts/lib/tidy_plugin)
+endif()

@@ -95,6 +95,15 @@ build() {
   cmake --build "build/$1" --parallel "$(nproc)" --target "${targets[@]:-all}"
 }
 
+# prepare_linter
+# Puts the compile commands and clang-tidy's plugin in build/lint.
+prepare_linter() {
+  require_bench_packages clang-19 clang-tidy-19 libclang-19-dev llvm-19-dev
+  configure lint -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_BUILD_TYPE=Debug -DBOBBIN_TIDY_PLUGIN=ON \
+    -DBOBBIN_BATCH_TESTS=OFF -DBOBBIN_BATCH_TOOLS=OFF -DBOBBIN_BENCHMARKS=ON >/dev/null
+  build lint tidy_plugin
+}
+
 # tree_files PATTERN...
 # Prints the project's files whose paths match one of the patterns, one a line, committed or not.
 tree_files() {

@@ -1,6 +1,6 @@
 """Runs clang-tidy on batches of files. Usage, from the top of the tree: tidy.py BUILD_DIR FILE|FOLDER...
 
-Most of clang-tidy's time goes into the standard library's and GoogleTest's headers, so files that share a folder and
+Much of clang-tidy's time goes into the standard library's and GoogleTest's headers, so files that share a folder and
 a target are checked together. A batch is their text pasted into one file, not a list of #include lines, because the
 analyzer and several checks look only at the main file. Locations are mapped back before they are printed.
 """
@@ -18,6 +18,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+PLUGIN = "libtidy_plugin.so"
 NOISE = re.compile(r"^\d+ warnings? (generated\.|treated as errors?)\n", re.MULTILINE)
 
 
@@ -88,7 +89,7 @@ def check(batch: Batch, build: Path) -> bool:
     with tempfile.NamedTemporaryFile("w", suffix=".cpp", dir=build) as source:
         source.write("".join(batch.pieces()))
         source.flush()
-        tidy = ["clang-tidy-19", "--quiet", f"--config-file={config}", source.name]
+        tidy = ["clang-tidy-19", "--quiet", f"--load={build / PLUGIN}", f"--config-file={config}", source.name]
         result = subprocess.run([*tidy, "--", *batch.flags, f"-iquote{first.parent}"],
                                 stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False)
     findings = re.sub(re.escape(source.name) + r":(\d+)", lambda at: batch.locate(int(at[1])), result.stdout)

@@ -32,6 +32,7 @@ def lint(files: dict[str, str]) -> subprocess.CompletedProcess[str]:
         for config in (".clang-tidy", "src/.clang-tidy"):
             (root / config).parent.mkdir(exist_ok=True)
             shutil.copy(TOP / config, root / config)
+        shutil.copy(TOP / "build/lint/libtidy_plugin.so", root / "build")
         return subprocess.run([sys.executable, TOP / "scripts/lib/tidy.py", "build", *files],
                               cwd=root, capture_output=True, text=True, check=False)
 
@@ -62,6 +63,14 @@ class TidyTest(unittest.TestCase):
 
     def test_tests_follow_the_naming_rules(self) -> None:
         self.assert_finds({"tests/base/a_test.cpp": "struct lower {};\n"}, r"a_test.cpp:1:8: .*identifier-naming")
+
+    def test_checks_see_into_the_system_headers_that_own_code_uses(self) -> None:
+        moved = "#include <string>\nauto twice(std::string a) { auto b = std::move(a); return a + b; }\n"
+        self.assert_finds({"tests/base/a_test.cpp": moved}, r"a_test.cpp:2:\d+: .*bugprone-use-after-move")
+
+    def test_what_a_system_macro_declares_is_checked(self) -> None:
+        test = "#include <gtest/gtest.h>\nTEST(A, B) { [[maybe_unused]] int Upper = 0; }\n"
+        self.assert_finds({"tests/base/a_test.cpp": test}, r"a_test.cpp:2:\d+: .*identifier-naming")
 
     def test_a_header_that_nothing_includes_is_checked(self) -> None:
         self.assert_finds({"include/bobbin/base/a.hpp": "void Upper();\n"}, r"a.hpp:1:6: .*identifier-naming")
