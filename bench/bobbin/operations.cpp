@@ -1,11 +1,16 @@
-// The hot paths, for counting instructions. Each does as many operations as the request says, a multiple of a thousand,
-// and answers how many it did. Pools have as many workers as the driver asks for carriers.
+// The hot paths, for counting instructions. Each does as many operations as the request says, and answers how many it
+// did. Pools have as many workers as the driver asks for carriers.
+//
+// Most work by the thousand, which under valgrind leaves workers no time to go idle. The lone ones do one operation
+// after each lull, and so count what it costs to wake a worker and to let it look for more.
 
 #include <atomic>
 #include <chrono>
 #include <cstdlib>
+#include <latch>
 #include <mutex>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include <bobbin/bobbin.hpp>
@@ -15,6 +20,8 @@
 
 namespace bench {
 namespace {
+
+constexpr std::chrono::milliseconds kLull{1};  // long enough for a worker to fall asleep
 
 std::size_t worker_count() {
   const char* setting = secure_getenv("BOBBIN_CARRIERS");
@@ -48,7 +55,7 @@ Checksum yields(int count) {
 }
 
 Checksum sleeps(int count) {
-  return on_a_thousand_threads(count, [] { bobbin::this_thread::sleep_for(std::chrono::milliseconds(1)); });
+  return on_a_thousand_threads(count, [] { bobbin::this_thread::sleep_for(kLull); });
 }
 
 // The holder yields, since valgrind would otherwise hardly ever let two threads meet at the lock.
@@ -65,7 +72,40 @@ Checksum free_locks(int count) {
   return on_a_thousand_threads(count, [&] { const std::lock_guard guard(lock); });
 }
 
-Checksum submit_in_batches(bobbin::ExecutorService& executor, int count) {
+Checksum lone_sleeps(int count) {
+  int done = 0;
+  for (; done < count; ++done) bobbin::this_thread::sleep_for(kLull);
+  return done;
+}
+
+// Workers start on demand, and under valgrind a few would meet all of it.
+template <auto make_pool>
+bobbin::ExecutorService& fully_started() {
+  static std::latch all_at_work(static_cast<std::ptrdiff_t>(worker_count()));
+  static auto pool = make_pool(worker_count());
+  if (!all_at_work.try_wait()) {
+    for (std::size_t i = 0; i < worker_count(); ++i) pool.execute([] { all_at_work.arrive_and_wait(); });
+    all_at_work.wait();
+  }
+  return pool;
+}
+
+bobbin::ExecutorService& fixed_pool() {
+  return fully_started<[](std::size_t workers) { return bobbin::fixed_thread_pool(workers); }>();
+}
+
+bobbin::ExecutorService& stealing_pool() {
+  return fully_started<[](std::size_t workers) { return bobbin::work_stealing_pool(workers); }>();
+}
+
+bobbin::ExecutorService& per_task_executor() {
+  static auto executor = bobbin::virtual_thread_per_task_executor({.scheduler = &scheduler_without_spares()});
+  return executor;
+}
+
+template <bobbin::ExecutorService& (*find_executor)()>
+Checksum batches_of_tasks(int count) {
+  bobbin::ExecutorService& executor = find_executor();
   Checksum done = 0;
   std::vector<bobbin::Future<int>> batch;
   for (int round = 0; round < count / kThousand; ++round) {
@@ -76,19 +116,15 @@ Checksum submit_in_batches(bobbin::ExecutorService& executor, int count) {
   return done;
 }
 
-Checksum fixed_pool_tasks(int count) {
-  static auto pool = bobbin::fixed_thread_pool(worker_count());
-  return submit_in_batches(pool, count);
-}
-
-Checksum stealing_pool_tasks(int count) {
-  static auto pool = bobbin::work_stealing_pool(worker_count());
-  return submit_in_batches(pool, count);
-}
-
-Checksum virtual_thread_tasks(int count) {
-  static auto executor = bobbin::virtual_thread_per_task_executor({.scheduler = &scheduler_without_spares()});
-  return submit_in_batches(executor, count);
+template <bobbin::ExecutorService& (*find_executor)()>
+Checksum lone_tasks(int count) {
+  bobbin::ExecutorService& executor = find_executor();
+  Checksum done = 0;
+  for (int i = 0; i < count; ++i) {
+    done += executor.submit([] { return 1; }).get();
+    std::this_thread::sleep_for(kLull);
+  }
+  return done;
 }
 
 Checksum fork_tree(int count) {
@@ -99,8 +135,7 @@ Checksum fork_tree(int count) {
 }
 
 Checksum forks(int count) {
-  static auto pool = bobbin::work_stealing_pool(worker_count());
-  return pool.submit([count] { return fork_tree(count); }).get();
+  return stealing_pool().submit([count] { return fork_tree(count); }).get();
 }
 
 template <Checksum (*run)(int)>
@@ -127,10 +162,14 @@ Workloads operation_workloads() {
       {.name = "count_mutex", .main = from_virtual_thread<free_locks>},
       {.name = "count_mutex_contended", .main = from_virtual_thread<contended_locks>},
       {.name = "count_sleep", .main = from_virtual_thread<sleeps>},
-      {.name = "count_fixed_pool", .main = from_main_thread<fixed_pool_tasks>},
-      {.name = "count_stealing_pool", .main = from_main_thread<stealing_pool_tasks>},
+      {.name = "count_fixed_pool", .main = from_main_thread<batches_of_tasks<fixed_pool>>},
+      {.name = "count_stealing_pool", .main = from_main_thread<batches_of_tasks<stealing_pool>>},
       {.name = "count_fork_join", .main = from_main_thread<forks>},
-      {.name = "count_per_task", .main = from_virtual_thread<virtual_thread_tasks>},
+      {.name = "count_per_task", .main = from_virtual_thread<batches_of_tasks<per_task_executor>>},
+      {.name = "count_lone_sleep", .main = from_virtual_thread<lone_sleeps>},
+      {.name = "count_lone_fixed_pool", .main = from_main_thread<lone_tasks<fixed_pool>>},
+      {.name = "count_lone_stealing_pool", .main = from_main_thread<lone_tasks<stealing_pool>>},
+      {.name = "count_lone_per_task", .main = from_main_thread<lone_tasks<per_task_executor>>},
   };
 }
 

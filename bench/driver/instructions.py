@@ -17,7 +17,7 @@ from .methods import Effort, Samples
 from .process import Command, Failure, Unavailable, launch
 
 # The harness calls print_answer after each run, so each dump has one run.
-CALLGRIND = ["valgrind", "--quiet", "--tool=callgrind", "--fair-sched=yes", "--vgdb=no", "--dump-before=*print_answer*"]
+CALLGRIND = ["valgrind", "--tool=callgrind", "--fair-sched=yes", "--vgdb=no", "--dump-before=*print_answer*"]
 
 
 def read_total(dump: Path) -> int:
@@ -43,7 +43,8 @@ class Instructions:
             raise Unavailable("the PATH has no valgrind")
         dumps = count(1)
         with tempfile.TemporaryDirectory() as folder:
-            words = [*CALLGRIND, f"--callgrind-out-file={folder}/dump", *command.words]
+            # The log would show a warning for each system call that is newer than valgrind. The library falls back.
+            words = [*CALLGRIND, f"--log-file={folder}/log", f"--callgrind-out-file={folder}/dump", *command.words]
             with launch(replace(command, words=words)) as process:
                 instructions(2 * self.size)  # The warm-up.
                 while True:

@@ -129,7 +129,7 @@ class InstructionsTest(unittest.TestCase):
 
     def test_what_a_run_costs_besides_its_operations_is_cancelled(self) -> None:
         totals = [9_000_000, 5000 + 400 * 25, 5000 + 100 * 25]
-        with mock.patch("driver.instructions.CALLGRIND", ["sh", "-c", 'exec "$@"']), \
+        with mock.patch("driver.instructions.CALLGRIND", ["sh", "-c", 'shift; exec "$@"']), \
                 mock.patch("shutil.which"), mock.patch("driver.instructions.read_total", side_effect=totals):
             self.assertEqual(first_sample(self.PROGRAM, Instructions("yield", 100)), {"instructions/yield": 25})
 
