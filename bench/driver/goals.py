@@ -24,8 +24,8 @@ class Verdict:
     @property
     def best_peer(self) -> Entrant | None:
         """Of the goal's peers that ran."""
-        present = (peer for peer in self.goal.peers if peer in self.outcome.samples)
-        return min(present, key=lambda peer: self.outcome.median(peer, self.unit), default=None)
+        present = [peer for peer in self.goal.peers if peer in self.outcome.samples]
+        return min(present, key=lambda peer: self.outcome.median(peer, self.unit)) if present else None
 
     def ratio_to(self, peer: Entrant) -> float:
         return self.value / self.outcome.median(peer, self.unit)

@@ -185,7 +185,8 @@ class ResultsTest(unittest.TestCase):
         self.assertEqual(results.load(self.path), outcomes)
 
     def test_a_later_row_replaces_an_earlier_one_with_its_peers(self) -> None:
-        earlier, later = (outcome_of(row_named("yield"), values) for values in ({BOBBIN: 1, GO: 2}, {BOBBIN: 3}))
+        earlier = outcome_of(row_named("yield"), {BOBBIN: 1, GO: 2})
+        later = outcome_of(row_named("yield"), {BOBBIN: 3})
         other = outcome_of(row_named("mutex"), {BOBBIN: 4})
         self.assertEqual(results.combine([other, earlier, later]), [later, other])
 
