@@ -1,8 +1,9 @@
-#include <cmath>
+#include <type_traits>
 
 #include <bobbin/diag/metrics.hpp>
 
 #include "base/fork_guard.hpp"
+#include "diag/executor_sums.hpp"
 #include "diag/inventory.hpp"
 #include "diag/metrics_page.hpp"
 #include "trace/recorder.hpp"
@@ -11,30 +12,27 @@ namespace bobbin {
 namespace detail {
 namespace {
 
-void add_executor_metrics(MetricsPage& page, const std::vector<ExecutorReport>& executors) {
-  const auto add = [&](const char* name, const char* help, auto ExecutorStats::* field) {
-    std::map<std::string, double> series;
-    for (const auto& [profile, stats] : executors) series[profile.name] += static_cast<double>(stats.*field);
+void add_executor_metrics(MetricsPage& page, const std::map<std::string, ExecutorSum>& sums) {
+  const auto add_each = [&](const char* name, const char* help, const auto& value_of) {
+    std::map<std::string, std::invoke_result_t<decltype(value_of), ExecutorSum>> series;
+    for (const auto& [label, sum] : sums) series[label] = value_of(sum);
     page.add(name, help, "executor", series);
   };
-  const auto add_limit = [&](const char* name, const char* help, std::size_t ExecutorProfile::* field) {
-    std::map<std::string, double> series;
-    for (const auto& [profile, stats] : executors) {
-      series[profile.name] += profile.*field == kUnbounded ? HUGE_VAL : static_cast<double>(profile.*field);
-    }
-    page.add(name, help, "executor", series);
+  const auto add = [&](const char* name, const char* help, auto ExecutorStats::* field) {
+    add_each(name, help, [&](const ExecutorSum& sum) { return static_cast<double>(sum.stats.*field); });
+  };
+  const auto add_limit = [&](const char* name, const char* help, double ExecutorSum::* field) {
+    add_each(name, help, [&](const ExecutorSum& sum) { return sum.*field; });
   };
   const auto add_times = [&](const char* name, const char* help, Histogram ExecutorStats::* field) {
-    std::map<std::string, Histogram> series;
-    for (const auto& [profile, stats] : executors) series[profile.name] += stats.*field;
-    page.add(name, help, "executor", series);
+    add_each(name, help, [&](const ExecutorSum& sum) { return sum.stats.*field; });
   };
   add("bobbin_executor_threads", "Threads that work for the executor.", &ExecutorStats::threads);
   add("bobbin_executor_active_threads", "Threads that have a task.", &ExecutorStats::active);
   add("bobbin_executor_largest_threads", "The most threads that it has had.", &ExecutorStats::largest_threads);
-  add_limit("bobbin_executor_max_threads", "The most threads that it may have.", &ExecutorProfile::max_size);
+  add_limit("bobbin_executor_max_threads", "The most threads that it may have.", &ExecutorSum::max_size);
   add("bobbin_executor_queued_tasks", "Tasks that wait for a thread or for their time.", &ExecutorStats::queued);
-  add_limit("bobbin_executor_queue_capacity", "The most tasks that may wait.", &ExecutorProfile::queue_capacity);
+  add_limit("bobbin_executor_queue_capacity", "The most tasks that may wait.", &ExecutorSum::queue_capacity);
   add("bobbin_executor_submitted_total", "Tasks accepted.", &ExecutorStats::submitted);
   add("bobbin_executor_completed_total", "Tasks finished with, however they ended.", &ExecutorStats::completed);
   add("bobbin_executor_failed_total", "Tasks that threw.", &ExecutorStats::failed);
@@ -74,7 +72,7 @@ void add_event_metrics(MetricsPage& page) {
 std::string metrics_text() {
   detail::throw_if_forked_child();
   detail::MetricsPage page;
-  detail::add_executor_metrics(page, detail::list_executors());
+  detail::add_executor_metrics(page, detail::sum_executors());
   detail::add_scheduler_metrics(page, detail::list_schedulers());
   detail::add_event_metrics(page);
   return page.text();

@@ -22,6 +22,7 @@ enum class PolicyKind : std::uint8_t { kAbort, kCallerRuns, kDiscard, kDiscardOl
 struct ExecutorProfile {
   std::uint64_t id = 0;  // unique in the process, and rising for those that one thread makes
   std::string name{};
+  bool is_named = false;  // or else `name` is made up, with a number
   ExecutorKind kind = ExecutorKind::kThreadPool;
   bool is_shutdown = false;
   bool is_terminated = false;

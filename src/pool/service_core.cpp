@@ -29,7 +29,7 @@ std::string_view word_for(JobOutcome outcome) noexcept {
 }  // namespace
 
 ServiceCore::ServiceCore(std::string name, const char* kind, std::optional<WorkerThreads::Factory> factory)
-    : name_(name_or_number(std::move(name), kind)) {
+    : is_named_(!name.empty()), name_(name_or_number(std::move(name), kind)) {
   if (factory) platform_threads_.emplace(name_, std::move(*factory));
   start_diagnostics();
 }

@@ -136,6 +136,7 @@ class ServiceCore : public ExecutorCore, public std::enable_shared_from_this<Ser
   IntrusiveList<Runner> runners_ BOBBIN_GUARDED_BY(lock_);
   std::uint64_t terminator_ BOBBIN_GUARDED_BY(lock_) = 0;  // the thread that has found it finished
   const std::uint64_t id_ = next_virtual_thread_id();
+  const bool is_named_;
   std::string name_;
   std::optional<WorkerThreads> platform_threads_;
   Completion terminated_;

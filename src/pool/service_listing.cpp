@@ -19,8 +19,12 @@ void ServiceCore::unlist() noexcept { executors.remove(listing_); }
 void ServiceCore::for_each(FunctionRef<void(ServiceCore&)> visit) { executors.for_each(visit); }
 
 ExecutorProfile ServiceCore::profile() const {
-  ExecutorProfile profile{
-      .id = id_, .name = name_, .is_shutdown = is_shutdown(), .is_terminated = is_terminated(), .awaited_as = this};
+  ExecutorProfile profile{.id = id_,
+                          .name = name_,
+                          .is_named = is_named_,
+                          .is_shutdown = is_shutdown(),
+                          .is_terminated = is_terminated(),
+                          .awaited_as = this};
   const LockGuard guard(lock_);
   fill_in(profile);
   return profile;
