@@ -1,7 +1,5 @@
 #include "diag/json_string.hpp"
 
-#include <iterator>
-
 #include <boost/locale/utf.hpp>
 #include <fmt/core.h>
 
@@ -20,11 +18,11 @@ std::string json_string(std::string_view text) {
     if (point >= ' ' && point <= '~') {
       if (point == '"' || point == '\\') json += '\\';
       json += static_cast<char>(point);
-      continue;
+    } else if (point > 0xFFFF) {
+      json.append(first, next);  // none is a control, and Perfetto takes an escaped pair of surrogates for an error
+    } else {
+      json += fmt::format("\\u{:04x}", point);
     }
-    std::u16string units;
-    utf::utf_traits<char16_t>::encode(point, std::back_inserter(units));
-    for (const char16_t unit : units) json += fmt::format("\\u{:04x}", static_cast<unsigned>(unit));
   }
   return json += '"';
 }

@@ -6,8 +6,8 @@
 
 namespace bobbin::detail {
 
-/// `text` as a JSON string, quotes included. It is printable ASCII, so a terminal only displays it. What is not UTF-8
-/// becomes U+FFFD.
+/// `text` as a JSON string, quotes included. It is printable ASCII and what lies beyond U+FFFF, so a terminal only
+/// displays it. What is not UTF-8 becomes U+FFFD.
 [[nodiscard]] std::string json_string(std::string_view text);
 
 /// An array of them, on one line.

@@ -30,6 +30,10 @@ TEST(WordingTest, BrokenUtf8CostsAJsonStringOnlyItsBrokenBytes) {
             R"("\ufffd\ufffd\"\ufffd\ufffd\ufffd\u007f\ufffd\ufffd")");
 }
 
+TEST(WordingTest, AJsonStringHasNoSurrogatesSincePerfettoRefusesThem) {
+  EXPECT_EQ(detail::json_string("\uffff\U00010000\U0001f9f5"), "\"\\uffff\U00010000\U0001f9f5\"");
+}
+
 TEST(WordingTest, TimesAreWrittenForPeopleAndDatesForPrograms) {
   EXPECT_EQ(detail::length_of_time(-1s), "0 ms");
   EXPECT_EQ(detail::length_of_time(59'999ms), "59.9 s");
