@@ -59,6 +59,7 @@ TEST_F(Rehearse, AnOutageThroughoutFailsEveryCall) {
   const std::string page = load("r.html");
   EXPECT_THAT(page,
               AllOf(HasSubstr("<rect class=\"outage\""), HasSubstr("Queue depth"), testing::EndsWith("</html>\n")));
+  EXPECT_THAT(page, testing::ContainsRegex("[0-9]&nbsp;ms each"));
   for (const char* unwanted : {"<script", "src=", "href=", "url(", "nan", "inf"})
     EXPECT_THAT(page, Not(HasSubstr(unwanted)));
 }

@@ -47,9 +47,21 @@ std::string escape_html(std::string_view text) {
   return html;
 }
 
+// So that no line ends between a number and its unit.
+std::string bind_units(std::string_view html) {
+  std::string bound;
+  for (const char byte : html) {
+    const bool follows_digit = !bound.empty() && bound.back() >= '0' && bound.back() <= '9';
+    bound += byte == ' ' && follows_digit ? "&nbsp;" : std::string(1, byte);
+  }
+  return bound;
+}
+
 std::string facts_as_html(const std::vector<Fact>& facts) {
   std::string html = "<dl>\n";
-  for (const Fact& fact : facts) html += fmt::format("<dt>{}</dt><dd>{}</dd>\n", fact.label, escape_html(fact.value));
+  for (const Fact& fact : facts) {
+    html += fmt::format("<dt>{}</dt><dd>{}</dd>\n", fact.label, bind_units(escape_html(fact.value)));
+  }
   return html + "</dl>\n";
 }
 
@@ -114,6 +126,7 @@ std::string report_as_html(const Report& report) {
   for (const std::string& note : report.notes) html += fmt::format("<p>{}</p>\n", escape_html(note));
   html += fmt::format("<section>\n{}{}{}</section>\n", facts_as_html(setup_facts(report)),
                       facts_as_html(result_facts(report)), draw_plots(report));
+  html += "<p>Latency and wait are drawn where a request arrived. A gap means that none of those completed.</p>\n";
   return html + table_as_html(outline_table(report)) + "</html>\n";
 }
 
