@@ -16,6 +16,7 @@
 #include "diag/thread_sample.hpp"
 #include "diag/wording.hpp"
 #include "trace/publish.hpp"
+#include "trace/recorder.hpp"
 
 namespace bobbin::detail {
 namespace {
@@ -37,15 +38,14 @@ SourceStack programs_innermost_frames(SourceStack stack) {
 }
 
 void deliver(Event& event, const SourceStack& stack, TracePinned tracing) {
-  if (tracing != TracePinned::kOff) {
-    write_to_stderr({fmt::format("bobbin: thread #{} {} has held the carrier {} for {} ms, {}{}\n", event.thread_id,
-                                 detail::quoted(event.thread_name), detail::quoted(event.source),
-                                 event.duration / std::chrono::milliseconds(1), event.reason,
-                                 event.pinned_by.empty() ? "" : " (pinned by " + event.pinned_by + ')'),
+  if (tracing != TracePinned::kOff && !stack.empty()) {
+    write_to_stderr({fmt::format("bobbin: thread #{} {} was {}at\n", event.thread_id, detail::quoted(event.thread_name),
+                                 event.pinned_by.empty() ? "" : "pinned by " + event.pinned_by + ' '),
                      stack_lines(tracing == TracePinned::kFull ? stack : programs_innermost_frames(stack))});
   }
   for (const SourceFrame& frame : stack) event.stack.push_back(frame.compact());
-  publish(event);
+  record(EventView::of(event));
+  tell_subscribers(event, Audience::kByKind);
 }
 
 // What has been read of the program's files, which is worth keeping from one stall to the next.
@@ -109,7 +109,7 @@ void await_stall_reports() {
 void report_with_stack(Stall stall, TracePinned tracing) {
   static constinit std::atomic<bool> finishes_at_exit{false};
   if (tracing != TracePinned::kOff && !finishes_at_exit.exchange(true)) {
-    static_cast<void>(std::atexit(await_stall_reports));  // a short program could end before its stall is printed
+    static_cast<void>(std::atexit(await_stall_reports));  // a short program could end before its stack is printed
   }
   try {
     const LockGuard guard(stalls_lock);

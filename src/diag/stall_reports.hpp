@@ -4,7 +4,7 @@
 
 namespace bobbin::detail {
 
-/// Has a stall printed as `tracing` says, and published, with the thread's stack. Reading symbols can take a good part
+/// Has the stack of a stall printed as `tracing` says, and published with it. Reading symbols can take a good part
 /// of a second, so a thread of its own does that, which lives only while there are stalls. Without room for that thread
 /// the caller does it, with no stack.
 void report_with_stack(Stall stall, TracePinned tracing);

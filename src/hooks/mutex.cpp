@@ -18,7 +18,7 @@ int reenter(HookedMutex& mutex) noexcept {
 }
 
 int lock_foreign(pthread_mutex_t* mutex, TimeLimit limit) noexcept {
-  return acquire_pinned(kKernelLock, [&] {
+  return acquire_pinned(PinReason::kKernelLock, [&] {
     if (limit.time == nullptr) return libc::pthread_mutex_lock(mutex);
     if (limit.clock == CLOCK_REALTIME) return libc::pthread_mutex_timedlock(mutex, limit.time);
     return libc::pthread_mutex_clocklock(mutex, limit.clock, limit.time);
@@ -78,7 +78,7 @@ int pthread_mutex_clocklock(pthread_mutex_t* mutex, clockid_t clock, const times
 int pthread_mutex_trylock(pthread_mutex_t* object) noexcept {
   HookedMutex& mutex = HookedMutex::at(object);
   if (mutex.is_foreign()) {
-    return acquire_pinned(kKernelLock, [&] { return libc::pthread_mutex_trylock(object); });
+    return acquire_pinned(PinReason::kKernelLock, [&] { return libc::pthread_mutex_trylock(object); });
   }
   current_context();  // as in lock_mutex()
   if (mutex.lock.try_lock()) return take_ownership(mutex);

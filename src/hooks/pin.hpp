@@ -8,35 +8,33 @@
 
 namespace bobbin::detail {
 
-inline constexpr const char* kKernelLock = "a process-shared, robust or priority-aware pthread object";
-
 /// pin(), for a caller that may be no virtual thread, and may have interrupted the runtime.
-inline void pin_in_libc(const char* cause) noexcept {
+inline void pin_in_libc(PinReason reason) noexcept {
   ThreadContext* context = mounted_context;
   if (context == nullptr || !context->is_virtual) return;
-  pin(*context, cause);
-  ++context->libc_pins;
+  if (context->libc_pins++ == 0) context->pin_reason.store(reason, std::memory_order_relaxed);
+  pin(*context, name_of(reason));
 }
 
 /// Does nothing on a thread that frees a lock which another took.
 inline void unpin_in_libc() noexcept {
   ThreadContext* context = mounted_context;
   if (context == nullptr || context->libc_pins == 0) return;
-  --context->libc_pins;
   unpin(*context);
+  if (--context->libc_pins == 0) context->pin_reason.store(PinReason::kNone, std::memory_order_relaxed);
 }
 
 class [[nodiscard]] LibcPin : Immovable {
  public:
-  explicit LibcPin(const char* cause) noexcept { pin_in_libc(cause); }
+  explicit LibcPin(PinReason reason) noexcept { pin_in_libc(reason); }
   ~LibcPin() { unpin_in_libc(); }
 };
 
 /// Takes a lock that belongs to the platform thread, by `acquire`, which returns an error number. The caller stays
 /// pinned while it holds the lock.
 template <class Acquire>
-int acquire_pinned(const char* cause, const Acquire& acquire) {
-  pin_in_libc(cause);
+int acquire_pinned(PinReason reason, const Acquire& acquire) {
+  pin_in_libc(reason);
   const int error = acquire();
   if (error != 0 && error != EOWNERDEAD) unpin_in_libc();
   return error;

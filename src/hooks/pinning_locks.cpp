@@ -9,12 +9,12 @@ using namespace bobbin::detail;
 extern "C" {
 
 void flockfile(FILE* stream) noexcept {
-  pin_in_libc("flockfile");
+  pin_in_libc(PinReason::kStreamLock);
   libc::flockfile(stream);
 }
 
 int ftrylockfile(FILE* stream) noexcept {
-  return acquire_pinned("flockfile", [&] { return libc::ftrylockfile(stream); });
+  return acquire_pinned(PinReason::kStreamLock, [&] { return libc::ftrylockfile(stream); });
 }
 
 void funlockfile(FILE* stream) noexcept {
@@ -23,11 +23,11 @@ void funlockfile(FILE* stream) noexcept {
 }
 
 int pthread_spin_lock(pthread_spinlock_t* lock) noexcept {
-  return acquire_pinned("a pthread spin lock", [&] { return libc::pthread_spin_lock(lock); });
+  return acquire_pinned(PinReason::kSpinLock, [&] { return libc::pthread_spin_lock(lock); });
 }
 
 int pthread_spin_trylock(pthread_spinlock_t* lock) noexcept {
-  return acquire_pinned("a pthread spin lock", [&] { return libc::pthread_spin_trylock(lock); });
+  return acquire_pinned(PinReason::kSpinLock, [&] { return libc::pthread_spin_trylock(lock); });
 }
 
 int pthread_spin_unlock(pthread_spinlock_t* lock) noexcept {

@@ -105,7 +105,7 @@ static_assert(sizeof(HookedRwlock) <= offsetof(pthread_rwlock_t, __data.__shared
 
 int lock_foreign(pthread_rwlock_t* lock, Access access, TimeLimit limit) noexcept {
   const bool reads = access == Access::kRead;
-  return acquire_pinned(kKernelLock, [&] {
+  return acquire_pinned(PinReason::kKernelLock, [&] {
     if (limit.time == nullptr) return (reads ? libc::pthread_rwlock_rdlock : libc::pthread_rwlock_wrlock)(lock);
     return (reads ? libc::pthread_rwlock_clockrdlock : libc::pthread_rwlock_clockwrlock)(lock, limit.clock, limit.time);
   });
@@ -123,7 +123,7 @@ int lock_rwlock(pthread_rwlock_t* object, Access access, Caller caller, TimeLimi
 int try_lock_rwlock(pthread_rwlock_t* object, Access access) noexcept {
   HookedRwlock& lock = HookedRwlock::at(object);
   if (!lock.is_foreign()) return lock.try_lock(access) ? 0 : EBUSY;
-  return acquire_pinned(kKernelLock, [&] {
+  return acquire_pinned(PinReason::kKernelLock, [&] {
     return (access == Access::kRead ? libc::pthread_rwlock_tryrdlock : libc::pthread_rwlock_trywrlock)(object);
   });
 }

@@ -67,7 +67,7 @@ class [[gnu::may_alias]] HookedSemaphore {
 int wait_for_semaphore(sem_t* object, Caller caller, TimeLimit limit) {
   HookedSemaphore& semaphore = HookedSemaphore::at(object);
   if (semaphore.is_foreign()) {
-    const LibcPin pinned(kKernelLock);
+    const LibcPin pinned(PinReason::kKernelLock);
     return limit.time == nullptr ? libc::sem_wait(object) : libc::sem_clockwait(object, limit.clock, limit.time);
   }
   if (!limit.is_valid()) return as_libc_result<int>(-EINVAL);

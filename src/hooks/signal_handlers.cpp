@@ -27,7 +27,7 @@ class [[nodiscard]] Interruption : Immovable {
 
  private:
   std::uint64_t outer_;
-  LibcPin pin_{"a signal handler"};
+  LibcPin pin_{PinReason::kSignalHandler};
 };
 
 void run_plain_handler(int number) {

@@ -63,7 +63,7 @@ class [[nodiscard]] PublishedWait : Immovable {
 
 int sleep_on(const Word& word, std::uint32_t expected, const WordWait& wait) {
   std::optional<LibcPin> pinned;
-  if (wait.caller.is_allocator()) pinned.emplace("a lock of the allocator");
+  if (wait.caller.is_allocator()) pinned.emplace(PinReason::kAllocatorLock);
   const Census::Entry entry(sleeping, &word);
   const PublishedWait published({.reason = wait.reason, .object = &word, .is_timed = !wait.expiry.is_never()});
   const timespec time = wait.expiry.time();

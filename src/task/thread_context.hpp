@@ -8,6 +8,7 @@
 #include <bobbin/task/detail/stop_state.hpp>
 
 #include "task/continuation_queue.hpp"
+#include "trace/pin_reason.hpp"
 
 namespace bobbin::detail {
 
@@ -31,7 +32,8 @@ struct ThreadContext {
   std::atomic<const char*> pinned_by{nullptr};  // any thread may read it
   std::uint32_t pins = 0;
   bool is_virtual = false;
-  std::uint16_t libc_pins = 0;  // how many of `pins` the hooks have added
+  std::atomic<PinReason> pin_reason{PinReason::kNone};  // the outermost of `libc_pins`; relaxed, and only reported
+  std::uint16_t libc_pins = 0;                          // how many of `pins` the hooks have added
 
   [[nodiscard]] bool stop_requested() const noexcept { return stop != nullptr && stop->stop_requested(); }
 

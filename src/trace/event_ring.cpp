@@ -50,12 +50,12 @@ EventView EventView::of(const Event& event) noexcept {
 
 Event EventView::copy() const {
   return {.kind = kind,
-          .time = time,
           .thread_id = thread_id,
           .thread_name = std::string(thread_name),
           .source = std::string(source),
           .reason = std::string(reason),
           .duration = duration,
+          .time = time,
           .pinned_by = std::string(pinned_by),
           .stack = {stack.begin(), stack.end()}};
 }
@@ -92,7 +92,7 @@ void EventRing::unpack(std::string_view packed, std::vector<Event>& events) {
     const auto head = take_packed<PackedHead>(packed);
     std::string_view texts = packed.substr(0, head.size - sizeof head);
     packed.remove_prefix(texts.size());
-    events.push_back({.kind = head.kind, .time = head.time, .thread_id = head.thread_id, .duration = head.duration});
+    events.push_back({.kind = head.kind, .thread_id = head.thread_id, .duration = head.duration, .time = head.time});
     Event& event = events.back();
     for (std::string* text : {&event.thread_name, &event.source, &event.reason, &event.pinned_by}) {
       *text = take_text(texts);

@@ -20,11 +20,15 @@ class Subscriber : public ListNode<Subscriber> {
  public:
   std::function<void(const Event&)> listener;
   EventSet kinds = 0;
+  Audience audience = Audience::kPlain;
   std::atomic<std::uint32_t> calls{0};  // atomic only to be a futex
   bool leaving = false;
 };
 
 namespace {
+
+constexpr EventSet kPlainEvents = set_of(EventKind::kVirtualThreadPinned) | set_of(EventKind::kSpareCarrierFailed) |
+                                  set_of(EventKind::kCommonPoolBlocked);
 
 constinit Lock subscribers_lock;
 constinit IntrusiveList<Subscriber> subscribers BOBBIN_GUARDED_BY(subscribers_lock);
@@ -39,18 +43,23 @@ void call(const Subscriber& subscriber, const Event& event) noexcept {
   }
 }
 
+// To want a stall is to want its stack, which a plain subscription does not.
 void announce_subscribers() noexcept BOBBIN_REQUIRES(subscribers_lock) {
   EventSet kinds = 0;
-  for (const Subscriber& subscriber : subscribers) kinds |= subscriber.kinds;
+  for (const Subscriber& subscriber : subscribers) {
+    kinds |=
+        subscriber.kinds & ~(subscriber.audience == Audience::kPlain ? set_of(EventKind::kVirtualThreadPinned) : 0);
+  }
   set_subscribed_events(kinds);
 }
 
-std::unique_ptr<Subscriber> subscribe(EventSet kinds, std::function<void(const Event&)> listener) {
+std::unique_ptr<Subscriber> subscribe(Audience audience, EventSet kinds, std::function<void(const Event&)> listener) {
   if (!listener) throw std::invalid_argument("EventSubscription: the listener is empty");
   auto subscriber = std::make_unique<Subscriber>();
   subscriber->listener = std::move(listener);
   const LockGuard guard(subscribers_lock);
   subscriber->kinds = kinds;
+  subscriber->audience = audience;
   subscribers.push_back(*subscriber);
   announce_subscribers();
   return subscriber;
@@ -70,13 +79,14 @@ void publish(const Event& event) noexcept {
 
 // A listener may cause its own event, such as a rejection by the pool that it logs through, so the depth is bounded.
 // The caller is a platform thread or pinned, so the count is its own.
-void tell_subscribers(const Event& event) noexcept {
+void tell_subscribers(const Event& event, Audience audience) noexcept {
   static constinit thread_local int depth = 0;
   if (depth == 2) return;
   ++depth;
   const LockGuard guard(subscribers_lock);
   for (Subscriber& subscriber : subscribers) {
     if (subscriber.leaving || !contains(subscriber.kinds, event.kind)) continue;
+    if (audience != Audience::kAll && audience != subscriber.audience) continue;
     ++subscriber.calls;
     subscribers_lock.unlock();
     call(subscriber, event);
@@ -93,13 +103,13 @@ void set_pinned_threshold(Duration threshold) noexcept {
 }
 
 EventSubscription::EventSubscription(std::function<void(const Event&)> listener)
-    : subscriber_(detail::subscribe(detail::kDefaultEvents, std::move(listener))) {}
+    : subscriber_(detail::subscribe(detail::Audience::kPlain, detail::kPlainEvents, std::move(listener))) {}
 
 EventSubscription::EventSubscription(std::initializer_list<EventKind> kinds,
                                      std::function<void(const Event&)> listener) {
   detail::EventSet set = 0;
   for (const EventKind kind : kinds) set |= detail::set_of(kind);
-  subscriber_ = detail::subscribe(set, std::move(listener));
+  subscriber_ = detail::subscribe(detail::Audience::kByKind, set, std::move(listener));
 }
 
 EventSubscription::~EventSubscription() {

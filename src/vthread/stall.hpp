@@ -24,7 +24,7 @@ struct Stall {
 /// Any thread may ask.
 [[nodiscard]] bool still_lasts(const Stall& stall);
 
-/// Prints and publishes it, without keeping the watchdog waiting. src/wiring.cpp defines it.
+/// Prints its stack, records it and tells Audience::kByKind, while the watchdog goes on. src/wiring.cpp defines it.
 void report_stall(Stall stall, TracePinned tracing);
 
 }  // namespace bobbin::detail

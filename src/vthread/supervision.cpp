@@ -75,7 +75,7 @@ void SchedulerCore::keep_parallelism(std::size_t healthy, std::vector<Event>& ev
   } catch (const std::exception& error) {
     if (std::exchange(lacks_spare_, true)) return;
     events.push_back(
-        {.kind = EventKind::kSpareCarrierFailed, .time = real_now(), .source = name_, .reason = error.what()});
+        {.kind = EventKind::kSpareCarrierFailed, .source = name_, .reason = error.what(), .time = real_now()});
   }
 }
 

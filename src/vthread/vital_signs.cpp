@@ -19,6 +19,9 @@ constexpr std::chrono::milliseconds kLongestDescheduling{200};
 constexpr std::chrono::milliseconds kLeastRun{1};
 
 std::string reason_for_stall(const ThreadControl& thread, bool is_blocked) {
+  if (const PinReason pin = thread.context.pin_reason.load(std::memory_order_relaxed); pin != PinReason::kNone) {
+    return fmt::format("pinned by {}", name_of(pin));
+  }
   if (const WaitReason reason = thread.wait_reason(); reason != WaitReason::kNone) {
     return fmt::format("pinned while waiting for {}", name_of(reason));
   }
@@ -108,12 +111,13 @@ std::optional<Event> VitalSigns::describe_stall(Roster& roster, Deadline time, b
   roster.with_residents([&](const ThreadList& /*residents*/) {
     const ThreadControl* thread = running();
     if (thread == nullptr || turns_.load(std::memory_order_relaxed) != turns_seen_) return;
+    const Deadline since = turn_seen_at_.load(std::memory_order_relaxed);
     stall = Event{.kind = EventKind::kVirtualThreadPinned,
-                  .time = turn_seen_at_.load(std::memory_order_relaxed),
                   .thread_id = thread->context.id,
                   .thread_name = thread->context.name != nullptr ? *thread->context.name : std::string(),
                   .reason = reason_for_stall(*thread, is_blocked),
-                  .duration = time - turn_seen_at_.load(std::memory_order_relaxed)};
+                  .duration = time - since,
+                  .time = since};
     if (const char* cause = thread->context.pinned_by.load(std::memory_order_relaxed)) stall->pinned_by = cause;
   });
   return stall;

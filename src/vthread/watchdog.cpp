@@ -4,6 +4,8 @@
 #include <atomic>
 #include <vector>
 
+#include <fmt/core.h>
+
 #include "base/futex.hpp"
 #include "base/platform_thread.hpp"
 #include "base/settings.hpp"
@@ -21,6 +23,17 @@ namespace {
 // sequentially consistent, so one of them sees the other.
 alignas(kCacheLine) constinit std::atomic<std::uint32_t> is_dormant{0};
 
+void print_event(const Event& event) {
+  if (event.kind == EventKind::kVirtualThreadPinned) {
+    write_to_stderr(
+        {fmt::format("bobbin: thread #{} {} has held the carrier {} for {} ms, {}\n", event.thread_id,
+                     quoted(event.thread_name), quoted(event.source),
+                     std::chrono::duration_cast<std::chrono::milliseconds>(event.duration).count(), event.reason)});
+  } else {
+    write_to_stderr({fmt::format("bobbin: no spare carrier for {}: {}\n", quoted(event.source), event.reason)});
+  }
+}
+
 struct WatchSettings {
   TracePinned tracing = trace_pinned_setting();
   Duration threshold = pinned_threshold_setting().value_or(kStallThreshold);
@@ -36,17 +49,18 @@ bool tick(Deadline time, const WatchSettings& settings) noexcept {
     std::vector<Event> failures;
     SchedulerCore::for_each(
         [&](SchedulerCore& scheduler) { is_active |= scheduler.supervise(time, threshold, stalls, failures); });
-    for (Stall& stall : stalls) {
+    for (const Stall& stall : stalls) {
+      if (prints) print_event(stall.event);
       // A stack costs a signal, a thread and the reading of debug information, so it is taken only if asked for.
       if (prints || is_wanted(EventKind::kVirtualThreadPinned)) {
-        report_stall(std::move(stall), settings.tracing);
+        report_stall(stall, settings.tracing);
       } else {
         record(EventView::of(stall.event));
       }
+      tell_subscribers(stall.event, Audience::kPlain);
     }
     for (const Event& failure : failures) {
-      if (prints)
-        write_to_stderr({"bobbin: no spare carrier for ", quoted(failure.source), ": ", failure.reason, "\n"});
+      if (prints) print_event(failure);
       publish(failure);
     }
   } catch (const std::bad_alloc&) {

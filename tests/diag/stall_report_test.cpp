@@ -30,7 +30,7 @@ void block_in_libc() {
 
 // A slow machine may report a thread on its way to the stall, and then says no more. So it is tried again.
 Event report_from_within(void (*stall)(), const std::string& function, const std::string& reason) {
-  EventLog log;
+  EventLog log({EventKind::kVirtualThreadPinned});
   Scheduler scheduler(one_carrier());
   Event event;
   EXPECT_TRUE(eventually([&] {
@@ -64,6 +64,24 @@ TEST(StallReportTest, ABusyLoopHasItsStackEvenIfTheProgramBlocksEverySignal) {
   EXPECT_THAT(event.stack, has_frame("Carrier::thread_main"));
 }
 
+TEST(StallReportTest, ASubscriptionThatNamesNoKindsHearsAStallOnceAndWaitsForNoStack) {
+  Scheduler scheduler(one_carrier());
+  Latch heard(1);
+  std::vector<Event> plain;
+  {
+    const EventSubscription subscription([&](const Event& event) {
+      if (event.kind == EventKind::kVirtualThreadPinned) plain.push_back(event);
+      heard.count_down();
+    });
+    EventLog log({EventKind::kVirtualThreadPinned});
+    const auto thread = scheduler.start(sleep_while_pinned);
+    heard.wait();
+    log.await_stall_of(thread);
+  }
+  ASSERT_EQ(plain.size(), 1U);
+  EXPECT_THAT(plain[0].stack, testing::IsEmpty());
+}
+
 TEST(StallReportTest, TheThresholdMovesTheEventAndNotTheSpare) {
   set_pinned_threshold(Duration::forever());
   EventLog log;
@@ -82,7 +100,7 @@ class TracePinnedTest : public WithChildren {
     std::string printed;
     EXPECT_TRUE(eventually([&] {
       Child& program = start({"pinned"}, {"BOBBIN_TRACE_PINNED=" + level, "BOBBIN_PINNED_THRESHOLD_MS=100"});
-      EXPECT_TRUE(eventually([&] { return testing::Value(program.errors(), HasSubstr("\"waiter\"")); }));
+      EXPECT_TRUE(eventually([&] { return testing::Value(program.errors(), HasSubstr("\"waiter\" was")); }));
       program.finish();
       return testing::Value(printed = program.errors(), HasSubstr("pinned while waiting"));
     }));
@@ -92,9 +110,8 @@ class TracePinnedTest : public WithChildren {
 
 TEST_F(TracePinnedTest, FullPrintsEveryFrameAndShortTheProgramsOwn) {
   const auto has_header_and_place = AllOf(
-      ContainsRegex(
-          R"("waiter" has held the carrier "shop-1" for [0-9]{3,} ms, pinned while waiting for a mutex \(pinned by a PinGuard\))"),
-      ContainsRegex("stuck_program.cpp:[0-9]+"));
+      ContainsRegex("\"waiter\" has held the carrier \"shop-1\" for [0-9]{3,} ms, pinned while waiting for a mutex\n"),
+      HasSubstr("\"waiter\" was pinned by a PinGuard at\n"), ContainsRegex("stuck_program.cpp:[0-9]+"));
   EXPECT_THAT(trace("full"), AllOf(has_header_and_place, HasSubstr("bobbin::Mutex::lock")));
   EXPECT_THAT(trace("short"), AllOf(has_header_and_place, Not(HasSubstr("bobbin::"))));
 }

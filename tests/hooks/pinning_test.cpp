@@ -35,8 +35,10 @@ class HookedPins : public OnOneCarrier {
       holding([&] { EXPECT_EQ(read_byte(sockets.near()), 'x'); });
       EXPECT_EQ(detail::current_context().pins, 0);
     });
-    log_.await(
-        [&](const Event& event) { return event.thread_id == thread.id() && event.pinned_by.starts_with(reason); });
+    log_.await([&](const Event& event) {
+      return event.thread_id == thread.id() && event.reason.starts_with("pinned by " + reason) &&
+             !event.pinned_by.empty();
+    });
     sockets.send_to_near();
     thread.join();
   }
@@ -52,6 +54,12 @@ void expect_clean_exit(pid_t child) {
 
 TEST_F(HookedPins, AStreamOrASpinLockPinsAndSaysSo) {
   expect_pinned_by("flockfile", [](const auto& wait) {
+    flockfile(stdin);
+    wait();
+    funlockfile(stdin);
+  });
+  expect_pinned_by("flockfile", [](const auto& wait) {
+    const PinGuard outer;
     flockfile(stdin);
     wait();
     funlockfile(stdin);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <initializer_list>
 #include <mutex>
 #include <vector>
 
@@ -17,6 +18,9 @@ namespace bobbin::test {
 /// The events of the process, from its construction on.
 class EventLog {
  public:
+  EventLog() : subscription_(keeper()) {}
+  explicit EventLog(std::initializer_list<EventKind> kinds) : subscription_(kinds, keeper()) {}
+
   /// Waits for the first that `matches`.
   Event await(const std::function<bool(const Event&)>& matches) {
     Event found;
@@ -34,12 +38,16 @@ class EventLog {
   }
 
  private:
+  std::function<void(const Event&)> keeper() {
+    return [this](const Event& event) {
+      const std::scoped_lock lock(mutex_);
+      events_.push_back(event);
+    };
+  }
+
   std::mutex mutex_;
   std::vector<Event> events_;
-  EventSubscription subscription_{[this](const Event& event) {
-    const std::scoped_lock lock(mutex_);
-    events_.push_back(event);
-  }};
+  EventSubscription subscription_;
 };
 
 }  // namespace bobbin::test

@@ -15,6 +15,7 @@
 
 #include "base/clock.hpp"
 #include "trace/event_demand.hpp"
+#include "trace/publish.hpp"
 
 namespace bobbin::detail {
 namespace {
@@ -78,6 +79,33 @@ TEST(SubscriptionTest, HearsTheKindsThatItNamesWhileItLives) {
   }
   EXPECT_THAT(heard, testing::ElementsAre(EventKind::kVirtualThreadStart, EventKind::kVirtualThreadEnd));
   EXPECT_FALSE(is_wanted(EventKind::kVirtualThreadStart));
+}
+
+TEST(SubscriptionTest, OneThatNamesNoKindsHearsThreeAndHasNoStacksTaken) {
+  std::vector<EventKind> heard;
+  const EventSubscription plain([&](const Event& event) { heard.push_back(event.kind); });
+  for (std::size_t kind = 0; kind < kEventKinds; ++kind) tell_subscribers({.kind = static_cast<EventKind>(kind)});
+  EXPECT_THAT(heard, testing::ElementsAre(EventKind::kVirtualThreadPinned, EventKind::kSpareCarrierFailed,
+                                          EventKind::kCommonPoolBlocked));
+  EXPECT_FALSE(is_wanted(EventKind::kVirtualThreadPinned));
+}
+
+TEST(SubscriptionTest, AnEventKeepsTheOrderOfItsFieldsAndTheNumbersOfItsKinds) {
+  const Event event{EventKind{2}, 7, "thread", "source", "reason", std::chrono::seconds(1)};
+  EXPECT_EQ(std::tie(event.kind, event.thread_id, event.thread_name, event.source, event.reason, event.duration),
+            std::tuple(EventKind::kCommonPoolBlocked, 7U, "thread", "source", "reason", std::chrono::seconds(1)));
+}
+
+TEST(SubscriptionTest, AListenerThatCausesItsOwnEventHearsItOnce) {
+  ThreadPool logger({.on_rejection = DiscardPolicy()});
+  logger.shutdown();
+  int calls = 0;
+  const EventSubscription subscription({EventKind::kTaskRejected}, [&](const Event&) {
+    if (++calls < 10) logger.execute([] {});
+  });
+  logger.execute([] {});
+  EXPECT_EQ(calls, 2);
+  EXPECT_EQ(logger.stats().rejected, 3U);
 }
 
 TEST(SubscriptionTest, HearsEveryKindOfExecutorRejectUnderNoLock) {

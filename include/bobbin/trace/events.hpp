@@ -44,15 +44,16 @@ enum class EventKind : std::uint8_t {
 /// Something that an operator would want to know of.
 struct Event {
   EventKind kind = EventKind::kVirtualThreadPinned;
-  Deadline time{};              ///< When it began, in real time.
   std::uint64_t thread_id = 0;  ///< The thread concerned, as this_thread::id() gives it, or 0.
   std::string thread_name{};
   std::string source{};                 ///< The name of the carrier, scheduler or executor.
   std::string reason{};                 ///< For people to read.
   std::chrono::nanoseconds duration{};  ///< How long it had lasted by then.
+  Deadline time{};                      ///< When it began, in real time.
   std::string pinned_by{};              ///< What pins the thread, if anything does.
 
-  /// Of a stall: where the thread was, innermost first, as "function(file:line)". Empty if the stall ended first.
+  /// Of a stall: where the thread was, innermost first, as "function(file:line)". Empty if the stall ended first, or
+  /// if the subscription names no kinds.
   std::vector<std::string> stack{};
 };
 
@@ -66,10 +67,11 @@ void set_pinned_threshold(Duration threshold) noexcept;
 /// throws is printed.
 class [[nodiscard]] EventSubscription {
  public:
-  /// For every kind that is on by default.
+  /// For kVirtualThreadPinned, kSpareCarrierFailed and kCommonPoolBlocked. The watchdog tells it of a stall at once,
+  /// with no stack.
   explicit EventSubscription(std::function<void(const Event&)> listener);
 
-  /// For `kinds` alone.
+  /// For `kinds` alone. It hears of a stall once the stack has been read, which can be after the stall has ended.
   EventSubscription(std::initializer_list<EventKind> kinds, std::function<void(const Event&)> listener);
 
   /// Blocks until calls in progress have returned, so it must not be run by the listener.

@@ -13,7 +13,7 @@
 int main() {
   bobbin::Latch reported(1);
   const bobbin::EventSubscription observer([&](const bobbin::Event& event) {
-    std::puts(("pinned by " + event.pinned_by).c_str());
+    std::puts(event.reason.c_str());
     reported.count_down();
   });
   std::unique_lock held(allocator_lock);

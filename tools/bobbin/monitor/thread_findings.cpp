@@ -30,7 +30,7 @@ Finding describe_pins(const std::vector<const Incident*>& pins) {
   std::string evidence =
       fmt::format("It {} the carrier {} for {}{}, {}", worst.lasts ? "has held" : "held", detail::quoted(worst.source),
                   worst.lasts ? "" : "at least ", format_seconds(worst.duration), printable(worst.reason));
-  if (!worst.pinned_by.empty()) evidence += fmt::format(" (pinned by {})", printable(worst.pinned_by));
+  if (!worst.reason.ends_with(worst.pinned_by)) evidence += fmt::format(" (pinned by {})", printable(worst.pinned_by));
   evidence += pins.size() > 1 ? fmt::format(". {} stalls had that cause.", format_count(pins.size())) : ".";
   Finding finding{Ailment::kPinned, fmt::format("thread #{}{}", worst.thread_id, name), evidence, cure_for_pin(worst)};
   for (const std::string& frame : worst.stack) {
@@ -43,8 +43,7 @@ Finding describe_pins(const std::vector<const Incident*>& pins) {
 void judge_pins(const Examination& examination, std::vector<Finding>& findings) {
   std::map<std::string, std::vector<const Incident*>> by_cause;
   const detail::Reading& first = examination.readings.front();
-  // A stall that has ended keeps the duration at which it was reported, so only the first reading shows that it went
-  // on.
+  // An ended stall keeps the duration at which it was reported, so only the first reading shows that it went on.
   const auto was_going_on = [&](const Incident& pin) {
     const auto is_stuck = [&](const auto& carrier) { return carrier.name == pin.source && carrier.state == "stuck"; };
     const auto follows = [&](const Incident& other) {
