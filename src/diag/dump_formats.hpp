@@ -6,6 +6,9 @@
 
 namespace bobbin::detail {
 
+/// Rises when a reader of the last version could misread a JSON dump.
+inline constexpr int kDumpVersion = 1;
+
 /// For people: deadlocks first, and threads that do the same thing at the same place together.
 [[nodiscard]] std::string dump_as_text(const Snapshot& snapshot);
 

@@ -43,8 +43,9 @@ class JsonDump {
   }
 
   std::string write() {
-    add(R"({{"threadDump": {{"processId": "{}", "time": "{}", "runtimeVersion": "bobbin {}", "threadContainers": [)",
-        system_call(SYS_getpid), date_, BOBBIN_VERSION);
+    add(R"({{"threadDump": {{"formatVersion": {}, "processId": "{}", "time": "{}", )", kDumpVersion,
+        system_call(SYS_getpid), date_);
+    add(R"("runtimeVersion": "bobbin {}", "threadContainers": [)", BOBBIN_VERSION);
     for (const std::size_t index : snapshot_.containers_in_order()) add_container(index);
     add("\n], \"deadlocks\": {}}}}}\n", json_array(snapshot_.deadlocks, [](const std::vector<std::uint64_t>& cycle) {
           return R"({"threads": )" + json_array(cycle, json_id) + '}';

@@ -28,7 +28,8 @@ Snapshot look_at_threads(StackTable& stacks, ParkedStacks parked) {
 }
 
 // Threads are read at different moments, which can make a cycle of waits that never overlapped. One is real if none of
-// its threads has moved by the time of a second look.
+// its threads has moved by the time of a second look. Whoever holds up their carriers may change, unless it is in the
+// cycle too.
 std::vector<std::vector<std::uint64_t>> confirmed_deadlocks(const Snapshot& first, StackTable& stacks) {
   if (find_deadlocks(first, [](const ThreadSnapshot&) { return true; }).empty()) return {};
   pause_platform_thread(kTimeToConfirm);
@@ -36,9 +37,7 @@ std::vector<std::vector<std::uint64_t>> confirmed_deadlocks(const Snapshot& firs
   return find_deadlocks(first, [&](const ThreadSnapshot& thread) {
     const ThreadSnapshot* later = second.find(thread.id);
     return later != nullptr && later->state == thread.state && later->progress == thread.progress &&
-           later->wait == thread.wait && later->owner == thread.owner &&
-           later->is_mounted ==
-               thread.is_mounted;  // whoever holds up its carrier may change, unless it is in the cycle too
+           later->wait == thread.wait && later->owner == thread.owner && later->is_mounted == thread.is_mounted;
   });
 }
 

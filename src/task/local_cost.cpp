@@ -19,7 +19,7 @@ std::size_t heap_in_use() noexcept {
   const auto start = read_clock(CLOCK_THREAD_CPUTIME_ID);
   const struct mallinfo2 heap = mallinfo2();
   const auto cost = read_clock(CLOCK_THREAD_CPUTIME_ID) - start;
-  if ((observation.weighing_nanoseconds_left -= cost.count()) <= 0) observation.is_on = false;
+  if (observation.weighing_nanoseconds_left.fetch_sub(cost.count()) <= cost.count()) observation.is_on = false;
   return heap.uordblks + heap.hblkhd;
 }
 

@@ -46,6 +46,21 @@ TEST_F(ProcessCommandTest, AForkedChildLeavesTheParentsSocket) {
   EXPECT_THAT(command({"dump", program.id()}).output, HasSubstr("ThreadPool \"pool-1\": 0 threads"));
 }
 
+TEST_F(ProcessCommandTest, AChildThatIsForkedDuringAnAnswerFindsNoLockHeld) {
+  const Child& program = start({"keeps-forking", "300"});
+  EXPECT_EQ(command({"top", program.id(), "--interval", "1ms", "--count",
+                     std::to_string(std::max<std::size_t>(scaled(50), 3))})
+                .status,
+            0);
+  const std::size_t forks = program.errors().size();
+  EXPECT_TRUE(eventually([&] { return program.errors().size() > forks + 1; }));
+}
+
+TEST_F(ProcessCommandTest, AProcessThatHasGivenUpRootStillHasStacks) {
+  EXPECT_THAT(start({"setuid", std::to_string(kNobody)}, {"BOBBIN_CONTROL=off"}).errors(),
+              ContainsRegex("await_order +[^\n]*stuck_program.cpp:[0-9]+"));
+}
+
 TEST_F(ProcessCommandTest, TheSocketOfAKilledProcessIsNotListedAndTheNextProcessRemovesIt) {
   Child& killed = start({"parked"});
   const std::string id = killed.id();
@@ -103,7 +118,7 @@ TEST_F(ProcessCommandTest, DumpKeepsAnExistingFileUnlessToldOtherwise) {
   EXPECT_THAT(command({"dump", id, "--format", "json", "--output", file}).errors, HasSubstr("--overwrite"));
   EXPECT_THAT(detail::read_system_file(file), StartsWith("Process " + id));
   EXPECT_EQ(command({"dump", id, "--format", "json", "--output", file, "--overwrite"}).status, 0);
-  EXPECT_THAT(detail::read_system_file(file), StartsWith(R"({"threadDump": {"processId": ")" + id));
+  EXPECT_THAT(detail::read_system_file(file), StartsWith(R"({"threadDump": {"formatVersion": 1, "processId": ")" + id));
 }
 
 TEST_F(ProcessCommandTest, GdbListsVirtualThreadsAndTheirStacksLiveAndFromACoreFile) {

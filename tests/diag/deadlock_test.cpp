@@ -4,6 +4,7 @@
 #include <bobbin/sync/mutex.hpp>
 #include <bobbin/vthread/task_scope.hpp>
 
+#include "base/clock.hpp"
 #include "diag/children.hpp"
 #include "diag/deadlocks.hpp"
 #include "diag/dumps.hpp"
@@ -43,6 +44,28 @@ TEST(DeadlockTest, IsFoundBetweenAScopesOwnerAndOneOfItsForks) {
     scope.join();
   });
   const Dump dump = dump_when(has_deadlock);
+  EXPECT_THAT(dump.deadlocks, ElementsAre(UnorderedElementsAre(dump.named("owner").id, dump.named("fork").id)));
+}
+
+TEST(DeadlockTest, IsFoundOnACarrierThatBusyThreadsHoldInTurn) {
+  Scheduler scheduler(one_carrier());
+  Mutex lock;
+  const auto owner = scheduler.start({.name = "owner"}, [&] {
+    const std::scoped_lock held(lock);
+    TaskScope scope({.name = "fork"});
+    auto fork = scope.fork([&] { lock.lock_interruptibly(); });
+    scope.join();
+  });
+  dump_when(has_deadlock);
+  std::vector<VirtualThread> hogs(4);
+  for (VirtualThread& hog : hogs) {
+    hog = scheduler.start([] {
+      for (; !this_thread::stop_requested(); this_thread::yield()) {
+        for (const Deadline end = detail::real_now() + 40ms; detail::real_now() < end;) continue;
+      }
+    });
+  }
+  const Dump dump = dump_when([](const Dump& seen) { return !seen.named("owner").held_up_by.empty(); });
   EXPECT_THAT(dump.deadlocks, ElementsAre(UnorderedElementsAre(dump.named("owner").id, dump.named("fork").id)));
 }
 

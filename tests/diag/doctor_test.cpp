@@ -72,6 +72,11 @@ TEST_F(DoctorTest, FindsAPinWithItsStack) {
               ContainsRegex(R"("pinner" Evidence: It has held .* waiting for a latch \(pinned by a PinGuard\))"));
 }
 
+TEST_F(DoctorTest, FindsABlockingCallAndABusyLoopEachWithItsStackAndItsCure) {
+  EXPECT_THAT(report_with(start({"blocked"}), "pinned: thread.*block_in_libc"), HasSubstr("offload() the call"));
+  EXPECT_THAT(report_with(start({"busy"}), "pinned: thread.*monitored::spin"), HasSubstr("yield() in the loop"));
+}
+
 TEST_F(DoctorTest, FindsVirtualThreadsUsedAsAPool) {
   EXPECT_THAT(report_with(start_unpinned({"virtual-pool", "6"}), "pooled-virtual-threads.* 6 virtual threads"),
               ContainsRegex("1 finding.*virtual_thread_per_task_executor"));

@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <fstream>
 #include <memory>
 #include <thread>
@@ -71,6 +72,27 @@ void pin_carriers(bobbin::Scheduler& scheduler, std::size_t count) {
 void one_pin(int /*count*/) {
   bobbin::set_pinned_threshold(bobbin::Duration::forever());
   pin_carriers(bobbin::default_scheduler(), 1);
+}
+
+[[gnu::noinline]] void block_in_libc() {
+  for (;;) pause();
+}
+
+[[gnu::noinline]] void spin() {
+  for (const std::atomic<bool> is_done = false; !is_done;) continue;
+}
+
+// As for a pin.
+void hold_carrier(void (*hold)()) {
+  bobbin::set_pinned_threshold(bobbin::Duration::forever());
+  auto& arrived = lasting<bobbin::Latch>(1);
+  bobbin::start_virtual_thread([&arrived, hold] {
+    arrived.count_down();
+    hold();
+  }).detach();
+  arrived.wait();
+  while (bobbin::default_scheduler().stats().stuck_carriers == 0) sleep_for(1ms);
+  bobbin::set_pinned_threshold(20ms);
 }
 
 void start_without_room(bobbin::Scheduler& scheduler) {
@@ -202,6 +224,8 @@ Scenes monitored_scenes() {
           {"common-wait", [](int) { bobbin::common_pool().execute(wait_at_gate); }},
           {"common-sleep", [](int) { bobbin::common_pool().execute([] { std::this_thread::sleep_for(24h); }); }},
           {"pin", one_pin},
+          {"blocked", [](int) { hold_carrier(block_in_libc); }},
+          {"busy", [](int) { hold_carrier(spin); }},
           {"virtual-pool", virtual_pool},
           {"local-buffers", local_buffers},
           {"local-table", local_table},

@@ -1,6 +1,7 @@
 // Usage: stuck_program SCENE [COUNT]
 // Gets into the state that SCENE names, prints "ready", and exits when its standard input ends.
 
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -9,8 +10,11 @@
 #include <cstdlib>
 #include <mutex>
 #include <string>
+#include <thread>
 #include <vector>
 
+#include <bobbin/diag/metrics.hpp>
+#include <bobbin/diag/thread_dump.hpp>
 #include <bobbin/park/sleep.hpp>
 #include <bobbin/pool/thread_pool.hpp>
 #include <bobbin/sync/latch.hpp>
@@ -128,6 +132,33 @@ void forks(int /*count*/) {
   waitpid(child, nullptr, 0);
 }
 
+// Each child takes the locks that an answer to the command takes. A dot says that one has exited.
+void keeps_forking(int pools) {
+  for (int i = 0; i < pools; ++i) lasting<bobbin::ThreadPool>(bobbin::ThreadPoolOptions{});
+  std::thread([] {
+    for (int status = 0; status == 0; static_cast<void>(std::fputc('.', stderr))) {
+      const pid_t child = fork();
+      if (child == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        _exit(bobbin::metrics_text().empty() ? 1 : 0);
+      }
+      waitpid(child, &status, 0);
+    }
+  }).detach();
+}
+
+// As a server does that gives up root. Only root could still read its files in /proc.
+void dumps_after_setuid(int user) {
+  if (geteuid() == 0 && setuid(static_cast<uid_t>(user)) != 0) std::perror("setuid");
+  prctl(PR_SET_DUMPABLE, 0);
+  auto& scheduler = scheduler_of(1);
+  auto& parked = lasting<Latch>(1);
+  scheduler.start({.name = "guest"}, [&] { await_order(parked); }).detach();
+  parked.wait();
+  scheduler.start([] {}).join();  // so the guest has left the carrier
+  static_cast<void>(std::fputs(bobbin::thread_dump().c_str(), stderr));
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -137,6 +168,8 @@ int main(int argc, char** argv) {
                 {"parked", parked},
                 {"trap", trap},
                 {"forks", forks},
+                {"keeps-forking", keeps_forking},
+                {"setuid", dumps_after_setuid},
                 {"no-executor", [](int) {}}};
   scenes.merge(monitored_scenes());
   if (argc < 2 || !scenes.contains(argv[1])) return 2;

@@ -141,6 +141,16 @@ TEST(FindingsTest, PinsCountIfTheyAreManyOrLong) {
   EXPECT_EQ(with_pins(9, 50, 1), "");
 }
 
+TEST(FindingsTest, ALongPinCountsIfItBeganBeforeTheWatchAndEndedDuringIt) {
+  Examination examination = four_seconds(
+      [](Reading& reading, std::uint64_t second) { reading.carriers = {{.state = second < 2 ? "stuck" : "idle"}}; });
+  examination.observations.pins = {{.time = 40, .duration = 0.02, .thread_id = 1, .reason = "earlier"},
+                                   {.time = 50, .duration = 0.02, .thread_id = 2}};
+  const std::vector<Finding> findings = judge_virtual_threads(examination);
+  ASSERT_EQ(names_of(findings), "pinned");
+  EXPECT_EQ(findings[0].subject, "thread #2");
+}
+
 TEST(FindingsTest, AFewConsumersAreNoPool) {
   Examination examination = pool_under(0, 0, 0);
   examination.observations.queues = {{.threads = 3}, {.threads = 4}};

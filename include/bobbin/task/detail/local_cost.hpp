@@ -50,7 +50,7 @@ template <class T>
 std::size_t visible_bytes_of(const T& value) {
   if constexpr (requires {
                   typename T::allocator_type;
-                  typename T::value_type;
+                  sizeof(typename T::value_type);  // NOLINT(bugprone-sizeof-expression)
                   std::size_t{value.size()};
                 }) {
     return sizeof(T) + (value.size() * sizeof(typename T::value_type));  // NOLINT(bugprone-sizeof-expression)
