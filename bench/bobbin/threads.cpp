@@ -3,23 +3,16 @@
 #include <chrono>
 #include <mutex>
 #include <numeric>
-#include <vector>
 
 #include <bobbin/bobbin.hpp>
 
+#include "common.hpp"
 #include "workloads.hpp"
 
 namespace bench {
 namespace {
 
 using namespace std::chrono_literals;
-
-void start_and_join(int count, const auto& body) {
-  std::vector<bobbin::VirtualThread> threads;
-  threads.reserve(count);
-  for (int i = 0; i < count; ++i) threads.push_back(bobbin::start_virtual_thread([&body, i] { body(i); }));
-  for (bobbin::VirtualThread& thread : threads) thread.join();
-}
 
 Checksum spawn_join() {
   Checksum total = 0;
@@ -41,20 +34,7 @@ Checksum yield() {
   return total;
 }
 
-Checksum ping_pong() {
-  bobbin::BlockingQueue<int> there(1);
-  bobbin::BlockingQueue<int> back(1);
-  auto partner = bobbin::start_virtual_thread([&] {
-    for (int i = 0; i < kMillion; ++i) back.put(there.take().value() + 1);
-  });
-  int ball = 0;
-  for (int i = 0; i < kMillion; ++i) {
-    there.put(ball);
-    ball = back.take().value();
-  }
-  partner.join();
-  return ball;
-}
+Checksum million_round_trips() { return ping_pong(kMillion); }
 
 Checksum mutex() {
   bobbin::Mutex lock;
@@ -88,13 +68,20 @@ Checksum sleepers() {
   return woken;
 }
 
-template <int count, bool compact = false>
+// Uses 32 KiB of the stack, a frame at a time, and returns 1.
+[[gnu::noinline]] int go_deep(int frames = 32) {
+  std::array<volatile char, 1024> frame{};
+  frame[frames] = static_cast<char>(frames == 1 ? 1 : go_deep(frames - 1));
+  return frame[frames];
+}
+
+template <int count, bool compact = false, bool deep = false>
 Checksum parked() {
   static std::atomic<Checksum> started;
   started = 0;
   for (int i = 0; i < count; ++i) {
     bobbin::start_virtual_thread({.compact = compact}, [] {
-      ++started;
+      started += deep ? go_deep() : 1;
       bobbin::this_thread::sleep_for(1h);
     }).detach();
   }
@@ -102,32 +89,40 @@ Checksum parked() {
   return started;
 }
 
-template <Checksum (*run)()>
-void on_virtual_thread() {
-  start_and_join(2, [](int) { bobbin::this_thread::sleep_for(100ms); });
-  answer_runs([] {
-    Checksum checksum = 0;
-    bobbin::start_virtual_thread([&] { checksum = run(); }).join();
-    return checksum;
-  });
-}
-
 }  // namespace
+
+Checksum ping_pong(int round_trips) {
+  bobbin::BlockingQueue<int> there(1);
+  bobbin::BlockingQueue<int> back(1);
+  auto partner = bobbin::start_virtual_thread([&, round_trips] {
+    for (int i = 0; i < round_trips; ++i) back.put(there.take().value() + 1);
+  });
+  int ball = 0;
+  for (int i = 0; i < round_trips; ++i) {
+    there.put(ball);
+    ball = back.take().value();
+  }
+  partner.join();
+  return ball;
+}
 
 Workloads thread_workloads() {
   return {
       {.name = "spawn_join", .main = on_virtual_thread<spawn_join>},
       {.name = "yield", .main = on_virtual_thread<yield>},
-      {.name = "ping_pong", .main = on_virtual_thread<ping_pong>},
+      {.name = "ping_pong", .main = on_virtual_thread<million_round_trips>},
       {.name = "mutex", .main = on_virtual_thread<mutex>},
       {.name = "skynet", .main = on_virtual_thread<skynet>},
       {.name = "sleepers_10k", .main = on_virtual_thread<sleepers<10 * kThousand>>},
       {.name = "sleepers_100k", .main = on_virtual_thread<sleepers<100 * kThousand>>},
       {.name = "sleepers_1m", .main = on_virtual_thread<sleepers<kMillion>>},
       {.name = "parked_10k", .main = on_virtual_thread<parked<10 * kThousand>>},
+      {.name = "parked_10k", .main = on_virtual_thread<parked<10 * kThousand, true>>, .variant = "compact"},
       {.name = "parked_100k", .main = on_virtual_thread<parked<100 * kThousand>>},
       {.name = "parked_100k", .main = on_virtual_thread<parked<100 * kThousand, true>>, .variant = "compact"},
       {.name = "parked_1m", .main = on_virtual_thread<parked<kMillion>>},
+      {.name = "parked_1m", .main = on_virtual_thread<parked<kMillion, true>>, .variant = "compact"},
+      {.name = "parked_deep", .main = on_virtual_thread<parked<10 * kThousand, false, true>>},
   };
 }
 
