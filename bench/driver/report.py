@@ -15,7 +15,8 @@ def number(value: float) -> str:
 def figure(outcome: Outcome, entrant: Entrant, unit: str) -> str:
     """The median, and half the range as a share of it."""
     values, median = outcome.values(entrant, unit), outcome.median(entrant, unit)
-    return f"{number(median)} ±{(max(values) - min(values)) / 2 / median:.0%}" if median else number(median)
+    shown = number(median)
+    return shown if shown == number(0) else f"{shown} ±{(max(values) - min(values)) / 2 / median:.0%}"
 
 
 def table(header: Sequence[str], lines: Sequence[Sequence[str]]) -> str:
