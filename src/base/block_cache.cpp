@@ -112,13 +112,13 @@ void put_block(Magazines& mine, void* block) noexcept {
 
 }  // namespace
 
-void* allocate_block(std::size_t size) {
+[[gnu::noinline]] void* allocate_block(std::size_t size) {
   if (!is_cached(size)) return allocate_from_malloc(size);
   Magazines& mine = magazines[class_of(size)];
   return mine.loaded != nullptr ? take_block(mine) : reload_and_take(class_of(size));
 }
 
-void free_block(void* block, std::size_t size) noexcept {
+[[gnu::noinline]] void free_block(void* block, std::size_t size) noexcept {
   if (!is_cached(size)) {
     std::free(block);
     return;

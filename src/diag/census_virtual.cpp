@@ -34,11 +34,16 @@ class CarrierCensus {
                                   .is_stuck = carrier_.vital_signs().health() == Health::kStuck});
     roster.with_fresh([&](const ThreadList& fresh) {
       for (const ThreadControl& thread : fresh) {
+        if (thread.has_begun()) {  // a migrant
+          visit(thread);
+          continue;
+        }
         ThreadSnapshot& entry = snapshot_.threads.emplace_back(identify(thread));
         entry.state = ThreadState::kFresh;
         entry.body = thread.body;
       }
     });
+    unwind_copies();
     roster.tour_residents([&](const ThreadControl& thread) { return visit(thread); }, [&] { unwind_copies(); });
   }
 
@@ -46,6 +51,7 @@ class CarrierCensus {
   bool visit(const ThreadControl& thread) {
     ThreadSnapshot& entry = snapshot_.threads.emplace_back(identify(thread));
     entry.carrier = snapshot_.carriers.size() - 1;
+    entry.may_migrate = thread.may_migrate();
     StackImage image;
     for (int attempt = 0; attempt < kAttemptsToCopy && !try_read(thread, entry, image); ++attempt) image = {};
     if (entry.is_mounted) snapshot_.carriers.back().mounted = entry.id;
@@ -72,12 +78,17 @@ class CarrierCensus {
     }
     const bool has_run = left_at != Deadline();
     entry.state = thread.is_unmounted() ? ThreadState::kWaiting : ThreadState::kReady;
+    const WaitStatus own_wait = entry.wait;
+    if (const ThreadControl* child = thread.lent_to.load(std::memory_order_relaxed)) {
+      entry.state = ThreadState::kWaiting;
+      entry.wait = {.reason = WaitReason::kJoin, .object = child};
+    }
     entry.since = has_run ? std::optional(left_at) : std::nullopt;
     if (has_run && saved != nullptr && parked_ == ParkedStacks::kRead) {
-      image = copy_suspended_stack(saved, thread.stack.memory());
+      image = copy_suspended_stack(saved, thread.stack.memory(), thread.frozen.words());
     }
     return signs.running() != &thread && thread.registers.saved_registers() == saved &&
-           thread.wait_status() == entry.wait;
+           thread.wait_status() == own_wait;
   }
 
   void unwind_copies() {

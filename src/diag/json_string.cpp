@@ -29,7 +29,7 @@ std::string json_string(std::string_view text) {
 
 std::string json_strings(const std::vector<std::string>& texts) {
   std::string json;
-  for (const std::string& text : texts) json += (json.empty() ? "" : ",") + json_string(text);
+  for (const std::string& text : texts) json.append(json.empty() ? "" : ",").append(json_string(text));
   return '[' + json + ']';
 }
 

@@ -25,7 +25,7 @@ std::string reading_as_json(const T& value) {
     return json_string(value);
   } else if constexpr (requires { value.begin(); }) {
     std::string json;
-    for (const auto& element : value) json += (json.empty() ? "" : ",") + reading_as_json(element);
+    for (const auto& element : value) json.append(json.empty() ? "" : ",").append(reading_as_json(element));
     return '[' + json + ']';
   } else {
     std::string json;

@@ -49,7 +49,7 @@ const ThreadSnapshot* Snapshot::find(std::uint64_t id) const noexcept {
 }
 
 std::uint64_t Snapshot::holding_up(const ThreadSnapshot& thread) const noexcept {
-  if (!thread.carrier || thread.is_mounted) return 0;
+  if (!thread.carrier || thread.is_mounted || thread.may_migrate) return 0;
   const CarrierSnapshot& carrier = carriers[*thread.carrier];
   return carrier.is_stuck ? carrier.mounted : 0;
 }

@@ -42,6 +42,7 @@ struct ThreadSnapshot {
 
   std::optional<std::size_t> carrier{};  // that it resides on, or is
   bool is_mounted = false;
+  bool may_migrate = false;
   const char* pinned_by = nullptr;
   const void* body = nullptr;     // of a fresh thread
   const void* control = nullptr;  // the first to join a virtual thread waits on this, and others on `ended`

@@ -8,6 +8,7 @@
 #include <cerrno>
 
 #include "base/system_call.hpp"
+#include "stack/frozen_frames.hpp"
 
 namespace bobbin::detail {
 namespace {
@@ -24,12 +25,6 @@ constexpr std::size_t kSavedFp = 18;
 constexpr std::size_t kSavedPc = 20;
 constexpr std::size_t kSavedWords = 22;
 #endif
-
-// It reads between the variables of frames that another thread may be writing, which both sanitizers would report.
-[[gnu::noinline]] __attribute__((no_sanitize("address", "thread"))) void copy_foreign_words(
-    const volatile std::uintptr_t* from, std::uintptr_t* to, std::size_t count) noexcept {
-  for (std::size_t i = 0; i < count; ++i) to[i] = from[i];
-}
 
 // For where a sandbox or an emulator has no process_vm_readv.
 long read_through_proc(std::uintptr_t address, std::span<std::byte> into) noexcept {
@@ -52,18 +47,18 @@ Registers registers_in(const ucontext_t& context) noexcept {
 #endif
 }
 
-StackImage copy_suspended_stack(const void* saved, std::span<const std::byte> stack) {
+StackImage copy_suspended_stack(const void* saved, std::span<const std::byte> stack, const std::uintptr_t* frozen) {
   const auto address = reinterpret_cast<std::uintptr_t>(saved);
   const std::size_t offset = address - reinterpret_cast<std::uintptr_t>(stack.data());
   const std::size_t count = offset < stack.size() ? std::min(stack.size() - offset, kLargestImage) / sizeof address : 0;
   if (count <= kSavedWords) return {};
-  const auto* words = static_cast<const std::uintptr_t*>(saved);
+  const auto* words = frozen != nullptr ? frozen : static_cast<const std::uintptr_t*>(saved);
   std::array<std::uintptr_t, kSavedWords> registers{};
-  copy_foreign_words(words, registers.data(), kSavedWords);
+  copy_frame_words(words, registers.data(), kSavedWords);
   StackImage image{
       .registers = {.pc = registers[kSavedPc], .sp = address + sizeof registers, .fp = registers[kSavedFp]},
       .words = std::vector<std::uintptr_t>(count - kSavedWords)};
-  copy_foreign_words(words + kSavedWords, image.words.data(), image.words.size());
+  copy_frame_words(words + kSavedWords, image.words.data(), image.words.size());
   return image;
 }
 

@@ -38,8 +38,9 @@ struct StackImage {
 [[nodiscard]] Registers registers_in(const ucontext_t& context) noexcept;
 
 /// Copies a suspended context, whose registers Boost.Context saved at `saved` on `stack`. If the context runs meanwhile
-/// the image is wrong, but nothing outside `stack` is read.
-[[nodiscard]] StackImage copy_suspended_stack(const void* saved, std::span<const std::byte> stack);
+/// the image is wrong, but nothing outside `stack` is read. `frozen` is where its frames are kept, if not there.
+[[nodiscard]] StackImage copy_suspended_stack(const void* saved, std::span<const std::byte> stack,
+                                              const std::uintptr_t* frozen);
 
 /// Copies this process's memory through the kernel, so any address will do. Returns how many bytes could be read, at
 /// most kLargestImage. Safe in a signal handler.

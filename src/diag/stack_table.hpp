@@ -25,7 +25,7 @@ class StackTable {
   /// Whether a thread that waits on a futex does so to lock one of glibc's mutexes.
   [[nodiscard]] bool is_in_pthread_mutex_lock(const StackImage& image) {
     CallChain innermost = unwinder_.unwind(image);
-    innermost.resize(std::min<std::size_t>(innermost.size(), 2));
+    if (innermost.size() > 2) innermost.erase(innermost.begin() + 2, innermost.end());
     for (const SourceFrame& frame : symboliser_.symbolise(innermost)) {
       if (frame.function.ends_with("pthread_mutex_lock")) return true;
     }

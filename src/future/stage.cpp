@@ -10,7 +10,7 @@ namespace bobbin::detail {
 
 Node* Stage::start(Node* source) noexcept {
   source_ = source;
-  if (const ThreadContext* context = mounted_context) bindings_.capture(context->bindings);
+  if (const ThreadContext* context = mounted_context()) bindings_.capture(context->bindings);
   if (!source->attach(*this)) run_at_once();
   return this;
 }

@@ -27,9 +27,9 @@ inline constinit std::atomic<std::uintptr_t> allocator_size{UINTPTR_MAX};
 inline constinit thread_local std::uint64_t interrupted_thread = 0;
 inline constexpr std::uint64_t kThreadWithoutId = UINT64_MAX;
 
-inline bool is_in_signal_handler() noexcept {
+[[gnu::noinline]] inline bool is_in_signal_handler() noexcept {
   const std::uint64_t interrupted = interrupted_thread;
-  return interrupted != 0 && (interrupted == kThreadWithoutId || interrupted == mounted_context->id);
+  return interrupted != 0 && (interrupted == kThreadWithoutId || interrupted == mounted_context()->id);
 }
 
 /// Who has called a hook. Make it in the hook itself.
@@ -40,14 +40,14 @@ class Caller {
   /// Whether the call may use the runtime, and ends on a stop request. The allocator and signal handlers may have
   /// interrupted the runtime, so they get libc's own behaviour.
   [[nodiscard]] bool is_task() const noexcept {
-    const ThreadContext* context = mounted_context;
+    const ThreadContext* context = mounted_context();
     return context != nullptr && (context->is_virtual || context->stop != nullptr) && !is_in_signal_handler() &&
            !is_allocator() && !is_forked_child();
   }
 
   /// Whether a wait would also free a carrier.
   [[nodiscard]] bool can_park() const noexcept {
-    return is_task() && mounted_context->is_virtual && mounted_context->pins == 0;
+    return is_task() && mounted_context()->is_virtual && mounted_context()->pins == 0;
   }
 
   [[nodiscard]] bool is_allocator() const noexcept {

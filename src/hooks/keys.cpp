@@ -13,7 +13,7 @@ bool is_sanitizers(pthread_key_t key) noexcept { return key == 0 && has_sanitize
 
 bool is_per_virtual_thread(pthread_key_t key) noexcept {
   const void* creator = key < PTHREAD_KEYS_MAX ? __atomic_load_n(&key_records[key].creator, __ATOMIC_RELAXED) : nullptr;
-  return creator != nullptr && mounted_context != nullptr && mounted_context->is_virtual && !is_allocators(creator);
+  return creator != nullptr && mounted_context() != nullptr && mounted_context()->is_virtual && !is_allocators(creator);
 }
 
 void record_key(pthread_key_t key, const void* creator, void (*destructor)(void*)) noexcept {

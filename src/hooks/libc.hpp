@@ -22,6 +22,9 @@
 #include <cstdio>
 #include <cstdlib>
 #include <ctime>
+#include <utility>
+
+#include "base/own_errno.hpp"
 
 // The functions that the hooks replace and also have to call: libc::read is whichever `read` the program would have
 // had. Calls pass through a sanitizer's interceptor or another preloaded library as they would without the hooks.
@@ -92,20 +95,16 @@ namespace bobbin::detail {
 /// The result of `call`, or else its error number negated, as the kernel would give it. Leaves errno alone.
 template <class Call>
 long outcome_of(const Call& call) {
-  int& error = errno;
-  const int before = error;
+  const int before = own_errno();
   const long result = call();
-  if (result >= 0) return result;
-  const long outcome = -error;
-  error = before;
-  return outcome;
+  return result >= 0 ? result : -std::exchange(own_errno(), before);
 }
 
 /// The reverse: -1 and errno for a failure.
 template <class Result = long>
 Result as_libc_result(long outcome) noexcept {
   if (outcome >= 0) return static_cast<Result>(outcome);
-  errno = static_cast<int>(-outcome);
+  own_errno() = static_cast<int>(-outcome);
   return -1;
 }
 

@@ -60,7 +60,7 @@ extern "C" {
 
 int pthread_mutex_lock(pthread_mutex_t* object) noexcept {
   HookedMutex& mutex = HookedMutex::at(object);
-  if (mounted_context != nullptr && !mutex.is_foreign() && mutex.lock.try_lock()) [[likely]] {
+  if (mounted_context() != nullptr && !mutex.is_foreign() && mutex.lock.try_lock()) [[likely]] {
     return take_ownership(mutex);
   }
   return lock_mutex(object, Caller());

@@ -49,7 +49,7 @@ class Lookup {
   }
 
   static int fail(int error) noexcept {
-    errno = error;
+    own_errno() = error;
     return EAI_SYSTEM;
   }
 

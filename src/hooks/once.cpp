@@ -47,6 +47,21 @@ class [[gnu::may_alias]] Once {
   Word state_;
 };
 
+// std::call_once keeps the address of thread-local variables across the call, so its caller has to stay where it is.
+class [[nodiscard]] StayOnCarrier : Immovable {
+ public:
+  StayOnCarrier() noexcept {
+    if (context_ != nullptr) could_migrate_ = context_->may_migrate.exchange(false, std::memory_order_relaxed);
+  }
+  ~StayOnCarrier() {
+    if (could_migrate_) context_->may_migrate.store(true, std::memory_order_relaxed);
+  }
+
+ private:
+  ThreadContext* context_ = mounted_context();
+  bool could_migrate_ = false;
+};
+
 // std::call_once leaves its callable in thread-local variables, which another thread on the carrier may overwrite.
 bool begin_keeping_callable(Once& once, Caller caller) noexcept {
 #ifdef _GLIBCXX_HAVE_TLS
@@ -68,7 +83,9 @@ using namespace bobbin::detail;
 
 extern "C" int pthread_once(pthread_once_t* control, void (*initialize)()) {
   Once& once = Once::at(control);
-  if (once.is_done() || !begin_keeping_callable(once, Caller())) return 0;
+  if (once.is_done()) return 0;
+  const StayOnCarrier stay;
+  if (!begin_keeping_callable(once, Caller())) return 0;
   // Not try and catch: the unwinder itself calls this function, and so does C code that pthread_cancel() unwinds.
   struct GiveUp {
     void operator()(Once* unfinished) const noexcept { unfinished->give_up(); }

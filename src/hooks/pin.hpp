@@ -10,7 +10,7 @@ namespace bobbin::detail {
 
 /// pin(), for a caller that may be no virtual thread, and may have interrupted the runtime.
 inline void pin_in_libc(PinReason reason) noexcept {
-  ThreadContext* context = mounted_context;
+  ThreadContext* context = mounted_context();
   if (context == nullptr || !context->is_virtual) return;
   if (context->libc_pins++ == 0) context->pin_reason.store(reason, std::memory_order_relaxed);
   pin(*context, name_of(reason));
@@ -18,7 +18,7 @@ inline void pin_in_libc(PinReason reason) noexcept {
 
 /// Does nothing on a thread that frees a lock which another took.
 inline void unpin_in_libc() noexcept {
-  ThreadContext* context = mounted_context;
+  ThreadContext* context = mounted_context();
   if (context == nullptr || context->libc_pins == 0) return;
   unpin(*context);
   if (--context->libc_pins == 0) context->pin_reason.store(PinReason::kNone, std::memory_order_relaxed);

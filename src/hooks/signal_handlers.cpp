@@ -21,8 +21,8 @@ constinit std::array<std::atomic<Action>, NSIG> actions{};
 class [[nodiscard]] Interruption : Immovable {
  public:
   Interruption() noexcept
-      : outer_(std::exchange(interrupted_thread, mounted_context != nullptr ? mounted_context->id : kThreadWithoutId)) {
-  }
+      : outer_(std::exchange(interrupted_thread,
+                             mounted_context() != nullptr ? mounted_context()->id : kThreadWithoutId)) {}
   ~Interruption() { interrupted_thread = outer_; }
 
  private:

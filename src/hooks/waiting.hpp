@@ -20,7 +20,8 @@ inline constexpr std::chrono::milliseconds kShortPause{1};
 
 /// Lets others run if the thread has outstayed its slice. It runs no deferred stage: the caller may hold any lock.
 inline void share_carrier() noexcept {
-  if (slice_is_over.load(std::memory_order_relaxed) && mounted_context->pins == 0 && !is_vfork_child()) [[unlikely]] {
+  if (const ThreadContext* context = mounted_context(); context != nullptr && owes_a_yield(*context)) [[unlikely]] {
+    if (is_vfork_child()) return;
     current_parker().yield();
   }
 }

@@ -12,6 +12,7 @@
 
 #include "base/failure.hpp"
 #include "base/never_destroyed.hpp"
+#include "base/own_errno.hpp"
 #include "base/terminal.hpp"
 #include "offload/offload_lane.hpp"
 #include "park/parker.hpp"
@@ -36,10 +37,10 @@ std::vector<Endpoint> ask_system(const std::string& host, std::uint16_t port) {
   hints.ai_socktype = SOCK_STREAM;
   hints.ai_flags = AI_NUMERICSERV;
   addrinfo* first = nullptr;
-  errno = 0;
+  own_errno() = 0;
   if (const int status = getaddrinfo(host.c_str(), std::to_string(port).c_str(), &hints, &first); status != 0) {
     // With no descriptor to read its files through, glibc may claim that the name is unknown.
-    const int error = status == EAI_MEMORY ? ENOMEM : errno;
+    const int error = status == EAI_MEMORY ? ENOMEM : own_errno();
     if (status == EAI_SYSTEM || error == EMFILE || error == ENFILE || error == ENOMEM) {
       throw_system_error(error, failure_to_resolve(host));
     }

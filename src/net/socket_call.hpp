@@ -4,6 +4,8 @@
 #include <optional>
 #include <string_view>
 
+#include <bobbin/base/detail/function_ref.hpp>
+
 #include "net/socket.hpp"
 
 namespace bobbin::detail {

@@ -4,6 +4,7 @@
 #include <bobbin/offload/offload.hpp>
 #include <bobbin/park/detail/completion.hpp>
 
+#include "base/own_errno.hpp"
 #include "offload/offload_lane.hpp"
 #include "park/parker.hpp"
 
@@ -37,14 +38,14 @@ class BorrowedCall final : public Work {
       if (blocking_lane().withdraw(*this)) throw Cancelled();
       static_cast<void>(done_.wait({.reason = WaitReason::kOffload, .object = this, .on_stop = OnStop::kKeepWaiting}));
     }
-    errno = error_number_;
+    own_errno() = error_number_;
     if (failure_) std::rethrow_exception(failure_);
   }
 
  private:
   FunctionRef<void()> body_;
   StopState* stop_ = current_stop_state();
-  int error_number_ = errno;  // there and back, as if the caller had run the body
+  int error_number_ = own_errno();  // there and back, as if the caller had run the body
   std::exception_ptr failure_;
   Completion done_;
 };

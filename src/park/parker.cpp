@@ -31,7 +31,7 @@ WaitResult Parker::park(const Wait& wait) noexcept {
   return result;
 }
 
-WaitResult Parker::suspend_until_done(const StopState* stop, Deadline deadline) noexcept {
+[[gnu::always_inline]] inline WaitResult Parker::suspend_until_done(const StopState* stop, Deadline deadline) noexcept {
   for (;;) {
     const bool time_left = suspend(deadline);
     // Acquire pairs with wake(), and carries the signaller's writes, the stop flag and `rang`.

@@ -148,17 +148,20 @@ inline Parker& current_parker() noexcept {
   return parker != nullptr ? static_cast<Parker&>(*parker) : mount_platform_parker();
 }
 
-/// Set by the watchdog on a carrier whose thread has run past its slice, and cleared by the carrier.
-inline constinit thread_local std::atomic<bool> slice_is_over{false};
+/// Whether the thread has run past its slice, and is free to leave its carrier.
+inline bool owes_a_yield(const ThreadContext& context) noexcept {
+  return context.slice_is_over.load(std::memory_order_relaxed) && context.pins == 0;
+}
 
 /// Every call that is documented to wait starts with this, holding no internal lock, even when it will not have to
 /// wait. It also runs the stages that the thread has deferred, since the wait may be for one of them.
 inline void yield_if_slice_is_over() noexcept {
-  if (ThreadContext* context = mounted_context; context != nullptr && context->continuations.has_deferred())
-      [[unlikely]] {
+  ThreadContext* context = mounted_context();
+  if (context == nullptr) return;
+  if (context->continuations.has_deferred()) [[unlikely]] {
     context->continuations.drain();
   }
-  if (slice_is_over.load(std::memory_order_relaxed) && current_context().pins == 0) [[unlikely]] {
+  if (owes_a_yield(*context)) [[unlikely]] {
     current_parker().yield();
   }
 }

@@ -32,7 +32,7 @@ void ForkNode::offer() {
 
 bool ForkNode::reclaim() noexcept {
   ForkNode* newest = shared_with_ == nullptr ? current_worker->deque.pop() : nullptr;
-  const ThreadContext& context = *mounted_context;
+  const ThreadContext& context = *mounted_context();
   return (newest == this && context.stop == stop_ && context.bindings == bindings_) || reclaim_slowly(newest);
 }
 

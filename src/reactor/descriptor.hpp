@@ -6,7 +6,6 @@
 #include <cstdint>
 #include <optional>
 
-#include <bobbin/base/detail/function_ref.hpp>
 #include <bobbin/base/time.hpp>
 
 #include "base/owned_descriptor.hpp"

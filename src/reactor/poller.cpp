@@ -59,9 +59,10 @@ Poller::Poller()
 
 void Poller::mount(Poller* poller) noexcept { mounted_poller = poller; }
 
-Poller& Poller::for_current_thread() {
+[[gnu::noinline]] Poller& Poller::for_current_thread() {
   const ThreadContext& context = current_context();
-  return context.is_virtual && context.pins == 0 ? *mounted_poller : shared_poller();
+  const bool stays = context.is_virtual && !context.may_migrate.load(std::memory_order_relaxed);
+  return stays && context.pins == 0 ? *mounted_poller : shared_poller();
 }
 
 void Poller::watch(Opening opening) {

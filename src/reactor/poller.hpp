@@ -18,7 +18,8 @@ struct Opening {
   std::uint32_t generation;
 };
 
-/// An epoll instance. Each carrier polls its own, and one shared thread polls for platform threads and pinned ones.
+/// An epoll instance. Each carrier polls its own. One shared thread polls for platform threads, for pinned ones and for
+/// those that may migrate.
 class Poller {
  public:
   /// Opens two descriptors. Throws std::system_error.

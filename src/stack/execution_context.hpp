@@ -2,10 +2,12 @@
 
 #include <cxxabi.h>
 
+#include <array>
 #include <atomic>
 #include <cerrno>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <span>
 
 #include <boost/context/detail/fcontext.hpp>
@@ -13,6 +15,8 @@
 #include "stack/sanitizer_fiber.hpp"
 
 namespace bobbin::detail {
+
+using Transfer = boost::context::detail::transfer_t;
 
 /// What libc and the C++ runtime keep for each platform thread, and what each context must nevertheless have to itself.
 /// Without its own exception globals, one would rethrow another's exception.
@@ -57,32 +61,73 @@ class RuntimeState {
   int* error_number_ = nullptr;
 };
 
-/// A stack and its suspended registers. All its switches happen on one platform thread.
+/// What makes a stack call `body` when it is first switched to, with the floating-point mode of whoever made this.
+/// It holds no address of the stack, so one serves for all.
+class FirstFrame {
+ public:
+  /// The body calls complete_switch() first, and ends with leave_for_good().
+  explicit FirstFrame(void (*body)(Transfer)) noexcept;
+
+  /// Returns where the registers are.
+  [[nodiscard]] void* put_on(std::span<std::byte> stack) const noexcept {
+    std::byte* top = stack.data() + stack.size();
+    std::memcpy(top - bytes_.size(), bytes_.data(), bytes_.size());
+    return top - size_;
+  }
+
+ private:
+#ifdef __x86_64__
+  alignas(16) std::array<std::byte, 80> bytes_{};
+#else
+  alignas(16) std::array<std::byte, 176> bytes_{};
+#endif
+  std::ptrdiff_t size_ = 0;
+};
+
+/// A stack and its suspended registers.
 class ExecutionContext {
  public:
   /// Makes it stand for the calling platform thread's own stack.
   void adopt_platform_thread() noexcept { fiber_.adopt_platform_thread(); }
 
-  /// Has the first switch to it call `body` on `stack`. The body starts with the RuntimeState of whoever makes that
-  /// switch. It calls complete_switch() first, and ends with a switch that leaves for good.
-  using Transfer = boost::context::detail::transfer_t;
-  void create(std::span<std::byte> stack, void (*body)(Transfer)) noexcept {
+  /// It starts with the RuntimeState of whoever first switches to it.
+  void create(std::span<std::byte> stack, const FirstFrame& frame) noexcept {
     fiber_.create(stack);
-    registers_.store(boost::context::detail::make_fcontext(stack.data() + stack.size(), stack.size(), body),
-                     std::memory_order_release);
+    registers_.store(frame.put_on(stack), std::memory_order_release);
   }
 
   /// From another context, once this one has left for good.
   void destroy() const noexcept { fiber_.destroy(registers_.load(std::memory_order_relaxed)); }
 
-  /// Suspends the caller, whose context this is, and runs `to`.
-  [[gnu::always_inline]] void switch_to(ExecutionContext& to, const RuntimeState& state,
-                                        Leaving leaving = Leaving::kForNow) noexcept {
+  /// Suspends the caller, whose context this is, and runs `to`. The same platform thread has to resume it.
+  [[gnu::always_inline]] void switch_to(ExecutionContext& to, const RuntimeState& state) noexcept {
     const RuntimeState::Saved saved = state.save();
-    void* const destination = to.registers_.load(std::memory_order_relaxed);
-    fiber_.before_switch(to.fiber_, leaving);
-    complete_switch(boost::context::detail::jump_fcontext(destination, this));
+    switch_registers_to(to);
     state.restore(saved);
+  }
+
+  /// The same, for a caller that sees to its RuntimeState itself. Any platform thread may resume it.
+  [[gnu::always_inline]] void switch_registers_to(ExecutionContext& to) noexcept {
+    void* const destination = to.registers_.load(std::memory_order_relaxed);
+    fiber_.before_switch(to.fiber_, Leaving::kForNow);
+    complete_switch(jump(destination, this));
+  }
+
+  /// The last switch. It makes no call, since no return would match that.
+  [[gnu::always_inline]] void leave_for_good(ExecutionContext& to) noexcept {
+    void* const destination = to.registers_.load(std::memory_order_relaxed);
+    fiber_.before_switch(to.fiber_, Leaving::kForGood);
+#ifdef __x86_64__
+    asm volatile("jmp *jump_fcontext@GOTPCREL(%%rip)" : : "D"(destination), "S"(this) : "memory");
+#else
+    jump(destination, this);
+#endif
+  }
+
+  /// Asks for the cache lines that a switch to it will need.
+  void prefetch() const noexcept {
+    const auto* saved = static_cast<const std::byte*>(registers_.load(std::memory_order_relaxed));
+    for (std::size_t line = 0; line < 3; ++line) __builtin_prefetch(saved + (line * kCacheLine));
   }
 
   void complete_switch(Transfer transfer) noexcept {
@@ -95,12 +140,15 @@ class ExecutionContext {
   /// before create(). The answer is stale while the context runs.
   [[nodiscard]] const void* saved_registers() const noexcept { return registers_.load(std::memory_order_acquire); }
 
-  /// Keeps LeakSanitizer from reporting what the suspended frames point to.
-  void show_to_leak_check() const noexcept {
-    if (const void* live = saved_registers()) fiber_.show_to_leak_check(live);
+  /// Keeps LeakSanitizer from reporting what the suspended frames point to. `copy` is where they are kept, if not on
+  /// their stack.
+  void show_to_leak_check(const void* copy) const noexcept {
+    if (const void* live = saved_registers()) fiber_.show_to_leak_check(live, copy != nullptr ? copy : live);
   }
 
  private:
+  static Transfer jump(void* to, void* data) noexcept;
+
   std::atomic<void*> registers_{nullptr};  // on the stack, below the frames
   [[no_unique_address]] SanitizerFiber fiber_;
 };

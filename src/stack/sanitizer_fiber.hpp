@@ -50,9 +50,9 @@ class SanitizerFiber {
   }
 
   // The leak check scans only running stacks. Locals may also sit in frames that ASan has moved off the stack.
-  [[gnu::no_sanitize_address]] void show_to_leak_check(const void* live) const noexcept {
-    __lsan_register_root_region(live, bytes_above(live));
-    const auto* words = static_cast<void* const*>(live);
+  [[gnu::no_sanitize_address]] void show_to_leak_check(const void* live, const void* frames) const noexcept {
+    __lsan_register_root_region(frames, bytes_above(live));
+    const auto* words = static_cast<void* const*>(frames);
     const LockGuard guard(fake_stacks_lock);
     for (std::size_t i = 0; i < bytes_above(live) / sizeof(void*); ++i) {
       void* begin = nullptr;
@@ -85,7 +85,7 @@ class SanitizerFiber {
     __tsan_switch_to_fiber(to.fiber_, 0);
   }
   void after_switch(SanitizerFiber& /*from*/) const noexcept {}
-  void show_to_leak_check(const void* /*live*/) const noexcept {}
+  void show_to_leak_check(const void* /*live*/, const void* /*frames*/) const noexcept {}
 
  private:
   void* fiber_ = nullptr;
@@ -100,7 +100,7 @@ class SanitizerFiber {
   void destroy(const void* /*live*/) const noexcept {}
   void before_switch(const SanitizerFiber& /*to*/, Leaving /*leaving*/) const noexcept {}
   void after_switch(SanitizerFiber& /*from*/) const noexcept {}
-  void show_to_leak_check(const void* /*live*/) const noexcept {}
+  void show_to_leak_check(const void* /*live*/, const void* /*frames*/) const noexcept {}
 };
 
 #endif

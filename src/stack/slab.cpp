@@ -5,6 +5,7 @@
 #include "stack/slab.hpp"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -22,6 +23,7 @@ namespace bobbin::detail {
 namespace {
 
 constexpr int kInstallGuard = 102;  // MADV_GUARD_INSTALL, which older headers lack
+constexpr int kRemoveGuard = 103;
 constexpr std::size_t kLargestSlab = std::size_t{32} * 1024 * 1024;
 
 // Left to the rest of the process, which could otherwise not start a thread or grow its heap.
@@ -35,6 +37,8 @@ StackGuard stack_guard() {
   }
   return static_cast<StackGuard>(known.load(std::memory_order_relaxed));
 }
+
+std::size_t page_size() noexcept { return static_cast<std::size_t>(getpagesize()); }
 
 std::size_t max_map_count() { return parse_positive(read_system_file("/proc/sys/vm/max_map_count")).value_or(65530); }
 
@@ -51,6 +55,7 @@ std::size_t max_map_count() { return parse_positive(read_system_file("/proc/sys/
 
 Slab::Slab(std::size_t stack_size)
     : stack_size_(stack_size),
+      guard_size_(kGuardSize + page_size()),  // an odd number of pages apart, tops use all of the TLB's sets
       slot_count_(static_cast<unsigned>(std::clamp<std::size_t>(kLargestSlab / stride(), 1, kMaxSlots))) {
   const StackGuard guard = stack_guard();
   const std::size_t size = slot_count_ * stride();
@@ -62,12 +67,13 @@ Slab::Slab(std::size_t stack_size)
   base_ = static_cast<std::byte*>(base);
   madvise(base_, size, MADV_NOHUGEPAGE);  // one touched byte must not cost 2 MiB
 
-  if (guard == StackGuard::kAuto && madvise(base_, kGuardSize, kInstallGuard) == 0) {
+  if (guard == StackGuard::kAuto && madvise(base_, guard_size_, kInstallGuard) == 0) {
     is_ready_[0] = true;
     return;
   }
+  guards_ = guard != StackGuard::kOff ? Guards::kProtected : Guards::kNone;
   try {
-    if (guard != StackGuard::kOff) protect_guards();
+    if (guards_ == Guards::kProtected) protect_guards();
   } catch (...) {
     munmap(base_, size);
     throw;
@@ -87,7 +93,7 @@ void Slab::protect_guards() {
     throw_out_of_mappings();
   }
   for (unsigned slot = 0; slot < slot_count_; ++slot) {
-    if (mprotect(guard_of(slot), kGuardSize, PROT_NONE) != 0) throw_out_of_mappings();
+    if (mprotect(guard_of(slot), guard_size_, PROT_NONE) != 0) throw_out_of_mappings();
   }
   mappings_ = needed;
   guard_mappings.fetch_add(needed, std::memory_order_relaxed);
@@ -96,7 +102,8 @@ void Slab::protect_guards() {
 void Slab::ensure_guard(unsigned slot) {
   if (is_ready_[slot]) return;
   // The first fails if the program has called mlockall since the slab was mapped.
-  if (madvise(guard_of(slot), kGuardSize, kInstallGuard) != 0 && mprotect(guard_of(slot), kGuardSize, PROT_NONE) != 0) {
+  if (madvise(guard_of(slot), guard_size_, kInstallGuard) != 0 &&
+      mprotect(guard_of(slot), guard_size_, PROT_NONE) != 0) {
     throw_system_error(errno, "cannot guard a virtual thread's stack, for want of memory or under vm.max_map_count");
   }
   is_ready_[slot] = true;
@@ -108,6 +115,31 @@ void Slab::release_pages(Slots slots) const noexcept {
     const auto run = static_cast<unsigned>(std::countr_one(slots >> first));
     madvise(guard_of(first), run * stride(), MADV_DONTNEED);
     slots &= slots + (Slots{1} << first);  // clears the lowest run of ones
+  }
+}
+
+std::span<std::byte> Slab::pages_from(unsigned slot, const void* live) const noexcept {
+  const auto offset = static_cast<std::size_t>(static_cast<const std::byte*>(live) - base_);
+  return {base_ + (offset - (offset % page_size())), guard_of(slot + 1)};
+}
+
+void Slab::release_below(unsigned slot, const void* live) const noexcept {
+  const std::span<std::byte> unused(stack(slot).data(), pages_from(slot, live).data());
+  madvise(unused.data(), unused.size(), MADV_DONTNEED);
+}
+
+// Protected pages join the guard of the slot above, so sealing takes no more mappings.
+bool Slab::try_seal(unsigned slot, const void* live) const noexcept {
+  const std::span<std::byte> pages = pages_from(slot, live);
+  if (guards_ == Guards::kProtected && mprotect(pages.data(), pages.size(), PROT_NONE) != 0) return false;
+  return madvise(pages.data(), pages.size(), guards_ == Guards::kMarked ? kInstallGuard : MADV_DONTNEED) == 0;
+}
+
+void Slab::unseal(unsigned slot, const void* live) const noexcept {
+  const std::span<std::byte> pages = pages_from(slot, live);
+  if ((guards_ == Guards::kMarked && madvise(pages.data(), pages.size(), kRemoveGuard) != 0) ||
+      (guards_ == Guards::kProtected && mprotect(pages.data(), pages.size(), PROT_READ | PROT_WRITE) != 0)) {
+    panic("the system refused to give a compact thread its stack back");
   }
 }
 

@@ -30,6 +30,9 @@ class StackCache {
     return shelf.stacks[--shelf.count];
   }
 
+  /// Whether take() is sure to succeed.
+  [[nodiscard]] bool has_stack(StackClass size) noexcept { return shelf_of(size).count != 0; }
+
   void give_back(StackClass size, Stack stack) noexcept {
     Shelf& shelf = shelf_of(size);
     if (shelf.count == shelf.stacks.size()) {

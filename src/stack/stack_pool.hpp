@@ -36,6 +36,11 @@ struct Stack {
   unsigned slot = 0;
 
   [[nodiscard]] std::span<std::byte> memory() const noexcept { return slab->stack(slot); }
+
+  [[nodiscard]] bool contains(const void* address) const noexcept {
+    const std::span<std::byte> own = memory();
+    return reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(own.data()) < own.size();
+  }
 };
 
 /// The process's stacks of one size. Thread-safe, and never destroyed.

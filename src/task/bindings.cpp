@@ -11,7 +11,10 @@ const Binding* Binding::find(std::uint64_t key) noexcept {
   return binding;
 }
 
-const Binding* current_bindings() noexcept { return mounted_context != nullptr ? mounted_context->bindings : nullptr; }
+const Binding* current_bindings() noexcept {
+  const ThreadContext* context = mounted_context();
+  return context != nullptr ? context->bindings : nullptr;
+}
 
 void Binding::release(Binding* binding) noexcept {
   // Acquire and release order every reader before the destructor.

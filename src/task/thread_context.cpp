@@ -22,14 +22,16 @@ constinit thread_local ThreadContext platform_context;
 
 }  // namespace
 
+[[gnu::used]] constinit thread_local ThreadContext* bobbin_mounted_context = nullptr;
+
 ThreadContext& mount_platform_context() noexcept {
   platform_context.id = first_unused_id.fetch_add(1, std::memory_order_relaxed);
-  mounted_context = &platform_context;
+  bobbin_mounted_context = &platform_context;
   enrol_platform_thread(platform_context.id);
   return platform_context;
 }
 
-std::uint64_t next_virtual_thread_id() noexcept {
+[[gnu::noinline]] std::uint64_t next_virtual_thread_id() noexcept {
   if (next_id == end_of_batch) {
     next_id = first_unused_id.fetch_add(kIdBatch, std::memory_order_relaxed);
     end_of_batch = next_id + kIdBatch;

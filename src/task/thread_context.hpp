@@ -17,7 +17,7 @@ class Handover;
 class LocalValues;
 class TaskFrame;
 
-/// What a thread of either kind knows of itself. Only that thread writes it once it has started.
+/// What a thread of either kind knows of itself. Only that thread writes it once it has started, but for its slice.
 struct ThreadContext {
   std::uint64_t id = 0;
   const std::string* name = nullptr;  // kept alive by whoever made the thread
@@ -31,9 +31,11 @@ struct ThreadContext {
   ContinuationQueue continuations;
   std::atomic<const char*> pinned_by{nullptr};  // any thread may read it
   std::uint32_t pins = 0;
-  bool is_virtual = false;
-  std::atomic<PinReason> pin_reason{PinReason::kNone};  // the outermost of `libc_pins`; relaxed, and only reported
   std::uint16_t libc_pins = 0;                          // how many of `pins` the hooks have added
+  std::atomic<PinReason> pin_reason{PinReason::kNone};  // the outermost of `libc_pins`; relaxed, and only reported
+  bool is_virtual = false;
+  std::atomic<bool> may_migrate{false};    // any thread may read it
+  std::atomic<bool> slice_is_over{false};  // set by the watchdog, and cleared by the carrier
 
   [[nodiscard]] bool stop_requested() const noexcept { return stop != nullptr && stop->stop_requested(); }
 
@@ -45,14 +47,28 @@ struct ThreadContext {
   }
 };
 
-/// The context of whichever thread is running on this platform thread. A carrier sets it at each switch.
-inline constinit thread_local ThreadContext* mounted_context = nullptr;
+/// For mounted_context() to read, and for a carrier to set at each switch.
+extern "C" [[gnu::tls_model("initial-exec")]] constinit thread_local ThreadContext* bobbin_mounted_context;
+
+/// The context of whichever thread is running on this platform thread, or null. The compiler must not keep the address
+/// of the variable across a wait, in which the caller may move to another carrier.
+#ifdef __x86_64__
+inline ThreadContext* mounted_context() noexcept {
+  ThreadContext* context = nullptr;
+  asm("movq bobbin_mounted_context@gottpoff(%%rip), %0\n movq %%fs:(%0), %0"
+      : "=r"(context)
+      : "m"(bobbin_mounted_context));
+  return context;
+}
+#else
+[[gnu::noinline]] inline ThreadContext* mounted_context() noexcept { return bobbin_mounted_context; }
+#endif
 
 /// Gives the platform thread its own context.
 ThreadContext& mount_platform_context() noexcept;
 
 inline ThreadContext& current_context() noexcept {
-  ThreadContext* context = mounted_context;
+  ThreadContext* context = mounted_context();
   return context != nullptr ? *context : mount_platform_context();
 }
 

@@ -25,7 +25,7 @@ constinit std::atomic<Queues*> queues{nullptr};  // set once the thread runs
 constinit std::atomic<Deadline> next_look{kNever};
 constinit std::atomic<std::uint32_t> doorbell{0};
 
-TimerQueue& own_queue() noexcept {
+[[gnu::noinline]] TimerQueue& own_queue() noexcept {
   static constinit std::atomic<std::size_t> threads_seen{0};
   static constinit thread_local TimerQueue* queue = nullptr;
   if (queue == nullptr) {

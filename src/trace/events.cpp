@@ -79,7 +79,7 @@ void publish(const Event& event) noexcept {
 
 // A listener may cause its own event, such as a rejection by the pool that it logs through, so the depth is bounded.
 // The caller is a platform thread or pinned, so the count is its own.
-void tell_subscribers(const Event& event, Audience audience) noexcept {
+[[gnu::noinline]] void tell_subscribers(const Event& event, Audience audience) noexcept {
   static constinit thread_local int depth = 0;
   if (depth == 2) return;
   ++depth;

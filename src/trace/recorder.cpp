@@ -33,7 +33,7 @@ constinit thread_local ThreadExitHook leave_ring_at_exit([]() noexcept {
   --std::exchange(own_slot, nullptr)->users;
 });
 
-RingSlot& slot_of_caller() noexcept {
+[[gnu::noinline]] RingSlot& slot_of_caller() noexcept {
   if (own_slot == nullptr) {
     leave_ring_at_exit.arm();
     const LockGuard guard(ring_users_lock);

@@ -28,7 +28,7 @@ class Registry {
   };
 
   /// Does nothing if `entry` is listed.
-  void add(Entry& entry, T& object) noexcept {
+  [[gnu::noinline]] void add(Entry& entry, T& object) noexcept {
     if (entry.shard_ != nullptr) return;
     static constinit thread_local std::size_t own = kShards;
     if (own == kShards) own = threads_.fetch_add(1, std::memory_order_relaxed) % kShards;

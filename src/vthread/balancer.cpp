@@ -62,9 +62,12 @@ void Balancer::place(ThreadControl& thread, Carrier* parent) noexcept {
 
 void Balancer::hand_on_surplus(Carrier& carrier) noexcept {
   Roster& roster = carrier.roster();
-  while (is_clearly_more(roster.residents(), 0)) {
+  const auto has_surplus = [&](std::size_t other) {
+    return is_clearly_more(roster.residents(), other) || !is_open(carrier);
+  };
+  while (has_surplus(0)) {
     Carrier* peer = next_healthy_carrier(&carrier);
-    if (peer == nullptr || !is_clearly_more(roster.residents(), peer->roster().load())) return;
+    if (peer == nullptr || !has_surplus(peer->roster().load())) return;
     ThreadControl* thread = roster.take_to_hand_on();
     if (thread == nullptr) return;
     if (peer->offer(*thread, Roster::Origin::kHandedOn)) continue;
@@ -113,9 +116,10 @@ void Balancer::resign(Post& post) noexcept {
 }
 
 void Balancer::relieve_slow_carriers(Carrier& thief, Deadline time) const noexcept {
-  if (!is_open(thief) || thief.roster().has_fresh()) return;
+  if (!is_open(thief)) return;
+  const Health worth_relief = thief.roster().has_fresh() ? Health::kStuck : Health::kSlow;
   for (Carrier* victim : carriers()) {
-    if (victim == &thief || is_moving(*victim) || !victim->roster().has_fresh()) continue;
+    if (victim == &thief || victim->vital_signs().health() < worth_relief || !victim->roster().has_fresh()) continue;
     if (try_steal(thief, *victim, time)) return;
   }
 }

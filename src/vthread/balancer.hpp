@@ -11,10 +11,11 @@
 #include "base/platform.hpp"
 #include "vthread/thread_control.hpp"
 
-// Spreads a scheduler's threads over its carriers while they are fresh, since they cannot move afterwards.
+// Spreads a scheduler's threads over its carriers while they are fresh, since most cannot move afterwards.
 //
 // - A new thread is queued with its parent's carrier, or else with the lighter of two.
 // - A carrier about to begin a thread hands it on if a peer has clearly fewer, so an accept loop spreads its clients.
+//   One that is draining hands on whatever it can.
 // - An idle carrier steals threads that have waited. Stealing at once, as Go does, would part a parent from the child
 //   that it is about to wait for, for good.
 //

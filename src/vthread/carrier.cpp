@@ -6,8 +6,8 @@
 #include "base/futex.hpp"
 #include "base/platform_thread.hpp"
 #include "task/report_event.hpp"
-#include "vthread/overflow.hpp"
 #include "vthread/scheduler_core.hpp"
+#include "vthread/stack_faults.hpp"
 #include "vthread/watchdog.hpp"
 
 namespace bobbin::detail {
@@ -48,14 +48,16 @@ void Carrier::await_end() const noexcept {
 
 bool Carrier::offer(ThreadControl& thread, Roster::Origin origin) noexcept {
   const Roster::Added added = roster_.add(thread, origin);
-  if (added == Roster::Added::kFirst && !inbox_.nudge()) balancer_.call_lookout();
+  if (added == Roster::Added::kFirst) announce_first_fresh();
   return added != Roster::Added::kRefused;
 }
 
 void Carrier::serve() noexcept {
   mounted = this;
   own_context_ = &current_context();
+  mounted_context_ = &bobbin_mounted_context;
   runtime_state_.locate();
+  first_state_ = runtime_state_.save();
   own_registers_.adopt_platform_thread();
   Poller::mount(&inbox_.poller());
   recent_time_ = real_now();
@@ -78,8 +80,9 @@ void Carrier::serve() noexcept {
 
 void Carrier::run_until_drained() noexcept {
   for (;;) {
-    ThreadControl* thread = std::exchange(to_begin_, nullptr);
+    ThreadControl* thread = std::exchange(to_prepare_, nullptr);
     if (thread == nullptr) {
+      if (is_sweep_due_) sweep();
       take_turn();
       thread = choose_next();
     }
@@ -93,18 +96,19 @@ void Carrier::run_until_drained() noexcept {
     }
     idle_since_ = kNever;
     balancer_.leave_post(post_);
-    if (!thread->has_begun() && !try_begin(*thread)) continue;
+    if (!thread->is_prepared && !try_prepare(*thread)) continue;
     mount(thread);
     own_registers_.switch_to(thread->registers, runtime_state_);
-    if (ThreadControl* ended = std::exchange(to_clear_, nullptr)) {
-      ended->registers.destroy();
-      clear_up_after(*ended);
+    if (to_clear_ != nullptr) {
+      clear_up_after(*std::exchange(to_clear_, nullptr));
+    } else if (departed_ != nullptr) {
+      see_off(*std::exchange(departed_, nullptr));
     }
   }
 }
 
 inline ThreadControl* Carrier::choose_next() noexcept {
-  if (chained_ != nullptr) return std::exchange(chained_, nullptr);
+  if (chained_ != nullptr) return &unchain();
   if (roster_.has_fresh()) {
     const ThreadControl* ready = ready_.front();
     const Ticket limit = ready == nullptr || is_turn_of_fresh_ ? Roster::kAnyTicket : ready->ticket;
@@ -120,48 +124,76 @@ ThreadControl* Carrier::admit_fresh(Ticket limit) noexcept {
   return roster_.admit_oldest(limit);
 }
 
-inline void Carrier::mount(ThreadControl* thread) noexcept {
-  signs_.set_running(thread);
-  mounted_context = thread != nullptr ? &thread->context : own_context_;
-}
-
 [[gnu::always_inline]] inline void Carrier::hand_over(ThreadControl& self) noexcept {
   self.left_at.store(recent_time_, std::memory_order_relaxed);
-  ThreadControl* next = choose_next();
+  ThreadControl* next = is_sweep_due_ ? nullptr : choose_next();
   if (next == &self) return;
-  if (next != nullptr && !next->has_begun()) to_begin_ = std::exchange(next, nullptr);
+  if (next != nullptr && !next->is_prepared) to_prepare_ = std::exchange(next, nullptr);
+  ready_.prefetch();
   mount(next);
   self.registers.switch_to(next != nullptr ? next->registers : own_registers_, runtime_state_);
 }
 
 void Carrier::run_others(ThreadControl& self) noexcept {
   self.ticket = 0;
+  if (!self.is_unswept) roster_.mark_unswept(self);
   take_turn();
   hand_over(self);
 }
 
 void Carrier::yield(ThreadControl& self) noexcept {
-  slice_is_over.store(false, std::memory_order_relaxed);
+  self.context.slice_is_over.store(false, std::memory_order_relaxed);
   take_turn();
+  if (self.may_migrate()) [[unlikely]] {
+    const bool others_wait = chained_ != nullptr || ready_.front() != nullptr || roster_.has_fresh() || is_sweep_due_;
+    if (others_wait || roster_.state() == Roster::State::kDraining) let_go(self, Departure::kToYield);
+    return;
+  }
   self.ticket = roster_.next_ticket();
   ready_.push_back(self);
   hand_over(self);
 }
 
-void Carrier::prefer(ThreadControl& child) noexcept {
-  if (chained_ != nullptr || !roster_.try_admit(child)) return;
+// The joiner stays ready rather than parking, since a short child ends before it has to.
+void Carrier::lend(ThreadControl& self, ThreadControl& child) noexcept {
+  if (!roster_.try_admit(child)) return;
   child.runs_for_joiner = true;
-  chained_ = &child;
+  // What could fail or run the user's code is left for the carrier's own stack.
+  if (self.may_migrate() || child.has_begun() || !stacks_.has_stack(child.stack_size) || !try_prepare(child)) {
+    chain(child);
+    return;
+  }
+  self.ticket = 0;
+  self.left_at.store(recent_time_, std::memory_order_relaxed);
+  self.lent_to.store(&child, std::memory_order_relaxed);
+  chain(self);
+  take_turn();
+  mount(&child);
+  self.registers.switch_to(child.registers, runtime_state_);
+  self.lent_to.store(nullptr, std::memory_order_relaxed);
+  if (std::exchange(to_clear_, nullptr) == nullptr) return;
+  child.runs_for_joiner = false;  // any other joiner waits its turn
+  clear_up_after(child);
+}
+
+inline bool Carrier::try_prepare(ThreadControl& thread) noexcept {
+  thread.carrier = this;
+  thread.is_prepared = true;
+  if (thread.frozen.words() != nullptr) {
+    roster_.with_residents([&](const ThreadList& /*residents*/) {  // a dump may be reading the copy
+      thread.frozen.thaw(thread.stack, thread.registers.saved_registers());
+    });
+  }
+  // The scheduler sets its flag and then visits the residents; this thread has become one and then reads the flag.
+  if (scheduler_.is_stopping()) thread.stop.request_stop();
+  return thread.has_begun() || try_begin(thread);
 }
 
 bool Carrier::try_begin(ThreadControl& thread) noexcept {
-  thread.carrier = this;
-  // The scheduler sets its flag and then visits the residents; this thread has become one and then reads the flag.
-  if (scheduler_.is_stopping()) thread.stop.request_stop();
   std::exception_ptr failure;
   try {
     thread.stack = stacks_.take(thread.stack_size);
-    thread.registers.create(thread.stack.memory(), thread_main);
+    thread.registers.create(thread.stack.memory(), first_frame_);
     return true;
   } catch (const std::exception&) {
     failure = std::current_exception();
@@ -172,19 +204,26 @@ bool Carrier::try_begin(ThreadControl& thread) noexcept {
   return false;
 }
 
-void Carrier::thread_main(ExecutionContext::Transfer transfer) noexcept {
+void Carrier::thread_main(Transfer transfer) noexcept {
   ThreadControl& self = *current_virtual_thread();
   self.registers.complete_switch(transfer);
+  self.carrier->runtime_state_.restore(self.carrier->first_state_);
   self.run_body();
   Carrier& carrier = *self.carrier;
   carrier.to_clear_ = &self;
-  carrier.mount(nullptr);
-  self.registers.switch_to(carrier.own_registers_, carrier.runtime_state_, Leaving::kForGood);
+  const bool was_lent =
+      carrier.chained_ != nullptr && carrier.chained_->lent_to.load(std::memory_order_relaxed) == &self;
+  ThreadControl* joiner = was_lent ? &carrier.unchain() : nullptr;
+  carrier.mount(joiner);
+  self.registers.leave_for_good(was_lent ? joiner->registers : carrier.own_registers_);
 }
 
 void Carrier::clear_up_after(ThreadControl& thread) noexcept {
   roster_.remove_resident(thread);
-  if (thread.has_begun()) stacks_.give_back(thread.stack_size, thread.stack);  // not before: a dump may be reading it
+  if (thread.has_begun()) {
+    thread.registers.destroy();
+    stacks_.give_back(thread.stack_size, thread.stack);  // not before: a dump may be reading it
+  }
   wakes_joiner_ = thread.runs_for_joiner;
   thread.ended.set();
   wakes_joiner_ = false;

@@ -12,15 +12,17 @@
 #include "vthread/inbox.hpp"
 #include "vthread/ready_queue.hpp"
 #include "vthread/roster.hpp"
+#include "vthread/stack_sweeper.hpp"
 #include "vthread/vital_signs.hpp"
 
 // A carrier is a platform thread that runs virtual threads. One that it has begun stays with it, because compilers keep
 // the address of errno and of any thread_local across a call. So its ready queue, timers and poller need no lock.
+// carrier_migrants.cpp has the exception.
 //
-// A thread that parks chooses the next and switches straight to it. The carrier's own stack is used only to begin a
-// thread, to clear up after one, and to sleep. The choice goes:
-//   1. a child that its parent has just joined, or that parent once the child has ended, so that a tree of threads runs
-//      depth first and holds few stacks. The watchdog's tick breaks such a chain;
+// A thread that parks chooses the next and switches straight to it. The carrier's own stack is used only to prepare a
+// thread, to clear up after one, to sweep and to sleep. The choice goes:
+//   1. the last in the chain: a child that its parent has just joined, or that parent once the child has left, so that
+//      a tree of threads runs depth first and holds few stacks. The watchdog's tick breaks the chain;
 //   2. ready residents and fresh threads by turns, except that a thread that yields follows all that came before it.
 
 namespace bobbin::detail {
@@ -32,7 +34,7 @@ class Carrier : Immovable {
   Carrier(SchedulerCore& scheduler, std::string name);
 
   /// The one that the calling platform thread is, or null.
-  [[nodiscard]] static Carrier* current() noexcept { return mounted; }
+  [[nodiscard, gnu::noinline]] static Carrier* current() noexcept { return mounted; }
 
   // For any thread.
 
@@ -51,12 +53,15 @@ class Carrier : Immovable {
 
   /// Queues a resident that has been woken.
   void make_ready(ThreadControl& thread) noexcept {
-    if (mounted != this) {
-      inbox_.post(thread);
-    } else if (wakes_joiner_ && chained_ == nullptr) {
-      chained_ = &thread;
-    } else {
+    const bool is_here = mounted == this;
+    if (is_here && wakes_joiner_) {
+      chain(thread);
+    } else if (thread.may_migrate()) [[unlikely]] {
+      requeue(thread);
+    } else if (is_here) {
       ready_.push_back(thread);
+    } else {
+      inbox_.post(thread);
     }
   }
 
@@ -73,8 +78,12 @@ class Carrier : Immovable {
 
   void yield(ThreadControl& self) noexcept;
 
-  /// Has `child` run next, if it is fresh and here.
-  void prefer(ThreadControl& child) noexcept;
+  /// For a migrant. Returns once its turn has come, on whichever carrier.
+  enum class Departure : bool { kToPark, kToYield };
+  void let_go(ThreadControl& self, Departure departure) noexcept;
+
+  /// For a joiner. If `child` is fresh and here, runs it until it ends or waits, or else has it run next.
+  void lend(ThreadControl& self, ThreadControl& child) noexcept;
 
   [[nodiscard]] TimingWheel& timers() noexcept { return timers_; }
   [[nodiscard]] StackCache& stacks() noexcept { return stacks_; }
@@ -92,15 +101,27 @@ class Carrier : Immovable {
   [[nodiscard]] ThreadControl* admit_fresh(Ticket limit) noexcept;
   void hand_over(ThreadControl& self) noexcept;
   void mount(ThreadControl* thread) noexcept;
+  [[nodiscard]] bool try_prepare(ThreadControl& thread) noexcept;
   [[nodiscard]] bool try_begin(ThreadControl& thread) noexcept;
-  static void thread_main(ExecutionContext::Transfer transfer) noexcept;
+  static void thread_main(Transfer transfer) noexcept;
   void clear_up_after(ThreadControl& thread) noexcept;
+  void chain(ThreadControl& thread) noexcept { thread.next_ready = std::exchange(chained_, &thread); }
+  [[nodiscard]] ThreadControl& unchain() noexcept { return *std::exchange(chained_, chained_->next_ready); }
+
+  void announce_first_fresh() noexcept {
+    if (!inbox_.nudge()) balancer_.call_lookout();
+  }
+
+  // In carrier_migrants.cpp.
+  void see_off(ThreadControl& migrant) noexcept;
+  void requeue(ThreadControl& migrant) noexcept;
 
   // In carrier_events.cpp: how residents become ready.
   void take_turn() noexcept;
   void collect_mail(ThreadControl* threads) noexcept;
   void look_around() noexcept;
   void expire_timers(Deadline time) noexcept;
+  void sweep() noexcept;
   void idle() noexcept;
   [[nodiscard]] Deadline plan_sleep(Deadline time) noexcept;
 
@@ -114,23 +135,34 @@ class Carrier : Immovable {
 
   // The rest is for its own platform thread.
   alignas(kCacheLine) ReadyQueue ready_;
-  ThreadControl* chained_ = nullptr;
-  ThreadControl* to_begin_ = nullptr;  // left for the carrier's own stack
-  ThreadControl* to_clear_ = nullptr;  // likewise
+  ThreadControl* chained_ = nullptr;     // the last; next_ready leads to the one before
+  ThreadControl* to_clear_ = nullptr;    // it has ended, and left this to the context that runs next
+  ThreadControl* to_prepare_ = nullptr;  // these three are left for the carrier's own stack
+  ThreadControl* departed_ = nullptr;
+  bool is_sweep_due_ = false;
   bool wakes_joiner_ = false;
   bool is_turn_of_fresh_ = false;
   bool expects_mail_ = false;  // another platform thread has sent work since it last idled
   RuntimeState runtime_state_;
+  RuntimeState::Saved first_state_{};
+  FirstFrame first_frame_{thread_main};
   ExecutionContext own_registers_;
   ThreadContext* own_context_ = nullptr;
-  Deadline recent_time_;  // read anyway, at each of the watchdog's ticks and after each sleep
+  ThreadContext** mounted_context_ = nullptr;  // its platform thread's
+  Deadline recent_time_;                       // read anyway, at each of the watchdog's ticks and after each sleep
   Deadline last_poll_;
   Deadline idle_since_ = kNever;
   AdaptiveSpin spin_;
   Balancer::Post post_;
+  StackSweeper sweeper_{roster_};
   TimingWheel timers_;
   StackCache stacks_;
 };
+
+inline void Carrier::mount(ThreadControl* thread) noexcept {
+  signs_.set_running(thread);
+  *mounted_context_ = thread != nullptr ? &thread->context : own_context_;
+}
 
 inline void Carrier::take_turn() noexcept {
   if (signs_.take_turn()) [[unlikely]] {

@@ -47,11 +47,18 @@ void Carrier::look_around() noexcept {
     poller.dispatch();
   }
   if (ticked) {
-    slice_is_over.store(false, std::memory_order_relaxed);
-    if (chained_ != nullptr) ready_.push_back(*std::exchange(chained_, nullptr));
+    if (running != nullptr) running->context.slice_is_over.store(false, std::memory_order_relaxed);
+    while (chained_ != nullptr) make_ready(unchain());
+    is_sweep_due_ = time >= sweeper_.next_due();
     balancer_.relieve_slow_carriers(*this, time);
   }
   signs_.set_running(running);
+}
+
+void Carrier::sweep() noexcept {
+  sweeper_.take_step();
+  look_around();
+  is_sweep_due_ = false;
 }
 
 // Returns when to wake; `time` itself if there is work after all.
@@ -59,7 +66,7 @@ Deadline Carrier::plan_sleep(Deadline time) noexcept {
   if (roster_.has_fresh() || (roster_.state() == Roster::State::kDraining && roster_.load() == 0)) return time;
   idle_since_ = std::min(idle_since_, time);
   const Deadline flush_due = stacks_.empty() ? kNever : idle_since_ + kIdleBeforeFlush;
-  return std::min({balancer_.look_for_work(*this, post_, time), timers_.next_due(), flush_due});
+  return std::min({balancer_.look_for_work(*this, post_, time), timers_.next_due(), flush_due, sweeper_.next_due()});
 }
 
 void Carrier::idle() noexcept {
@@ -86,6 +93,7 @@ void Carrier::idle() noexcept {
   alert_watchdog();
   expire_timers(time);
   poller.dispatch();
+  is_sweep_due_ = time >= sweeper_.next_due();
 }
 
 }  // namespace bobbin::detail

@@ -31,6 +31,17 @@ class ReadyQueue {
     return thread;
   }
 
+  /// With many threads in turn, each switch would otherwise wait for memory twice.
+  void prefetch() const noexcept {
+    if (front_ == nullptr) return;
+    front_->registers.prefetch();
+    if (const ThreadControl* second = front_->next_ready) {
+      __builtin_prefetch(second);
+      __builtin_prefetch(&second->context.pins);
+      __builtin_prefetch(&second->is_prepared);
+    }
+  }
+
  private:
   void append(ThreadControl& first, ThreadControl& last) noexcept {
     (front_ != nullptr ? back_->next_ready : front_) = &first;

@@ -42,6 +42,19 @@ void Roster::admit(ThreadControl& thread) noexcept {
   add_to(resident_count_, 1);
 }
 
+void Roster::dismiss(ThreadControl& thread) noexcept {
+  if (next_in_tour_ == &thread) next_in_tour_ = ThreadList::next(thread);
+  if (thread.is_unswept) mark_swept(thread);
+  residents_.remove(thread);
+  add_to(resident_count_, -1);
+}
+
+void Roster::mark_swept(ThreadControl& thread) noexcept {
+  thread.is_unswept = false;
+  unswept_.remove(thread);
+  add_to(unswept_count_, -1);
+}
+
 Roster::Added Roster::add(ThreadControl& thread, Origin origin) noexcept {
   const LockGuard guard(lock_);
   if (state() != State::kOpen) return Added::kRefused;
@@ -58,6 +71,13 @@ void Roster::adopt(ThreadList threads) noexcept {
   }
 }
 
+void Roster::requeue(ThreadControl& migrant, FunctionRef<void()> announce) noexcept {
+  const LockGuard guard(lock_);
+  dismiss(migrant);
+  migrant.is_placed = state() == State::kOpen;  // a carrier that is draining hands it on
+  if (enqueue(migrant) == Added::kFirst) announce();
+}
+
 ThreadControl* Roster::admit_oldest(Ticket limit) noexcept {
   const LockGuard guard(lock_);
   ThreadControl* thread = fresh_.front();
@@ -70,6 +90,7 @@ bool Roster::try_admit(ThreadControl& thread) noexcept {
   if (thread.fresh_in.load(std::memory_order_relaxed) != this) return false;
   const LockGuard guard(lock_);
   if (thread.fresh_in.load(std::memory_order_relaxed) != this) return false;
+  if (const ThreadControl* sibling = ThreadList::next(thread)) sibling->prefetch();  // it is often joined next
   admit(thread);
   return true;
 }
@@ -90,7 +111,7 @@ ThreadList Roster::steal(Deadline time, Duration patience) noexcept {
     seen_below_ = next_ticket();
     seen_at_ = time;
   }
-  if (time - seen_at_ < patience.nanoseconds()) return stolen;
+  if (time - seen_at_ < patience.nanoseconds() && !fresh_.front()->has_yielded) return stolen;
   for (std::size_t left = std::min((fresh_count_.load() + 1) / 2, kMostStolen); left > 0; --left) {
     ThreadControl& thread = *fresh_.front();
     dequeue(thread);
@@ -101,10 +122,27 @@ ThreadList Roster::steal(Deadline time, Duration patience) noexcept {
 
 void Roster::remove_resident(ThreadControl& thread) noexcept {
   const LockGuard guard(lock_);
-  if (next_in_tour_ == &thread) next_in_tour_ = ThreadList::next(thread);
-  residents_.remove(thread);
-  add_to(resident_count_, -1);
+  dismiss(thread);
   add_to(ended_, 1);
+}
+
+void Roster::mark_unswept(ThreadControl& thread) noexcept {
+  const LockGuard guard(lock_);
+  if (std::exchange(thread.is_unswept, true)) return;
+  unswept_.push_back(thread);
+  add_to(unswept_count_, 1);
+}
+
+bool Roster::sweep_next(FunctionRef<bool(ThreadControl&)> try_sweep) noexcept {
+  const LockGuard guard(lock_);
+  auto* thread = static_cast<ThreadControl*>(unswept_.front());
+  if (thread == nullptr) return false;
+  if (try_sweep(*thread)) {
+    mark_swept(*thread);
+  } else {
+    unswept_.push_back(*unswept_.pop_front());
+  }
+  return true;
 }
 
 void Roster::with_residents(FunctionRef<void(const ThreadList&)> visit) {
@@ -117,7 +155,7 @@ void Roster::with_fresh(FunctionRef<void(const ThreadList&)> visit) {
   visit(fresh_);
 }
 
-void Roster::tour_residents(FunctionRef<bool(const ThreadControl&)> visit, FunctionRef<void()> pause) {
+void Roster::tour_residents(FunctionRef<bool(ThreadControl&)> visit, FunctionRef<void()> pause) {
   std::size_t left = 0;  // newcomers join at the back, and could keep the tour from ending
   {
     const LockGuard guard(lock_);

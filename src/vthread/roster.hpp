@@ -33,6 +33,9 @@ class alignas(kCacheLine) Roster {
   /// For the carrier: queues fresh threads that it has in hand, in any state.
   void adopt(ThreadList threads) noexcept;
 
+  /// Makes a resident fresh again, in any state. If it is the only fresh one, `announce` runs under the lock.
+  void requeue(ThreadControl& migrant, FunctionRef<void()> announce) noexcept;
+
   /// Makes a resident of the oldest fresh thread, if there is one with a ticket below `limit`.
   [[nodiscard]] ThreadControl* admit_oldest(Ticket limit) noexcept;
 
@@ -43,10 +46,16 @@ class alignas(kCacheLine) Roster {
   [[nodiscard]] ThreadControl* take_to_hand_on() noexcept;
 
   /// Takes out the older half of the fresh threads, up to a limit, if the oldest was already here when a thief looked
-  /// `patience` ago. So starting a thread needs no clock.
+  /// `patience` ago, so starting a thread needs no clock. One that has yielded is busy, and is taken at once.
   [[nodiscard]] ThreadList steal(Deadline time, Duration patience) noexcept;
 
   void remove_resident(ThreadControl& thread) noexcept;
+
+  /// Lines a resident up for sweep_next(), unless it is in that line.
+  void mark_unswept(ThreadControl& thread) noexcept;
+
+  /// Runs `try_sweep` under the lock on the first in line, who goes to the back if it fails. False if there is none.
+  bool sweep_next(FunctionRef<bool(ThreadControl&)> try_sweep) noexcept;
 
   /// `visit` runs under the lock, which keeps every resident from being freed.
   void with_residents(FunctionRef<void(const ThreadList&)> visit);
@@ -56,7 +65,7 @@ class alignas(kCacheLine) Roster {
 
   /// Visits those who are residents now and still are when their turn comes, and perhaps some newer ones. `visit` runs
   /// under the lock and returns whether to keep it; `pause` runs without. One tour at a time.
-  void tour_residents(FunctionRef<bool(const ThreadControl&)> visit, FunctionRef<void()> pause);
+  void tour_residents(FunctionRef<bool(ThreadControl&)> visit, FunctionRef<void()> pause);
 
   /// Moves from state `from` to `to`, and returns whether it did. Only an empty roster can be closed.
   bool try_move(State from, State to) noexcept;
@@ -65,6 +74,7 @@ class alignas(kCacheLine) Roster {
   [[nodiscard]] bool has_fresh() const noexcept { return fresh_count_.load() != 0; }
   [[nodiscard]] std::size_t residents() const noexcept { return resident_count_.load(std::memory_order_relaxed); }
   [[nodiscard]] std::size_t fresh() const noexcept { return fresh_count_.load(std::memory_order_relaxed); }
+  [[nodiscard]] std::size_t unswept() const noexcept { return unswept_count_.load(std::memory_order_relaxed); }
   [[nodiscard]] std::size_t load() const noexcept { return residents() + fresh(); }
   [[nodiscard]] Ticket next_ticket() const noexcept { return next_ticket_.load(std::memory_order_relaxed); }
 
@@ -77,6 +87,8 @@ class alignas(kCacheLine) Roster {
   Added enqueue(ThreadControl& thread) noexcept BOBBIN_REQUIRES(lock_);
   void dequeue(ThreadControl& thread) noexcept BOBBIN_REQUIRES(lock_);
   void admit(ThreadControl& thread) noexcept BOBBIN_REQUIRES(lock_);
+  void dismiss(ThreadControl& thread) noexcept BOBBIN_REQUIRES(lock_);
+  void mark_swept(ThreadControl& thread) noexcept BOBBIN_REQUIRES(lock_);
 
   Lock lock_;
   std::atomic<State> state_{State::kClosed};
@@ -87,6 +99,8 @@ class alignas(kCacheLine) Roster {
   ThreadList residents_ BOBBIN_GUARDED_BY(lock_);
   std::atomic<std::uint64_t> started_{0};
   std::atomic<std::uint64_t> ended_{0};
+  IntrusiveList<Unswept> unswept_ BOBBIN_GUARDED_BY(lock_);
+  std::atomic<std::size_t> unswept_count_{0};
   ThreadControl* next_in_tour_ BOBBIN_GUARDED_BY(lock_) = nullptr;
   Ticket seen_below_ BOBBIN_GUARDED_BY(lock_) = 0;  // a thief saw the threads with lower tickets at `seen_at_`
   Deadline seen_at_ BOBBIN_GUARDED_BY(lock_);

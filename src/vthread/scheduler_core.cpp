@@ -12,7 +12,7 @@
 #include "park/wait_queue.hpp"
 #include "trace/upcalls.hpp"
 #include "vthread/carrier.hpp"
-#include "vthread/overflow.hpp"
+#include "vthread/stack_faults.hpp"
 #include "vthread/watchdog.hpp"
 
 namespace bobbin::detail {
@@ -33,20 +33,16 @@ std::size_t checked_count(std::size_t count, const char* field) {
 // Threads that are still parked when the process exits have leaked nothing.
 void show_threads_to_leak_check() {
   if (is_forked_child()) return;
-  SchedulerCore::for_each([](SchedulerCore& scheduler) {
-    for (Carrier* carrier : scheduler.balancer().carriers()) {
-      carrier->roster().with_residents([](const ThreadList& residents) {
-        for (const ThreadControl& thread : residents) thread.registers.show_to_leak_check();
-      });
-    }
-  });
+  StackSweeper::stop_freezing();  // the check would fault on a stack that froze after it was shown
+  SchedulerCore::for_each_thread(
+      [](const ThreadControl& thread) { thread.registers.show_to_leak_check(thread.frozen.words()); });
 }
 
 void prepare_process() {
   throw_if_forked_child();
   start_diagnostics();
   start_watchdog();
-  report_stack_overflows();
+  report_stack_faults();
   static constinit std::atomic<bool> shows_threads{false};
   if (kAddressSanitizer && !shows_threads.exchange(true)) static_cast<void>(std::atexit(show_threads_to_leak_check));
 }
@@ -91,6 +87,18 @@ void SchedulerCore::for_each(FunctionRef<void(SchedulerCore&)> visit) {
   for (SchedulerCore& scheduler : schedulers) visit(scheduler);
 }
 
+void SchedulerCore::for_each_thread(FunctionRef<void(const ThreadControl&)> visit) {
+  const auto visit_all = [&](const ThreadList& threads) {
+    for (const ThreadControl& thread : threads) visit(thread);
+  };
+  for_each([&](SchedulerCore& scheduler) {
+    for (Carrier* carrier : scheduler.balancer().carriers()) {
+      carrier->roster().with_fresh(visit_all);
+      carrier->roster().with_residents(visit_all);
+    }
+  });
+}
+
 void SchedulerCore::inspect_each(FunctionRef<void(SchedulerCore&)> visit) {
   const LockGuard inspection(inspection_lock);
   std::vector<SchedulerCore*> listed;
@@ -108,8 +116,17 @@ void SchedulerCore::stop_threads() noexcept {
   stopping_.store(true);
   for (Carrier* carrier : balancer_.carriers()) {
     PendingTokens tokens;
-    carrier->roster().with_residents([&](const ThreadList& residents) {
-      for (ThreadControl& thread : residents) thread.stop.request_stop(tokens);
+    const LockGuard inspection(inspection_lock);
+    // The request is made without the roster's lock, which waking a migrant takes.
+    ThreadControl* held = nullptr;
+    const auto hold = [&](ThreadControl& thread) {
+      (held = &thread)->retain();
+      return false;
+    };
+    carrier->roster().tour_residents(hold, [&] {
+      if (held == nullptr) return;
+      held->stop.request_stop(tokens);
+      std::exchange(held, nullptr)->release();
     });
   }
   const Wait wait{.reason = WaitReason::kJoin, .object = this, .on_stop = OnStop::kKeepWaiting};

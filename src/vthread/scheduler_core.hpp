@@ -29,7 +29,10 @@ class SchedulerCore : public ListNode<SchedulerCore>, Immovable {
   /// Visits every scheduler in the process, under a lock that keeps them alive.
   static void for_each(FunctionRef<void(SchedulerCore&)> visit);
 
-  /// The same for a long visit, which the watchdog need not wait for. One runs at a time.
+  /// Visits their threads, each under the lock of its roster. One that is moving between rosters may be missed.
+  static void for_each_thread(FunctionRef<void(const ThreadControl&)> visit);
+
+  /// for_each() for a long visit, which the watchdog need not wait for. One runs at a time.
   static void inspect_each(FunctionRef<void(SchedulerCore&)> visit);
 
   [[nodiscard]] SchedulerOptions options() const {

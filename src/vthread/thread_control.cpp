@@ -7,6 +7,7 @@
 #include "base/system_call.hpp"
 #include "task/local_values.hpp"
 #include "task/report_event.hpp"
+#include "timer/timer_queue.hpp"
 #include "vthread/carrier.hpp"
 
 namespace bobbin::detail {
@@ -44,15 +45,26 @@ void ThreadControl::yield() noexcept {
   }
 }
 
-// Only its own carrier can run it again, so it may count as unmounted while it is still on its stack.
 bool ThreadControl::suspend(Deadline deadline) noexcept {
   if (must_keep_carrier()) return block(deadline);
+  if (may_migrate()) [[unlikely]] {
+    suspend_as_migrant(deadline);
+    return true;  // the alarm itself tells whether it rang
+  }
+  // Only its own carrier can run it again, so it may count as unmounted while it is still on its stack.
   if (!try_mark_unmounted()) return true;
   if (deadline != kNever) carrier->timers().insert(alarm(), deadline);
   carrier->run_others(*this);
   return deadline == kNever || carrier->timers().remove(alarm());
 }
 
-void ThreadControl::resume() noexcept { carrier->make_ready(*this); }
+void ThreadControl::suspend_as_migrant(Deadline deadline) noexcept {
+  if (has_news()) return;
+  if (deadline != kNever) arm_in_real_time(alarm(), deadline);
+  carrier->let_go(*this, Carrier::Departure::kToPark);
+  if (deadline != kNever) alarm().disarm();
+}
+
+[[gnu::noinline]] void ThreadControl::resume() noexcept { carrier->make_ready(*this); }
 
 }  // namespace bobbin::detail

@@ -9,6 +9,7 @@
 
 #include "base/fork_guard.hpp"
 #include "task/report_event.hpp"
+#include "timer/timer_queue.hpp"
 #include "vthread/carrier.hpp"
 #include "vthread/scheduler_core.hpp"
 
@@ -18,6 +19,13 @@ namespace {
 
 constexpr StackClass kDefaultStack = stack_class_for(kDefaultStackSize);
 
+void apply(ThreadOptions& options, ThreadControl& thread) {
+  if (!options.name.empty()) thread.context.name = new std::string(std::move(options.name));
+  if (options.may_migrate) start_timer_thread();
+  thread.context.may_migrate.store(options.may_migrate, std::memory_order_relaxed);
+  thread.is_compact = options.compact;
+}
+
 }  // namespace
 
 StackClass checked_stack_class(std::size_t size) {
@@ -26,7 +34,7 @@ StackClass checked_stack_class(std::size_t size) {
       fmt::format("ThreadOptions::stack_size is {}, but must be from 1 to {} bytes", size, kLargestStack));
 }
 
-VirtualThread start_thread(SchedulerCore* scheduler, ThreadOptions* options, OwnedWork body) {
+[[gnu::noinline]] VirtualThread start_thread(SchedulerCore* scheduler, ThreadOptions* options, OwnedWork body) {
   throw_if_forked_child();
   const StackClass stack_class = options != nullptr ? checked_stack_class(options->stack_size) : kDefaultStack;
   Carrier* carrier = Carrier::current();
@@ -34,7 +42,7 @@ VirtualThread start_thread(SchedulerCore* scheduler, ThreadOptions* options, Own
     scheduler = carrier != nullptr ? &carrier->scheduler() : &SchedulerCore::of(default_scheduler());
   }
   auto thread = std::make_unique<ThreadControl>(stack_class);
-  if (options != nullptr && !options->name.empty()) thread->context.name = new std::string(std::move(options->name));
+  if (options != nullptr) apply(*options, *thread);
   try {
     if (carrier != nullptr) {
       carrier->stacks().reserve(stack_class);
@@ -63,9 +71,12 @@ bool VirtualThread::join_until(Deadline deadline) {
   detail::yield_if_slice_is_over();
   if (thread_ == nullptr || thread_->ended.is_set()) return true;
   detail::throw_if_forked_child();
-  const detail::ThreadControl* joiner = detail::current_virtual_thread();
+  detail::ThreadControl* joiner = detail::current_virtual_thread();
   if (joiner == thread_) throw std::system_error(EDEADLK, std::generic_category(), "a thread cannot join itself");
-  if (joiner != nullptr && joiner->context.pins == 0 && deadline == kNever) joiner->carrier->prefer(*thread_);
+  if (joiner != nullptr && joiner->context.pins == 0 && deadline == kNever) {
+    joiner->carrier->lend(*joiner, *thread_);
+    if (thread_->ended.is_set()) return true;
+  }
   return detail::in_time(thread_->ended.wait({.reason = detail::WaitReason::kJoin,
                                               .object = thread_,
                                               .deadline = deadline,

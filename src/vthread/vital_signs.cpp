@@ -31,7 +31,7 @@ std::string reason_for_stall(const ThreadControl& thread, bool is_blocked) {
 }  // namespace
 
 void VitalSigns::attach(Roster& roster) noexcept {
-  Host host{.id = static_cast<pid_t>(system_call(SYS_gettid)), .cpu_clock = {}, .slice_is_over = &slice_is_over};
+  Host host{.id = static_cast<pid_t>(system_call(SYS_gettid)), .cpu_clock = {}};
   sigset_t sample_signal;  // a program that waits for its signals has blocked them all
   sigemptyset(&sample_signal);
   sigaddset(&sample_signal, kSampleSignal);
@@ -71,7 +71,7 @@ std::optional<Stall> VitalSigns::examine(Roster& roster, Deadline time, Duration
   std::optional<Host> host;
   roster.with_residents([&](const ThreadList& /*residents*/) {
     host = host_;
-    if (host) host->slice_is_over->store(true, std::memory_order_relaxed);
+    if (ThreadControl* thread = running()) thread->context.slice_is_over.store(true, std::memory_order_relaxed);
   });
   ticked_.store(true, std::memory_order_relaxed);
   if (!host) return std::nullopt;

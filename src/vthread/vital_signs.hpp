@@ -76,7 +76,6 @@ class VitalSigns {
   struct Host {
     pid_t id;
     clockid_t cpu_clock;
-    std::atomic<bool>* slice_is_over;
   };
 
   enum class Hold : std::uint8_t { kDescheduled, kBusy, kBlocked };

@@ -24,6 +24,7 @@
 #include <bobbin/vthread/virtual_thread_executor.hpp>
 
 #include "scenes.hpp"
+#include "support/residence.hpp"
 
 namespace {
 
@@ -111,13 +112,23 @@ void parked(int count) {
   all.wait();
 }
 
+// Taking its address gives each frame a frame pointer.
+[[gnu::noinline]] void hibernate(std::atomic<const void*>& frame, int depth) {
+  frame = __builtin_frame_address(0);
+  depth > 0 ? hibernate(frame, depth - 1) : sleep_for(1h);
+  std::puts("spring has come");
+}
+
 // On one carrier, so the guests have all parked by the time that the last thread runs.
 void trap(int count) {
   auto& scheduler = scheduler_of(1);
   auto& all = lasting<Latch>(count);
   for (int i = 0; i < count; ++i) scheduler.start({.name = "guest"}, [&] { await_order(all); }).detach();
+  std::atomic<const void*> frame = nullptr;
+  scheduler.start({.name = "dormouse", .compact = true}, [&] { hibernate(frame, 2); }).detach();
   const auto spring = [&] {
     all.wait();
+    while (frame == nullptr || bobbin::test::is_in_memory(frame)) sleep_for(10ms);
     bobbin::this_thread::yield();
     static_cast<void>(std::raise(SIGTRAP));
   };

@@ -15,6 +15,7 @@
 
 #include "base/platform_thread.hpp"
 #include "diag/dumps.hpp"
+#include "support/residence.hpp"
 #include "vthread/threads.hpp"
 
 namespace bobbin::test {
@@ -58,6 +59,26 @@ TEST(ThreadDumpTest, ShowsBothKindsOfThreadWithTheirWaitAndItsFileAndLine) {
     EXPECT_THAT(waiter.stack, testing::Contains(fmt::format("bobbin::test::wait_at_latch(thread_dump_test.cpp:{})",
                                                             kLineOfLatchWait)));
   }
+}
+
+TEST(ThreadDumpTest, ShowsTheStacksOfAFrozenThreadAndOfAMigrantThatWaitsForItsTurn) {
+  Scheduler scheduler(one_carrier());
+  std::atomic<const void*> frame = nullptr;
+  const auto frozen = scheduler.start({.name = "frozen", .compact = true}, [&] {
+    frame = __builtin_frame_address(0);
+    sleep_until_stopped();
+  });
+  ASSERT_TRUE(eventually([&] { return frame != nullptr && !is_in_memory(frame); }));
+  Latch latch(1);
+  const auto migrant = scheduler.start({.name = "migrant", .may_migrate = true}, [&] { wait_at_latch(latch); });
+  dump_when([](const Dump& seen) { return is_waiting(seen.named("migrant")); });
+  const auto spinner = scheduler.start([&] {
+    latch.count_down();
+    spin_until_stopped();
+  });
+  const Dump dump = dump_when([](const Dump& seen) { return seen.named("migrant").state == "RUNNABLE"; });
+  EXPECT_TRUE(is_in(dump.named("frozen"), "sleep_until_stopped"));
+  EXPECT_TRUE(is_in(dump.named("migrant"), "wait_at_latch"));
 }
 
 TEST(ThreadDumpTest, ShowsTheStackOfABusyThreadAndGivesTheProgramItsSignalBack) {

@@ -4,11 +4,13 @@
 #include <sys/syscall.h>
 
 #include <cstddef>
+#include <thread>
 
 #include <bobbin/park/sleep.hpp>
 #include <bobbin/task/this_thread.hpp>
 
 #include "net/sockets.hpp"
+#include "support/residence.hpp"
 
 namespace bobbin::test {
 namespace {
@@ -20,6 +22,32 @@ void exchange_with_echo(TcpStream& stream, int times) {
     stream.write_all("ping");
     ASSERT_EQ(read_some(stream), "ping");
   }
+}
+
+TEST(RoamingSocketTest, AReaderThatMayMigrateIsRescuedFromAStuckCarrier) {
+  Connection connection;
+  const std::jthread peer([&] { echo(connection.server); });
+  Scheduler scheduler({.carriers = 2, .max_spares = 0});
+  const auto talk = [&] {
+    migrate_during([&] { exchange_with_echo(connection.client, 1); });
+    exchange_with_echo(connection.client, 10);
+    connection.client.shutdown_write();
+  };
+  scheduler.start({.may_migrate = true}, talk).join();
+}
+
+TEST(RoamingSocketTest, AFrozenReaderGetsItsDataIntoItsOwnFrame) {
+  Connection connection;
+  std::atomic<const void*> frame = nullptr;
+  std::string received;
+  auto reader = start_virtual_thread({.compact = true}, [&] {
+    frame = __builtin_frame_address(0);
+    received = read_some(connection.server);
+  });
+  ASSERT_TRUE(eventually([&] { return frame != nullptr && !is_in_memory(frame); }));
+  connection.client.write_all("thaw");
+  reader.join();
+  EXPECT_EQ(received, "thaw");
 }
 
 // For the calling platform thread alone, until it ends.

@@ -15,7 +15,6 @@ from typing import Any, BinaryIO
 import gdb  # type: ignore
 import gdb.unwinder  # type: ignore
 
-GUARD_SIZE = 64 * 1024  # Slab::kGuardSize
 PT_LOAD = 1
 RED_ZONE = 128  # bytes below the stack pointer that a running function may use
 NEWS = 3  # the bits of Parker::state_ that say that the thread has been woken
@@ -25,6 +24,7 @@ SAVED_REGISTERS = {
     "i386:x86-64": (9, {"r12": 2, "r13": 3, "r14": 4, "r15": 5, "rbx": 6, "rbp": 7, "pc": 8}),
     "aarch64": (22, {**{f"x{19 + i}": 8 + i for i in range(12)}, "pc": 20}),
 }
+FRAME_POINTERS = {"i386:x86-64": "rbp", "aarch64": "x29"}
 
 
 def word_at(address: int) -> Any:
@@ -74,7 +74,6 @@ def carriers() -> Iterator[Any]:
 class VirtualThread:
     control: Any
     carrier: Any
-    is_fresh: bool
 
     def id(self) -> int:
         return int(self.control["context"]["id"])
@@ -82,8 +81,24 @@ class VirtualThread:
     def is_mounted(self) -> bool:
         return load(self.carrier["signs_"]["running_"]) == int(self.control.address)
 
+    def saved_registers(self) -> int:
+        return load(self.control["registers"]["registers_"])
+
+    def frozen_frames(self) -> int:
+        """Where a compact thread's frames are while they are off its stack, or 0."""
+        return load(self.control["frozen"])
+
+    def stack(self) -> range:
+        stack = self.control["stack"]
+        if int(stack["slab"]) == 0:
+            return range(0)
+        slab = stack["slab"].dereference()
+        size = int(slab["stack_size_"])
+        top = int(slab["base_"]) + (int(stack["slot"]) + 1) * (int(slab["guard_size_"]) + size)
+        return range(top - size, top)
+
     def state(self) -> str:
-        if self.is_fresh:
+        if not self.stack():
             return "not yet begun"
         reason = self.control["reason_"]
         name = str(gdb.Value(load(reason)).cast(reason.type.strip_typedefs().template_argument(0))).split("::k")[-1]
@@ -103,7 +118,7 @@ def virtual_threads() -> Iterator[VirtualThread]:
     for carrier in carriers():
         for name in ("residents_", "fresh_"):
             for control in items_of(carrier["roster_"][name]):
-                yield VirtualThread(control, carrier, is_fresh=name == "fresh_")
+                yield VirtualThread(control, carrier)
 
 
 @dataclass
@@ -113,16 +128,39 @@ class FrameId:
 
 
 class ParkedUnwinder(gdb.unwinder.Unwinder):  # type: ignore
-    """While `saved` is set, the context saved there is the caller of the first frame that is unwound."""
+    """While `saved` is set, the context saved there is the caller of the first frame that is unwound.
+
+    Frozen frames are unwound where they lie. One whose frame pointer leads back to `emptied` gets a twin as its caller,
+    with that pointer moved."""
 
     def __init__(self) -> None:
         super().__init__("bobbin")
         self.saved = 0
         self.first_sp = 0
+        self.emptied = range(0)
+
+    def frame_pointer(self, frame: Any) -> int:
+        return int(frame.read_register(FRAME_POINTERS[frame.architecture().name()]))
+
+    def is_real(self, frame: Any) -> bool:
+        if int(frame.read_register("sp")) == self.first_sp:
+            return False
+        return not self.emptied or self.frame_pointer(frame) not in self.emptied
+
+    def twin_of(self, frame: Any) -> Any:
+        info = frame.create_unwind_info(FrameId(frame.read_register("sp"), frame.read_register("pc")))
+        for name in ("sp", "pc"):
+            info.add_saved_register(name, frame.read_register(name))
+        name = FRAME_POINTERS[frame.architecture().name()]
+        moved = self.frame_pointer(frame) - self.emptied.start + self.saved
+        info.add_saved_register(name, gdb.Value(moved).cast(frame.read_register(name).type))
+        return info
 
     def __call__(self, frame: Any) -> Any:
-        if not self.saved or int(frame.read_register("sp")) != self.first_sp:
+        if not self.saved or self.is_real(frame):
             return None
+        if int(frame.read_register("sp")) != self.first_sp:
+            return self.twin_of(frame)
         size, places = SAVED_REGISTERS[frame.architecture().name()]
         info = frame.create_unwind_info(FrameId(gdb.Value(self.saved), frame.read_register("pc")))
         values = {name: word_at(self.saved + 8 * place) for name, place in places.items()}
@@ -167,12 +205,12 @@ def print_mounted_stack(thread: VirtualThread) -> None:
 
 def print_parked_stack(thread: VirtualThread) -> None:
     UNWINDER.first_sp = int(gdb.newest_frame().read_register("sp"))
-    UNWINDER.saved = load(thread.control["registers"]["registers_"])
+    UNWINDER.saved = thread.frozen_frames() or thread.saved_registers()
+    UNWINDER.emptied = range(thread.saved_registers(), thread.stack().stop) if thread.frozen_frames() else range(0)
     try:
         gdb.invalidate_cached_frames()
         if UNWINDER.saved:
-            frames = frames_from(gdb.newest_frame())
-            print_frames(frame for frame in frames if int(frame.read_register("sp")) != UNWINDER.first_sp)
+            print_frames(filter(UNWINDER.is_real, frames_from(gdb.newest_frame())))
     finally:
         UNWINDER.saved = 0
         gdb.invalidate_cached_frames()
@@ -180,17 +218,14 @@ def print_parked_stack(thread: VirtualThread) -> None:
 
 def live_stack_of(thread: VirtualThread) -> range:
     """The addresses of its frames."""
-    stack = thread.control["stack"]
-    if int(stack["slab"]) == 0:
+    stack = thread.stack()
+    if not stack or thread.frozen_frames():
         return range(0)
-    slab = stack["slab"].dereference()
-    size = int(slab["stack_size_"])
-    top = int(slab["base_"]) + (int(stack["slot"]) + 1) * (GUARD_SIZE + size)
-    lowest = load(thread.control["registers"]["registers_"])
+    lowest = thread.saved_registers()
     if thread.is_mounted():
         with on_carrier_of(thread):
             lowest = int(gdb.newest_frame().read_register("sp")) - RED_ZONE
-    return range(max(lowest, top - size), top)
+    return range(max(lowest, stack.start), stack.stop)
 
 
 def segments_of(core: BinaryIO) -> list[tuple[range, int]]:

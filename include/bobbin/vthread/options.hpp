@@ -15,12 +15,12 @@ struct ThreadOptions {
   /// the thread touches use memory.
   std::size_t stack_size = kDefaultStackSize;
 
-  /// A promise that the code keeps no thread-local address, errno's included, across a wait. It permits the scheduler
-  /// to move the thread to another carrier. The scheduler does not use the permission at present.
+  /// A promise that the code keeps no thread-local address, errno's included, across a wait. Whenever the thread is
+  /// ready to run, an idle carrier may then take it, and a stuck one does not hold it up. Its waits cost more.
   bool may_migrate = false;
 
-  /// A promise that nothing else touches this thread's stack while it is parked. It permits the scheduler to put that
-  /// stack away. The scheduler does not use the permission at present.
+  /// A promise that nothing else touches this thread's stack while it is parked. After a second or two in a sleep or on
+  /// a descriptor, its frames then move to the heap and its pages go back to the system.
   bool compact = false;
 };
 

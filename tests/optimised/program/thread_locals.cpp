@@ -1,5 +1,6 @@
 // An optimiser computes the address of errno and of a thread_local once, outside a loop that parks. Exits with 0 if no
-// thread thereby touches the copy of another carrier, or reads the errno of another thread.
+// thread thereby touches the copy of another carrier, or reads the errno of another thread. That goes for bobbin's own
+// thread-locals too, under threads that migrate.
 
 #include <unistd.h>
 
@@ -40,6 +41,17 @@ void count_and_park(int self, bobbin::Barrier& barrier) {
   }
 }
 
+void wait_and_move(bobbin::Barrier& barrier, bobbin::BlockingQueue<std::uint64_t>& queue) {
+  const std::uint64_t id = bobbin::this_thread::id();
+  for (int round = 0; round < kRounds; ++round) {
+    queue.put(id);
+    if (round % 3 == 0) bobbin::this_thread::yield();
+    if (round % 3 == 1) bobbin::start_virtual_thread([] { bobbin::this_thread::yield(); }).join();
+    if (round % 3 == 2) barrier.arrive_and_wait();
+    if (!queue.take() || bobbin::this_thread::id() != id) ++faults;
+  }
+}
+
 }  // namespace
 
 int main() {
@@ -48,6 +60,10 @@ int main() {
     bobbin::Scheduler scheduler({.carriers = 4, .max_spares = 0});
     std::vector<bobbin::VirtualThread> threads(kThreads);
     for (int i = 0; i < kThreads; ++i) threads[i] = scheduler.start([&, i] { count_and_park(i, barrier); });
+    for (bobbin::VirtualThread& thread : threads) thread.join();
+    bobbin::BlockingQueue<std::uint64_t> queue;
+    for (auto& thread : threads)
+      thread = scheduler.start({.may_migrate = true}, [&] { wait_and_move(barrier, queue); });
     for (bobbin::VirtualThread& thread : threads) thread.join();
   }
   std::cout << faults << " faults, " << PerCarrier::all_counted << " counted\n";

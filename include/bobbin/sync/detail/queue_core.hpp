@@ -32,7 +32,19 @@ struct QueueOffer {
 };
 
 /// How long a call may wait. Nothing means that it neither waits nor heeds a stop request.
-using Patience = std::optional<Deadline>;
+/// It is no std::optional, whose flag is written as a byte and then passed as a word, which stalls the processor.
+class Patience {
+ public:
+  constexpr Patience(std::nullopt_t /*nothing*/) noexcept {}
+  constexpr Patience(Deadline deadline) noexcept : deadline_(deadline), waits_(1) {}
+
+  explicit operator bool() const noexcept { return waits_ != 0; }
+  Deadline operator*() const noexcept { return deadline_; }
+
+ private:
+  Deadline deadline_;
+  std::size_t waits_ = 0;
+};
 
 /// All of BlockingQueue that does not depend on the type of its items.
 class QueueCore {

@@ -5,9 +5,9 @@
 
 namespace bobbin::detail {
 
-/// From now on, a fault in the guard of the running virtual thread prints which thread overflowed. That fault and every
-/// other then go to whatever handled SIGSEGV before.
-void report_stack_overflows() noexcept;
+/// From now on, a fault in the guard of the running virtual thread, or in the stack of a compact one, prints which
+/// thread's it is. That fault and every other then go to whatever handled SIGSEGV before.
+void report_stack_faults() noexcept;
 
 /// Room for the handler, which cannot run on the stack that has overflowed.
 class SignalStack {

@@ -1,4 +1,4 @@
-#include "vthread/overflow.hpp"
+#include "vthread/stack_faults.hpp"
 
 #include <algorithm>
 #include <array>
@@ -8,7 +8,9 @@
 
 #include <fmt/format.h>
 
+#include "base/fork_guard.hpp"
 #include "base/terminal.hpp"
+#include "vthread/scheduler_core.hpp"
 #include "vthread/thread_control.hpp"
 
 namespace bobbin::detail {
@@ -18,22 +20,38 @@ constexpr std::size_t kSignalStackSize = std::size_t{256} * 1024;  // the progra
 
 constinit struct sigaction earlier_action{};
 
-void print_overflow(const ThreadControl& thread) noexcept {
-  const std::string_view name = thread.context.name != nullptr ? *thread.context.name : std::string_view();
+template <class... Values>
+void print_fault(fmt::format_string<Values...> format, Values&&... values) noexcept {
   std::array<char, 1024> line{};
-  const auto written = fmt::format_to_n(
-      line.data(), line.size(),
-      "bobbin: stack overflow in virtual thread #{} {:?}, which has {} KiB; raise ThreadOptions::stack_size\n",
-      thread.context.id, name.substr(0, 128), size_of(thread.stack_size) / 1024);
+  const auto written = fmt::format_to_n(line.data(), line.size(), format, std::forward<Values>(values)...);
   write_to_stderr({std::string_view(line.data(), std::min(written.size, line.size()))});
+}
+
+std::string_view short_name(const ThreadControl& thread) noexcept {
+  return thread.context.name != nullptr ? std::string_view(*thread.context.name).substr(0, 128) : std::string_view();
+}
+
+void explain_fault(const void* address) noexcept {
+  const ThreadControl* running = current_virtual_thread();
+  if (running != nullptr && running->stack.slab->is_in_guard(running->stack.slot, address)) {
+    print_fault(
+        "bobbin: stack overflow in virtual thread #{} {:?}, which has {} KiB; raise ThreadOptions::stack_size\n",
+        running->context.id, short_name(*running), size_of(running->stack_size) / 1024);
+    return;
+  }
+  if (!FrozenFrames::may_have_held(address) || is_forked_child()) return;
+  SchedulerCore::for_each_thread([&](const ThreadControl& thread) {
+    if (!thread.is_compact || thread.registers.saved_registers() == nullptr || !thread.stack.contains(address)) return;
+    print_fault(
+        "bobbin: another thread touched the stack of virtual thread #{} {:?} while it was put away; keep shared "
+        "data off that stack, or do not set ThreadOptions::compact\n",
+        thread.context.id, short_name(thread));
+  });
 }
 
 void on_segmentation_fault(int signal, siginfo_t* info, void* context) {
   const bool is_fault = info->si_code > 0;  // and not sent with kill
-  const ThreadControl* thread = current_virtual_thread();
-  if (is_fault && thread != nullptr && thread->stack.slab->is_in_guard(thread->stack.slot, info->si_addr)) {
-    print_overflow(*thread);
-  }
+  if (is_fault) explain_fault(info->si_addr);
   if (earlier_action.sa_handler == SIG_IGN && !is_fault) return;
   if (earlier_action.sa_handler == SIG_DFL || earlier_action.sa_handler == SIG_IGN ||
       (static_cast<unsigned>(earlier_action.sa_flags) & SA_RESETHAND) != 0) {
@@ -49,7 +67,7 @@ void on_segmentation_fault(int signal, siginfo_t* info, void* context) {
 
 }  // namespace
 
-void report_stack_overflows() noexcept {
+void report_stack_faults() noexcept {
   static constinit std::atomic<bool> is_installed{false};
   if (is_installed.exchange(true)) return;
   sigaction(SIGSEGV, nullptr, &earlier_action);

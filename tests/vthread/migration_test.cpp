@@ -1,0 +1,176 @@
+#include <cerrno>
+#include <cfenv>
+#include <mutex>
+#include <random>
+#include <stdexcept>
+
+#include <bobbin/offload/offload.hpp>
+#include <bobbin/sync/blocking_queue.hpp>
+#include <bobbin/sync/mutex.hpp>
+#include <bobbin/task/thread_local.hpp>
+#include <bobbin/timer/manual_clock.hpp>
+
+#include "base/own_errno.hpp"
+#include "support/residence.hpp"
+#include "support/seed.hpp"
+#include "vthread/threads.hpp"
+
+namespace bobbin::test {
+namespace {
+
+ThreadOptions migrant() { return {.may_migrate = true}; }
+
+TEST(MigrationTest, AThreadIsRescuedFromAStuckCarrierInEveryKindOfWait) {
+  Scheduler scheduler(two_carriers());
+  std::atomic<int> moves = 0;
+  const std::vector<std::function<void()>> waits{
+      [] { this_thread::yield(); },
+      [] { this_thread::sleep_for(1ms); },
+      [] { EXPECT_FALSE(Latch(1).wait_for(1ms)); },
+      [] { offload([] { usleep(500); }); },
+      [] { start_virtual_thread(migrant(), [] { this_thread::sleep_for(1ms); }).join(); },
+  };
+  const auto wait_and_move = [&] {
+    for (const auto& wait : waits) {
+      migrate_during(wait);
+      ++moves;
+    }
+  };
+  scheduler.start(migrant(), wait_and_move).join();
+  EXPECT_EQ(moves, 5);
+}
+
+TEST(MigrationTest, ASpareRescuesItFromTheOnlyCarrierAndHandsItBack) {
+  Scheduler scheduler({.carriers = 1});
+  std::atomic<bool> was_rescued = false;
+  const auto busy = scheduler.start(migrant(), [&] {
+    migrate_during();
+    was_rescued = true;
+    while (!this_thread::stop_requested()) this_thread::yield();
+  });
+  EXPECT_TRUE(eventually([&] { return was_rescued && scheduler.stats().spares == 0; }));
+}
+
+TEST(MigrationTest, BusyThreadsOfOneCarrierSpreadToAnIdleOne) {
+  Scheduler scheduler(two_carriers());
+  // Of three, two share a carrier. They wait there while the third ends, and then turn busy.
+  std::array<std::atomic<pid_t>, 3> places{};
+  Latch all_began(3);
+  std::atomic<int> apart = 0;
+  const auto live = [&](std::size_t self) {
+    const pid_t home = places[self] = gettid();
+    all_began.arrive_and_wait();
+    if (std::ranges::count(places, home) < 2) return;
+    while (gettid() == home && apart == 0) this_thread::yield();
+    ++apart;
+  };
+  std::vector<VirtualThread> threads;
+  threads.reserve(places.size());
+  for (std::size_t i = 0; i < places.size(); ++i) threads.push_back(scheduler.start(migrant(), [&, i] { live(i); }));
+  for (VirtualThread& thread : threads) thread.join();
+  EXPECT_GE(apart, 2);
+}
+
+TEST(MigrationTest, ItsOwnStateMovesWithIt) {
+  Scheduler scheduler(two_carriers());
+  ThreadLocal<int> local;
+  const auto move_and_check = [&] {
+    const std::uint64_t id = this_thread::id();
+    local.get() = 7;
+    std::fesetround(FE_UPWARD);
+    try {
+      throw std::runtime_error("mine");
+    } catch (const std::runtime_error&) {
+      migrate_during([] {
+        detail::own_errno() = ENOTTY;
+        this_thread::yield();
+        EXPECT_EQ(detail::own_errno(), ENOTTY);
+      });
+      EXPECT_THAT([] { throw; }, testing::ThrowsMessage<std::runtime_error>("mine"));
+    }
+    EXPECT_EQ(this_thread::id(), id);
+    EXPECT_EQ(local.get(), 7);
+    EXPECT_EQ(std::fegetround(), FE_UPWARD);
+  };
+  scheduler.start(migrant(), move_and_check).join();
+}
+
+TEST(MigrationTest, APinKeepsItWhereItIs) {
+  Scheduler scheduler(two_carriers());
+  const auto stay = [] {
+    const PinGuard pin;
+    const pid_t home = gettid();
+    start_virtual_thread([] {}).detach();
+    this_thread::sleep_for(2ms);
+    this_thread::yield();
+    EXPECT_EQ(gettid(), home);
+  };
+  scheduler.start(migrant(), stay).join();
+}
+
+TEST(MigrationTest, ItsSleepFollowsAManualClock) {
+  ManualClock clock;
+  Scheduler scheduler(two_carriers());
+  auto sleeper = scheduler.start(migrant(), [] { this_thread::sleep_for(1h); });
+  clock.wait_for_timers(1);
+  clock.advance(1h);
+  sleeper.join();
+  EXPECT_EQ(scheduler.stats().threads, 0);
+}
+
+TEST(MigrationTest, ASchedulerStopsThoseThatAreParkedAndThoseThatAreOnTheMove) {
+  constexpr int kThreads = 12;
+  for (std::size_t round = 0; round < 20; ++round) {
+    std::atomic<int> stopped = 0;
+    Latch all_began(kThreads);
+    {
+      Scheduler scheduler({.carriers = 3, .max_spares = 0});
+      for (int i = 0; i < kThreads; ++i) {
+        const auto run = [&, i] {
+          all_began.count_down();
+          try {
+            for (;; this_thread::yield()) this_thread::sleep_for(i % 3 == 0 ? 1h : i % 3 == 1 ? 20us : 0us);
+          } catch (const Cancelled&) {
+            ++stopped;
+          }
+        };
+        scheduler.start(migrant(), run).detach();
+      }
+      all_began.wait();
+    }
+    EXPECT_EQ(stopped, kThreads);
+  }
+}
+
+TEST(MigrationTest, AMixedCrowdLosesNoWakeUpAndNoItem) {
+  constexpr std::size_t kThreads = 16;
+  constexpr std::size_t kRounds = scaled(3000);
+  Scheduler scheduler({.carriers = 4});
+  BlockingQueue<std::size_t> queue(kThreads);
+  Mutex lock;
+  std::size_t total = 0;
+  const std::uint64_t seed = announced_seed();
+  const auto trade = [&](std::mt19937_64 random) {
+    const std::uint64_t id = this_thread::id();
+    for (std::size_t round = 0; round < kRounds; ++round) {
+      queue.put(1);
+      if (random() % 4 == 0) this_thread::yield();
+      if (random() % 16 == 0) this_thread::sleep_for(std::chrono::microseconds(random() % 50));
+      const std::size_t item = queue.take().value();
+      const std::scoped_lock guard(lock);
+      if (random() % 8 == 0) this_thread::yield();
+      total += this_thread::id() == id ? item : 0;
+    }
+  };
+  std::vector<VirtualThread> threads;
+  threads.reserve(kThreads);
+  for (std::size_t i = 0; i < kThreads; ++i) {
+    threads.push_back(
+        scheduler.start({.may_migrate = i % 4 != 0}, [&, own = seed + i] { trade(std::mt19937_64(own)); }));
+  }
+  for (VirtualThread& thread : threads) thread.join();
+  EXPECT_EQ(total, kThreads * kRounds);
+}
+
+}  // namespace
+}  // namespace bobbin::test

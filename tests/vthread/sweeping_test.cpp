@@ -1,0 +1,132 @@
+#include <alloca.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstdlib>
+#include <numeric>
+#include <span>
+
+#include <bobbin/sync/blocking_queue.hpp>
+
+#include "support/residence.hpp"
+#include "vthread/threads.hpp"
+
+namespace bobbin::test {
+namespace {
+
+// Frames are made with alloca, which AddressSanitizer leaves on the stack.
+
+/// Returns an address that was in use, far below the caller's frame.
+[[gnu::noinline]] const void* go_deep() {
+  constexpr std::size_t kDepth = std::size_t{48} * 1024;
+  auto* volatile bytes = static_cast<char*>(alloca(kDepth));
+  std::fill_n(bytes, kDepth, 1);
+  return bytes;  // NOLINT(clang-diagnostic-return-stack-address): it is only looked up
+}
+
+/// A thread that has been deep, and then waits with numbers in its frame.
+class Sleeper {
+ public:
+  Sleeper(Scheduler& scheduler, ThreadOptions options, const std::function<void()>& wait = sleep_until_stopped)
+      : thread_(scheduler.start(std::move(options), [this, wait] { run(wait); })) {
+    EXPECT_TRUE(eventually([&] { return frame_ != nullptr; }));
+  }
+
+  [[nodiscard]] bool has_deep_pages() const { return is_in_memory(deep_); }
+  [[nodiscard]] bool has_frame_pages() const { return is_in_memory(frame_); }
+  [[nodiscard]] volatile int* frame() const { return frame_; }
+
+  /// Returns whether it found its frame as it had left it.
+  [[nodiscard]] bool wake() {
+    thread_ = VirtualThread();
+    return is_intact_;
+  }
+
+ private:
+  void run(const std::function<void()>& wait) {
+    constexpr int kCount = 1500;  // more than a page
+    const std::span numbers(static_cast<int*>(alloca(kCount * sizeof(int))), kCount);
+    std::iota(numbers.begin(), numbers.end(), 1);
+    deep_ = go_deep();
+    frame_ = numbers.data();
+    try {
+      wait();
+    } catch (const Cancelled&) {
+    }
+    is_intact_ = std::reduce(numbers.begin(), numbers.end()) == kCount * (kCount + 1) / 2 && go_deep() != nullptr;
+  }
+
+  const void* deep_ = nullptr;
+  std::atomic<int*> frame_ = nullptr;
+  bool is_intact_ = false;
+  VirtualThread thread_;
+};
+
+void expect_sweeping(Scheduler& scheduler) {
+  Latch never(1);
+  Sleeper ordinary(scheduler, {});
+  Sleeper in_other_wait(scheduler, {.compact = true}, [&] { never.wait(); });
+  Sleeper compact(scheduler, {.compact = true});
+  Sleeper roaming(scheduler, {.may_migrate = true, .compact = true});
+  for (Sleeper* sleeper : {&ordinary, &in_other_wait, &compact, &roaming}) {
+    EXPECT_TRUE(eventually([&] { return !sleeper->has_deep_pages(); }));
+  }
+  EXPECT_TRUE(eventually([&] { return !compact.has_frame_pages() && !roaming.has_frame_pages(); }));
+  EXPECT_TRUE(ordinary.has_frame_pages());
+  EXPECT_TRUE(in_other_wait.has_frame_pages());
+  for (Sleeper* sleeper : {&ordinary, &in_other_wait, &compact, &roaming}) EXPECT_TRUE(sleeper->wake());
+}
+
+TEST(SweepingTest, LongParkedThreadsGiveUpPagesAndKeepTheirFrames) {
+  Scheduler scheduler(two_carriers());
+  expect_sweeping(scheduler);
+}
+
+TEST(SweepingTest, ACarrierThatIsNeverIdleSweepsToo) {
+  Scheduler scheduler(one_carrier());
+  const auto busy = scheduler.start([] {
+    while (!this_thread::stop_requested()) this_thread::yield();
+  });
+  expect_sweeping(scheduler);
+}
+
+void set_stack_guard(const char* kind) { setenv("BOBBIN_STACK_GUARD", kind, 1); }  // NOLINT(concurrency-mt-unsafe)
+
+TEST(SweepingDeathTest, WorksWithTheOlderKernelsGuardsAndWithNone) {
+  const auto sweep_with = [](const char* guard) {
+    set_stack_guard(guard);
+    Scheduler scheduler(one_carrier());
+    expect_sweeping(scheduler);
+    std::_Exit(testing::Test::HasFailure() ? 1 : 0);
+  };
+  EXPECT_EXIT(sweep_with("mprotect"), testing::ExitedWithCode(0), "");
+  EXPECT_EXIT(sweep_with("off"), testing::ExitedWithCode(0), "");
+}
+
+TEST(SweepingDeathTest, AWriteToAFrozenStackFaultsAndNamesItsThread) {
+  const auto write_with = [](const char* guard) {
+    set_stack_guard(guard);
+    Scheduler scheduler(one_carrier());
+    const Sleeper sleeper(scheduler, {.name = "dormouse", .compact = true});
+    if (eventually([&] { return !sleeper.has_frame_pages(); })) *sleeper.frame() = 0;
+  };
+  const char* message = "touched the stack of virtual thread #[0-9]+ \"dormouse\".*ThreadOptions::compact";
+  EXPECT_DEATH(write_with("auto"), message);
+  EXPECT_DEATH(write_with("mprotect"), message);
+}
+
+TEST(SweepingDeathTest, AProcessExitsCleanlyWithAFrozenThreadThatOwnsMemory) {
+  const auto leave_frozen = [] {
+    static std::atomic<const void*> frame = nullptr;
+    start_virtual_thread({.compact = true}, [] {
+      const std::vector<int> owned(100);
+      frame = __builtin_frame_address(0);
+      sleep_until_stopped();
+    }).detach();
+    std::exit(eventually([] { return frame != nullptr && !is_in_memory(frame); }) ? 0 : 1);  // NOLINT(*-mt-unsafe)
+  };
+  EXPECT_EXIT(leave_frozen(), testing::ExitedWithCode(0), "");
+}
+
+}  // namespace
+}  // namespace bobbin::test
