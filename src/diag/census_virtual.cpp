@@ -34,26 +34,39 @@ class CarrierCensus {
                                   .is_stuck = carrier_.vital_signs().health() == Health::kStuck});
     roster.with_fresh([&](const ThreadList& fresh) {
       for (const ThreadControl& thread : fresh) {
-        if (thread.has_begun()) {  // a migrant
-          visit(thread);
-          continue;
-        }
+        if (thread.has_begun()) continue;
         ThreadSnapshot& entry = snapshot_.threads.emplace_back(identify(thread));
         entry.state = ThreadState::kFresh;
         entry.body = thread.body;
       }
     });
-    unwind_copies();
-    roster.tour_residents([&](const ThreadControl& thread) { return visit(thread); }, [&] { unwind_copies(); });
+    // A migrant that moves between the lists can slip past the tour.
+    visit_busy_migrants();
+    roster.tour_residents([&](const ThreadControl& thread) { return visit(thread, parked_); },
+                          [&] { unwind_copies(); });
+    visit_busy_migrants();
   }
 
  private:
-  bool visit(const ThreadControl& thread) {
+  void visit_busy_migrants() {
+    carrier_.roster().with_fresh([&](const ThreadList& fresh) {
+      const ThreadControl* running = carrier_.vital_signs().running();
+      if (running != nullptr && running->may_migrate()) visit(*running, parked_);
+      bool has_room = true;
+      for (const ThreadControl& thread : fresh) {
+        if (thread.has_begun()) has_room &= visit(thread, has_room ? parked_ : ParkedStacks::kSkip);
+      }
+    });
+    unwind_copies();
+  }
+
+  // Returns whether there is room for more copies.
+  bool visit(const ThreadControl& thread, ParkedStacks parked) {
     ThreadSnapshot& entry = snapshot_.threads.emplace_back(identify(thread));
     entry.carrier = snapshot_.carriers.size() - 1;
     entry.may_migrate = thread.may_migrate();
     StackImage image;
-    for (int attempt = 0; attempt < kAttemptsToCopy && !try_read(thread, entry, image); ++attempt) image = {};
+    for (int attempt = 0; attempt < kAttemptsToCopy && !try_read(thread, parked, entry, image); ++attempt) image = {};
     if (entry.is_mounted) snapshot_.carriers.back().mounted = entry.id;
     words_ += image.words.size();
     copies_.emplace_back(snapshot_.threads.size() - 1, std::move(image));
@@ -61,7 +74,7 @@ class CarrierCensus {
   }
 
   // Returns false if the thread is seen to have moved meanwhile.
-  bool try_read(const ThreadControl& thread, ThreadSnapshot& entry, StackImage& image) const {
+  bool try_read(const ThreadControl& thread, ParkedStacks parked, ThreadSnapshot& entry, StackImage& image) const {
     const VitalSigns& signs = carrier_.vital_signs();
     const void* const saved = thread.registers.saved_registers();
     const Deadline left_at = thread.left_at.load(std::memory_order_relaxed);
@@ -84,7 +97,7 @@ class CarrierCensus {
       entry.wait = {.reason = WaitReason::kJoin, .object = child};
     }
     entry.since = has_run ? std::optional(left_at) : std::nullopt;
-    if (has_run && saved != nullptr && parked_ == ParkedStacks::kRead) {
+    if (has_run && saved != nullptr && parked == ParkedStacks::kRead) {
       image = copy_suspended_stack(saved, thread.stack.memory(), thread.frozen.words());
     }
     return signs.running() != &thread && thread.registers.saved_registers() == saved &&

@@ -15,14 +15,19 @@ constexpr std::chrono::milliseconds kTimeToConfirm{30};
 Snapshot look_at_threads(StackTable& stacks, ParkedStacks parked) {
   Snapshot snapshot;
   count_virtual_threads(snapshot, stacks, parked);
+  // One that was fresh when first seen, or that migrates, may have been met again further on.
+  std::vector<ThreadSnapshot>& threads = snapshot.threads;
+  std::ranges::sort(threads, {}, [](const ThreadSnapshot& thread) {
+    return std::tuple(thread.id, !thread.carrier, !thread.is_mounted);
+  });
+  threads.erase(std::ranges::unique(threads, {}, &ThreadSnapshot::id).begin(), threads.end());
+
+  const auto virtual_threads = std::ssize(threads);
   count_platform_threads(snapshot, stacks);
   snapshot.date = std::chrono::system_clock::now();
   snapshot.time = real_now();
-
-  // One that was fresh when first seen may have been met again, further on.
-  std::vector<ThreadSnapshot>& threads = snapshot.threads;
-  std::ranges::sort(threads, {}, [](const ThreadSnapshot& thread) { return std::pair(thread.id, !thread.carrier); });
-  threads.erase(std::ranges::unique(threads, {}, &ThreadSnapshot::id).begin(), threads.end());
+  std::ranges::sort(threads.begin() + virtual_threads, threads.end(), {}, &ThreadSnapshot::id);
+  std::ranges::inplace_merge(threads, threads.begin() + virtual_threads, {}, &ThreadSnapshot::id);
   relate_threads(snapshot);
   return snapshot;
 }
@@ -49,9 +54,12 @@ const ThreadSnapshot* Snapshot::find(std::uint64_t id) const noexcept {
 }
 
 std::uint64_t Snapshot::holding_up(const ThreadSnapshot& thread) const noexcept {
-  if (!thread.carrier || thread.is_mounted || thread.may_migrate) return 0;
+  if (!thread.carrier || thread.is_mounted) return 0;
   const CarrierSnapshot& carrier = carriers[*thread.carrier];
-  return carrier.is_stuck ? carrier.mounted : 0;
+  const auto can_rescue = [&](const CarrierSnapshot& other) {
+    return other.container == carrier.container && !other.is_stuck;
+  };
+  return carrier.is_stuck && !(thread.may_migrate && std::ranges::any_of(carriers, can_rescue)) ? carrier.mounted : 0;
 }
 
 std::vector<std::size_t> Snapshot::containers_in_order() const {

@@ -6,6 +6,7 @@
 #include <exception>
 
 #include "base/futex.hpp"
+#include "base/own_errno.hpp"
 #include "base/platform_thread.hpp"
 #include "park/wait_queue.hpp"
 
@@ -41,13 +42,13 @@ bool try_list(const void* word) noexcept {
 
 void start_wake_relay() noexcept {
   if (relay_runs.load() || relay_runs.exchange(true)) return;
-  const int error = errno;
+  const int error = own_errno();
   try {
     start_platform_thread("bobbin-relay", run_relay).detach();
   } catch (const std::exception&) {
     relay_runs.store(false);
   }
-  errno = error;
+  own_errno() = error;
 }
 
 void relay_wake(const void* word) noexcept {

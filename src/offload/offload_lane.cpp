@@ -58,7 +58,7 @@ bool OffloadLane::withdraw(Work& work) noexcept {
   return true;
 }
 
-bool OffloadLane::includes_caller() const noexcept { return served_lane == this; }
+[[gnu::noinline]] bool OffloadLane::includes_caller() const noexcept { return served_lane == this; }
 
 void OffloadLane::serve(Work& first) noexcept {
   served_lane = this;

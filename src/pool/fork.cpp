@@ -12,7 +12,9 @@
 
 namespace bobbin::detail {
 
-void ForkNode::offer() {
+// None of those that read `current_worker` is inlined, since a caller that migrates must not keep its address.
+
+[[gnu::noinline]] void ForkNode::offer() {
   const ThreadContext& context = current_context();
   stop_ = context.stop;
   bindings_ = context.bindings;
@@ -25,12 +27,15 @@ void ForkNode::offer() {
 }
 
 [[gnu::noinline]] void ForkNode::share() {
-  if (current_worker == nullptr) throw_if_forked_child();
+  if (current_worker == nullptr) {
+    throw_if_forked_child();
+    current_context().has_lent_stack = true;
+  }
   shared_with_ = current_worker != nullptr ? &current_worker->pool : &common_core();
   shared_with_->share(*this);
 }
 
-bool ForkNode::reclaim() noexcept {
+[[gnu::noinline]] bool ForkNode::reclaim() noexcept {
   ForkNode* newest = shared_with_ == nullptr ? current_worker->deque.pop() : nullptr;
   const ThreadContext& context = *mounted_context();
   return (newest == this && context.stop == stop_ && context.bindings == bindings_) || reclaim_slowly(newest);
@@ -69,7 +74,7 @@ void ForkNode::join_unread() noexcept {
 
 void ForkNode::throw_joined() { throw std::logic_error("ForkedTask::join: called a second time"); }
 
-ManagedBlock::ManagedBlock() : worker_(current_worker) {
+[[gnu::noinline]] ManagedBlock::ManagedBlock() : worker_(current_worker) {
   if (worker_ != nullptr && !worker_->begin_managed_block()) worker_ = nullptr;
   if (worker_ != nullptr) worker_->pool.managed_blocks.fetch_add(1, std::memory_order_relaxed);
 }

@@ -9,6 +9,7 @@
 
 #include "base/failure.hpp"
 #include "pool/stealing_worker.hpp"
+#include "task/thread_context.hpp"
 
 namespace bobbin::detail {
 namespace {
@@ -69,7 +70,9 @@ class ParallelLoop {
 
 }  // namespace
 
-void for_each_chunk(std::size_t count, ParallelForOptions options, FunctionRef<void(std::size_t, std::size_t)> run) {
+[[gnu::noinline]] void for_each_chunk(std::size_t count, ParallelForOptions options,
+                                      FunctionRef<void(std::size_t, std::size_t)> run) {
+  current_context().has_lent_stack = true;
   const std::size_t threads = current_worker != nullptr ? current_worker->pool.parallelism()  //
                                                         : common_core().parallelism() + 1;
   const std::size_t grain = options.grain != 0 ? options.grain : count / (threads * kChunksPerThread);

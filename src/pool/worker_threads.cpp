@@ -89,7 +89,7 @@ std::thread WorkerThreads::replace_last(std::thread thread) noexcept {
   return std::exchange(last_, std::move(thread));
 }
 
-bool WorkerThreads::includes_caller() const noexcept { return id_of_own_pool == id_; }
+[[gnu::noinline]] bool WorkerThreads::includes_caller() const noexcept { return id_of_own_pool == id_; }
 
 void WorkerThreads::join_finished() noexcept {
   std::thread last = replace_last({});

@@ -128,7 +128,7 @@ void Slab::release_below(unsigned slot, const void* live) const noexcept {
   madvise(unused.data(), unused.size(), MADV_DONTNEED);
 }
 
-// Protected pages join the guard of the slot above, so sealing takes no more mappings.
+// Protected pages join the guard of the slot above, so only a slab's last slot takes another mapping.
 bool Slab::try_seal(unsigned slot, const void* live) const noexcept {
   const std::span<std::byte> pages = pages_from(slot, live);
   if (guards_ == Guards::kProtected && mprotect(pages.data(), pages.size(), PROT_NONE) != 0) return false;

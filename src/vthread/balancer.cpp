@@ -11,6 +11,7 @@ namespace {
 constexpr std::chrono::microseconds kPatience{50};
 constexpr std::chrono::milliseconds kPatienceOfHeavierThief{5};
 constexpr std::chrono::milliseconds kLongestNap{1};
+constexpr std::size_t kPeersInGlance = 4;
 
 // Where the calling platform thread last placed a thread, and last looked for one. If they were one cursor, a carrier
 // that did both by turns would only ever visit every second peer.
@@ -84,14 +85,16 @@ Deadline Balancer::look_for_work(Carrier& thief, Post& post, Deadline time) noex
   }
   // It resigns before it looks, so that whoever queues a thread behind its back calls for a lookout.
   const bool was_lookout = std::exchange(post.is_lookout, false);
-  if (was_lookout) has_lookout_.store(false);
+  if (was_lookout) lookout_.store(Lookout::kNone);
+  const bool visits_all = was_lookout || try_change(Lookout::kWanted, Lookout::kNone);
 
   bool threads_wait = false;
   bool stole = false;
   Ticket tickets = 0;
   const std::span<Carrier* const> all = carriers();
   const std::size_t start = ++search_cursor;
-  for (std::size_t step = 0; step < all.size() && !stole; ++step) {
+  const std::size_t steps = visits_all ? all.size() : std::min(all.size(), kPeersInGlance);
+  for (std::size_t step = 0; step < steps && !stole; ++step) {
     Carrier& victim = *all[(start + step) % all.size()];
     if (&victim == &thief) continue;
     tickets += victim.roster().next_ticket();
@@ -101,8 +104,9 @@ Deadline Balancer::look_for_work(Carrier& thief, Post& post, Deadline time) noex
   }
 
   // Where threads are being started, more will be. A thief holds the post too, to pass it on as it leaves.
-  const bool threads_come = std::exchange(post.tickets_seen, tickets) != tickets && was_lookout;
-  post.is_lookout = (threads_wait || threads_come) && !has_lookout_.exchange(true);
+  const bool threads_come = visits_all && std::exchange(post.tickets_seen, tickets) != tickets && was_lookout;
+  post.is_lookout = (threads_wait || threads_come) &&
+                    (try_change(Lookout::kNone, Lookout::kPosted) || try_change(Lookout::kWanted, Lookout::kPosted));
   post.nap = std::clamp<std::chrono::nanoseconds>(was_lookout ? 2 * post.nap : kPatience, kPatience, kLongestNap);
   if (stole) return time;
   return post.is_lookout ? time + post.nap : kNever;
@@ -110,13 +114,12 @@ Deadline Balancer::look_for_work(Carrier& thief, Post& post, Deadline time) noex
 
 void Balancer::resign(Post& post) noexcept {
   post.is_lookout = false;
-  has_lookout_.store(false);
-  if (sleepers_.load() == 0) return;
+  lookout_.store(Lookout::kNone);
   if (std::ranges::any_of(carriers(), [](Carrier* carrier) { return carrier->roster().has_fresh(); })) call_lookout();
 }
 
 void Balancer::relieve_slow_carriers(Carrier& thief, Deadline time) const noexcept {
-  if (!is_open(thief)) return;
+  if (!has_slow_carrier_.load(std::memory_order_relaxed) || !is_open(thief)) return;
   const Health worth_relief = thief.roster().has_fresh() ? Health::kStuck : Health::kSlow;
   for (Carrier* victim : carriers()) {
     if (victim == &thief || victim->vital_signs().health() < worth_relief || !victim->roster().has_fresh()) continue;
@@ -124,12 +127,21 @@ void Balancer::relieve_slow_carriers(Carrier& thief, Deadline time) const noexce
   }
 }
 
-void Balancer::wake_lookout() noexcept {
-  if (has_lookout_.exchange(true)) return;
-  for (Carrier* carrier : carriers()) {
-    if (is_open(*carrier) && carrier->inbox().try_call()) return;
+void Balancer::take_report(bool threads_wait, bool has_slow_carrier) noexcept {
+  if (has_slow_carrier_.load(std::memory_order_relaxed) != has_slow_carrier) {
+    has_slow_carrier_.store(has_slow_carrier, std::memory_order_relaxed);
   }
-  has_lookout_.store(false);
+  if (!threads_wait) return;
+  try_change(Lookout::kNone, Lookout::kWanted);
+  wake_lookout();
+}
+
+void Balancer::wake_lookout() noexcept {
+  for (Carrier* carrier : carriers()) {
+    if (!is_open(*carrier) || !carrier->inbox().is_asleep()) continue;
+    if (!try_change(Lookout::kWanted, Lookout::kPosted) || carrier->inbox().try_call()) return;
+    lookout_.store(Lookout::kWanted);
+  }
 }
 
 }  // namespace bobbin::detail

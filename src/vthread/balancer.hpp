@@ -20,7 +20,8 @@
 //   that it is about to wait for, for good.
 //
 // While threads wait, one idle carrier is the lookout: it naps and looks again, so that starting a thread seldom has to
-// wake anyone. A call for a lookout can be lost in a race. That only delays a theft, until the watchdog's next tick.
+// wake anyone. Only the lookout visits every peer; any other carrier glances at a few and writes nothing shared as it
+// falls asleep. A call for a lookout can be lost in a race. That only delays a theft, until the watchdog's next tick.
 
 namespace bobbin::detail {
 
@@ -62,22 +63,29 @@ class Balancer {
   /// For a busy carrier: steals from those that one thread holds.
   void relieve_slow_carriers(Carrier& thief, Deadline time) const noexcept;
 
-  /// Wakes a sleeping carrier to be the lookout, unless there is one.
+  /// Wakes a sleeping carrier to be the lookout, unless there is one. If none sleeps, the next to do so takes the post.
   void call_lookout() noexcept {
-    if (!has_lookout_.load() && sleepers_.load() > 0) wake_lookout();
+    if (try_change(Lookout::kNone, Lookout::kWanted)) wake_lookout();
   }
 
-  void count_sleeper(int change) noexcept { sleepers_.fetch_add(change); }
+  /// What the watchdog has seen at a tick.
+  void take_report(bool threads_wait, bool has_slow_carrier) noexcept;
 
  private:
+  enum class Lookout : std::uint8_t { kNone, kWanted, kPosted };
+
+  bool try_change(Lookout from, Lookout to) noexcept {
+    return lookout_.load() == from && lookout_.compare_exchange_strong(from, to);
+  }
+
   [[nodiscard]] Carrier* next_healthy_carrier(const Carrier* other_than) const noexcept;
   void wake_lookout() noexcept;
   void resign(Post& post) noexcept;
 
   std::vector<Carrier*> carriers_;
   std::atomic<std::size_t> count_{0};
-  alignas(kCacheLine) std::atomic<bool> has_lookout_{false};
-  std::atomic<int> sleepers_{0};
+  alignas(kCacheLine) std::atomic<Lookout> lookout_{Lookout::kNone};
+  std::atomic<bool> has_slow_carrier_{false};
 };
 
 }  // namespace bobbin::detail

@@ -55,6 +55,8 @@ class Carrier : Immovable {
   void make_ready(ThreadControl& thread) noexcept {
     const bool is_here = mounted == this;
     if (is_here && wakes_joiner_) {
+      // A migrant must not lie behind a thread that may keep the carrier.
+      if (chained_ != nullptr && chained_->may_migrate()) requeue(unchain());
       chain(thread);
     } else if (thread.may_migrate()) [[unlikely]] {
       requeue(thread);

@@ -76,7 +76,6 @@ void Carrier::idle() noexcept {
     return;
   }
   if (!inbox_.try_fall_asleep()) return;
-  balancer_.count_sleeper(+1);
   Deadline time = real_now();
   Poller& poller = inbox_.poller();
   if (const Deadline until = plan_sleep(time); until > time) {
@@ -84,7 +83,6 @@ void Carrier::idle() noexcept {
     time = last_poll_ = real_now();
   }
   recent_time_ = time;
-  balancer_.count_sleeper(-1);
   const Inbox::Awakening awakening = inbox_.wake_up();
   if (awakening.was_called) post_.take();
   expects_mail_ = awakening.was_rung && !awakening.was_called;

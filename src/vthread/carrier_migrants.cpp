@@ -11,6 +11,7 @@
 namespace bobbin::detail {
 
 void Carrier::let_go(ThreadControl& self, Departure departure) noexcept {
+  if (departure == Departure::kToPark) take_turn();
   self.left_at.store(recent_time_, std::memory_order_relaxed);
   self.is_prepared = false;
   self.has_yielded = departure == Departure::kToYield;

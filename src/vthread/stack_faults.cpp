@@ -31,33 +31,37 @@ std::string_view short_name(const ThreadControl& thread) noexcept {
   return thread.context.name != nullptr ? std::string_view(*thread.context.name).substr(0, 128) : std::string_view();
 }
 
-void explain_fault(const void* address) noexcept {
+// Returns whether the fault was in the stack of a compact thread.
+bool explain_fault(const void* address) noexcept {
   const ThreadControl* running = current_virtual_thread();
   if (running != nullptr && running->stack.slab->is_in_guard(running->stack.slot, address)) {
     print_fault(
         "bobbin: stack overflow in virtual thread #{} {:?}, which has {} KiB; raise ThreadOptions::stack_size\n",
         running->context.id, short_name(*running), size_of(running->stack_size) / 1024);
-    return;
+    return false;
   }
-  if (!FrozenFrames::may_have_held(address) || is_forked_child()) return;
+  if (!FrozenFrames::may_have_held(address) || is_forked_child()) return false;
+  bool is_found = false;
   SchedulerCore::for_each_thread([&](const ThreadControl& thread) {
     if (!thread.is_compact || thread.registers.saved_registers() == nullptr || !thread.stack.contains(address)) return;
+    is_found = true;
     print_fault(
         "bobbin: another thread touched the stack of virtual thread #{} {:?} while it was put away; keep shared "
         "data off that stack, or do not set ThreadOptions::compact\n",
         thread.context.id, short_name(thread));
   });
+  return is_found;
 }
 
 void on_segmentation_fault(int signal, siginfo_t* info, void* context) {
   const bool is_fault = info->si_code > 0;  // and not sent with kill
-  if (is_fault) explain_fault(info->si_addr);
+  const bool may_have_thawed = is_fault && explain_fault(info->si_addr);
   if (earlier_action.sa_handler == SIG_IGN && !is_fault) return;
   if (earlier_action.sa_handler == SIG_DFL || earlier_action.sa_handler == SIG_IGN ||
       (static_cast<unsigned>(earlier_action.sa_flags) & SA_RESETHAND) != 0) {
     // A fault comes again when its instruction is retried, so a core dump shows the real place.
     sigaction(signal, &earlier_action, nullptr);
-    if (!is_fault) static_cast<void>(raise(signal));
+    if (!is_fault || may_have_thawed) static_cast<void>(raise(signal));
   } else if ((earlier_action.sa_flags & SA_SIGINFO) != 0) {
     earlier_action.sa_sigaction(signal, info, context);
   } else {

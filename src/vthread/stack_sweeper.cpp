@@ -32,7 +32,8 @@ bool try_sweep(ThreadControl& thread, Deadline time) noexcept {
   if (!thread.is_compact) {
     // One that wakes every few seconds would otherwise pay for its pages each time.
     if (thread.patience_doublings < kMostDoublings) ++thread.patience_doublings;
-  } else if (may_freeze_in(thread.wait_reason()) && freezes.load(std::memory_order_relaxed)) {
+  } else if (may_freeze_in(thread.wait_reason()) && !thread.context.has_lent_stack &&
+             freezes.load(std::memory_order_relaxed)) {
     thread.frozen.freeze(thread.stack, live);
     thread.is_prepared = false;
   }

@@ -39,6 +39,7 @@ bool SchedulerCore::supervise(Deadline time, Duration threshold, std::vector<Sta
                               std::vector<Event>& events) {
   bool is_active = false;
   bool threads_wait = false;
+  bool has_slow_carrier = false;
   std::size_t healthy = 0;
   for (Carrier* carrier : balancer_.carriers()) {
     VitalSigns& signs = carrier->vital_signs();
@@ -48,13 +49,14 @@ bool SchedulerCore::supervise(Deadline time, Duration threshold, std::vector<Sta
       stalls.push_back(std::move(*stall));
     }
     if (!was_stuck && is_stuck(*carrier)) stalls_.fetch_add(1, std::memory_order_relaxed);
-    is_active |= signs.was_active() || signs.health() != Health::kMoving;
+    is_active |= signs.was_active();
+    has_slow_carrier |= signs.health() != Health::kMoving;
     threads_wait |= carrier->roster().has_fresh();
     if (can_take_threads(*carrier)) ++healthy;
   }
   keep_parallelism(healthy, events);
-  if (threads_wait) balancer_.call_lookout();
-  return is_active;
+  balancer_.take_report(threads_wait, has_slow_carrier);
+  return is_active || has_slow_carrier;
 }
 
 bool SchedulerCore::is_asleep() const noexcept {

@@ -37,12 +37,12 @@ StackClass checked_stack_class(std::size_t size) {
 [[gnu::noinline]] VirtualThread start_thread(SchedulerCore* scheduler, ThreadOptions* options, OwnedWork body) {
   throw_if_forked_child();
   const StackClass stack_class = options != nullptr ? checked_stack_class(options->stack_size) : kDefaultStack;
-  Carrier* carrier = Carrier::current();
+  auto thread = std::make_unique<ThreadControl>(stack_class);
+  if (options != nullptr) apply(*options, *thread);
+  Carrier* carrier = Carrier::current();  // not before: a program's own operator new may park
   if (scheduler == nullptr) {
     scheduler = carrier != nullptr ? &carrier->scheduler() : &SchedulerCore::of(default_scheduler());
   }
-  auto thread = std::make_unique<ThreadControl>(stack_class);
-  if (options != nullptr) apply(*options, *thread);
   try {
     if (carrier != nullptr) {
       carrier->stacks().reserve(stack_class);

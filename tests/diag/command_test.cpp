@@ -140,8 +140,7 @@ TEST_F(ProcessCommandTest, GdbListsVirtualThreadsAndTheirStacksLiveAndFromACoreF
     EXPECT_THAT(outcome.output, ContainsRegex(R"(#[0-9]+ "guest" on "shop-1": waiting \(Sleep\))"));
     EXPECT_THAT(outcome.output, ContainsRegex(R"(#[0-9]+ "trapper\\u001b\[2J" on "shop-1": running)"));
     EXPECT_THAT(outcome.output, ContainsRegex("await_order.*await_order[^\n]* at [^\n]*stuck_program.cpp:[0-9]+"));
-    EXPECT_THAT(outcome.output,
-                ContainsRegex("dormouse[^\"]*hibernate[^\"]*hibernate[^\"]*hibernate[^\"]*thread_main"));
+    EXPECT_THAT(outcome.output, ContainsRegex(R"("dormouse" on "shop-1"([^"]*hibernate){3}[^"]*thread_main)"));
     EXPECT_THAT(outcome.output, HasSubstr("raise"));
   }
 }

@@ -1,3 +1,4 @@
+#include <array>
 #include <cerrno>
 #include <cfenv>
 #include <mutex>
@@ -53,22 +54,42 @@ TEST(MigrationTest, ASpareRescuesItFromTheOnlyCarrierAndHandsItBack) {
 
 TEST(MigrationTest, BusyThreadsOfOneCarrierSpreadToAnIdleOne) {
   Scheduler scheduler(two_carriers());
-  // Of three, two share a carrier. They wait there while the third ends, and then turn busy.
-  std::array<std::atomic<pid_t>, 3> places{};
-  Latch all_began(3);
-  std::atomic<int> apart = 0;
-  const auto live = [&](std::size_t self) {
-    const pid_t home = places[self] = gettid();
-    all_began.arrive_and_wait();
-    if (std::ranges::count(places, home) < 2) return;
-    while (gettid() == home && apart == 0) this_thread::yield();
-    ++apart;
+  std::atomic<bool> is_held = false;
+  auto blocker = scheduler.start([&] {
+    is_held = true;
+    spin_until_stopped();
+  });
+  ASSERT_TRUE(eventually([&] { return is_held.load(); }));
+  std::array<std::atomic<pid_t>, 2> places{};
+  const auto start_busy = [&](std::atomic<pid_t>& place) {
+    return scheduler.start(migrant(), [&place] {
+      for (; !this_thread::stop_requested(); this_thread::yield()) place = gettid();
+    });
   };
-  std::vector<VirtualThread> threads;
-  threads.reserve(places.size());
-  for (std::size_t i = 0; i < places.size(); ++i) threads.push_back(scheduler.start(migrant(), [&, i] { live(i); }));
-  for (VirtualThread& thread : threads) thread.join();
-  EXPECT_GE(apart, 2);
+  const std::array busy{start_busy(places[0]), start_busy(places[1])};
+  ASSERT_TRUE(eventually([&] { return places[0] != 0 && places[0] == places[1]; }));
+  blocker = VirtualThread();
+  EXPECT_TRUE(eventually([&] { return places[0] != places[1]; }));
+}
+
+TEST(MigrationTest, AJoinerIsRescuedFromAnotherJoinerOfTheSameThread) {
+  Scheduler scheduler({.carriers = 1});
+  std::atomic<bool> migrant_went_on = false;
+  const auto parent = [&] {
+    auto child = start_virtual_thread([&] {
+      for (int turn = 0; turn < 3; ++turn) this_thread::yield();
+    });
+    auto rival = start_virtual_thread([&] {
+      child.join();
+      while (!migrant_went_on) {
+      }
+    });
+    child.join();
+    migrant_went_on = true;
+    rival.join();
+  };
+  scheduler.start(migrant(), parent).join();
+  EXPECT_TRUE(migrant_went_on);
 }
 
 TEST(MigrationTest, ItsOwnStateMovesWithIt) {
@@ -100,7 +121,7 @@ TEST(MigrationTest, APinKeepsItWhereItIs) {
   const auto stay = [] {
     const PinGuard pin;
     const pid_t home = gettid();
-    start_virtual_thread([] {}).detach();
+    const auto rival = start_virtual_thread(spin_until_stopped);  // it would seize a carrier that was let go
     this_thread::sleep_for(2ms);
     this_thread::yield();
     EXPECT_EQ(gettid(), home);

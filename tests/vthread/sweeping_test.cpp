@@ -6,7 +6,7 @@
 #include <numeric>
 #include <span>
 
-#include <bobbin/sync/blocking_queue.hpp>
+#include <bobbin/pool/fork.hpp>
 
 #include "support/residence.hpp"
 #include "vthread/threads.hpp"
@@ -88,6 +88,24 @@ TEST(SweepingTest, ACarrierThatIsNeverIdleSweepsToo) {
     while (!this_thread::stop_requested()) this_thread::yield();
   });
   expect_sweeping(scheduler);
+}
+
+TEST(SweepingTest, AThreadThatHasForkedKeepsItsFramesForThePoolToWriteTo) {
+  Scheduler scheduler(one_carrier());
+  Latch swept(1);
+  std::atomic<bool> has_run = false;
+  Sleeper forker(scheduler, {.compact = true}, [&] {
+    const auto task = bobbin::fork([&] {
+      swept.wait();
+      has_run = true;
+    });
+    sleep_until_stopped();
+  });
+  EXPECT_TRUE(eventually([&] { return !forker.has_deep_pages(); }));
+  swept.count_down();
+  EXPECT_TRUE(eventually([&] { return has_run.load(); }));
+  EXPECT_TRUE(forker.has_frame_pages());
+  EXPECT_TRUE(forker.wake());
 }
 
 void set_stack_guard(const char* kind) { setenv("BOBBIN_STACK_GUARD", kind, 1); }  // NOLINT(concurrency-mt-unsafe)

@@ -27,6 +27,7 @@ struct PerCarrier {
 
 thread_local PerCarrier per_carrier;
 std::atomic<int> faults = 0;
+std::atomic<int> moves = 0;
 
 void count_and_park(int self, bobbin::Barrier& barrier) {
   const std::uint64_t id = bobbin::this_thread::id();
@@ -41,13 +42,15 @@ void count_and_park(int self, bobbin::Barrier& barrier) {
   }
 }
 
-void wait_and_move(bobbin::Barrier& barrier, bobbin::BlockingQueue<std::uint64_t>& queue) {
+void wait_and_move(bobbin::BlockingQueue<std::uint64_t>& queue) {
   const std::uint64_t id = bobbin::this_thread::id();
-  for (int round = 0; round < kRounds; ++round) {
-    queue.put(id);
+  const pid_t home = gettid();
+  for (int round = 0; round < kRounds || moves == 0; ++round) {
+    if (gettid() != home) ++moves;
+    queue.put(bobbin::fork([id] { return id; }).join());
     if (round % 3 == 0) bobbin::this_thread::yield();
     if (round % 3 == 1) bobbin::start_virtual_thread([] { bobbin::this_thread::yield(); }).join();
-    if (round % 3 == 2) barrier.arrive_and_wait();
+    if (round % 3 == 2) bobbin::this_thread::sleep_for(std::chrono::microseconds(10));
     if (!queue.take() || bobbin::this_thread::id() != id) ++faults;
   }
 }
@@ -62,8 +65,7 @@ int main() {
     for (int i = 0; i < kThreads; ++i) threads[i] = scheduler.start([&, i] { count_and_park(i, barrier); });
     for (bobbin::VirtualThread& thread : threads) thread.join();
     bobbin::BlockingQueue<std::uint64_t> queue;
-    for (auto& thread : threads)
-      thread = scheduler.start({.may_migrate = true}, [&] { wait_and_move(barrier, queue); });
+    for (auto& thread : threads) thread = scheduler.start({.may_migrate = true}, [&] { wait_and_move(queue); });
     for (bobbin::VirtualThread& thread : threads) thread.join();
   }
   std::cout << faults << " faults, " << PerCarrier::all_counted << " counted\n";
