@@ -21,6 +21,10 @@
 #include "task/thread_context.hpp"
 #include "trace/platform_threads.hpp"
 
+// Null unless the program has LeakSanitizer, whether or not bobbin was built with it.
+// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming, readability-redundant-declaration)
+extern "C" [[gnu::weak]] void __lsan_disable();
+
 namespace bobbin::detail {
 namespace {
 
@@ -65,6 +69,7 @@ void after_fork() BOBBIN_LOCK_ANNOTATION(no_thread_safety_analysis) { answer_loc
 
 void serve_control_socket(const ControlListener* listener) noexcept {
   set_kernel_thread_name("bobbin-control");
+  if (__lsan_disable != nullptr) __lsan_disable();  // a forked child has what this thread holds, and not the thread
   try {
     listener->sweep_folder();
   } catch (const std::exception&) {

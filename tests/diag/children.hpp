@@ -59,6 +59,7 @@ class Child : detail::Immovable {
   ~Child() {
     if (!status_) kill(id_, SIGKILL);
     finish();
+    EXPECT_THAT(errors(), testing::Not(testing::ContainsRegex("Sanitizer|runtime error")));  // a kill hides its status
     close(output_);
     close(errors_);
   }

@@ -60,8 +60,9 @@ TEST(DeadlockTest, IsFoundOnACarrierThatBusyThreadsHoldInTurn) {
   std::vector<VirtualThread> hogs(4);
   for (VirtualThread& hog : hogs) {
     hog = scheduler.start([] {
+      const auto cpu_time = [] { return detail::read_clock(CLOCK_THREAD_CPUTIME_ID); };
       for (; !this_thread::stop_requested(); this_thread::yield()) {
-        for (const Deadline end = detail::real_now() + 40ms; detail::real_now() < end;) continue;
+        for (const auto end = cpu_time() + 40ms; cpu_time() < end;) continue;
       }
     });
   }

@@ -3,7 +3,6 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include <atomic>
 #include <fstream>
 #include <memory>
 #include <thread>
@@ -17,6 +16,8 @@
 #include <bobbin/sync/blocking_queue.hpp>
 #include <bobbin/sync/latch.hpp>
 #include <bobbin/task/pin_guard.hpp>
+#include <bobbin/task/stop.hpp>
+#include <bobbin/task/this_thread.hpp>
 #include <bobbin/task/thread_local.hpp>
 #include <bobbin/trace/events.hpp>
 #include <bobbin/vthread/scheduler.hpp>
@@ -79,7 +80,7 @@ void one_pin(int /*count*/) {
 }
 
 [[gnu::noinline]] void spin() {
-  for (const std::atomic<bool> is_done = false; !is_done;) continue;
+  while (!bobbin::this_thread::stop_requested()) continue;
 }
 
 // As for a pin.

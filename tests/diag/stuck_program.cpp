@@ -124,12 +124,14 @@ void trap(int count) {
   scheduler.start({.name = "trapper\033[2J"}, spring).join();
 }
 
-// The child exits in the usual way, so its exit handlers run.
+// A child exits in the usual way, so its exit handlers run. The first is forked while the control thread starts.
 void forks(int /*count*/) {
   lasting<bobbin::ThreadPool>(bobbin::ThreadPoolOptions{});
-  const pid_t child = fork();
-  if (child == 0) std::exit(0);  // NOLINT(concurrency-mt-unsafe)
-  waitpid(child, nullptr, 0);
+  for (int i = 0; i < 2; ++i) {
+    const pid_t child = fork();
+    if (child == 0) std::exit(0);  // NOLINT(concurrency-mt-unsafe)
+    waitpid(child, nullptr, 0);
+  }
 }
 
 // Each child takes the locks that an answer to the command takes. A dot says that one has exited.
