@@ -57,12 +57,12 @@ TEST(DeadlockTest, IsFoundOnACarrierThatBusyThreadsHoldInTurn) {
     scope.join();
   });
   dump_when(has_deadlock);
-  std::vector<VirtualThread> hogs(4);
+  std::vector<VirtualThread> hogs(3);
   for (VirtualThread& hog : hogs) {
     hog = scheduler.start([] {
       const auto cpu_time = [] { return detail::read_clock(CLOCK_THREAD_CPUTIME_ID); };
       for (; !this_thread::stop_requested(); this_thread::yield()) {
-        for (const auto end = cpu_time() + 40ms; cpu_time() < end;) continue;
+        for (const auto end = cpu_time() + 80ms; cpu_time() < end;) continue;
       }
     });
   }
