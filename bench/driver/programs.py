@@ -12,8 +12,9 @@ from pathlib import Path
 from .process import Command, Failure, Unavailable
 
 BUILD = Path("build/bench").resolve()
-OURS = ("bobbin", "hooked")
-PEERS = ("go", "jdk", "fiber", "tbb", "asio", "glibc")
+OURS = ("bobbin", "hooked", "headers")
+PEERS = ("go", "jdk", "fiber", "tbb", "asio", "glibc", "std")
+COMPILED = {"headers": "bench/build_time/bobbin.cpp", "std": "bench/build_time/standard.cpp"}
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,9 @@ def build(program: str) -> tuple[str, ...]:
         javac = JDK.find()
         start = [javac.with_name("java"), "-cp", BUILD / "java", "Main"]
         built = succeeds(javac, "-d", BUILD / "java", *Path("bench/peers/java").glob("*.java"))
+    elif program in COMPILED:
+        start = ["g++", "-std=c++20", "-O2", "-Iinclude", "-c", COMPILED[program], "-o", BUILD / f"{program}.o"]
+        built = succeeds(*start)
     else:
         start = [BUILD / "bench" / f"{program}_bench"]
         built = succeeds("cmake", "--build", BUILD, "--target", f"{program}_bench")

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from .build_time import BuildTime
 from .instructions import Instructions
 from .latency import Lateness
 from .load import HttpLoad
@@ -25,6 +26,8 @@ FIBER_1 = Entrant("Fiber, 1 thread", "fiber")
 TBB = Entrant("TBB", "tbb")
 ASIO = Entrant("Asio", "asio")
 GLIBC = Entrant("glibc", "glibc", "thread")
+BOBBIN_HEADERS = Entrant("bobbin", "headers")
+STANDARD_HEADERS = Entrant("std::future", "std")
 HOOKED = (Entrant("bobbin, virtual thread", "hooked", "virtual"), Entrant("bobbin, pool worker", "hooked", "pool"),
           Entrant("bobbin, plain thread", "hooked", "thread"))
 CLIENTS = (Entrant("bobbin, new connections", "hooked", "new"), Entrant("bobbin, kept connections", "hooked", "kept"))
@@ -135,6 +138,7 @@ EXECUTOR_ROWS = (
     Row("pool_roundtrip", IdleCpu(ROUNDTRIP_SUM), BOBBIN_POOLS, [Goal(1, entrant=pool) for pool in BOBBIN_POOLS]),
     Row("fork_join", Timed("ms", 1e6, FIBONACCI_35), [BOBBIN, JDK, TBB], [Goal(0.6, [JDK])]),
     Row("future_chain", Timed("ns/stage", 1e7, CHAIN_SUM), [BOBBIN, JDK], [Goal(0.75, [JDK])]),
+    Row("build_time", BuildTime(), [BOBBIN_HEADERS, STANDARD_HEADERS], [Goal(1.5, [STANDARD_HEADERS], BOBBIN_HEADERS)]),
 )
 GROWTH_ROWS = tuple(Row(f"pending_{thing}s", Pending(thing), SIZES) for thing in ("thread", "timer", "task", "stage"))
 INSTRUCTION_ROWS = (
