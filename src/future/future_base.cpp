@@ -16,12 +16,6 @@ Node& FutureBase::await_value(Deadline deadline) const {
   return *node_;
 }
 
-Node& FutureBase::join_value() const {
-  node().join();
-  node_->require_value();
-  return *node_;
-}
-
 void FutureBase::throw_not_valid() {
   throw std::logic_error("the future is empty: it was default-constructed, moved from, or given to a stage");
 }

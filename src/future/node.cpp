@@ -31,6 +31,14 @@ void Node::release() noexcept {
 }
 
 void Node::destroy() noexcept {
+  if (holder_ == nullptr && (load() & (kDetached | kUnread)) == kDetached) {
+    delete this;
+  } else {
+    destroy_with_inputs();
+  }
+}
+
+[[gnu::noinline]] void Node::destroy_with_inputs() noexcept {
   next_ = nullptr;
   Node* doomed = this;
   const auto let_go = [&doomed](Node& input) {
@@ -50,19 +58,6 @@ void Node::reveal(Verdict verdict) noexcept {
   Word seen = load();
   while (!word_.compare_exchange_weak(seen, (seen & ~(kOutcome | kHidden)) | static_cast<Word>(verdict.outcome))) {
   }
-}
-
-Continuation* Node::publish(Verdict verdict) noexcept {
-  // A node that was readable has its verdict already, and its consumer may have read the error since.
-  Word seen = load();
-  const auto published = [verdict](Word word) {
-    if ((word & kReadable) == 0) word = (word & ~kOutcome) | bits_of(verdict);
-    return (word & ~kHidden) | kReadable | kPublished;
-  };
-  while (!word_.compare_exchange_weak(seen, published(seen))) {
-  }
-  if ((seen & kAwaited) != 0) wake_waiters(this);
-  return (seen & kAttached) != 0 ? consumer_ : nullptr;
 }
 
 Verdict Node::adopt(Node& source) noexcept {
@@ -134,6 +129,12 @@ bool Node::wait_until(Deadline deadline) { return await_flag(kPublished, deadlin
 void Node::join() {
   yield_if_slice_is_over();
   if ((load() & kPublished) == 0) await_flag(kPublished, kNever, false);
+}
+
+Node& Node::join_value() {
+  join();
+  if (outcome() != FutureState::kSucceeded || !has_value()) require_value();
+  return *this;
 }
 
 void Node::await_visible_outcome() noexcept {

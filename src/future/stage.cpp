@@ -76,7 +76,7 @@ bool Stage::follow(NodePtr inner) {
   return inner_->keep_while_running(*this);
 }
 
-Continuation* Stage::resume() noexcept {
+[[gnu::flatten]] Continuation* Stage::resume() noexcept {
   if (is_following_) return settle(adopt(*inner_), inner_);
   ThreadContext& context = current_context();
   Verdict verdict;

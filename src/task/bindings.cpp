@@ -11,8 +11,6 @@ const Binding* Binding::find(std::uint64_t key) noexcept {
   return binding;
 }
 
-const Binding* current_bindings() noexcept { return mounted_context != nullptr ? mounted_context->bindings : nullptr; }
-
 void Binding::release(Binding* binding) noexcept {
   // Acquire and release order every reader before the destructor.
   while (binding != nullptr && binding->references_.fetch_sub(1, std::memory_order_acq_rel) == 1) {

@@ -56,6 +56,36 @@ TEST_F(StageTest, AValueLivesUntilTheNextIsMadeOrForAsLongAsThatMayReferToIt) {
   EXPECT_EQ(later.get(), 21);
 }
 
+TEST_F(StageTest, StagesOfAnySizeRunInOrderAndFreeTheirCapturesHoweverTheyEnd) {
+  struct alignas(64) Wide {
+    int digit = 3;
+  };
+  const auto capture = std::make_shared<int>(1);
+  const auto attach = [&](Future<int> source, int rounds) {
+    for (int round = 0; round < rounds; ++round) {
+      const auto small = [capture](int n) { return ((n * 4) + *capture) % 9973; };
+      const auto large = [capture, digits = std::array<int, 40>{2}](int n) { return ((n * 4) + digits[0]) % 9973; };
+      const auto wide = [capture, own = Wide()](int n) { return ((n * 4) + own.digit) % 9973; };
+      source = std::move(source).then_apply(small).then_apply(large).then_apply(small).then_apply(large);
+      source = std::move(source).then_apply(wide).then_apply([](int n) { return n + 1; });
+    }
+    return source;
+  };
+  int expected = 0;
+  for (int round = 0; round < 5; ++round) {
+    for (const int digit : {1, 2, 1, 2, 3}) expected = ((expected * 4) + digit) % 9973;
+    ++expected;
+  }
+  auto pending = attach(promise_.get_future(), 5);
+  promise_.complete(0);
+  auto settled = attach(completed_future(0), 5);
+  const Promise<int> unused;
+  attach(unused.get_future(), 5).cancel();
+  EXPECT_EQ(capture.use_count(), 1);
+  EXPECT_EQ(pending.get(), expected);
+  EXPECT_EQ(settled.get(), expected);
+}
+
 TEST_F(StageTest, AStageThatIsCancelledByTheOneBeforeIsSkipped) {
   Future<int> last;
   const auto capture = std::make_shared<int>();

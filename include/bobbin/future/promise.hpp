@@ -28,7 +28,7 @@ class PromiseNode : public Node {
   [[noreturn]] static void throw_moved_from();
 
  protected:
-  PromiseNode() noexcept : Node(1) {}
+  PromiseNode() noexcept : Node(1, kDetached) {}  // it has no inputs
 
  private:
   static constexpr Word kRetrieved = kOwnFlag;

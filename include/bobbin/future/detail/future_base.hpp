@@ -54,7 +54,7 @@ class FutureBase {
 
   /// Each returns the node once it has a value, and otherwise throws.
   [[nodiscard]] Node& await_value(Deadline deadline) const;
-  [[nodiscard]] Node& join_value() const;
+  [[nodiscard]] Node& join_value() const { return node().join_value(); }
 
  private:
   [[noreturn]] static void throw_not_valid();

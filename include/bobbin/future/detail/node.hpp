@@ -73,6 +73,9 @@ class Node : public BlockAllocated, Immovable {
   /// Waits until it is published, deaf to a stop request.
   void join();
 
+  /// join(), and then require_value().
+  Node& join_value();
+
   /// Returns false if it had an outcome already.
   bool cancel() noexcept;
 
@@ -217,6 +220,7 @@ class Node : public BlockAllocated, Immovable {
   static void wake_waiters(const void* node) noexcept;
   [[nodiscard]] bool drop_reference() noexcept;
   void destroy() noexcept;
+  void destroy_with_inputs() noexcept;
   bool await_flag(Word flag, Deadline deadline, bool can_stop);
 
   std::atomic<Word> word_;
@@ -224,6 +228,19 @@ class Node : public BlockAllocated, Immovable {
   Node* holder_ = nullptr;  // counted
   Node* next_ = nullptr;    // in the list of whoever is cancelling or destroying it
 };
+
+inline Continuation* Node::publish(Verdict verdict) noexcept {
+  // A node that was readable has its verdict already, and its consumer may have read the error since.
+  Word seen = load();
+  const auto published = [verdict](Word word) {
+    if ((word & kReadable) == 0) word = (word & ~kOutcome) | bits_of(verdict);
+    return (word & ~kHidden) | kReadable | kPublished;
+  };
+  while (!word_.compare_exchange_weak(seen, published(seen))) {
+  }
+  if ((seen & kAwaited) != 0) wake_waiters(this);
+  return (seen & kAttached) != 0 ? consumer_ : nullptr;
+}
 
 inline void ReleaseNode::operator()(Node* node) const noexcept { node->release(); }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -21,17 +22,18 @@ class Step : public BlockAllocated, Immovable {
   /// Calls the function with the value in `input`, a Result<T>, and then destroys it. Returns its own Result.
   [[nodiscard]] virtual void* run(void* input) = 0;
 
+  const std::uint32_t size;  // of the whole object
   const Gives gives;
 
  protected:
-  explicit Step(Gives kind) noexcept : gives(kind) {}
+  Step(std::size_t bytes, Gives kind) noexcept : size(static_cast<std::uint32_t>(bytes)), gives(kind) {}
 };
 
 template <class T, class U, class F>
 class StepFor final : public Step {
  public:
   explicit StepFor(F&& function)
-      : Step(std::is_reference_v<U> ? Gives::kReference : kValue), function_(std::move(function)) {}
+      : Step(sizeof(StepFor), std::is_reference_v<U> ? Gives::kReference : kValue), function_(std::move(function)) {}
 
  private:
   static constexpr Gives kValue = std::is_trivially_destructible_v<Box<U>> ? Gives::kPlainValue : Gives::kObject;

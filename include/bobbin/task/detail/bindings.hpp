@@ -33,9 +33,6 @@ class Binding : public BlockAllocated, Immovable {
   Binding* outer_ = nullptr;
 };
 
-/// The calling thread's innermost binding, or null.
-[[nodiscard]] const Binding* current_bindings() noexcept;
-
 /// The bindings that some thread had, kept for a task to run under.
 class CapturedBindings : Immovable {
  public:
