@@ -11,7 +11,7 @@ namespace bobbin {
 using detail::OnStop;
 using detail::WaitResult;
 
-Executor::Executor(ExecutorService& service) : core_(service.core().shared_from_this()) {}
+Executor::Executor(ExecutorService& service) : core_(service.core().reference()) {}
 
 ExecutorService::ExecutorService(std::shared_ptr<detail::ServiceCore> core) noexcept : core_(std::move(core)) {
   core_->list();

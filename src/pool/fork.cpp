@@ -17,7 +17,7 @@ void ForkNode::offer() {
   stop_ = context.stop;
   bindings_ = context.bindings;
   StealingWorker* worker = current_worker;
-  if (worker != nullptr && worker->deque.push(*this)) [[likely]] {
+  if (worker != nullptr && worker->push(*this)) [[likely]] {
     worker->pool.call_for_help();
   } else {
     share();

@@ -161,11 +161,28 @@ void ScheduledCore::serve(Runner& runner) noexcept {
     const Deadline start = now();
     if (!run(runner, job, runs)) continue;
     const Deadline due = next_due(slot.mapped().recurrence, slot.key().first, start);
-    const LockGuard guard(lock_);
-    if (state_ == State::kRunning || (state_ == State::kShutDown && periodic_tasks_ == AtShutdown::kKeep)) {
-      book(job, std::move(slot), due);
-    }
+    if (!try_book_again(job, std::move(slot), due)) end_series(runner, job);
   }
+}
+
+bool ScheduledCore::try_book_again(Job& job, Timetable::node_type slot, Deadline due) noexcept {
+  const LockGuard guard(lock_);
+  if (state_ == State::kStopping || (is_shutdown() && periodic_tasks_ == AtShutdown::kCancel)) return false;
+  book(job, std::move(slot), due);
+  return true;
+}
+
+// The job is assigned while its stages run, so that shutdown_now() can stop them.
+void ScheduledCore::end_series(Runner& runner, Job& job) noexcept {
+  {
+    PendingTokens tokens;
+    const LockGuard guard(lock_);
+    assign(runner, job.node());
+    if (state_ == State::kStopping) job.node().stop_state().request_stop(tokens);
+  }
+  job.abandon(nullptr, IfUnread::kKeepQuiet);
+  const LockGuard guard(lock_);
+  unassign(runner);
 }
 
 // Returns nothing once the worker is to end.

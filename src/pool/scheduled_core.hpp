@@ -45,6 +45,8 @@ class ScheduledCore final : public ServiceCore {
   [[nodiscard]] Job take_unwanted(Turn& from) noexcept;
 
   void serve(Runner& runner) noexcept;
+  [[nodiscard]] bool try_book_again(Job& job, Timetable::node_type slot, Deadline due) noexcept;
+  void end_series(Runner& runner, Job& job) noexcept;
   [[nodiscard]] Timetable::node_type await_due_job(Runner& runner) noexcept;
 
   Timetable timetable_ BOBBIN_GUARDED_BY(lock_);

@@ -7,7 +7,6 @@
 
 #include <bobbin/base/errors.hpp>
 
-#include "base/clock.hpp"
 #include "base/terminal.hpp"
 #include "task/report_event.hpp"
 #include "trace/upcalls.hpp"
@@ -38,10 +37,14 @@ bool ServiceCore::includes_caller() const noexcept {
   if (platform_threads_ && platform_threads_->includes_caller()) return true;
   const std::uint64_t caller = current_context().id;
   const LockGuard guard(lock_);
-  for (const Runner& runner : runners_) {
-    if (runner.thread_id.load(std::memory_order_relaxed) == caller) return true;
-  }
-  return terminator_ == caller && !is_terminated();
+  bool is_runner = false;
+  for_each_runner(
+      [&](const Runner& runner) { is_runner |= runner.thread_id.load(std::memory_order_relaxed) == caller; });
+  return is_runner || (terminator_ == caller && !is_terminated());
+}
+
+void ServiceCore::for_each_runner(FunctionRef<void(const Runner&)> visit) const {
+  for (const Runner& runner : runners_) visit(runner);
 }
 
 void ServiceCore::shutdown() {
@@ -62,9 +65,9 @@ std::vector<Job> ServiceCore::shutdown_now() {
     state_ = State::kStopping;
     while (JobNode* job = pop_job()) drained.emplace_back(job);
     counts_.cancelled += drained.size();
-    for (const Runner& runner : runners_) {
+    for_each_runner([&tokens](const Runner& runner) {
       if (runner.job != nullptr) runner.job->stop_state().request_stop(tokens);
-    }
+    });
   }
   for (const Job& job : drained) job.node().leave();
   on_shutdown();
@@ -89,7 +92,8 @@ WaitResult ServiceCore::await_termination(Deadline deadline, OnStop on_stop) {
 }
 
 ExecutorStats ServiceCore::stats() const {
-  ExecutorStats stats{.queue_time = timings_.queue_time.read(), .run_time = timings_.run_time.read()};
+  ExecutorStats stats;
+  timings_.add_to(stats);
   const LockGuard guard(lock_);
   stats.threads = counts_.threads;
   stats.largest_threads = counts_.largest_threads;
@@ -126,12 +130,8 @@ void ServiceCore::start_platform_thread(const std::shared_ptr<Runner>& runner, s
 }
 
 bool ServiceCore::run(Runner& runner, Job& job, Sampler& runs) noexcept {
-  const Sample start = timings_.note_start(job.node(), runs);
-  const Deadline span_start = is_wanted(EventKind::kTaskSpan) ? real_now() : kNever;
   bool is_free = false;
-  const bool repeats = job.run([&](JobEnd& end) {
-    timings_.note_end(start);
-    if (span_start != kNever) report_event(EventKind::kTaskSpan, name_, word_for(end.outcome), span_start);
+  const bool repeats = run_timed(job, runs, [&](const JobEnd& end) {
     after_task(end);
     is_free = !end.has_stage;
     const LockGuard guard(lock_);
@@ -145,6 +145,10 @@ bool ServiceCore::run(Runner& runner, Job& job, Sampler& runs) noexcept {
   return repeats;
 }
 
+void ServiceCore::report_span(JobOutcome outcome, Deadline start) const noexcept {
+  report_event(EventKind::kTaskSpan, name_, word_for(outcome), start);
+}
+
 void ServiceCore::count(JobOutcome outcome) noexcept {
   ++completed_;
   if (outcome == JobOutcome::kFailed) ++counts_.failed;
@@ -156,6 +160,11 @@ void ServiceCore::set_free(Runner& runner) noexcept {
   on_free(runner);
 }
 
+void ServiceCore::fail_for_want_of_thread(Job& job, const std::string& cause) const noexcept {
+  report_rejection("it cannot start a thread");
+  job.fail(std::make_exception_ptr(Rejected(rejection_text("it cannot start a thread: " + cause))));
+}
+
 void ServiceCore::fail_stranded_jobs(const std::string& cause) noexcept {
   const auto next_stranded = [this] {
     const LockGuard guard(lock_);
@@ -163,10 +172,7 @@ void ServiceCore::fail_stranded_jobs(const std::string& cause) noexcept {
     if (job != nullptr) ++counts_.rejected;
     return Job(job);
   };
-  while (Job job = next_stranded()) {
-    report_rejection("it cannot start a thread");
-    job.fail(std::make_exception_ptr(Rejected(rejection_text("it cannot start a thread: " + cause))));
-  }
+  while (Job job = next_stranded()) fail_for_want_of_thread(job, cause);
   try_terminate();
 }
 

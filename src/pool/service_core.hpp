@@ -12,10 +12,12 @@
 #include <bobbin/pool/executor_stats.hpp>
 #include <bobbin/task/executor.hpp>
 
+#include "base/clock.hpp"
 #include "park/parker.hpp"
 #include "pool/executor_profile.hpp"
 #include "pool/timings.hpp"
 #include "pool/worker_threads.hpp"
+#include "trace/event_demand.hpp"
 #include "trace/registry.hpp"
 
 // What every ExecutorService has: one lock, a state that only moves forward, the threads that work for it, and counts.
@@ -47,6 +49,9 @@ class ServiceCore : public ExecutorCore, public std::enable_shared_from_this<Ser
   [[nodiscard]] virtual WaitResult await_termination(Deadline deadline, OnStop on_stop);
   [[nodiscard]] virtual ExecutorStats stats() const;
 
+  /// What an Executor holds.
+  [[nodiscard]] virtual std::shared_ptr<ExecutorCore> reference() { return shared_from_this(); }
+
   /// Has the coming shutdown cancel them.
   virtual void cancel_jobs_not_due() noexcept {}
 
@@ -63,8 +68,8 @@ class ServiceCore : public ExecutorCore, public std::enable_shared_from_this<Ser
   enum class State : std::uint8_t { kRunning, kShutDown, kStopping };
 
   struct Counts {
-    std::size_t threads = 0;
-    std::uint64_t submitted = 0;
+    std::size_t threads = 0;  // workers read it between jobs, so it lies apart from what each submitter writes
+    alignas(kCacheLine) std::uint64_t submitted = 0;
     std::uint64_t failed = 0;
     std::uint64_t cancelled = 0;
     std::uint64_t rejected = 0;
@@ -81,6 +86,9 @@ class ServiceCore : public ExecutorCore, public std::enable_shared_from_this<Ser
 
   /// What the runner's virtual thread was started with.
   [[nodiscard]] virtual const void* body_of(const Runner& /*runner*/) const noexcept { return nullptr; }
+
+  /// Visits each runner, whose job stays assigned meanwhile.
+  virtual void for_each_runner(FunctionRef<void(const Runner&)> visit) const BOBBIN_REQUIRES(lock_);
 
   /// Jobs that it has accepted without taking the lock, and so has not counted.
   [[nodiscard]] virtual std::uint64_t taken_in() const noexcept BOBBIN_REQUIRES(lock_) { return 0; }
@@ -118,6 +126,21 @@ class ServiceCore : public ExecutorCore, public std::enable_shared_from_this<Ser
   /// job is to be queued again.
   bool run(Runner& runner, Job& job, Sampler& runs) noexcept;
 
+  /// The part of run() that keeps no count. `on_end` is called once, before the job's future settles.
+  template <class OnEnd>
+  bool run_timed(Job& job, Sampler& runs, const OnEnd& on_end) noexcept {
+    const Sample start = timings_.note_start(job.node(), runs);
+    const Deadline span_start = is_wanted(EventKind::kTaskSpan) ? real_now() : kNever;
+    return job.run([&](JobEnd& end) {
+      timings_.note_end(start);
+      if (span_start != kNever) report_span(end.outcome, span_start);
+      on_end(end);
+    });
+  }
+
+  /// For a job that has been counted as rejected, under no lock.
+  void fail_for_want_of_thread(Job& job, const std::string& cause) const noexcept;
+
   /// A thread could not be started, for `cause`. If that leaves none, fails the jobs that counted on it.
   void fail_stranded_jobs(const std::string& cause) noexcept;
 
@@ -130,6 +153,7 @@ class ServiceCore : public ExecutorCore, public std::enable_shared_from_this<Ser
   [[nodiscard]] std::string rejection_text(std::string_view why) const;
 
  private:
+  void report_span(JobOutcome outcome, Deadline start) const noexcept;
   void count(JobOutcome outcome) noexcept BOBBIN_REQUIRES(lock_);
   void set_free(Runner& runner) noexcept BOBBIN_REQUIRES(lock_);
 

@@ -34,12 +34,12 @@ std::vector<ExecutorMember> ServiceCore::members() const {
   std::vector<ExecutorMember> members;
   const LockGuard guard(lock_);
   members.reserve(counts_.threads);
-  for (const Runner& runner : runners_) {
+  for_each_runner([&](const Runner& runner) {
     members.push_back({.thread_id = runner.thread_id.load(std::memory_order_relaxed),
                        .body = body_of(runner),
                        .future = runner.job != nullptr ? runner.job->future() : nullptr,
                        .has_task = runner.job != nullptr});
-  }
+  });
   return members;
 }
 

@@ -16,28 +16,29 @@ StealingCore::StealingCore(WorkStealingPoolOptions options)
       parallelism_(options.parallelism),
       on_saturation_(options.on_saturation),
       workers_(options.parallelism + options.max_spares),
+      forkers_(workers_.size()),
       crew_(options.parallelism, options.max_spares, options.keep_alive) {}
 
 StealingCore::~StealingCore() {
   for (const auto& worker : workers_) delete worker.load();
 }
 
+// Once a worker can take the job, that may destroy the service. So only a call that has to find it a worker goes on
+// using the core, and holds a reference for that. An open intake already counts as work, and calls for no more help.
 void StealingCore::accept(Job& job) {
   throw_if_forked_child();
   timings_.note_arrival(job.node());
-  const auto kept = shared_from_this();  // the job may run, and destroy the service, before this returns
   job.node().priority = 0;
-  if (!is_shutdown() && line_.try_take_in(job.node(), *this)) {
+  if (!is_shutdown() && !crew_.needs_help() && line_.try_take_in(job.node(), *this)) {
     static_cast<void>(job.release());
-  } else {
-    enqueue(job);
+  } else if (const auto kept = enqueue(job)) {
+    call_worker();
   }
-  call_for_help();
   if (job) job = {};
 }
 
-// Leaves a job that is cancelled already with the caller.
-void StealingCore::enqueue(Job& job) try {
+// Leaves a job that is cancelled already with the caller. Returns the core if help is needed.
+std::shared_ptr<ServiceCore> StealingCore::enqueue(Job& job) try {
   const bool is_own = current_worker != nullptr && &current_worker->pool == this;
   const LockGuard guard(lock_);
   if (state_ == State::kStopping || (is_shutdown() && !is_own)) {
@@ -48,12 +49,14 @@ void StealingCore::enqueue(Job& job) try {
   ++counts_.submitted;
   if (!job.node().enter(*this)) {
     ++counts_.cancelled;
-    return;
+    return nullptr;
   }
   line_.push(*job.release());
   line_.open_intake();
   publish_shared_work();
+  return crew_.needs_help() ? shared_from_this() : nullptr;
 } catch (const Rejected&) {
+  const auto kept = shared_from_this();  // a listener may destroy the service
   report_rejection("it is shut down");
   throw;
 }
@@ -132,12 +135,8 @@ void StealingCore::publish_shared_work() noexcept {
 }
 
 bool StealingCore::has_work() const noexcept {
-  if (has_shared_work_.load()) return true;
-  for (std::size_t seat = 0; seat < crew_.seats_used(); ++seat) {
-    const StealingWorker* worker = workers_[seat].load();
-    if (worker != nullptr && !worker->deque.empty()) return true;
-  }
-  return false;
+  const auto has_forks = [this](Crew::SeatNumber seat) { return !workers_[seat].load()->deque.empty(); };
+  return has_shared_work_.load() || forkers_.any_of(0, crew_.seats_used(), has_forks);
 }
 
 void StealingCore::call_worker() noexcept {

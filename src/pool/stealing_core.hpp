@@ -9,10 +9,14 @@
 
 #include "pool/crew.hpp"
 #include "pool/job_line.hpp"
+#include "pool/seat_set.hpp"
 #include "pool/service_core.hpp"
 
 // A WorkStealingPool. Forks go into their worker's deque. Jobs, and forks that have no deque or find it full, are
-// shared under the lock. The crew decides who is awake.
+// shared under the lock, since jobs are promised to start in order. The crew decides who is awake.
+//
+// A thief looks only at the deques of `forkers_`. A worker joins those before it pushes a fork, and leaves only with an
+// empty deque, when it runs out of work or blocks. So a busy worker writes nothing shared to fork.
 
 namespace bobbin::detail {
 
@@ -64,7 +68,7 @@ class StealingCore : public ServiceCore {
   [[nodiscard]] JobNode* pop_job() noexcept final BOBBIN_REQUIRES(lock_);
   [[nodiscard]] bool is_drained() const noexcept final BOBBIN_REQUIRES(lock_) { return is_dismissed_; }
   [[nodiscard]] std::uint64_t taken_in() const noexcept final BOBBIN_REQUIRES(lock_) { return line_.taken_in(); }
-  void enqueue(Job& job);
+  [[nodiscard]] std::shared_ptr<ServiceCore> enqueue(Job& job);
   bool withdraw(JobNode& job) noexcept final;
   void on_free(Runner& runner) noexcept final BOBBIN_REQUIRES(lock_);
   void on_shutdown() noexcept final { dismiss_if_done(); }
@@ -88,6 +92,7 @@ class StealingCore : public ServiceCore {
   alignas(kCacheLine) const std::size_t parallelism_;
   const OnSaturation on_saturation_;
   std::vector<std::atomic<StealingWorker*>> workers_;  // by seat; owned, and kept until the pool goes
+  SeatSet forkers_;
   Crew crew_;
 };
 

@@ -41,13 +41,14 @@ bool StealingWorker::find_work(StealingCore::Hand& hand, ForkNode*& fork) noexce
 
 // It starts with the last victim, who is the likeliest to have more.
 ForkNode* StealingWorker::steal() noexcept {
-  const std::size_t seats = pool.crew_.seats_used();
-  for (std::size_t tried = 0; tried < seats; ++tried) {
-    StealingWorker* victim = pool.workers_[victim_].load();
-    if (ForkNode* fork = victim != nullptr ? victim->deque.steal() : nullptr) return fork;
-    victim_ = victim_ + 1 < seats ? victim_ + 1 : 0;
-  }
-  return nullptr;
+  ForkNode* fork = nullptr;
+  const auto rob = [&](Crew::SeatNumber seat) {
+    fork = pool.workers_[seat].load()->deque.steal();
+    if (fork != nullptr) victim_ = seat;
+    return fork != nullptr;
+  };
+  const SeatSet& forkers = pool.forkers_;
+  return forkers.any_of(victim_, pool.crew_.seats_used(), rob) || forkers.any_of(0, victim_, rob) ? fork : nullptr;
 }
 
 void StealingWorker::work(StealingCore::Hand& hand, ForkNode* fork) noexcept {
@@ -61,6 +62,7 @@ void StealingWorker::work(StealingCore::Hand& hand, ForkNode* fork) noexcept {
     pool.run(hand, job, hand.runs);
     has_reported_ = false;
   }
+  leave_forkers();
 }
 
 // Returns false if the seat has been vacated, after which it may be another thread's.
@@ -75,6 +77,17 @@ bool StealingWorker::rest() noexcept {
 
 void StealingWorker::pass_on_work() noexcept {
   if (pool.crew_.needs_help() && pool.has_work()) pool.call_worker();
+}
+
+void StealingWorker::join_forkers() noexcept {
+  is_forker_ = true;
+  pool.forkers_.insert(seat_);
+}
+
+void StealingWorker::leave_forkers() noexcept {
+  if (!is_forker_ || !deque.empty()) return;
+  is_forker_ = false;
+  pool.forkers_.erase(seat_);
 }
 
 // Until `awaited` is done, all that its thief pushes descends from it. So helping cannot delay the join, or deadlock.
@@ -101,6 +114,7 @@ bool StealingWorker::begin_managed_block() {
     after_blocking();
     throw;
   }
+  leave_forkers();
   pass_on_work();
   return true;
 }
@@ -108,6 +122,7 @@ bool StealingWorker::begin_managed_block() {
 bool StealingWorker::before_blocking(WaitReason reason) noexcept {
   if (std::exchange(is_blocked_, true)) return false;
   pool.crew_.block();
+  leave_forkers();
   pass_on_work();
   if (reason != WaitReason::kFork && !std::exchange(has_reported_, true)) pool.on_task_blocked(reason);
   return true;

@@ -15,6 +15,14 @@ class StealingWorker final : public BlockingObserver {
   /// A thread's term, which begins with a search.
   void serve(StealingCore::Hand& hand) noexcept;
 
+  /// Returns false if the deque is full.
+  [[nodiscard]] bool push(ForkNode& fork) noexcept {
+    if (!is_forker_) [[unlikely]] {
+      join_forkers();
+    }
+    return deque.push(fork);
+  }
+
   /// Runs what the thief of `awaited` forks, until that is done or there has been nothing to run for a while.
   void help_with(const ForkNode& awaited) noexcept;
 
@@ -34,9 +42,12 @@ class StealingWorker final : public BlockingObserver {
   void work(StealingCore::Hand& hand, ForkNode* fork) noexcept;
   [[nodiscard]] bool rest() noexcept;
   void pass_on_work() noexcept;
+  void join_forkers() noexcept;
+  void leave_forkers() noexcept;
 
   const Crew::SeatNumber seat_;
   Crew::SeatNumber victim_ = 0;
+  bool is_forker_ = false;
   bool is_blocked_ = false;
   bool has_reported_ = false;  // of the present job
   AdaptiveSpin search_spin_;

@@ -29,6 +29,9 @@ class CommonCore final : public StealingCore {
  public:
   CommonCore() : StealingCore({.name = "common", .parallelism = std::max<std::size_t>(usable_cpus(), 2) - 1}) {}
 
+  // It is never destroyed, so the Executors that all threads make and copy count nothing.
+  std::shared_ptr<ExecutorCore> reference() override { return {std::shared_ptr<void>(), this}; }
+
   void shutdown() override {}
   std::vector<Job> shutdown_now() override { return {}; }
   void close() override {}

@@ -1,17 +1,18 @@
+// An executor with a limit, which one lock keeps exact, or a TaskScope's, which has to be cheap to make.
+//
 // A thread that finishes its job gives up its place at once, and then starts threads for queued jobs while there are
 // places. So whenever a job is queued and a place is free, some thread is on its way to start it.
 
 #include <memory>
 #include <utility>
 
-#include <bobbin/base/errors.hpp>
 #include <bobbin/vthread/virtual_thread_executor.hpp>
 
 #include "base/failure.hpp"
 #include "pool/bounded_core.hpp"
 #include "task/local_values.hpp"
-#include "vthread/scheduler_core.hpp"
-#include "vthread/thread_control.hpp"
+#include "vthread/task_launcher.hpp"
+#include "vthread/unlimited_task_core.hpp"
 
 namespace bobbin {
 namespace detail {
@@ -29,11 +30,9 @@ class PerTaskCore final : public BoundedCore {
       : BoundedCore(std::move(options.name), "tasks", std::nullopt, options.queue_capacity,
                     std::move(options.on_rejection), "VirtualThreadExecutorOptions"),
         max_concurrency_(options.max_concurrency),
-        thread_options_(std::move(options.thread)),
-        scheduler_(options.scheduler != nullptr ? &SchedulerCore::of(*options.scheduler) : nullptr),
+        launcher_(std::move(options.thread), options.scheduler),
         scope_(scope) {
     require(max_concurrency_ >= 1, "VirtualThreadExecutorOptions::max_concurrency must be at least 1");
-    static_cast<void>(checked_stack_class(thread_options_.stack_size));
   }
 
  private:
@@ -47,14 +46,14 @@ class PerTaskCore final : public BoundedCore {
       thread_id.store(context.id, std::memory_order_relaxed);
       {
         Job mine(job);
-        core_->run(*this, mine, core_->runs_);
+        core_->run(*this, mine, core_->timings_.runs_of_carrier());
         core_->start_queued();
       }
       destroy_local_values(context);  // before the executor can terminate
       leave();
     }
 
-    // Without a failure, it is start() that has thrown, and its caller carries on.
+    // Without a failure, it has not been started, and whoever tried carries on.
     void drop(const std::exception_ptr& failure) noexcept override {
       if (!failure) return;
       core_->fail(*this, failure);
@@ -99,7 +98,7 @@ class PerTaskCore final : public BoundedCore {
       assign(*thread, job.node());
       ++counts_.submitted;
     }
-    const std::exception_ptr failure = start(*thread);
+    const std::exception_ptr failure = launcher_.start(*thread);
     if (failure) return take_back(*thread, failure);
     static_cast<void>(job.release());
     return std::nullopt;
@@ -119,21 +118,9 @@ class PerTaskCore final : public BoundedCore {
     return refusal;
   }
 
-  // Returns the failure, if any.
-  std::exception_ptr start(TaskThread& thread) const noexcept {
-    OwnedWork body(&thread);
-    try {
-      ThreadOptions options = thread_options_;
-      start_thread(scheduler_, &options, std::move(body)).detach();
-      return nullptr;
-    } catch (...) {
-      return std::current_exception();
-    }
-  }
-
   void start_queued() noexcept {
     while (TaskThread* thread = hire_for_queued_job()) {
-      if (const std::exception_ptr failure = start(*thread)) {
+      if (const std::exception_ptr failure = launcher_.start(*thread)) {
         fail(*thread, failure);
         thread->leave();
       }
@@ -158,8 +145,7 @@ class PerTaskCore final : public BoundedCore {
       on_free(thread);
       ++counts_.rejected;
     }
-    report_rejection("it cannot start a thread");
-    job.fail(std::make_exception_ptr(Rejected(rejection_text("it cannot start a thread: " + describe(failure)))));
+    fail_for_want_of_thread(job, describe(failure));
   }
 
   void on_free(Runner& /*runner*/) noexcept override BOBBIN_REQUIRES(lock_) {
@@ -173,17 +159,20 @@ class PerTaskCore final : public BoundedCore {
   }
 
   const std::size_t max_concurrency_;
-  const ThreadOptions thread_options_;
-  SchedulerCore* const scheduler_;
+  const TaskLauncher launcher_;
   const ScopeMark scope_;
-  Sampler runs_;
 };
+
+std::shared_ptr<ServiceCore> make_task_core(VirtualThreadExecutorOptions options) {
+  if (options.max_concurrency == kUnbounded) return make_unlimited_task_core(std::move(options));
+  return std::make_shared<PerTaskCore>(std::move(options));
+}
 
 }  // namespace
 }  // namespace detail
 
 VirtualThreadExecutor::VirtualThreadExecutor(VirtualThreadExecutorOptions options)
-    : ExecutorService(std::make_shared<detail::PerTaskCore>(std::move(options))) {}
+    : ExecutorService(detail::make_task_core(std::move(options))) {}
 
 VirtualThreadExecutor::VirtualThreadExecutor(VirtualThreadExecutorOptions options, const void* awaited_as)
     : ExecutorService(std::make_shared<detail::PerTaskCore>(

@@ -1,4 +1,7 @@
+#include <thread>
+
 #include "pool/sampler.hpp"
+#include "pool/timings.hpp"
 #include "support/tasks.hpp"
 
 namespace bobbin::test {
@@ -30,6 +33,23 @@ TEST(HistogramTest, ATorrentIsSampledWithWeightsThatAddUp) {
   }
   EXPECT_LT(readings, 3000);
   EXPECT_NEAR(weight, 100'000, 128);
+}
+
+TEST(HistogramTest, AnExecutorsTimesAddUpOverMoreThreadsThanItHasStripes) {
+  const ManualClock clock;
+  detail::Timings timings;
+  {
+    std::vector<std::jthread> threads(70);
+    for (std::jthread& thread : threads) {
+      thread = std::jthread([&] {
+        for (int run = 0; run < 100; ++run) timings.note_end({.time = now() - 2s, .weight = 1});
+      });
+    }
+  }
+  ExecutorStats stats;
+  timings.add_to(stats);
+  EXPECT_EQ(stats.run_time.count(), 7000U);
+  EXPECT_EQ(stats.run_time.mean(), 2s);
 }
 
 }  // namespace

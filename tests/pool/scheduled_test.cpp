@@ -150,6 +150,19 @@ TEST_F(ScheduledTest, AShutdownDuringAPeriodicRunMakesItTheLast) {
   EXPECT_EQ(periodic.state(), kCancelled);
 }
 
+TEST_F(ScheduledTest, ShutdownNowStopsAStageOfASeriesThatAShutdownHasEnded) {
+  Sleeper sleeper;
+  auto stage =
+      pool_.schedule_at_fixed_rate(hold_.task(), 0s, 1s).handle([&](const Result<void>&) { sleeper.task()(); });
+  hold_.await(1);
+  pool_.shutdown();
+  hold_.let_go();
+  sleeper.begun.wait();
+  pool_.shutdown_now();
+  EXPECT_EQ(error_of(stage), "cancelled");
+  pool_.close();
+}
+
 TEST_F(ScheduledTest, TheChoicesAtShutdownCanBeReversedEvenAfterIt) {
   pool_.set_at_shutdown(AtShutdown::kCancel, AtShutdown::kKeep);
   hold_.occupy(pool_);

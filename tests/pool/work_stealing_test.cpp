@@ -92,6 +92,18 @@ TEST_F(StealingTest, AJoinerRunsWhatItsThiefHasForked) {
   EXPECT_TRUE(pool.submit(root).get());
 }
 
+TEST_F(StealingTest, ForksStayOnOfferAcrossAWaitAndAfterOne) {
+  const auto root = [&] {
+    for (int round = 0; round < 3; ++round) {
+      Gate ran;
+      auto task = fork([&] { ran.open(); });
+      ran.wait();
+      this_thread::sleep_for(1ms);
+    }
+  };
+  work_stealing_pool(1).submit(root).get();
+}
+
 TEST_F(StealingTest, MoreForksThanADequeHoldsAllRun) {
   std::atomic<int> runs = 0;
   const auto count = [&] { ++runs; };

@@ -1,4 +1,5 @@
 #include <set>
+#include <thread>
 
 #include "support/process.hpp"
 #include "support/tasks.hpp"
@@ -31,6 +32,55 @@ TEST(PerTaskTest, WithoutALimitNothingQueuesAndShutdownNowStopsAll) {
   EXPECT_THAT(executor.shutdown_now(), IsEmpty());
   executor.close();
   EXPECT_EQ(executor.stats().cancelled, 100U);
+}
+
+TEST(PerTaskTest, WithoutALimitTheCountsAndThePeakAreExact) {
+  auto executor = virtual_thread_per_task_executor();
+  for (int i = 0; i < 100; ++i) executor.submit([] {}).get();
+  EXPECT_EQ(executor.stats().largest_threads, 1U);
+  for (const std::size_t wave : {100, 30, 101}) {
+    Gate gate;
+    std::vector<Future<void>> tasks(wave);
+    for (Future<void>& task : tasks) task = executor.submit([&] { gate.wait(); });
+    EXPECT_EQ(executor.stats().active, wave);
+    gate.open();
+    for (Future<void>& task : tasks) task.get();
+  }
+  EXPECT_EQ(error_of(executor.submit([] { throw Boom(); })), "boom");
+  executor.close();
+  EXPECT_THROW(executor.execute([] {}), Rejected);
+  const ExecutorStats stats = executor.stats();
+  EXPECT_THAT((std::vector{stats.submitted, stats.completed, stats.failed, stats.rejected}),
+              ElementsAre(332, 332, 1, 1));
+  EXPECT_THAT((std::vector{stats.threads, stats.largest_threads, stats.active}), ElementsAre(0, 101, 0));
+}
+
+TEST(PerTaskTest, WithoutALimitClosingWaitsForEveryTaskThatGotIn) {
+  for (int round = 0; round < 50; ++round) {
+    auto executor = virtual_thread_per_task_executor({.on_rejection = DiscardPolicy{}});
+    std::atomic<std::uint64_t> ran = 0;
+    const auto flood = [&] {
+      for (int i = 0; i < 40; ++i) executor.execute([&] { ++ran; });
+    };
+    std::jthread submitter(flood);
+    executor.execute(flood);
+    executor.close();
+    const std::uint64_t ran_by_close = ran;
+    submitter.join();
+    EXPECT_EQ(executor.stats().submitted, ran_by_close + 1);
+    EXPECT_EQ(executor.stats().rejected, 80 - ran_by_close);
+  }
+}
+
+TEST(PerTaskTest, WithoutALimitItsOwnTaskMayDestroyItAndItGoesWithTheLast) {
+  const auto capture = std::make_shared<int>();
+  auto executor =
+      std::make_unique<VirtualThreadExecutor>(VirtualThreadExecutorOptions{.on_rejection = [capture](Job /*job*/) {}});
+  Gate submitted;
+  auto stage = executor->submit([&] { submitted.wait(); }).then_apply([&] { executor.reset(); });
+  submitted.open();
+  stage.get();
+  EXPECT_TRUE(eventually([&] { return capture.use_count() == 1; }));
 }
 
 TEST(PerTaskTest, APlaceIsFreeBeforeItsFutureSettles) {

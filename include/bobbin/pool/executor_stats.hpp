@@ -22,8 +22,8 @@ struct ExecutorStats {
   std::uint64_t rejected = 0;   ///< Tasks that met the rejection policy, were evicted, or had queued for too long.
 
   /// From when a task was accepted, or fell due, to its start; and from there to its end. Every task is timed until
-  /// hundreds come under two microseconds apart. While that lasts a random sample stands for all, and counts are
-  /// estimates.
+  /// one thread meets hundreds under two microseconds apart. While that lasts a random sample stands for all, and
+  /// counts are estimates.
   Histogram queue_time{};
   Histogram run_time{};
 };

@@ -9,10 +9,6 @@
 
 namespace bobbin {
 
-namespace detail {
-class LiveHistogram;
-}
-
 /// How often each length of time occurred. There are four buckets to each power of two, so a bucket's limit is at most
 /// a quarter above any length in it. A plain value: it is not thread-safe, and copies are independent.
 class Histogram {
@@ -48,8 +44,6 @@ class Histogram {
   [[nodiscard]] static std::chrono::nanoseconds limit_of(std::size_t bucket) noexcept;
 
  private:
-  friend class detail::LiveHistogram;
-
   std::array<std::uint64_t, kBuckets> buckets_{};
   std::chrono::duration<double, std::nano> total_{};
   std::chrono::nanoseconds max_{};
