@@ -19,7 +19,7 @@ namespace bobbin::detail {
   stop_ = context.stop;
   bindings_ = context.bindings;
   StealingWorker* worker = current_worker;
-  if (worker != nullptr && worker->deque.push(*this)) [[likely]] {
+  if (worker != nullptr && worker->push(*this)) [[likely]] {
     worker->pool.call_for_help();
   } else {
     share();
