@@ -28,6 +28,10 @@ if(PROJECT_IS_TOP_LEVEL)
   add_subdirectory(tools)
 endif()
 
+if(PROJECT_IS_TOP_LEVEL AND BOBBIN_INSTALL)
+  include(BobbinDeb)
+endif()
+
 if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
   enable_testing()
   include(GoogleTest)

@@ -1,4 +1,4 @@
-# The installed package: the library, its headers, and what find_package(bobbin) reads.
+# The installed package: the library, its headers, and what find_package(bobbin) and pkg-config read.
 
 include(CMakePackageConfigHelpers)
 
@@ -16,3 +16,5 @@ write_basic_package_version_file(bobbin-config-version.cmake COMPATIBILITY SameM
 install(FILES "${PROJECT_BINARY_DIR}/bobbin-config.cmake" "${PROJECT_BINARY_DIR}/bobbin-config-version.cmake"
               "${CMAKE_CURRENT_LIST_DIR}/FindLibdw.cmake"
         DESTINATION "${package_dir}")
+
+include(BobbinPkgConfig)

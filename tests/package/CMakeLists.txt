@@ -1,20 +1,28 @@
-# The two ways in which another project takes bobbin.
+# The ways in which another project takes bobbin.
 
-function(add_package_test name)
+function(add_package_test name case)
   add_test(NAME Package.${name}
-           COMMAND "${CMAKE_COMMAND}" ${ARGN}
-                   "-DGENERATOR=${CMAKE_GENERATOR}"
-                   "-DCOMPILER=${CMAKE_CXX_COMPILER}"
-                   "-DSCRATCH=${CMAKE_CURRENT_BINARY_DIR}/${name}"
-                   -P "${CMAKE_CURRENT_SOURCE_DIR}/build_consumer.cmake")
-  set_tests_properties(Package.${name} PROPERTIES TIMEOUT 600)
+           COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/package_test.sh" ${case} "${PROJECT_BINARY_DIR}"
+                   "${CMAKE_CURRENT_BINARY_DIR}/${case}")
+  set_tests_properties(Package.${name} PROPERTIES
+    TIMEOUT 600
+    ENVIRONMENT "CXX=${CMAKE_CXX_COMPILER};CMAKE_GENERATOR=${CMAKE_GENERATOR}")
 endfunction()
 
 if(BOBBIN_INSTALL)
-  add_package_test(InstalledPackageIsFoundAndRuns "-DINSTALL_FROM=${PROJECT_BINARY_DIR}")
+  add_package_test(InstalledPackageIsFoundAndRuns installed)
 endif()
 
-# This one compiles the library again, and would compile the same code under each sanitizer.
-if(NOT BOBBIN_SANITIZE)
-  add_package_test(SharedSubprojectRunsAndLeaksNothing "-DSUBPROJECT=${PROJECT_SOURCE_DIR}")
+# The rest would do the same work again under each sanitizer.
+if(BOBBIN_SANITIZE)
+  return()
+endif()
+
+add_package_test(FetchedSharedSubprojectRunsAndLeaksNothing fetched)
+
+if(BOBBIN_INSTALL)
+  add_package_test(PkgConfigLinksTheLibraryAndTheHooks pkg_config)
+  if(EXISTS /etc/debian_version)
+    add_package_test(DebHasItsDependenciesAndRuns deb)
+  endif()
 endif()

@@ -1,17 +1,16 @@
 cmake_minimum_required(VERSION 3.25)
 project(consumer LANGUAGES CXX)
 
-if(SUBPROJECT)
+if(REPOSITORY)
+  include(leaks.cmake)
   set(BUILD_TESTING ON)  # This project's tests, which must not bring bobbin's.
-  set(build_type "${CMAKE_BUILD_TYPE}")
-  add_subdirectory("${SUBPROJECT}" bobbin)
-  if(TARGET bobbin_test_support OR NOT "${CMAKE_BUILD_TYPE}" STREQUAL "${build_type}")
-    message(FATAL_ERROR "bobbin brought its tests or its build type into this project")
-  endif()
-  get_target_property(options bobbin::bobbin INTERFACE_COMPILE_OPTIONS)
-  if(options)
-    message(FATAL_ERROR "bobbin forces compiler options on its users: ${options}")
-  endif()
+  read_settings(settings_before)
+
+  include(FetchContent)
+  FetchContent_Declare(bobbin GIT_REPOSITORY "${REPOSITORY}" GIT_TAG main)
+  FetchContent_MakeAvailable(bobbin)
+
+  expect_no_leaks("${settings_before}")
 else()
   find_package(bobbin 0.1 REQUIRED)
 endif()

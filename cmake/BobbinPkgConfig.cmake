@@ -1,0 +1,33 @@
+# bobbin.pc and bobbin-hooks.pc. Their paths start from their own folder, so an installation can be moved.
+
+block()
+  file(RELATIVE_PATH to_headers "${CMAKE_INSTALL_FULL_LIBDIR}" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
+  string(JOIN " " common_flags -pthread ${BOBBIN_SANITIZER_FLAGS})
+
+  if(BUILD_SHARED_LIBS)
+    set(keep_hooks "--no-as-needed,\${libdir}/libbobbin_hooks.so")
+  else()
+    set(keep_hooks "--whole-archive,\${libdir}/libbobbin_hooks.a")
+
+    # An archive needs its dependencies with or without --static, so they are not private. Boost has no .pc file.
+    set(required_packages "fmt libdw")
+    set(boost_flags -lboost_context)
+    find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS context)
+    get_target_property(boost_library Boost::context LOCATION)
+    cmake_path(GET boost_library PARENT_PATH boost_folder)
+    if(NOT boost_folder IN_LIST CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES)
+      string(PREPEND boost_flags "-L${boost_folder} ")
+    endif()
+  endif()
+
+  get_target_property(hooks_options bobbin_linked_hooks INTERFACE_LINK_OPTIONS)
+  if(hooks_options)
+    list(TRANSFORM hooks_options REPLACE "^LINKER:" "-Wl,")
+    list(JOIN hooks_options " " hooks_flags)
+  endif()
+
+  foreach(package IN ITEMS bobbin bobbin-hooks)
+    configure_file("${CMAKE_CURRENT_LIST_DIR}/${package}.pc.in" ${package}.pc @ONLY)
+    install(FILES "${PROJECT_BINARY_DIR}/${package}.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
+  endforeach()
+endblock()
