@@ -11,6 +11,7 @@
 #include <bobbin/pool/thread_pool.hpp>
 #include <bobbin/sync/latch.hpp>
 #include <bobbin/task/this_thread.hpp>
+#include <bobbin/trace/events.hpp>
 
 using namespace std::chrono_literals;
 
@@ -39,6 +40,11 @@ int main() {
       .on_rejection = bobbin::CallerRunsPolicy{},
   });
 
+  std::atomic<int> rejections = 0;
+  const bobbin::EventSubscription overflow({bobbin::EventKind::kTaskRejected}, [&](const bobbin::Event& event) {
+    if (event.source == "requests") ++rejections;
+  });
+
   int largest_backlog = 0;
   for (int sent = 1; sent <= kRequests; ++sent) {
     pool.execute(serve);
@@ -51,5 +57,5 @@ int main() {
             << "at most " << stats.largest_threads << " threads and " << largest_backlog << " unfinished requests\n"
             << "99% queued for at most " << stats.queue_time.percentile(99) / 1ms << " ms\n";
   const bool held_back = served_by_producer > 0 && stats.largest_threads == 64 && largest_backlog <= 64 + 256 + 64;
-  return served == kRequests && held_back ? EXIT_SUCCESS : EXIT_FAILURE;
+  return served == kRequests && held_back && rejections == served_by_producer ? EXIT_SUCCESS : EXIT_FAILURE;
 }
