@@ -3,6 +3,7 @@
 // glibc's own cache holds seven blocks of a size, which any burst of threads or tasks overruns.
 
 #include <array>
+#include <atomic>
 #include <cstdlib>
 #include <utility>
 
@@ -34,7 +35,7 @@ struct alignas(32) Magazines {
 struct alignas(kCacheLine) Depot {
   Lock lock;
   std::array<Block*, kDepotMagazines> full BOBBIN_GUARDED_BY(lock){};
-  std::size_t count BOBBIN_GUARDED_BY(lock) = 0;
+  std::atomic<std::size_t> count{0};  // written under the lock; read without it, only to spare a wasted visit
 };
 
 constinit std::array<Depot, kSizeClasses> depots;
@@ -58,8 +59,9 @@ void give_to_depot(Depot& depot, Block* full) noexcept {
   if (full == nullptr) return;
   {
     const LockGuard guard(depot.lock);
-    if (depot.count < kDepotMagazines) {
-      depot.full[depot.count++] = full;
+    if (const std::size_t count = depot.count.load(std::memory_order_relaxed); count < kDepotMagazines) {
+      depot.full[count] = full;
+      depot.count.store(count + 1, std::memory_order_relaxed);
       return;
     }
   }
@@ -67,8 +69,12 @@ void give_to_depot(Depot& depot, Block* full) noexcept {
 }
 
 Block* take_from_depot(Depot& depot) noexcept {
+  if (depot.count.load(std::memory_order_relaxed) == 0) return nullptr;
   const LockGuard guard(depot.lock);
-  return depot.count > 0 ? depot.full[--depot.count] : nullptr;
+  const std::size_t count = depot.count.load(std::memory_order_relaxed);
+  if (count == 0) return nullptr;
+  depot.count.store(count - 1, std::memory_order_relaxed);
+  return depot.full[count - 1];
 }
 
 void empty_magazines() noexcept {

@@ -22,12 +22,10 @@ Snapshot look_at_threads(StackTable& stacks, ParkedStacks parked) {
   });
   threads.erase(std::ranges::unique(threads, {}, &ThreadSnapshot::id).begin(), threads.end());
 
-  const auto virtual_threads = std::ssize(threads);
   count_platform_threads(snapshot, stacks);
   snapshot.date = std::chrono::system_clock::now();
   snapshot.time = real_now();
-  std::ranges::sort(threads.begin() + virtual_threads, threads.end(), {}, &ThreadSnapshot::id);
-  std::ranges::inplace_merge(threads, threads.begin() + virtual_threads, {}, &ThreadSnapshot::id);
+  std::ranges::sort(threads, {}, &ThreadSnapshot::id);
   relate_threads(snapshot);
   return snapshot;
 }
@@ -57,7 +55,9 @@ std::uint64_t Snapshot::holding_up(const ThreadSnapshot& thread) const noexcept 
   if (!thread.carrier || thread.is_mounted) return 0;
   const CarrierSnapshot& carrier = carriers[*thread.carrier];
   const auto can_rescue = [&](const CarrierSnapshot& other) {
-    return other.container == carrier.container && !other.is_stuck;
+    if (other.container != carrier.container) return false;
+    const ThreadSnapshot* holder = other.is_stuck ? find(other.mounted) : nullptr;
+    return holder == nullptr || (&other != &carrier && holder->state == ThreadState::kRunning);  // it may yet yield
   };
   return carrier.is_stuck && !(thread.may_migrate && std::ranges::any_of(carriers, can_rescue)) ? carrier.mounted : 0;
 }

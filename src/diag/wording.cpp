@@ -41,7 +41,7 @@ std::string ownership_of(const Snapshot& snapshot, const ThreadSnapshot& thread)
   const std::string label = label_of_thread(snapshot, thread.owner);
   if (thread.wait.reason == WaitReason::kJoin) return ", which is " + label;
   if (thread.wait.reason == WaitReason::kFuture) return ", to come from " + label;
-  if (owner == nullptr) return ", held by " + label + ", which has ended";
+  if (owner == nullptr) return ", held by " + label + ", which has ended or is changing carriers";
   if (owner->state == ThreadState::kReady && owner->wait.object == thread.wait.object)
     return ", which passes to " + label;
   return (!owner->is_virtual() && owner->carrier ? ", held by a virtual thread of " : ", held by ") + label;

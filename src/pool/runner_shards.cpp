@@ -90,9 +90,10 @@ void RunnerShards::for_each(FunctionRef<void(const Runner&)> visit) const {
   }
 }
 
-void RunnerShards::add_to(ExecutorStats& stats) const noexcept {
+// It comes to hold every lock. Otherwise a job that submits another and ends could hide both.
+void RunnerShards::add_to(ExecutorStats& stats) const noexcept BOBBIN_LOCK_ANNOTATION(no_thread_safety_analysis) {
+  for (const Shard& shard : shards_) shard.lock.lock();
   for (const Shard& shard : shards_) {
-    const LockGuard guard(shard.lock);
     stats.threads += shard.active;
     stats.largest_threads += shard.places;
     stats.active += shard.active;
@@ -100,6 +101,7 @@ void RunnerShards::add_to(ExecutorStats& stats) const noexcept {
     stats.completed += shard.completed;
     stats.failed += shard.failed;
     stats.cancelled += shard.cancelled;
+    shard.lock.unlock();
   }
 }
 

@@ -172,17 +172,17 @@ bool ScheduledCore::try_book_again(Job& job, Timetable::node_type slot, Deadline
   return true;
 }
 
-// The job is assigned while its stages run, so that shutdown_now() can stop them.
+// The runner has the job while its stages run, so that shutdown_now() can stop them. It does not count as active.
 void ScheduledCore::end_series(Runner& runner, Job& job) noexcept {
   {
     PendingTokens tokens;
     const LockGuard guard(lock_);
-    assign(runner, job.node());
+    runner.job = &job.node();
     if (state_ == State::kStopping) job.node().stop_state().request_stop(tokens);
   }
   job.abandon(nullptr, IfUnread::kKeepQuiet);
   const LockGuard guard(lock_);
-  unassign(runner);
+  runner.job = nullptr;
 }
 
 // Returns nothing once the worker is to end.

@@ -20,8 +20,9 @@
 //   that it is about to wait for, for good.
 //
 // While threads wait, one idle carrier is the lookout: it naps and looks again, so that starting a thread seldom has to
-// wake anyone. Only the lookout visits every peer; any other carrier glances at a few and writes nothing shared as it
-// falls asleep. A call for a lookout can be lost in a race. That only delays a theft, until the watchdog's next tick.
+// wake anyone. The lookout visits every peer, as does whoever has to find a new one. Any other carrier glances at a
+// few, and writes nothing shared as it falls asleep. A call for a lookout can be lost in a race. That only delays a
+// theft, until the watchdog's next tick.
 
 namespace bobbin::detail {
 

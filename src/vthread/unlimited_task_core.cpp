@@ -46,6 +46,7 @@ class UnlimitedTaskCore final : public BoundedCore {
     // Without a failure, it has not been started, and admit() carries on.
     void drop(const std::exception_ptr& failure) noexcept override {
       if (!failure) return;
+      thread_id.store(current_context().id, std::memory_order_relaxed);  // a stage may close the executor
       core_.fail_job(*this, failure);
       core_.dismiss(*this);
     }

@@ -138,6 +138,7 @@ class PerTaskCore final : public BoundedCore {
   }
 
   void fail(TaskThread& thread, const std::exception_ptr& failure) noexcept {
+    thread.thread_id.store(current_context().id, std::memory_order_relaxed);  // a stage may close the executor
     Job job(thread.job);
     {
       const LockGuard guard(lock_);

@@ -38,7 +38,10 @@ class HeavyDumpTest : public WithChildren {};
 
 TEST_F(HeavyDumpTest, ShowsAHundredThousandThreads) {
   const std::string count = std::to_string(scaled(100'000));
-  EXPECT_THAT(command({"dump", start({"parked", count}).id()}).output, HasSubstr("\n" + count + " virtual threads, "));
+  const Outcome dumped = command({"dump", start({"parked", count}).id()});
+  EXPECT_EQ(dumped.status, 0) << dumped.errors;
+  EXPECT_THAT(dumped.output, HasSubstr("\n" + count + " virtual threads, "));
+  EXPECT_THAT(dumped.output, ContainsRegex("await_order +[^\n]*stuck_program.cpp:[0-9]+"));
 }
 
 TEST_F(ProcessCommandTest, AForkedChildLeavesTheParentsSocket) {

@@ -131,6 +131,34 @@ TEST_F(StuckProgramTest, WithEveryCarrierPinnedTheDumpNamesTheLockItsOwnerItsWai
                     ContainsRegex(R"(held by #[0-9]+ "owner"; pinned to "shop-[123]" by a PinGuard)")));
 }
 
+TEST_F(StuckProgramTest, AFreeLockIsAwaitedFromTheWaiterThatWasWokenToTakeIt) {
+  const Child& program = start({"next-owner"});
+  const Dump dump = dump_of(program, has_deadlock);
+  const DumpedThread next = dump.named("next");
+  const DumpedThread seller = dump.named("seller");
+  const DumpedThread pinner = dump.named("pinner");
+  EXPECT_EQ(seller.waits_for, next.id);
+  EXPECT_THAT(seller.status, HasSubstr(", which passes to #" + next.id));
+  EXPECT_EQ(next.held_up_by, pinner.id);
+  EXPECT_THAT(dump.deadlocks, ElementsAre(UnorderedElementsAre(next.id, seller.id, pinner.id)));
+}
+
+TEST(DeadlockTest, AMigrantIsHeldUpOnlyWhileNoOtherCarrierCanComeFree) {
+  using detail::ThreadState;
+  detail::Snapshot snapshot;
+  snapshot.carriers = {{.mounted = 2, .is_stuck = true}, {.mounted = 3, .is_stuck = true}};
+  snapshot.threads.resize(3);
+  for (std::size_t index = 0; index < 3; ++index) snapshot.threads[index].id = index + 1;
+  detail::ThreadSnapshot& migrant = snapshot.threads[0];
+  migrant.carrier = 0;
+  migrant.may_migrate = true;
+  snapshot.threads[1].state = ThreadState::kWaiting;
+  snapshot.threads[2].state = ThreadState::kRunning;
+  EXPECT_EQ(snapshot.holding_up(migrant), 0U);
+  snapshot.threads[2].state = ThreadState::kBlocked;
+  EXPECT_EQ(snapshot.holding_up(migrant), 2U);
+}
+
 TEST_F(StuckProgramTest, OfTwoThreadsThatLockInOppositeOrdersAmongAThousandTheDumpListsExactlyThatCycle) {
   const Child& program = start({"opposite-orders", std::to_string(scaled(1000))});
   const Dump dump =

@@ -65,6 +65,7 @@ void pin_carriers(bobbin::Scheduler& scheduler, std::size_t count) {
   auto& arrived = lasting<bobbin::Latch>(count);
   for (std::size_t i = 0; i < count; ++i) scheduler.start({.name = "pinner"}, [&] { wait_pinned(arrived); }).detach();
   arrived.wait();
+  await_status(R"("status": "waiting for a latch)", count);
   while (scheduler.stats().stuck_carriers < count) sleep_for(1ms);
   bobbin::set_pinned_threshold(20ms);
   await_metric("\"VirtualThreadPinned\"} " + std::to_string(count), true);

@@ -85,6 +85,28 @@ void pinned_behind_lock(int carriers) {
   }
 }
 
+// The lock is free, and its next owner cannot run.
+void pinned_behind_next_owner(int /*count*/) {
+  auto& scheduler = scheduler_of(1);
+  auto& stock = lasting<Mutex>();
+  auto& till = lasting<Mutex>();
+  const std::scoped_lock held(stock);
+  scheduler.start({.name = "next"}, [&] { const std::scoped_lock lock(stock); }).detach();
+  await_status("waiting for a mutex");
+  const auto sell = [&] {
+    const std::scoped_lock first(till);
+    const std::scoped_lock second(stock);
+  };
+  bobbin::start_virtual_thread({.name = "seller"}, sell).detach();
+  await_status("waiting for a mutex", 2);
+  const auto count_cash = [&] {
+    const bobbin::PinGuard pin;
+    const std::scoped_lock lock(till);
+  };
+  scheduler.start({.name = "pinner"}, count_cash).detach();
+  await_status("waiting for a mutex", 3);
+}
+
 // The commonest mistake: a std::mutex held across a wait.
 void std_mutex_across_wait(int /*count*/) {
   auto& scheduler = scheduler_of(1);
@@ -174,9 +196,19 @@ void dumps_after_setuid(int user) {
 
 }  // namespace
 
+void await_status(const std::string& text, std::size_t count) {
+  for (;; sleep_for(1ms)) {
+    const std::string dump = bobbin::thread_dump(bobbin::DumpFormat::kJson);
+    std::size_t found = 0;
+    for (std::size_t at = dump.find(text); at != std::string::npos; at = dump.find(text, at + 1)) ++found;
+    if (found >= count) return;
+  }
+}
+
 int main(int argc, char** argv) {
   Scenes scenes{{"opposite-orders", opposite_orders},
                 {"pinned", pinned_behind_lock},
+                {"next-owner", pinned_behind_next_owner},
                 {"std-mutex", std_mutex_across_wait},
                 {"parked", parked},
                 {"trap", trap},

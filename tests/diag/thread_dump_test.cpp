@@ -4,12 +4,14 @@
 #include <atomic>
 #include <csignal>
 #include <mutex>
+#include <set>
 #include <thread>
 
 #include <fmt/format.h>
 
 #include <bobbin/net/tcp_listener.hpp>
 #include <bobbin/pool/thread_pool.hpp>
+#include <bobbin/sync/mutex.hpp>
 #include <bobbin/sync/shared_mutex.hpp>
 #include <bobbin/vthread/task_scope.hpp>
 
@@ -213,6 +215,27 @@ TEST(ThreadDumpTest, NamesStayText) {
   executor.shutdown_now();
   EXPECT_THAT(dump.named(name + "\xef\xbf\xbd").container, StartsWith(name));
   for (const char* unsafe : {"\033", "\xc2\x9b", "\xff", "\\\n"}) EXPECT_THAT(text + dump.text, Not(HasSubstr(unsafe)));
+}
+
+TEST(ThreadDumpTest, ShowsNoThreadTwiceAndNoDeadlockWhileMigrantsPassALockAround) {
+  Scheduler scheduler(two_carriers());
+  Mutex lock;
+  std::vector<VirtualThread> threads(40);
+  for (VirtualThread& thread : threads) {
+    thread = scheduler.start({.name = "migrant", .may_migrate = true, .compact = true}, [&] {
+      for (;; this_thread::sleep_for(1ms)) {
+        const std::scoped_lock held(lock);
+        this_thread::yield();
+      }
+    });
+  }
+  for (int round = 0; round < 5; ++round) {
+    const Dump dump(own_json_dump());
+    std::set<std::string> ids;
+    for (const DumpedThread& thread : dump.all_named("migrant")) EXPECT_TRUE(ids.insert(thread.id).second);
+    EXPECT_THAT(ids, Not(IsEmpty()));
+    EXPECT_THAT(dump.deadlocks, IsEmpty());
+  }
 }
 
 TEST(ThreadDumpTest, MissesNoLastingThreadWhileOthersComeAndGoAndMayBeCalledOnASmallStack) {

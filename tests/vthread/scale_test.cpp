@@ -1,20 +1,37 @@
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 
 #include <iostream>
 #include <system_error>
 #include <thread>
 
 #include <bobbin/timer/manual_clock.hpp>
+#include <bobbin/vthread/virtual_thread_executor.hpp>
 
+#include "base/settings.hpp"
 #include "base/system_files.hpp"
 #include "vthread/threads.hpp"
 
 namespace bobbin::test {
 namespace {
 
-bool kernel_has_guard_regions() {
-  constexpr int kInstallGuard = 102;
-  return madvise(nullptr, 0, kInstallGuard) == 0;
+constexpr int kInstallGuard = 102;
+
+bool kernel_has_guard_regions() { return madvise(nullptr, 0, kInstallGuard) == 0; }
+
+// For the rest of the calling platform thread's life, `call` fails with ENOMEM when it is given that third argument.
+void refuse_call(std::uint32_t call, std::uint32_t third_argument) {
+  std::array<sock_filter, 6> steps{
+      {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)), BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 3),
+       BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, args[2])),
+       BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, third_argument, 0, 1), BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOMEM),
+       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)}};
+  const sock_fprog filter{.len = steps.size(), .filter = steps.data()};
+  EXPECT_EQ(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
+  EXPECT_EQ(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter), 0);
 }
 
 struct Crowd {
@@ -100,6 +117,36 @@ TEST(HeavyScaleTest, TheMemoryOfEndedThreadsGoesBack) {
   EXPECT_TRUE(eventually([&] { return std::ranges::none_of(touched, is_resident); }));
   if (!detail::kSanitized) {
     EXPECT_LT(resident_bytes(), baseline + (count * 65536 / 100));
+  }
+}
+
+TEST(ScaleTest, AStageMayDestroyTheExecutorOfATaskWhoseStackCannotBeGuarded) {
+  if (!kernel_has_guard_regions() || detail::stack_guard_setting() != detail::StackGuard::kAuto) {
+    GTEST_SKIP() << "only guard regions are made as late as a thread's beginning";
+  }
+  for (const std::size_t limit : {kUnbounded, std::size_t{1}}) {
+    Scheduler scheduler(one_carrier());
+    auto executor = std::make_unique<VirtualThreadExecutor>(VirtualThreadExecutorOptions{
+        .max_concurrency = limit, .thread = {.stack_size = 2 << 20}, .scheduler = &scheduler});
+    Latch refusing(1);
+    Latch attached(1);
+    const auto holder = scheduler.start({.stack_size = 2 << 20}, [&] {  // it takes the one that comes guarded
+      refuse_call(SYS_madvise, kInstallGuard);
+      refuse_call(SYS_mprotect, PROT_NONE);
+      {
+        const PinGuard pin;
+        refusing.count_down();
+        attached.wait();
+      }
+      sleep_until_stopped();
+    });
+    refusing.wait();
+    auto ran = executor->submit([] { return true; }).exceptionally([&](const std::exception_ptr& /*failure*/) {
+      executor.reset();
+      return false;
+    });
+    attached.count_down();
+    EXPECT_FALSE(ran.get());
   }
 }
 

@@ -7,6 +7,7 @@
 #include <span>
 
 #include <bobbin/pool/fork.hpp>
+#include <bobbin/task/thread_local.hpp>
 
 #include "support/residence.hpp"
 #include "vthread/threads.hpp"
@@ -88,6 +89,17 @@ TEST(SweepingTest, ACarrierThatIsNeverIdleSweepsToo) {
     while (!this_thread::stop_requested()) this_thread::yield();
   });
   expect_sweeping(scheduler);
+}
+
+TEST(SweepingTest, AThreadLocalAmongTheFramesThatAreAwayHarmsNoOther) {
+  Scheduler scheduler(one_carrier());
+  Sleeper sleeper(scheduler, {.compact = true}, [] {
+    const ThreadLocal<int> local;
+    sleep_until_stopped();
+  });
+  EXPECT_TRUE(eventually([&] { return !sleeper.has_frame_pages(); }));
+  EXPECT_EQ(ThreadLocal<int>([] { return 7; }).get(), 7);
+  EXPECT_TRUE(sleeper.wake());
 }
 
 TEST(SweepingTest, AThreadThatHasForkedKeepsItsFramesForThePoolToWriteTo) {

@@ -55,6 +55,19 @@ TEST(PerTaskTest, WithoutALimitTheCountsAndThePeakAreExact) {
   EXPECT_THAT((std::vector{stats.threads, stats.largest_threads, stats.active}), ElementsAre(0, 101, 0));
 }
 
+TEST(PerTaskTest, WithoutALimitItNeverLooksIdleWhileEachTaskSubmitsTheNext) {
+  auto executor = virtual_thread_per_task_executor({.on_rejection = DiscardPolicy{}});
+  const std::function<void()> relay = [&] { executor.execute(relay); };
+  relay();
+  std::size_t least_active = 1;
+  for (ExecutorStats stats; stats.completed < scaled(20'000); std::this_thread::yield()) {
+    stats = executor.stats();
+    least_active = std::min(least_active, stats.active);
+  }
+  executor.close();
+  EXPECT_EQ(least_active, 1U);
+}
+
 TEST(PerTaskTest, WithoutALimitClosingWaitsForEveryTaskThatGotIn) {
   for (int round = 0; round < 50; ++round) {
     auto executor = virtual_thread_per_task_executor({.on_rejection = DiscardPolicy{}});

@@ -62,11 +62,11 @@ class ThreadLocal {
  public:
   /// Each value starts as `T()`.
   ThreadLocal(std::source_location place = std::source_location::current())
-      : initial_([] { return T(); }), key_(place) {}
+      : initial_([] { return T(); }), owned_key_(std::make_unique<detail::LocalKey>(place)) {}
 
   /// Each value starts as what `initial` returns on the thread that needs it. T need not be movable.
   explicit ThreadLocal(std::function<T()> initial, std::source_location place = std::source_location::current())
-      : initial_(std::move(initial)), key_(place) {
+      : initial_(std::move(initial)), owned_key_(std::make_unique<detail::LocalKey>(place)) {
     if (!initial_) throw std::invalid_argument("ThreadLocal: the initial function is empty");
   }
 
@@ -91,7 +91,9 @@ class ThreadLocal {
   }
 
   std::function<T()> initial_;
-  detail::LocalKey key_;
+  // Any thread walks the list of keys, so none may lie on a stack, which a compact thread puts away.
+  const std::unique_ptr<detail::LocalKey> owned_key_;
+  detail::LocalKey& key_ = *owned_key_;  // still good while the key's destructor runs a value's
 };
 
 }  // namespace bobbin
