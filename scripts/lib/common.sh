@@ -15,6 +15,10 @@ readonly BUILD_PACKAGES=(
 # shellcheck disable=SC2034
 readonly SERVER_PACKAGES=(openssl postgresql redis-server)
 
+# What scripts/lib/models.py runs. Spin uses gcc's preprocessor.
+# shellcheck disable=SC2034
+readonly MODEL_PACKAGES=(gcc libc6-dev python3 spin tcc)
+
 die() {
   echo "${0##*/}: $*" >&2
   exit 1
