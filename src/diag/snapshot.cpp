@@ -22,12 +22,10 @@ Snapshot look_at_threads(StackTable& stacks, ParkedStacks parked) {
   });
   threads.erase(std::ranges::unique(threads, {}, &ThreadSnapshot::id).begin(), threads.end());
 
-  const auto virtual_threads = std::ssize(threads);
   count_platform_threads(snapshot, stacks);
   snapshot.date = std::chrono::system_clock::now();
   snapshot.time = real_now();
-  std::ranges::sort(threads.begin() + virtual_threads, threads.end(), {}, &ThreadSnapshot::id);
-  std::ranges::inplace_merge(threads, threads.begin() + virtual_threads, {}, &ThreadSnapshot::id);
+  std::ranges::sort(threads, {}, &ThreadSnapshot::id);
   relate_threads(snapshot);
   return snapshot;
 }
