@@ -1,3 +1,4 @@
+#include <new>
 #include <stdexcept>
 
 #include <bobbin/future/promise.hpp>
@@ -6,6 +7,15 @@
 
 namespace bobbin {
 namespace detail {
+namespace {
+
+std::exception_ptr broken_promise() noexcept try {
+  return std::make_exception_ptr(BrokenPromise("the promise was destroyed before it was completed"));
+} catch (const std::bad_alloc&) {
+  return std::current_exception();
+}
+
+}  // namespace
 
 NodePtr PromiseNode::retrieve() {
   if (!set_once_and_retain(kRetrieved)) throw std::logic_error("Promise::get_future: called a second time");
@@ -41,9 +51,7 @@ bool PromiseNode::fail(std::exception_ptr error) {
 void PromiseNode::Abandon::operator()(PromiseNode* node) const noexcept {
   const NodePtr reference(node);
   const bool is_wanted = node->load() >= 2 * kReference;
-  if (is_wanted && !node->is_claimed()) {
-    node->fail(std::make_exception_ptr(BrokenPromise("the promise was destroyed before it was completed")));
-  }
+  if (is_wanted && !node->is_claimed()) node->fail(broken_promise());
 }
 
 void PromiseNode::interrupt(Visitor /*cancel_input*/, PendingTokens& tokens) noexcept { stop_.request_stop(tokens); }
