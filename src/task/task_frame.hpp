@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <new>
 #include <utility>
 
 #include <bobbin/task/detail/bindings.hpp>
@@ -44,10 +45,14 @@ class [[nodiscard]] TaskFrame : Immovable {
 };
 
 /// While it lives, `child` stops with `parent`, which may be null.
-class [[nodiscard]] StopFollower {
+class [[nodiscard]] StopFollower : Immovable {
  public:
   StopFollower(StopState& child, StopState* parent) noexcept {
-    if (parent != nullptr) link_ = connect(child, *parent);
+    if (parent != nullptr) connect(child, *parent);
+  }
+
+  ~StopFollower() {
+    if (link_ != nullptr) disconnect();
   }
 
  private:
@@ -56,13 +61,22 @@ class [[nodiscard]] StopFollower {
     StopLink link;
   };
 
-  [[gnu::noinline]] static std::unique_ptr<Link> connect(StopState& child, StopState& parent) noexcept {
-    auto made = std::make_unique<Link>(child);
-    made->link.listen_to(parent);
-    return made;
+  [[gnu::noinline]] void connect(StopState& child, StopState& parent) noexcept {
+    try {
+      link_ = new Link(child);
+    } catch (const std::bad_alloc&) {
+      current_context().has_lent_stack = true;
+      link_ = ::new (&spare_) Link(child);
+    }
+    link_->link.listen_to(parent);
   }
 
-  std::unique_ptr<Link> link_;
+  [[gnu::noinline]] void disconnect() noexcept { link_ == &spare_ ? std::destroy_at(link_) : delete link_; }
+
+  Link* link_ = nullptr;
+  union {
+    Link spare_;  // for when there is no memory
+  };
 };
 
 }  // namespace bobbin::detail
