@@ -66,17 +66,18 @@ void Node::await_stopped_work() {
   const auto reach = [&](Node& node) {
     if (known.insert(&node).second) reached.push_back(node.share());
   };
-  reach(*this);
-  for (std::size_t next = 0; next < reached.size();) {
-    Node* node = reached[next++].get();
-    if (!node->is_claimed()) continue;  // it is shared, and others still want it
-    node->join();
-    const StopState* body = node->body();
-    if ((node->load() & kInterrupted) != 0 && body != nullptr && !TaskFrame::is_inside(current_context(), *body)) {
-      node->await_flag(kIdle, kNever, false);
+  const auto await = [&](Node& node) {
+    if (!node.is_claimed()) return;  // it is shared, and others still want it
+    node.join();
+    const StopState* body = node.body();
+    if ((node.load() & kInterrupted) != 0 && body != nullptr && !TaskFrame::is_inside(current_context(), *body)) {
+      node.await_flag(kIdle, kNever, false);
     }
-    if ((node->load() & kDetached) == 0) node->visit_inputs(reach);
-  }
+    if ((node.load() & kDetached) == 0) node.visit_inputs(reach);
+  };
+  const NodePtr kept = share();
+  await(*this);  // a task has no inputs, and so needs no memory: a Batch's destructor relies on that
+  for (std::size_t next = 0; next < reached.size();) await(*reached[next++]);
 }
 
 }  // namespace bobbin::detail
