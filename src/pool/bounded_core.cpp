@@ -103,7 +103,7 @@ bool BoundedCore::evict_for(const Job& job, const Refusal& refusal) {
 }
 
 void BoundedCore::discard(Job& job, const Refusal& refusal, std::string_view why) const {
-  job.reject(job.node().has_future() ? std::make_exception_ptr(Rejected(explain(refusal, why))) : nullptr);
+  job.reject(job.node().has_future() ? make_rejection([&] { return explain(refusal, why); }) : nullptr);
 }
 
 std::string BoundedCore::explain(const Refusal& refusal, std::string_view why) const {

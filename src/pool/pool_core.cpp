@@ -126,7 +126,7 @@ void PoolCore::start(const std::shared_ptr<Worker>& worker) try {
     if (counts_.threads == 0) wake_blocked();  // nobody is left to make room
   }
   discharge(*worker);
-  fail_stranded_jobs(describe(std::current_exception()));
+  fail_stranded_jobs(std::current_exception());
   throw;
 }
 

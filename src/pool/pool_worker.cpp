@@ -32,8 +32,8 @@ void PoolCore::serve(Worker& worker) noexcept {
       await_job(worker);
     } else if (worker.step == Worker::Step::kShed) {
       const std::chrono::duration<double, std::milli> limit = max_queue_delay_->nanoseconds();
-      const Rejected why(rejection_text(fmt::format("it had queued for more than {} ms", limit.count())));
-      drop_job(worker, Job(worker.job), std::make_exception_ptr(why));
+      const auto text = [&] { return rejection_text(fmt::format("it had queued for more than {} ms", limit.count())); };
+      drop_job(worker, Job(worker.job), make_rejection(text));
     } else {
       const LockGuard guard(lock_);
       --looking_;

@@ -72,9 +72,8 @@ std::string ScheduledCore::add_worker() {
       retire();
     }
     discharge(*runner);
-    std::string failure = describe(std::current_exception());
-    fail_stranded_jobs(failure);
-    return failure;
+    fail_stranded_jobs(std::current_exception());
+    return describe(std::current_exception());
   }
 }
 

@@ -1,12 +1,14 @@
 #include "pool/service_core.hpp"
 
 #include <algorithm>
+#include <new>
 #include <utility>
 
 #include <fmt/core.h>
 
 #include <bobbin/base/errors.hpp>
 
+#include "base/failure.hpp"
 #include "base/terminal.hpp"
 #include "task/report_event.hpp"
 #include "trace/upcalls.hpp"
@@ -160,12 +162,12 @@ void ServiceCore::set_free(Runner& runner) noexcept {
   on_free(runner);
 }
 
-void ServiceCore::fail_for_want_of_thread(Job& job, const std::string& cause) const noexcept {
+void ServiceCore::fail_for_want_of_thread(Job& job, const std::exception_ptr& cause) const noexcept {
   report_rejection("it cannot start a thread");
-  job.fail(std::make_exception_ptr(Rejected(rejection_text("it cannot start a thread: " + cause))));
+  job.fail(make_rejection([&] { return rejection_text("it cannot start a thread: " + describe(cause)); }));
 }
 
-void ServiceCore::fail_stranded_jobs(const std::string& cause) noexcept {
+void ServiceCore::fail_stranded_jobs(const std::exception_ptr& cause) noexcept {
   const auto next_stranded = [this] {
     const LockGuard guard(lock_);
     JobNode* job = counts_.threads == 0 ? pop_job() : nullptr;
@@ -193,6 +195,12 @@ void ServiceCore::report_rejection(std::string_view why) const noexcept {
 
 std::string ServiceCore::rejection_text(std::string_view why) const {
   return fmt::format("executor {} rejected a task, because {}", detail::quoted(name_), why);
+}
+
+std::exception_ptr ServiceCore::make_rejection(FunctionRef<std::string()> text) noexcept try {
+  return std::make_exception_ptr(Rejected(text()));
+} catch (const std::bad_alloc&) {
+  return std::current_exception();
 }
 
 }  // namespace bobbin::detail

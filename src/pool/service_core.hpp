@@ -139,10 +139,10 @@ class ServiceCore : public ExecutorCore, public std::enable_shared_from_this<Ser
   }
 
   /// For a job that has been counted as rejected, under no lock.
-  void fail_for_want_of_thread(Job& job, const std::string& cause) const noexcept;
+  void fail_for_want_of_thread(Job& job, const std::exception_ptr& cause) const noexcept;
 
   /// A thread could not be started, for `cause`. If that leaves none, fails the jobs that counted on it.
-  void fail_stranded_jobs(const std::string& cause) noexcept;
+  void fail_stranded_jobs(const std::exception_ptr& cause) noexcept;
 
   void try_terminate() noexcept;
 
@@ -151,6 +151,9 @@ class ServiceCore : public ExecutorCore, public std::enable_shared_from_this<Ser
 
   /// How a Rejected begins.
   [[nodiscard]] std::string rejection_text(std::string_view why) const;
+
+  /// A Rejected with that text, or else the failure to make one for want of memory.
+  [[nodiscard]] static std::exception_ptr make_rejection(FunctionRef<std::string()> text) noexcept;
 
  private:
   void report_span(JobOutcome outcome, Deadline start) const noexcept;

@@ -4,7 +4,6 @@
 
 #include <bobbin/base/errors.hpp>
 
-#include "base/failure.hpp"
 #include "base/fork_guard.hpp"
 #include "base/terminal.hpp"
 #include "pool/stealing_worker.hpp"
@@ -147,7 +146,7 @@ void StealingCore::call_worker() noexcept {
     start_worker(*seat);
   } catch (...) {
     crew_.cancel_call(*seat);
-    fail_stranded_jobs(describe(std::current_exception()));
+    fail_stranded_jobs(std::current_exception());
     on_worker_idle();
   }
 }

@@ -86,7 +86,7 @@ class UnlimitedTaskCore final : public BoundedCore {
       const LockGuard guard(lock_);
       ++counts_.rejected;
     }
-    fail_for_want_of_thread(job, describe(failure));
+    fail_for_want_of_thread(job, failure);
   }
 
   void dismiss(TaskThread& thread) noexcept {

@@ -4,6 +4,7 @@
 // places. So whenever a job is queued and a place is free, some thread is on its way to start it.
 
 #include <memory>
+#include <new>
 #include <utility>
 
 #include <bobbin/vthread/virtual_thread_executor.hpp>
@@ -119,22 +120,35 @@ class PerTaskCore final : public BoundedCore {
   }
 
   void start_queued() noexcept {
-    while (TaskThread* thread = hire_for_queued_job()) {
-      if (const std::exception_ptr failure = launcher_.start(*thread)) {
-        fail(*thread, failure);
-        thread->leave();
-      }
+    while (max_concurrency_ != kUnbounded && start_or_fail_next()) {
     }
   }
 
-  TaskThread* hire_for_queued_job() noexcept {
-    if (max_concurrency_ == kUnbounded) return nullptr;
-    const LockGuard guard(lock_);
-    if (queued() == 0 || counts_.threads == max_concurrency_) return nullptr;
-    auto* thread = new TaskThread(*this);  // NOLINT(bugprone-unhandled-exception-at-new): one has just been freed
-    hire(*thread);
-    assign(*thread, *pop_job());
-    return thread;
+  // Returns false if there is no job, or no place for it.
+  bool start_or_fail_next() noexcept {
+    TaskThread* thread = nullptr;
+    Job job;
+    try {
+      const LockGuard guard(lock_);
+      if (queued() == 0 || counts_.threads == max_concurrency_) return false;
+      job = Job(pop_job());
+      thread = new TaskThread(*this);
+      hire(*thread);
+      assign(*thread, *job.release());
+    } catch (const std::bad_alloc&) {
+      {
+        const LockGuard guard(lock_);
+        ++counts_.rejected;
+        announce_room();
+      }
+      fail_for_want_of_thread(job, std::current_exception());
+      return true;
+    }
+    if (const std::exception_ptr failure = launcher_.start(*thread)) {
+      fail(*thread, failure);
+      thread->leave();
+    }
+    return true;
   }
 
   void fail(TaskThread& thread, const std::exception_ptr& failure) noexcept {
@@ -145,7 +159,7 @@ class PerTaskCore final : public BoundedCore {
       on_free(thread);
       ++counts_.rejected;
     }
-    fail_for_want_of_thread(job, describe(failure));
+    fail_for_want_of_thread(job, failure);
   }
 
   void on_free(Runner& /*runner*/) noexcept override BOBBIN_REQUIRES(lock_) {
