@@ -28,7 +28,7 @@ ExecutorService::~ExecutorService() { end(std::uncaught_exceptions() > exception
 
 void ExecutorService::end(bool is_unwinding) noexcept {
   if (core_ == nullptr || detail::is_forked_child()) return;
-  if (is_unwinding) shutdown_now();
+  if (is_unwinding) core_->shared_from_this()->cancel_everything();
   core_->cancel_jobs_not_due();
   close();
   core_->unlist();
@@ -63,7 +63,7 @@ bool ExecutorService::shutdown_within(Duration limit) {
   kept->shutdown();
   if (kept->includes_caller()) return false;
   if (kept->await_termination(halfway, OnStop::kReturn) == WaitResult::kSignalled) return true;
-  kept->shutdown_now();
+  kept->cancel_everything();
   return kept->await_termination(deadline_after(limit, start), OnStop::kKeepWaiting) == WaitResult::kSignalled;
 }
 

@@ -77,11 +77,26 @@ std::vector<Job> ServiceCore::shutdown_now() {
   return drained;
 }
 
+// With no memory to list the queued jobs in, it drops them one by one. An empty list needs none.
+void ServiceCore::cancel_everything() noexcept {
+  for (;;) {
+    try {
+      shutdown_now();
+      return;
+    } catch (const std::bad_alloc&) {
+      Job dropped;  // after the lock is released
+      const LockGuard guard(lock_);
+      dropped = Job(pop_job());
+      if (dropped) ++counts_.cancelled;
+    }
+  }
+}
+
 void ServiceCore::close() {
   shutdown();
   if (includes_caller()) return;
   if (await_termination(kNever, OnStop::kReturn) == WaitResult::kStopped) {
-    shutdown_now();
+    cancel_everything();
     static_cast<void>(await_termination(kNever, OnStop::kKeepWaiting));
   }
   if (platform_threads_) platform_threads_->join_finished();
