@@ -2,6 +2,8 @@
 // pending and asks its work to stop. The second comes back down and publishes them, so that upstream is settled before
 // a consumer wakes. Publishing resumes each node's consumer as usual, which finds itself claimed and only tidies up.
 
+#include <exception>
+#include <new>
 #include <unordered_set>
 #include <vector>
 
@@ -63,8 +65,13 @@ void Node::await_stopped_work() {
   if ((load() & (kPublished | kDetached | kInterrupted)) == (kPublished | kDetached)) return;
   std::vector<NodePtr> reached;
   std::unordered_set<const Node*> known;  // there are several ways up to a shared node
+  std::exception_ptr shortage;            // a visitor must not throw
   const auto reach = [&](Node& node) {
-    if (known.insert(&node).second) reached.push_back(node.share());
+    try {
+      if (known.insert(&node).second) reached.push_back(node.share());
+    } catch (const std::bad_alloc&) {
+      shortage = std::current_exception();
+    }
   };
   const auto await = [&](Node& node) {
     if (!node.is_claimed()) return;  // it is shared, and others still want it
@@ -78,6 +85,7 @@ void Node::await_stopped_work() {
   const NodePtr kept = share();
   await(*this);  // a task has no inputs, and so needs no memory: a Batch's destructor relies on that
   for (std::size_t next = 0; next < reached.size();) await(*reached[next++]);
+  if (shortage) std::rethrow_exception(shortage);
 }
 
 }  // namespace bobbin::detail
