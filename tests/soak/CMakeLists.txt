@@ -1,0 +1,34 @@
+# The fault build, which docs/faults.md describes. It changes the library itself, so it has a build folder of its own.
+
+option(BOBBIN_FAULTS "Build the library with injected delays and failures, for scripts/soak" OFF)
+if(NOT BOBBIN_FAULTS AND NOT BOBBIN_TIDY_PLUGIN)
+  return()
+endif()
+
+file(GLOB fault_sources CONFIGURE_DEPENDS "faults/*.cpp")
+add_library(soak_faults OBJECT ${fault_sources})
+target_include_directories(soak_faults PUBLIC .. PRIVATE "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/src")
+target_compile_options(soak_faults PRIVATE ${BOBBIN_WARNINGS} -fno-builtin)  # It defines malloc.
+target_link_options(soak_faults INTERFACE
+  LINKER:--wrap=mmap,--wrap=madvise,--wrap=mprotect
+  LINKER:--wrap=_ZN6bobbin6detail14allocate_blockEm,--wrap=_ZN6bobbin6detail10free_blockEPvm)
+
+file(GLOB soak_sources CONFIGURE_DEPENDS "*.cpp" "load/*.cpp")
+bobbin_add_program(soak ${soak_sources})
+target_link_libraries(soak PRIVATE soak_faults)
+set_target_properties(soak PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
+
+bobbin_add_program(shortage_test regressions/shortage_test.cpp)
+target_link_libraries(shortage_test PRIVATE soak_faults GTest::gtest_main)
+target_compile_options(shortage_test PRIVATE -O0)
+
+if(BOBBIN_FAULTS)
+  if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang" OR BOBBIN_SANITIZE OR BUILD_SHARED_LIBS)
+    message(FATAL_ERROR "BOBBIN_FAULTS needs clang, a static library and no sanitizer")
+  endif()
+  # Of ThreadSanitizer this leaves one thing: each atomic operation becomes a call, which faults/atomics.cpp defines.
+  target_compile_options(bobbin
+    PUBLIC -fsanitize=thread "SHELL:-mllvm -tsan-instrument-memory-accesses=0"
+           "SHELL:-mllvm -tsan-instrument-func-entry-exit=0" "SHELL:-mllvm -tsan-instrument-memintrinsics=0"
+    PRIVATE "SHELL:-include ${CMAKE_CURRENT_SOURCE_DIR}/faults/prelude.hpp")
+endif()

@@ -1,0 +1,38 @@
+#pragma once
+
+// Comes before each source file of the library, which therefore needs no knowledge of the fault build.
+
+#include <cstddef>
+
+// The compiler claims that there is a ThreadSanitizer. The library has to take its ordinary paths all the same.
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wbuiltin-macro-redefined"
+#pragma push_macro("__has_feature")
+#undef __has_feature
+#include "base/platform.hpp"
+#pragma pop_macro("__has_feature")
+#pragma clang diagnostic pop
+
+// The library makes most system calls inline, where no linker can reach them.
+#define system_call real_system_call  // NOLINT(readability-identifier-naming)
+#include "base/system_call.hpp"
+#undef system_call
+
+namespace bobbin::soak {
+
+/// The error that the system call `number` is to fail with this time, or 0.
+int injected_error(long number) noexcept;
+
+}  // namespace bobbin::soak
+
+namespace bobbin::detail {
+
+static_assert(!kThreadSanitizer);
+
+template <class... Arguments>
+long system_call(long number, Arguments... arguments) noexcept {
+  const int error = soak::injected_error(number);
+  return error != 0 ? -error : real_system_call(number, arguments...);
+}
+
+}  // namespace bobbin::detail

@@ -1,0 +1,52 @@
+#include "soak/faults/weather.hpp"
+
+#include <atomic>
+
+namespace bobbin::soak {
+namespace {
+
+// All relaxed, so that the injector orders nothing that the library has left unordered.
+constinit std::array<std::atomic<std::uint32_t>, kFaults> chances_of_fault{};
+alignas(64) constinit std::array<std::atomic<std::uint64_t>, kFaults> strikes_of_fault{};
+constinit std::atomic<std::uint64_t> next_sequence{0};
+constinit thread_local std::uint64_t random_state = 0;
+
+// SplitMix64, of Steele, Lea and Flood.
+constexpr std::uint64_t kGoldenGamma = 0x9E3779B97F4A7C15U;
+
+std::uint64_t mix(std::uint64_t bits) noexcept {
+  bits = (bits ^ (bits >> 30U)) * 0xBF58476D1CE4E5B9U;
+  bits = (bits ^ (bits >> 27U)) * 0x94D049BB133111EBU;
+  return bits ^ (bits >> 31U);
+}
+
+}  // namespace
+
+void set_weather(const Weather& weather) noexcept {
+  for (std::size_t fault = 0; fault < kFaults; ++fault) {
+    chances_of_fault[fault].store(weather[fault], std::memory_order_relaxed);
+  }
+}
+
+bool strikes(Fault fault) noexcept {
+  const std::uint32_t chances = chances_of_fault[fault].load(std::memory_order_relaxed);
+  if (chances == 0 || !one_in(chances)) return false;
+  strikes_of_fault[fault].fetch_add(1, std::memory_order_relaxed);
+  return true;
+}
+
+std::uint64_t count_of(Fault fault) noexcept { return strikes_of_fault[fault].load(std::memory_order_relaxed); }
+
+void set_seed(std::uint64_t seed) noexcept {
+  next_sequence.store(mix(seed), std::memory_order_relaxed);
+  random_state = 0;
+}
+
+// Not inlined, so that a thread that migrates keeps no address of `random_state`.
+[[gnu::noinline]] std::uint32_t random_below(std::uint32_t bound) noexcept {
+  if (random_state == 0) random_state = mix(next_sequence.fetch_add(1, std::memory_order_relaxed));
+  random_state += kGoldenGamma;
+  return static_cast<std::uint32_t>(((mix(random_state) >> 32U) * bound) >> 32U);
+}
+
+}  // namespace bobbin::soak

@@ -1,0 +1,83 @@
+#include "soak/load/load.hpp"
+
+#include <array>
+#include <stop_token>
+#include <string>
+
+#include "soak/scenario.hpp"
+
+namespace bobbin::soak {
+namespace {
+
+constexpr std::array kMixed{
+    Scenario{"tree_of_threads", tree_of_threads},
+    Scenario{"short_lived_scheduler", short_lived_scheduler},
+    Scenario{"task_scope", task_scope},
+    Scenario{"mutexes", mutexes},
+    Scenario{"condition", condition},
+    Scenario{"semaphore", semaphore},
+    Scenario{"queues", queues},
+    Scenario{"connection", connection},
+    Scenario{"lasting_executor", lasting_executor},
+    Scenario{"short_lived_executor", short_lived_executor},
+    Scenario{"scheduled_tasks", scheduled_tasks},
+    Scenario{"batch", batch},
+    Scenario{"fork_and_join", fork_and_join},
+    Scenario{"chain_of_stages", chain_of_stages},
+    Scenario{"combinators", combinators},
+    Scenario{"promise_race", promise_race},
+};
+
+ThreadLocal<std::string> own_text;
+const ScopedValue<int> bound_number;
+
+void sleep_until_timeout() {
+  try {
+    with_timeout(moment(), [] {
+      const std::stop_callback callback(this_thread::stop_token(), [] {});
+      this_thread::sleep_until(kNever);
+    });
+  } catch (const Timeout&) {
+  }
+}
+
+}  // namespace
+
+std::span<const Scenario> mixed_scenarios() { return kMixed; }
+
+void dawdle() {
+  if (one_in(3)) this_thread::yield();
+  if (one_in(6)) this_thread::sleep_for(moment());
+}
+
+void chore() {
+  switch (random_below(24)) {
+    case 0:
+      throw PlannedFailure();
+    case 1:
+      sleep_until_timeout();
+      break;
+    case 2:
+      offload(dawdle);
+      break;
+    case 3:
+      if (this_thread::is_virtual()) own_text.get().assign(100, 'x');  // a pool's thread would keep it at rest
+      break;
+    case 4:
+      bound_number.where(1, dawdle);
+      break;
+    case 5: {
+      const PinGuard pin;
+      this_thread::sleep_for(one_in(200) ? std::chrono::milliseconds(30) : moment());  // long enough for a spare
+      break;
+    }
+    default:
+      dawdle();
+  }
+}
+
+ExecutorService& any_executor(Trial& trial) {
+  return *trial.world.executors[random_below(static_cast<std::uint32_t>(trial.world.executors.size()))];
+}
+
+}  // namespace bobbin::soak

@@ -1,0 +1,97 @@
+#include <algorithm>
+#include <array>
+#include <chrono>
+
+#include "soak/load/load.hpp"
+#include "soak/scenario.hpp"
+
+namespace bobbin::soak {
+namespace {
+
+void grow_tree(Trial& trial, int depth) {
+  std::array<VirtualThread, 3> children;
+  for (VirtualThread& child : children) {
+    if (depth > 0 && !one_in(3)) child = trial.start([&trial, depth] { grow_tree(trial, depth - 1); });
+  }
+  chore();
+  for (VirtualThread& child : children) {
+    if (one_in(4)) child.detach();
+    if (one_in(4)) child.request_stop();
+    if (one_in(2) || !child.join_for(moment())) child.join();
+  }
+}
+
+// Long enough for its stack to be trimmed or put away.
+void sleep_and_check_frames(Trial& trial) {
+  std::array<volatile std::uint32_t, 1024> frames{};
+  const std::uint32_t mark = random_below(UINT32_MAX);
+  for (volatile std::uint32_t& word : frames) word = mark;
+  this_thread::sleep_for(std::chrono::milliseconds(1200 + random_below(600)));
+  for (const volatile std::uint32_t& word : frames) trial.expect(word == mark, "a sleeper keeps its frames");
+}
+
+void fork_and_leave_scope(Trial& trial) {
+  ScopeOptions options{.policy = static_cast<JoinPolicy>(random_below(3))};
+  if (one_in(3)) {
+    trial.allow(kTimesOut);
+    options.timeout = moment();
+  }
+  std::atomic<int> inside{0};
+  trial.attempt([&] {
+    TaskScope scope(options);
+    for (int fork = 0; fork < 4; ++fork) {
+      const auto counted_chore = [&] {
+        ++inside;
+        const std::unique_ptr<std::atomic<int>, void (*)(std::atomic<int>*)> leave(&inside, [](auto* n) { --*n; });
+        chore();
+      };
+      trial.hand_over(trial.task(counted_chore), [&](Task task) {
+        return one_in(3) ? scope.fork(std::move(task), any_executor(trial)) : scope.fork(std::move(task));
+      });
+    }
+    if (one_in(6)) scope.cancel();
+    try {
+      if (!one_in(6)) scope.join();
+    } catch (const Error& error) {
+      // With every fork refused, there is no failure to rethrow.
+      const bool had_no_fork = typeid(error) == typeid(Error) && options.policy == JoinPolicy::kFirstSuccess;
+      if (!had_no_fork || !trial.has_shortage()) throw;
+    }
+  });
+  trial.expect(inside == 0, "no fork outlives its scope");
+}
+
+}  // namespace
+
+void tree_of_threads(Trial& trial) { grow_tree(trial, 3); }
+
+void short_lived_scheduler(Trial& trial) {
+  Scheduler scheduler({.carriers = 1 + random_below(2), .max_spares = random_below(2)});
+  for (int count = 0; count < 4; ++count) {
+    const auto live_until_stopped = [] {
+      chore();
+      this_thread::sleep_until(kNever);
+    };
+    scheduler.start(dawdle).detach();
+    trial.start(scheduler, Trial::random_options(), live_until_stopped).detach();
+  }
+  dawdle();
+}
+
+void task_scope(Trial& trial) {
+  trial.allow(kCancels);
+  VirtualThread owner =
+      trial.start(trial.world.scheduler, {.may_migrate = one_in(2)}, [&] { fork_and_leave_scope(trial); });
+  dawdle();
+  if (!one_in(4)) owner.join();
+}
+
+void sleep_until_swept(Trial& trial) {
+  std::array<VirtualThread, 24> sleepers;
+  for (VirtualThread& sleeper : sleepers) {
+    trial.attempt([&] { sleeper = trial.start([&] { sleep_and_check_frames(trial); }); });
+  }
+  for (VirtualThread& sleeper : sleepers) sleeper.join();
+}
+
+}  // namespace bobbin::soak

@@ -1,0 +1,115 @@
+// The program behind scripts/soak.
+
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <iostream>
+#include <latch>
+#include <optional>
+#include <random>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "soak/footprint.hpp"
+#include "soak/report.hpp"
+#include "soak/rounds.hpp"
+
+namespace bobbin::soak {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::chrono::seconds kWarmUp{1};
+constexpr std::chrono::milliseconds kLongestKeepAlive{5200};  // an offload thread's
+
+// An idle worker of the common pool may stay for a minute, or not. While this lives, their number is known.
+class CommonPoolHeld {
+ public:
+  CommonPoolHeld() {
+    for (Future<void>& holder : holders_) {
+      holder = common_pool().submit([this] {
+        held_.count_down();
+        released_.wait();
+      });
+    }
+    held_.wait();
+  }
+
+  ~CommonPoolHeld() {
+    released_.count_down();
+    for (Future<void>& holder : holders_) holder.join();
+  }
+
+ private:
+  std::vector<Future<void>> holders_{common_pool().parallelism()};
+  std::latch held_{std::ssize(holders_)};
+  std::latch released_{1};
+};
+
+// Waits until idle threads and stacks have gone, and nothing changes. Growth gets more time to go away.
+Footprint footprint_at_rest(std::optional<Footprint> baseline) {
+  const CommonPoolHeld held;
+  std::this_thread::sleep_for(kLongestKeepAlive);
+  const Deadline limit = deadline_after(patience / 2.0);
+  for (Footprint earlier = measure_footprint();;) {
+    std::this_thread::sleep_for(300ms);
+    const Footprint present = measure_footprint();
+    const bool has_grown = baseline && present.growth_since(*baseline) != Footprint{};
+    if ((present == earlier && !has_grown) || now() >= limit) {
+      std::cout << "at rest: " << present.heap_bytes << " heap bytes, " << present.mapped_bytes << " mapped, "
+                << resident_bytes() << " resident, " << present.descriptors << " descriptors\n";
+      return present;
+    }
+    earlier = present;
+  }
+}
+
+// Nobody watches the main thread, so SIGALRM ends the process if that hangs between rounds.
+template <class Step>
+auto under_alarm(const Step& step) {
+  alarm(120);
+  const auto result = step();
+  alarm(0);
+  return result;
+}
+
+bool soak(std::span<const Scenario> scenarios, std::chrono::seconds length) {
+  World world;
+  // A failure that nobody reads has lost its trial, so it may come of any weather and any licence.
+  Trial anything(world, "the uncaught handler", {1, 1, 1, 1, 1, 1, 1});
+  for (const Licence licence : {kOverfills, kTimesOut, kBreaksPromises}) anything.allow(licence);
+  set_uncaught_handler([&](const std::exception_ptr& error) { anything.excuse(error); });
+
+  run_rounds(world, scenarios, kWarmUp);
+  const Footprint baseline = under_alarm([&] {
+    world.fill_caches();
+    return footprint_at_rest(std::nullopt);
+  });
+  run_rounds(world, scenarios, length);
+  const Footprint last = under_alarm([&] { return footprint_at_rest(baseline); });
+  set_uncaught_handler({});
+  return print_report(last.growth_since(baseline));
+}
+
+}  // namespace
+}  // namespace bobbin::soak
+
+int main(int count, char** arguments) {
+  using namespace bobbin::soak;
+  const std::span<const Scenario> scenarios = count == 3 ? planted_scenario(arguments[2]) : mixed_scenarios();
+  if (count < 2 || count > 3 || scenarios.empty()) {
+    std::cerr << "Usage: soak SECONDS [PLANTED_FLAW]\n";
+    return 2;
+  }
+  if (count == 3) patience = std::chrono::seconds(8);
+  turn_off_caches_of_libc(arguments);
+  print_stack_at_crash();
+
+  const char* chosen = secure_getenv("BOBBIN_TEST_SEED");
+  const std::uint64_t seed = chosen != nullptr ? std::stoull(chosen) : std::random_device()();
+  set_seed(seed);
+  std::cout << std::unitbuf << "BOBBIN_TEST_SEED=" << seed << '\n';
+  return soak(scenarios, std::chrono::seconds(std::stoul(arguments[1]))) ? EXIT_SUCCESS : EXIT_FAILURE;
+}

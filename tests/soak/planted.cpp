@@ -1,0 +1,67 @@
+// Flaws for the soak's own tests, one for each verdict. Each leak happens once, and is as small as it can be.
+
+#include <sys/eventfd.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <chrono>
+
+#include "soak/scenario.hpp"
+
+namespace bobbin::soak {
+namespace {
+
+// Runs `flaw` until it has succeeded once. That is after the baseline, since a longer time passes only at rest.
+void plant(bool (*flaw)()) {
+  static const Deadline first_call = now();
+  static constinit std::atomic<bool> is_planted{false};
+  this_thread::sleep_for(std::chrono::milliseconds(10));
+  if (now() - first_call > std::chrono::seconds(6) && !is_planted.exchange(true)) is_planted = flaw();
+}
+
+bool leak_byte() {
+  static constinit std::atomic<char*> leaked{nullptr};
+  return (leaked = new char[1]) != nullptr;
+}
+
+bool leak_block() { return Promise<int>().get_future().release_node().release() != nullptr; }
+bool leak_page() { return mmap(nullptr, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED; }
+bool leak_descriptor() { return eventfd(0, 0) >= 0; }
+
+// Gives a job to an executor that does `post` with it.
+void execute_badly(Trial& trial, void (*post)(Job)) {
+  trial.hand_over(trial.task([] {}), [post](Task task) {
+    Executor(post).execute(std::move(task));
+    return Future<int>();
+  });
+}
+
+void run_twice(Trial& trial) {
+  Task task = trial.task([] {});
+  task();
+  task();
+}
+
+constexpr std::array kPlanted{
+    Scenario{"nothing", [](Trial&) { plant([] { return true; }); }},
+    Scenario{"leaked-byte", [](Trial&) { plant(leak_byte); }},
+    Scenario{"leaked-block", [](Trial&) { plant(leak_block); }},
+    Scenario{"leaked-page", [](Trial&) { plant(leak_page); }},
+    Scenario{"leaked-descriptor", [](Trial&) { plant(leak_descriptor); }},
+    Scenario{"dropped-job", [](Trial& trial) { execute_badly(trial, [](Job) {}); }},
+    Scenario{"forgotten-job", [](Trial& trial) { execute_badly(trial, [](Job job) { std::ignore = job.release(); }); }},
+    Scenario{"repeated-job", run_twice},
+    Scenario{"unexplained-failure", [](Trial&) { throw Timeout("no limit was set"); }},
+    Scenario{"hang", [](Trial&) { Latch(1).wait(); }},
+};
+
+}  // namespace
+
+std::span<const Scenario> planted_scenario(std::string_view name) {
+  const auto* found = std::ranges::find(kPlanted, name, &Scenario::name);
+  return {found, found != kPlanted.end() ? 1U : 0U};
+}
+
+}  // namespace bobbin::soak

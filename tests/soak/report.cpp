@@ -1,0 +1,63 @@
+#include "soak/report.hpp"
+
+#include <execinfo.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstdlib>
+#include <iostream>
+#include <optional>
+
+#include <bobbin/diag/thread_dump.hpp>
+
+#include "soak/faults/weather.hpp"
+
+namespace bobbin::soak {
+namespace {
+
+void print_counts(std::optional<Finding> finding) {
+  for (std::uint8_t fault = 0; fault < kFaults; ++fault) {
+    std::cout << "injected " << kFaultNames[fault] << ": " << count_of(static_cast<Fault>(fault)) << '\n';
+  }
+  std::cout << "operations: " << operations_done << "\njobs: " << jobs_ended
+            << "\njobs lost: " << (finding == Finding::kLostJob) << "\nhangs: " << (finding == Finding::kHang)
+            << "\nwrong outcomes: " << (finding == Finding::kWrongOutcome) << '\n';
+}
+
+void print_stack(int signal) {
+  std::array<void*, 64> frames{};
+  backtrace_symbols_fd(frames.data(), backtrace(frames.data(), frames.size()), STDERR_FILENO);
+  static_cast<void>(std::signal(signal, SIG_DFL));
+  static_cast<void>(std::raise(signal));
+}
+
+}  // namespace
+
+void print_stack_at_crash() {
+  void* frame = nullptr;
+  backtrace(&frame, 1);  // the first call loads the unwinder, which a handler must not
+  for (const int signal : {SIGABRT, SIGBUS, SIGILL, SIGSEGV}) static_cast<void>(std::signal(signal, print_stack));
+}
+
+void give_up(Finding finding, const char* scenario, const char* detail) noexcept {
+  static constinit std::atomic<bool> has_given_up{false};
+  while (has_given_up.exchange(true)) pause();  // the first finding is the one to read
+  set_weather({});
+  std::cout << "in " << scenario << ": " << detail << '\n';
+  print_counts(finding);
+  std::cout << "FAILED\n" << std::flush;
+  alarm(60);  // the dump may hang on the same thing
+  std::cerr << thread_dump();
+  std::_Exit(EXIT_FAILURE);
+}
+
+bool print_report(const Footprint& growth) {
+  const bool has_passed = growth == Footprint{};
+  print_counts(std::nullopt);
+  std::cout << "growth of heap bytes: " << growth.heap_bytes << "\ngrowth of mapped bytes: " << growth.mapped_bytes
+            << "\ngrowth of descriptors: " << growth.descriptors << (has_passed ? "\npassed\n" : "\nFAILED\n");
+  return has_passed;
+}
+
+}  // namespace bobbin::soak

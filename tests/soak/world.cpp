@@ -1,0 +1,49 @@
+#include "soak/world.hpp"
+
+#include <functional>
+#include <thread>
+#include <vector>
+
+namespace bobbin::soak {
+namespace {
+
+// Has `count` tasks wait at once, each on a platform thread of its own.
+void occupy_threads(ExecutorService& executor, std::size_t count) {
+  Barrier all(static_cast<std::ptrdiff_t>(count));
+  const auto meet = [&] {
+    const PinGuard pin;
+    all.arrive_and_wait();
+  };
+  for (Future<void>& met : executor.invoke_all(std::vector<std::function<void()>>(count, meet))) met.get();
+}
+
+void start_shared_poller() {
+  TcpListener listener = TcpListener::bind("127.0.0.1", 0);
+  listener.set_timeout(std::chrono::milliseconds(1));
+  try {
+    static_cast<void>(listener.accept());
+  } catch (const Timeout&) {
+  }
+}
+
+}  // namespace
+
+void World::fill_caches() {
+  delayed_future(kKeepAlive).get();  // the timer thread
+  start_shared_poller();
+
+  // Every spare's seat. The common pool's also make more event rings and thread records than the load can use.
+  occupy_threads(unlimited, kCarriers + kSpares);
+  occupy_threads(stealing, kWorkers + kSpares);
+  occupy_threads(common_pool(), common_pool().parallelism() + WorkStealingPoolOptions().max_spares);
+
+  // After its first thousand tasks, an executor keeps histograms for each of 64 submitters. A worker that starts
+  // meanwhile takes a submitter's turn, so this goes round many times.
+  for (int submitter = 0; submitter < 1500; ++submitter) {
+    std::thread([this] {
+      for (ExecutorService* executor : executors) executor->submit([] {}).get();
+    }).join();
+  }
+}
+
+}  // namespace bobbin::soak
