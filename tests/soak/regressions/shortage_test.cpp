@@ -65,6 +65,13 @@ TEST(WithoutMemory, StageStopsWithTheTaskThatRunsIt) {
   EXPECT_THROW(stage.get(), Cancelled);
 }
 
+TEST(WithoutMemory, WaitingForCancelledChainThrows) {
+  const Promise<void> promise;
+  const Future<void> stage = promise.get_future().then_apply([] {});
+  EXPECT_THROW(without_memory([&] { stage.cancel_and_wait(); }), std::bad_alloc);
+  EXPECT_EQ(stage.state(), FutureState::kCancelled);
+}
+
 TEST(WithoutMemory, WorkStealingPoolFailsTaskThatGetsNoThread) {
   WorkStealingPool pool = work_stealing_pool(1);
   auto task = detail::make_task([] {});
