@@ -1,0 +1,16 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <string_view>
+
+#include "diag/readings.hpp"
+
+// Each of these throws std::runtime_error, naming `process`, for a reply that it cannot read.
+
+namespace bobbin::tool {
+
+[[nodiscard]] detail::Reading parse_reading(pid_t process, std::string_view json);
+[[nodiscard]] detail::Observations parse_observations(pid_t process, std::string_view json);
+
+}  // namespace bobbin::tool

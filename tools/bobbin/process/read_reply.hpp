@@ -1,0 +1,14 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <string>
+
+namespace bobbin::tool {
+
+/// The text of the reply that `process` sends on `socket`. Throws std::runtime_error with a message for the user if it
+/// refuses, sends something else, hangs up early, or says nothing for as long as `patience`.
+[[nodiscard]] std::string read_reply(pid_t process, int socket, std::chrono::milliseconds patience);
+
+}  // namespace bobbin::tool
