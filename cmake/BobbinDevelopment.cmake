@@ -1,6 +1,7 @@
 # Defaults for a build of bobbin itself. A project that adds bobbin as a subdirectory never sees them.
 
 option(BUILD_TESTING "Build the tests and the examples" ON)
+option(BOBBIN_FUZZERS "Define the programs that scripts/fuzz builds with clang" OFF)
 option(BOBBIN_TIDY_PLUGIN "Build the plugin that scripts/lint gives to clang-tidy" OFF)
 
 include(BobbinClients)

@@ -1,0 +1,96 @@
+// The input is a line of letters that stand for flags, and then a CSV profile.
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/owned_descriptor.hpp"
+#include "base/system_files.hpp"
+#include "fuzz/fuzzer.hpp"
+#include "printable.hpp"
+#include "profile/csv_parser.hpp"
+#include "profile/flaw.hpp"
+#include "profile/profile.hpp"
+
+namespace bobbin::fuzz {
+namespace {
+
+using namespace std::chrono_literals;
+using Requests = std::vector<tool::Request>;
+
+tool::ProfileFormat format_from(std::string_view letters) {
+  tool::ProfileFormat format;
+  const auto set = [&](char letter, auto& field, auto value) {
+    if (letters.find(letter) != std::string_view::npos) field = value;
+  };
+  set('1', format.time_column, "1");
+  set('w', format.time_column, "when");
+  set('2', format.duration_column, "2");
+  set('t', format.duration_column, "time");
+  set('s', format.time_unit, 1s);
+  set('n', format.time_unit, 1ns);
+  set('H', format.time_unit, 1h);
+  set('m', format.duration_unit, 1ms);
+  set('h', format.duration_unit, 1h);
+  set('.', format.decimal_mark, '.');
+  set(',', format.decimal_mark, ',');
+  set('D', format.date_order, tool::DateOrder::kDayFirst);
+  set('M', format.date_order, tool::DateOrder::kMonthFirst);
+  set('L', format.most_lines, 4U);
+  return format;
+}
+
+std::optional<Requests> requests_in(std::string_view contents, const tool::ProfileFormat& format) {
+  const detail::OwnedDescriptor file(memfd_create("profile", 0), "cannot make a file");
+  detail::write_all(file.get(), contents, "cannot write the file");
+  const std::string path = "/proc/self/fd/" + std::to_string(file.get());
+  try {
+    return tool::read_profile(path, format).requests;
+  } catch (const std::runtime_error& error) {
+    const std::string shown = tool::printable(error.what());
+    expect(shown.starts_with(path) && is_plain_text(shown), "a complaint names the file, and prints as plain text");
+    return std::nullopt;
+  }
+}
+
+void check_requests(const Requests& requests, const tool::ProfileFormat& format) {
+  expect(!requests.empty() && requests.size() <= format.most_lines, "there is a request, and no more than may be");
+  expect(std::ranges::is_sorted(requests, {}, [](const auto& one) { return std::pair(one.arrival, one.service); }),
+         "requests are in order");
+  expect(requests.front().arrival == 0ns && requests.back().arrival <= tool::kLongestProfile,
+         "arrivals run from zero to a year at most");
+  for (const tool::Request& request : requests) {
+    expect(request.service >= 0ns && request.service <= tool::kLongestService, "a request takes from zero to a day");
+  }
+}
+
+/// Each row's line and cells, and the line of the flaw if there is one.
+std::vector<std::string> rows_in(std::string_view contents, std::size_t block) {
+  std::vector<std::string> words;
+  tool::CsvParser parser(',', [&](const tool::CsvRow& row) {
+    words.push_back(std::to_string(row.line));
+    words.insert(words.end(), row.cells.begin(), row.cells.end());
+  });
+  try {
+    for (std::size_t at = 0; at < contents.size(); at += block) parser.feed(contents.substr(at, block));
+    parser.finish();
+  } catch (const tool::Flaw& flaw) {
+    words.push_back("a flaw on " + std::to_string(flaw.line));
+  }
+  return words;
+}
+
+}  // namespace
+
+void check_input(std::string_view input) {
+  const tool::ProfileFormat format = format_from(take_until(input, '\n'));
+  if (const auto requests = requests_in(input, format)) check_requests(*requests, format);
+  expect(rows_in(input, 3) == rows_in(input, input.size()), "where blocks end makes no difference");
+}
+
+}  // namespace bobbin::fuzz
