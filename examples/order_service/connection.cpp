@@ -19,8 +19,9 @@ bool await_request(HttpConnection& client, const Patience& patience) {
   try {
     return client.await_message(patience.between_requests);
   } catch (const bobbin::Cancelled&) {
+    // The client knows nothing of the stop, so closing at once would lose a request that it is about to send.
     const bobbin::StopShield shield;
-    return client.await_message(0s);  // one that was sent before the stop is in flight
+    return client.await_message(patience.after_a_stop);
   }
 }
 

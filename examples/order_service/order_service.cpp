@@ -29,6 +29,7 @@ int main(int argc, char** argv) {
   std::uint64_t max_clients = shop::room_for_clients(2);  // its own, and one to the inventory
   std::uint64_t patience_ms = shop::Patience().for_a_message.count();
   std::uint64_t idle_ms = shop::Patience().between_requests.count();
+  std::uint64_t drain_ms = shop::Patience().after_a_stop.count();
   std::uint64_t report_ms = 2000;
   const std::vector<shop::Flag> flags{
       {"--port", &port, 65535, "where to listen on loopback; 0 picks a free port"},
@@ -37,6 +38,7 @@ int main(int argc, char** argv) {
       {"--max-clients", &max_clients, INT32_MAX, "how many clients may be connected; more wait in the backlog"},
       {"--patience-ms", &patience_ms, 3'600'000, "how long a client may take to send a request or take a reply"},
       {"--idle-ms", &idle_ms, 3'600'000, "how long a client may be silent between requests"},
+      {"--drain-ms", &drain_ms, 3'600'000, "how long an idle client has for a last request after SIGTERM"},
       {"--report-ms", &report_ms, 3'600'000, "how long a report may take before its fallback is sent"},
   };
   return shop::run_program({argv, argv + argc}, flags, [&] {
@@ -48,7 +50,9 @@ int main(int argc, char** argv) {
     const shop::ServerOptions options{
         .port = static_cast<std::uint16_t>(port),
         .max_clients = max_clients,
-        .patience = {.between_requests = milliseconds(idle_ms), .for_a_message = milliseconds(patience_ms)},
+        .patience = {.between_requests = milliseconds(idle_ms),
+                     .for_a_message = milliseconds(patience_ms),
+                     .after_a_stop = milliseconds(drain_ms)},
     };
     workers == 0 ? shop::serve_until_signalled(options, handler) : serve_on_pool(options, handler, workers);
   });

@@ -1,9 +1,13 @@
 #include "server.hpp"
 
+#include <linux/filter.h>
+#include <netinet/tcp.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 
 #include <algorithm>
 #include <csignal>
+#include <cstdio>
 #include <iostream>
 #include <memory>
 #include <stop_token>
@@ -29,10 +33,27 @@ void accept_all(const std::function<void()>& accept_one) {
   }
 }
 
+// Drops the first packet of every new connection, so that the backlog can run dry. The client sends it again, and is
+// then refused, which tells it that nothing was served. It is a socket filter, which sees the TCP header.
+void ignore_newcomers(const bobbin::TcpListener& listener) {
+  constexpr std::uint32_t kFlagsOffset = 13;
+  sock_filter steps[]{
+      BPF_STMT(BPF_LD | BPF_B | BPF_ABS, kFlagsOffset), BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, TH_SYN, 0, 1),
+      BPF_STMT(BPF_RET | BPF_K, 0),           // drop it
+      BPF_STMT(BPF_RET | BPF_K, UINT32_MAX),  // keep all of it
+  };
+  const sock_fprog filter{.len = std::size(steps), .filter = steps};
+  if (setsockopt(listener.native_handle(), SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof filter) != 0) {
+    std::perror("a client that connects during the drain may be reset");
+  }
+}
+
 // Closing the listener would reset the clients in its backlog, whose requests may have been sent already.
-void accept_backlog(bobbin::TcpListener& listener, const std::function<void()>& accept_one) try {
-  listener.set_timeout(0s);
-  bobbin::with_timeout(1s, [&] {
+void accept_backlog(bobbin::TcpListener& listener, const std::function<void()>& accept_one,
+                    bobbin::Duration limit) try {
+  ignore_newcomers(listener);
+  listener.set_timeout(10ms);  // for handshakes that are under way
+  bobbin::with_timeout(limit, [&] {
     for (;;) accept_one();
   });
 } catch (const std::exception&) {
@@ -75,7 +96,7 @@ void serve_until_signalled(const ServerOptions& options, const Handler& handler)
   acceptor.request_stop();
   acceptor.join();
   draining.request_stop();  // first, so that idle clients give up their seats
-  accept_backlog(listener, accept_one);
+  accept_backlog(listener, accept_one, options.patience.after_a_stop + 1s);
   listener.close();
   connections.close();
 }

@@ -1,20 +1,15 @@
+#include <thread>
+
 #include "programs.hpp"
 
 namespace shop::test {
 namespace {
 
-// A draining service dismisses its idle clients first, and then serves its backlog before it closes the listener.
-// Until then, a newcomer that asks nothing is dismissed too, or reset.
-void await_refusal(const Program& service) {
-  for (;;) {
-    try {
-      TcpStream newcomer = service.send("");
-      ASSERT_TRUE(has_ended(newcomer));
-    } catch (const std::system_error& failure) {
-      if (failure.code() == std::errc::connection_refused) return;
-      ASSERT_EQ(failure.code(), std::errc::connection_reset);
-    }
-  }
+// Until a draining service refuses connections, it answers on every one that is made.
+void await_refusal(const Program& service) try {
+  for (;;) ASSERT_THAT(ask(service, get("/nothing")), is_reply(404));
+} catch (const std::system_error& failure) {
+  ASSERT_EQ(failure.code(), std::errc::connection_refused) << failure.what();
 }
 
 class OrderInventory : public testing::Test, protected MockInventory {
@@ -89,6 +84,41 @@ TEST_F(OrderInventory, SigtermLetsRequestsInFlightFinish) {
   EXPECT_TRUE(has_ended(waiting));
   waiting.close();
   EXPECT_EQ(orders_.exit_status(), 0);
+}
+
+TEST_F(OrderInventory, SigtermLeavesAnIdleClientTimeForALastRequest) {
+  Program patient = start_orders(listener.port(), {"--drain-ms", "60000"});
+  TcpStream idle = patient.send(get("/nothing"));
+  read_message(idle);
+  patient.signal(SIGTERM);
+  await_refusal(patient);
+  idle.write_all(get("/nothing"));
+  EXPECT_THAT(read_message(idle), is_reply(404, "Connection: close"));
+  idle.close();
+  EXPECT_EQ(patient.exit_status(), 0);
+}
+
+TEST_F(OrderInventory, SigtermLetsNoNewcomerIntoTheBacklog) {
+  Program full = start_orders(listener.port(), {"--max-clients", "1", "--drain-ms", "60000"});
+  TcpStream seated = full.send(get("/nothing"));
+  read_message(seated);
+  full.signal(SIGTERM);
+  // The seated client keeps the listener open. Those who connect before the signal takes effect are served.
+  std::vector<TcpStream> early;
+  const auto connect_until_ignored = [&] {
+    while (early.size() < 100) {
+      early.push_back(TcpStream::connect("127.0.0.1", full.port(), std::chrono::milliseconds(200)));
+      early.back().write_all(get("/nothing"));
+      std::this_thread::sleep_for(std::chrono::milliseconds(early.size() * 2));
+    }
+  };
+  EXPECT_THROW(connect_until_ignored(), bobbin::Timeout);
+  seated.close();
+  for (TcpStream& client : early) {
+    EXPECT_THAT(read_message(client), is_reply(404));
+    client.close();
+  }
+  EXPECT_EQ(full.exit_status(), 0);
 }
 
 TEST_F(OrderInventory, SigtermGivesTheSeatOfAnIdleClientToOneInTheBacklog) {
