@@ -12,7 +12,6 @@ readonly BUILD_PACKAGES=(
 )
 
 # What scripts/with-server runs.
-# shellcheck disable=SC2034
 readonly SERVER_PACKAGES=(openssl postgresql redis-server)
 
 # What scripts/lib/models.py runs. Spin uses gcc's preprocessor.
@@ -58,6 +57,14 @@ require_packages() {
 # require_build_packages [PACKAGE...]
 require_build_packages() {
   require_packages "${BUILD_PACKAGES[@]}" "$@"
+}
+
+# require_test_packages [PACKAGE...]
+# Also what the tests run. The second line is for tests/package.
+require_test_packages() {
+  require_build_packages clang-19 lld-19 llvm-19 wrk curl gdb "${SERVER_PACKAGES[@]}" \
+    git pkgconf libbz2-dev dpkg-dev file python3 "$@"
+  require_promtool
 }
 
 # require_bench_packages [PACKAGE...]

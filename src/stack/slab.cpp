@@ -53,6 +53,9 @@ std::size_t max_map_count() { return parse_positive(read_system_file("/proc/sys/
 
 }  // namespace
 
+// qemu-user takes any advice and follows none, so success counts only where nonsense fails.
+bool has_guard_regions() noexcept { return madvise(nullptr, 0, kInstallGuard) == 0 && madvise(nullptr, 0, -1) != 0; }
+
 Slab::Slab(std::size_t stack_size)
     : stack_size_(stack_size),
       guard_size_(kGuardSize + page_size()),  // an odd number of pages apart, tops use all of the TLB's sets
@@ -67,7 +70,7 @@ Slab::Slab(std::size_t stack_size)
   base_ = static_cast<std::byte*>(base);
   madvise(base_, size, MADV_NOHUGEPAGE);  // one touched byte must not cost 2 MiB
 
-  if (guard == StackGuard::kAuto && madvise(base_, guard_size_, kInstallGuard) == 0) {
+  if (guard == StackGuard::kAuto && has_guard_regions() && madvise(base_, guard_size_, kInstallGuard) == 0) {
     is_ready_[0] = true;
     return;
   }

@@ -9,6 +9,9 @@
 
 namespace bobbin::detail {
 
+/// Whether the system can guard a page without splitting its mapping.
+[[nodiscard]] bool has_guard_regions() noexcept;
+
 /// One mapping, cut into stacks of one size, each above a guard that faults when touched.
 class Slab : Immovable {
  public:

@@ -12,5 +12,5 @@ foreach(compiler IN ITEMS g++ clang++-19)
                    --build-options "-DCMAKE_CXX_COMPILER=${compiler}" "-DBOBBIN_SOURCE=${PROJECT_SOURCE_DIR}"
                                    -DCMAKE_UNITY_BUILD=ON
                    --test-command thread_locals)
-  set_tests_properties(LinkTimeOptimised.${compiler} PROPERTIES TIMEOUT 900 PROCESSORS 2)
+  set_tests_properties(LinkTimeOptimised.${compiler} PROPERTIES TIMEOUT 900 PROCESSORS 2 LABELS nested)
 endforeach()

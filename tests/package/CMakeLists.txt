@@ -19,6 +19,7 @@ if(BOBBIN_SANITIZE)
 endif()
 
 add_package_test(FetchedSharedSubprojectRunsAndLeaksNothing fetched)
+set_tests_properties(Package.FetchedSharedSubprojectRunsAndLeaksNothing PROPERTIES LABELS nested)
 
 if(BOBBIN_INSTALL)
   add_package_test(PkgConfigLinksTheLibraryAndTheHooks pkg_config)

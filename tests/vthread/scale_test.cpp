@@ -13,6 +13,7 @@
 
 #include "base/settings.hpp"
 #include "base/system_files.hpp"
+#include "stack/slab.hpp"
 #include "vthread/threads.hpp"
 
 namespace bobbin::test {
@@ -20,7 +21,9 @@ namespace {
 
 constexpr int kInstallGuard = 102;
 
-bool kernel_has_guard_regions() { return madvise(nullptr, 0, kInstallGuard) == 0; }
+bool uses_guard_regions() {
+  return detail::has_guard_regions() && detail::stack_guard_setting() == detail::StackGuard::kAuto;
+}
 
 // For the rest of the calling platform thread's life, `call` fails with ENOMEM when it is given that third argument.
 void refuse_call(std::uint32_t call, std::uint32_t third_argument) {
@@ -69,9 +72,9 @@ TEST(HeavyScaleTest, AMillionGuardedThreadsParkAtOnce) {
   const std::size_t count = detail::kSanitized ? 1000 : 1'000'000;
   const Crowd crowd = park_crowd(count);
   if (crowd.parked < count) {
-    EXPECT_FALSE(kernel_has_guard_regions()) << crowd.refusal;
+    EXPECT_FALSE(uses_guard_regions()) << crowd.refusal;
     EXPECT_THAT(crowd.refusal, testing::HasSubstr("vm.max_map_count"));
-  } else if (kernel_has_guard_regions() && !detail::kSanitized) {
+  } else if (uses_guard_regions() && !detail::kSanitized) {
     EXPECT_LT(crowd.mappings, 1000U);
   }
 }
@@ -104,7 +107,7 @@ TEST(HeavyScaleDeathTest, WithoutGuardRegionsTheMapLimitIsNamedAndGuardsCanBeTur
 
 TEST(HeavyScaleTest, TheMemoryOfEndedThreadsGoesBack) {
   Scheduler scheduler(two_carriers());
-  const std::size_t count = scaled(kernel_has_guard_regions() ? 50'000 : 25'000);
+  const std::size_t count = scaled(uses_guard_regions() ? 50'000 : 25'000);
   std::vector<const void*> touched(count);
   Latch all_touched(static_cast<std::ptrdiff_t>(count));
   const std::size_t baseline = resident_bytes();
@@ -121,7 +124,7 @@ TEST(HeavyScaleTest, TheMemoryOfEndedThreadsGoesBack) {
 }
 
 TEST(ScaleTest, AStageMayDestroyTheExecutorOfATaskWhoseStackCannotBeGuarded) {
-  if (!kernel_has_guard_regions() || detail::stack_guard_setting() != detail::StackGuard::kAuto) {
+  if (!uses_guard_regions()) {
     GTEST_SKIP() << "only guard regions are made as late as a thread's beginning";
   }
   for (const std::size_t limit : {kUnbounded, std::size_t{1}}) {

@@ -1,0 +1,37 @@
+# shellcheck shell=bash
+# Building for AArch64 and running the result, on another processor. Nothing here changes the system's own set-up.
+
+readonly SYSROOT=$PWD/build/aarch64-root
+
+# Unpacks the arm64 builds of the libraries that the tree needs.
+require_sysroot() {
+  [[ ! -e $SYSROOT/complete ]] || return 0
+  local package libraries=(libstdc++6) link
+  for package in "${BUILD_PACKAGES[@]}"; do
+    [[ $package != *-dev ]] || libraries+=("$package")
+  done
+  rm -rf "$SYSROOT"
+  mkdir -p "$SYSROOT"
+  mmdebstrap --quiet --mode=chrootless --skip=check/chrootless --variant=extract --architectures=arm64 \
+    --include="${libraries[*]}" bookworm "$SYSROOT"
+  while read -r link; do
+    ln -sfnr "$SYSROOT$(readlink "$link")" "$link"
+  done < <(find "$SYSROOT" -lname '/*')
+  # qemu looks here first for every file that a program opens.
+  rm -rf "${SYSROOT:?}"/{bin,dev,etc,proc,run,sbin,sys,tmp,usr/bin,usr/sbin,var}
+  touch "$SYSROOT/complete"
+}
+
+# emulating COMMAND [ARGUMENT...]
+# Runs it where the kernel hands every AArch64 program to qemu-user, since tests start programs of their own. The rule
+# lives in a user namespace, which takes Linux 6.7. A second one inside it makes the user other than root.
+emulating() {
+  local magic='\x7fELF\x02\x01\x01\x00\x00\x00\x00\x00\x00\x00\x00\x00\x02\x00\xb7\x00'
+  local mask='\xff\xff\xff\xff\xff\xff\xff\x00\xff\xff\xff\xff\xff\xff\xff\xff\xfe\xff\xff\xff'
+  # shellcheck disable=SC2016
+  QEMU_LD_PREFIX=$SYSROOT QEMU_CPU=neoverse-n1 unshare --user --map-root-user --mount bash -ec '
+    mount -t binfmt_misc none /proc/sys/fs/binfmt_misc
+    printf %s "$0" >/proc/sys/fs/binfmt_misc/register
+    exec unshare --map-user=nobody --map-group=nogroup "$@"
+  ' ":aarch64:M::$magic:$mask:$(command -v qemu-aarch64):" "$@"
+}
