@@ -29,7 +29,8 @@ WaitResult Watchlist::wait(const Wait& wait) noexcept {
       parker_.await_signal(wait);
     }
   }
-  state_.store(State::kQuiet);
+  // An exchange, because it acquires: the look that follows must not be made before an alert that this wipes out.
+  state_.exchange(State::kQuiet);
   return WaitResult::kSignalled;
 }
 
