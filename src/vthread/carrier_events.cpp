@@ -32,7 +32,8 @@ void Carrier::expire_timers(Deadline time) noexcept {
   }
 }
 
-void Carrier::look_around() noexcept {
+// Not inlined, since it reads a thread-local for a caller that may have migrated.
+[[gnu::noinline]] void Carrier::look_around() noexcept {
   const bool ticked = signs_.take_tick();
   Poller& poller = inbox_.poller();
   if (!ticked && timers_.size() == 0 && !poller.is_used()) return;
