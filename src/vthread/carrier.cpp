@@ -180,7 +180,7 @@ inline bool Carrier::try_prepare(ThreadControl& thread) noexcept {
   thread.carrier = this;
   thread.is_prepared = true;
   if (thread.frozen.words() != nullptr) {
-    roster_.with_residents([&](const ThreadList& /*residents*/) {  // a dump may be reading the copy
+    roster_.with_lock([&] {  // a dump may be reading the copy
       thread.frozen.thaw(thread.stack, thread.registers.saved_registers());
     });
   }

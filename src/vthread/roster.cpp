@@ -145,6 +145,11 @@ bool Roster::sweep_next(FunctionRef<bool(ThreadControl&)> try_sweep) noexcept {
   return true;
 }
 
+void Roster::with_lock(FunctionRef<void()> action) {
+  const LockGuard guard(lock_);
+  action();
+}
+
 void Roster::with_residents(FunctionRef<void(const ThreadList&)> visit) {
   const LockGuard guard(lock_);
   visit(residents_);

@@ -57,7 +57,10 @@ class alignas(kCacheLine) Roster {
   /// Runs `try_sweep` under the lock on the first in line, who goes to the back if it fails. False if there is none.
   bool sweep_next(FunctionRef<bool(ThreadControl&)> try_sweep) noexcept;
 
-  /// `visit` runs under the lock, which keeps every resident from being freed.
+  /// Runs `action` under the lock, which keeps every resident from being freed.
+  void with_lock(FunctionRef<void()> action);
+
+  /// Visits the residents under the lock.
   void with_residents(FunctionRef<void(const ThreadList&)> visit);
 
   /// Visits the fresh threads under the lock.

@@ -24,7 +24,7 @@ constinit Lock inspection_lock;  // taken first; it keeps every scheduler in the
 constinit Lock schedulers_lock;
 constinit IntrusiveList<SchedulerCore> schedulers BOBBIN_GUARDED_BY(schedulers_lock);
 
-std::size_t checked_count(std::size_t count, const char* field) {
+std::size_t checked_carrier_count(std::size_t count, const char* field) {
   if (count <= kMostCarriers) return count;
   throw std::invalid_argument(
       fmt::format("SchedulerOptions::{} is {}, but can be at most {}", field, count, kMostCarriers));
@@ -51,8 +51,8 @@ void prepare_process() {
 
 SchedulerCore::SchedulerCore(SchedulerOptions options)
     : name_(options.name.empty() ? "carrier" : std::move(options.name)),
-      parallelism_(options.carriers != 0 ? checked_count(options.carriers, "carriers") : usable_cpus()),
-      max_spares_(checked_count(options.max_spares, "max_spares")),
+      parallelism_(options.carriers != 0 ? checked_carrier_count(options.carriers, "carriers") : usable_cpus()),
+      max_spares_(checked_carrier_count(options.max_spares, "max_spares")),
       balancer_(parallelism_ + max_spares_) {
   prepare_process();
   regular_threads_.reserve(parallelism_);

@@ -37,22 +37,26 @@ void VitalSigns::attach(Roster& roster) noexcept {
   sigaddset(&sample_signal, kSampleSignal);
   pthread_sigmask(SIG_UNBLOCK, &sample_signal, nullptr);
   pthread_getcpuclockid(pthread_self(), &host.cpu_clock);
-  roster.with_residents([&](const ThreadList& /*residents*/) { host_ = host; });
+  roster.with_lock([&] { host_ = host; });
 }
 
 void VitalSigns::detach(Roster& roster) noexcept {
-  roster.with_residents([&](const ThreadList& /*residents*/) { host_.reset(); });
+  roster.with_lock([&] { host_.reset(); });
+}
+
+std::optional<VitalSigns::Host> VitalSigns::read_host(Roster& roster) const {
+  std::optional<Host> host;
+  roster.with_lock([&] { host = host_; });
+  return host;
 }
 
 pid_t VitalSigns::kernel_id(Roster& roster) const {
-  pid_t id = 0;
-  roster.with_residents([&](const ThreadList& /*residents*/) { id = host_ ? host_->id : 0; });
-  return id;
+  const std::optional<Host> host = read_host(roster);
+  return host ? host->id : 0;
 }
 
 std::chrono::nanoseconds VitalSigns::cpu_time(Roster& roster) const {
-  std::optional<Host> host;
-  roster.with_residents([&](const ThreadList& /*residents*/) { host = host_; });
+  const std::optional<Host> host = read_host(roster);
   return host ? read_clock(host->cpu_clock) : std::chrono::nanoseconds();
 }
 
@@ -69,7 +73,7 @@ std::optional<Stall> VitalSigns::examine(Roster& roster, Deadline time, Duration
   }
 
   std::optional<Host> host;
-  roster.with_residents([&](const ThreadList& /*residents*/) {
+  roster.with_lock([&] {
     host = host_;
     if (ThreadControl* thread = running()) thread->context.slice_is_over.store(true, std::memory_order_relaxed);
   });
@@ -108,7 +112,7 @@ VitalSigns::Hold VitalSigns::how_held(const Host& host, Duration limit) const {
 
 std::optional<Event> VitalSigns::describe_stall(Roster& roster, Deadline time, bool is_blocked) const {
   std::optional<Event> stall;
-  roster.with_residents([&](const ThreadList& /*residents*/) {
+  roster.with_lock([&] {
     const ThreadControl* thread = running();
     if (thread == nullptr || turns_.load(std::memory_order_relaxed) != turns_seen_) return;
     const Deadline since = turn_seen_at_.load(std::memory_order_relaxed);

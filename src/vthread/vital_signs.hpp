@@ -80,6 +80,7 @@ class VitalSigns {
 
   enum class Hold : std::uint8_t { kDescheduled, kBusy, kBlocked };
 
+  [[nodiscard]] std::optional<Host> read_host(Roster& roster) const;
   [[nodiscard]] Hold how_held(const Host& host, Duration limit) const;
   [[nodiscard]] std::optional<Event> describe_stall(Roster& roster, Deadline time, bool is_blocked) const;
 
