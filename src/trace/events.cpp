@@ -15,7 +15,7 @@ namespace bobbin {
 namespace detail {
 
 // Stays in the list while it is being called, so that a publisher can go on from it. All but `listener` is under
-// `lock`.
+// `subscribers_lock`.
 class Subscriber : public ListNode<Subscriber> {
  public:
   std::function<void(const Event&)> listener;
@@ -32,8 +32,6 @@ constexpr EventSet kPlainEvents = set_of(EventKind::kVirtualThreadPinned) | set_
 
 constinit Lock subscribers_lock;
 constinit IntrusiveList<Subscriber> subscribers BOBBIN_GUARDED_BY(subscribers_lock);
-
-constinit std::atomic<std::int64_t> threshold_nanoseconds{-1};
 
 void call(const Subscriber& subscriber, const Event& event) noexcept {
   try {
@@ -67,11 +65,6 @@ std::unique_ptr<Subscriber> subscribe(Audience audience, EventSet kinds, std::fu
 
 }  // namespace
 
-std::optional<Duration> chosen_pinned_threshold() noexcept {
-  const std::chrono::nanoseconds chosen(threshold_nanoseconds.load());
-  return chosen.count() >= 0 ? std::optional<Duration>(chosen) : std::nullopt;
-}
-
 void publish(const Event& event) noexcept {
   record(EventView::of(event));
   tell_subscribers(event);
@@ -97,10 +90,6 @@ void publish(const Event& event) noexcept {
 }
 
 }  // namespace detail
-
-void set_pinned_threshold(Duration threshold) noexcept {
-  detail::threshold_nanoseconds.store(threshold.nanoseconds().count());
-}
 
 EventSubscription::EventSubscription(std::function<void(const Event&)> listener)
     : subscriber_(detail::subscribe(detail::Audience::kPlain, detail::kPlainEvents, std::move(listener))) {}

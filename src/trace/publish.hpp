@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 
 #include <bobbin/trace/events.hpp>
 
@@ -15,8 +14,5 @@ void tell_subscribers(const Event& event, Audience audience = Audience::kAll) no
 
 /// Records it, and then tell_subscribers().
 void publish(const Event& event) noexcept;
-
-/// What set_pinned_threshold() was last given.
-[[nodiscard]] std::optional<Duration> chosen_pinned_threshold() noexcept;
 
 }  // namespace bobbin::detail

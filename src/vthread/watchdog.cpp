@@ -12,6 +12,7 @@
 #include "base/terminal.hpp"
 #include "stack/stack_pool.hpp"
 #include "trace/event_demand.hpp"
+#include "trace/pinned_threshold.hpp"
 #include "trace/publish.hpp"
 #include "trace/recorder.hpp"
 #include "vthread/scheduler_core.hpp"
