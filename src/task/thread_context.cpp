@@ -1,15 +1,8 @@
 #include "task/thread_context.hpp"
 
-#include <bobbin/base/errors.hpp>
-#include <bobbin/task/pin_guard.hpp>
-#include <bobbin/task/this_thread.hpp>
-
-#include "base/platform_thread.hpp"
-#include "task/pin.hpp"
 #include "trace/platform_threads.hpp"
 
-namespace bobbin {
-namespace detail {
+namespace bobbin::detail {
 namespace {
 
 // Taken in batches, so that threads that start threads do not share a cache line.
@@ -39,34 +32,4 @@ ThreadContext& mount_platform_context() noexcept {
   return next_id++;
 }
 
-}  // namespace detail
-
-PinGuard::PinGuard() noexcept { detail::pin(detail::current_context(), "a PinGuard"); }
-
-PinGuard::~PinGuard() { detail::unpin(detail::current_context()); }
-
-namespace this_thread {
-
-bool is_virtual() noexcept { return detail::current_context().is_virtual; }
-
-std::uint64_t id() noexcept { return detail::current_context().id; }
-
-std::string name() {
-  const detail::ThreadContext& context = detail::current_context();
-  if (context.name != nullptr) return *context.name;
-  return context.is_virtual ? std::string() : detail::kernel_thread_name();
-}
-
-bool stop_requested() noexcept { return detail::current_context().stop_requested(); }
-
-void throw_if_stop_requested() {
-  if (stop_requested()) throw Cancelled();
-}
-
-std::stop_token stop_token() {
-  detail::StopState* state = detail::current_context().stop;
-  return state != nullptr ? state->token() : std::stop_token();
-}
-
-}  // namespace this_thread
-}  // namespace bobbin
+}  // namespace bobbin::detail
