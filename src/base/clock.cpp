@@ -22,7 +22,7 @@ Deadline now() noexcept {
 std::chrono::nanoseconds detail::read_clock(clockid_t clock) noexcept {
   timespec time{};
   system_call(SYS_clock_gettime, clock, &time);
-  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+  return from_timespec(time);
 }
 
 void detail::override_now(std::optional<Deadline> time) noexcept {

@@ -18,6 +18,11 @@ void override_now(std::optional<Deadline> time) noexcept;
 
 [[nodiscard]] bool is_now_overridden() noexcept;
 
+/// For a time that the kernel gave, which cannot overflow.
+inline std::chrono::nanoseconds from_timespec(const timespec& time) noexcept {
+  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+}
+
 inline timespec to_timespec(Duration length) noexcept {
   const auto seconds = std::chrono::floor<std::chrono::seconds>(length.nanoseconds());
   return {.tv_sec = seconds.count(), .tv_nsec = (length.nanoseconds() - seconds).count()};

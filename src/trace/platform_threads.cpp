@@ -1,7 +1,5 @@
 #include "trace/platform_threads.hpp"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -12,7 +10,9 @@
 
 #include <bobbin/base/detail/lock.hpp>
 
+#include "base/clock.hpp"
 #include "base/fork_guard.hpp"
+#include "base/map_pages.hpp"
 #include "base/platform.hpp"
 #include "base/system_call.hpp"
 
@@ -53,19 +53,16 @@ void replenish() noexcept BOBBIN_REQUIRES(records_lock) {
   }
   if (freed > live) return;
   const std::size_t count = std::max<std::size_t>(live, 64);
-  const long memory = system_call(SYS_mmap, nullptr, count * sizeof(ThreadRecord), PROT_READ | PROT_WRITE,
-                                  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (memory < 0) return;
-  for (std::size_t i = 0; i < count; ++i) {
-    push(free_records, *new (reinterpret_cast<ThreadRecord*>(memory) + i) ThreadRecord);
-  }
+  auto* records = static_cast<ThreadRecord*>(map_pages(count * sizeof(ThreadRecord)));
+  if (records == nullptr) return;
+  for (std::size_t i = 0; i < count; ++i) push(free_records, *new (records + i) ThreadRecord);
 }
 
 // The time of the kernel's last tick, which costs no more than a few loads.
 Deadline coarse_now() noexcept {
   timespec time{};
   clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
-  return Deadline(std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec));
+  return Deadline(from_timespec(time));
 }
 
 }  // namespace

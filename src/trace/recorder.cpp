@@ -1,7 +1,5 @@
 #include "trace/recorder.hpp"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <string>
 #include <utility>
@@ -9,7 +7,8 @@
 #include <bobbin/base/detail/lock.hpp>
 
 #include "base/fork_guard.hpp"
-#include "base/system_call.hpp"
+#include "base/map_pages.hpp"
+#include "base/platform.hpp"
 #include "base/thread_exit.hpp"
 #include "trace/event_demand.hpp"
 
@@ -43,11 +42,8 @@ constinit thread_local ThreadExitHook leave_ring_at_exit([]() noexcept {
   return *own_slot;
 }
 
-// A page costs memory only once an event reaches it.
 void give_memory(EventRing& ring) noexcept {
-  const long memory =
-      system_call(SYS_mmap, nullptr, kRingBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (memory >= 0) ring.use({reinterpret_cast<char*>(memory), kRingBytes});
+  if (void* memory = map_pages(kRingBytes)) ring.use({static_cast<char*>(memory), kRingBytes});
 }
 
 }  // namespace
