@@ -90,9 +90,7 @@ TEST_P(InterruptionTest, AStoppedTaskIsCancelledOnEntryUnlessShielded) {
     EXPECT_EQ(listener.accept().peer_address(), pending.local_address());
     server.write_all("sent");
   };
-  std::stop_source source;
-  source.request_stop();
-  run([&] { with_stop_token(source.get_token(), stopped_task); });
+  run([&] { while_stopped(stopped_task); });
   EXPECT_EQ(read_some(client), "sent");
 }
 

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -49,20 +48,6 @@ struct SilentListener {
 
   TcpListener listener = TcpListener::bind(kLoopback, 0);
   TcpStream filler;
-};
-
-/// While it lives, the process can open no descriptor.
-class NoMoreDescriptors : detail::Immovable {
- public:
-  NoMoreDescriptors() {
-    getrlimit(RLIMIT_NOFILE, &before_);
-    const rlimit none{.rlim_cur = 0, .rlim_max = before_.rlim_max};
-    setrlimit(RLIMIT_NOFILE, &none);
-  }
-  ~NoMoreDescriptors() { setrlimit(RLIMIT_NOFILE, &before_); }
-
- private:
-  rlimit before_{};
 };
 
 /// What one read() gives.

@@ -7,6 +7,7 @@
 #include <bobbin/timer/manual_clock.hpp>
 
 #include "net/sockets.hpp"
+#include "support/process.hpp"
 
 namespace bobbin::test {
 namespace {
@@ -79,7 +80,7 @@ TEST_P(TcpListenerTest, RunningOutOfDescriptorsNamesTheLimitAndLosesNoConnection
   // Checked outside the shortage, since UBSan needs descriptors to check a polymorphic object.
   const auto in_shortage = [](auto call) {
     return [call] {
-      const NoMoreDescriptors shortage;
+      const LoweredLimit shortage(RLIMIT_NOFILE, 0);
       call();
     };
   };

@@ -12,6 +12,7 @@
 #include "base/clock.hpp"
 #include "stack/stack_cache.hpp"
 #include "support/process.hpp"
+#include "support/residence.hpp"
 
 namespace bobbin::detail {
 namespace {
@@ -73,9 +74,9 @@ TEST(StackPoolTest, PagesGoBackAfterTwoSecondsUnusedAndANeighboursStay) {
 
   const Deadline start = real_now() + 1h;
   EXPECT_EQ(StackPool::trim_all(start), start + 1s);
-  EXPECT_TRUE(test::is_resident(&freed.memory().back()));
+  EXPECT_TRUE(test::is_in_memory(&freed.memory().back()));
   EXPECT_EQ(StackPool::trim_all(start + 1s), kNever);
-  EXPECT_FALSE(test::is_resident(&freed.memory().back()));
+  EXPECT_FALSE(test::is_in_memory(&freed.memory().back()));
   EXPECT_EQ(kept.memory().back(), std::byte{1});
 }
 

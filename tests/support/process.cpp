@@ -1,6 +1,5 @@
 #include "support/process.hpp"
 
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -11,6 +10,7 @@
 
 #include <gtest/gtest.h>
 
+#include "base/clock.hpp"
 #include "base/system_files.hpp"
 
 namespace bobbin::test {
@@ -37,17 +37,7 @@ std::size_t platform_thread_count() {
   return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
 }
 
-std::chrono::nanoseconds cpu_time() {
-  timespec time{};
-  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
-  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
-}
-
-bool is_resident(const void* address) {
-  const std::uintptr_t page = reinterpret_cast<std::uintptr_t>(address) / page_size() * page_size();
-  unsigned char flags = 0;
-  return mincore(reinterpret_cast<void*>(page), 1, &flags) == 0 && (flags & 1U) != 0;
-}
+std::chrono::nanoseconds cpu_time() { return detail::read_clock(CLOCK_PROCESS_CPUTIME_ID); }
 
 void set_variable(const char* name, const char* value) {
   ASSERT_EQ(setenv(name, value, 1), 0);  // NOLINT(concurrency-mt-unsafe)

@@ -17,9 +17,6 @@ namespace bobbin::test {
 [[nodiscard]] std::size_t platform_thread_count();
 [[nodiscard]] std::chrono::nanoseconds cpu_time();
 
-/// Whether the page of `address` is mapped and in memory.
-[[nodiscard]] bool is_resident(const void* address);
-
 /// Sets an environment variable. For a process that has one thread.
 void set_variable(const char* name, const char* value);
 

@@ -176,11 +176,4 @@ inline Executor refusing_executor() {
   });
 }
 
-/// Runs `body` as a task that has been asked to stop.
-inline void while_stopped(const std::function<void()>& body) {
-  std::stop_source source;
-  source.request_stop();
-  with_stop_token(source.get_token(), body);
-}
-
 }  // namespace bobbin::test

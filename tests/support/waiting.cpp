@@ -1,8 +1,10 @@
 #include "support/waiting.hpp"
 
+#include <stop_token>
 #include <thread>
 
 #include <bobbin/park/sleep.hpp>
+#include <bobbin/task/stop.hpp>
 
 #include "park/wait_queue.hpp"
 
@@ -30,5 +32,11 @@ bool eventually_queued(const void* key, std::size_t count) {
 }
 
 void sleep_until_stopped() { this_thread::sleep_until(kNever); }
+
+void while_stopped(const std::function<void()>& body) {
+  std::stop_source source;
+  source.request_stop();
+  with_stop_token(source.get_token(), body);
+}
 
 }  // namespace bobbin::test

@@ -18,6 +18,9 @@ namespace bobbin::test {
 /// Waits until the calling task is asked to stop, and throws Cancelled.
 void sleep_until_stopped();
 
+/// Runs `body` as a task that has been asked to stop.
+void while_stopped(const std::function<void()>& body);
+
 /// `full`, or a fraction of it where a sanitizer makes each thread or step far dearer.
 constexpr std::size_t scaled(std::size_t full) {
   if (detail::kThreadSanitizer) return (full + 49) / 50;

@@ -89,7 +89,7 @@ TEST_P(BlockingQueueTest, TakeTimesOutStopsAndEndsOnClose) {
 TEST_P(BlockingQueueTest, StoppedTaskThrowsOnlyIfItHasToWait) {
   BlockingQueue<int> queue(1);
   run([&] {
-    as_stopped_task([&] {
+    while_stopped([&] {
       EXPECT_THROW(queue.take(), Cancelled);
       EXPECT_TRUE(queue.put(1));
       EXPECT_THROW(queue.put(2), Cancelled);

@@ -33,12 +33,6 @@ using Random = std::mt19937;
 /// How often a test repeats a race.
 inline constexpr int kRaces = detail::kThreadSanitizer ? 30 : 100;
 
-inline void as_stopped_task(const std::function<void()>& body) {
-  std::stop_source source;
-  source.request_stop();
-  with_stop_token(source.get_token(), body);
-}
-
 /// Runs `wait` under a stop request that comes within a few dozen microseconds. Returns false if that ended it.
 inline bool unless_stopped_soon(Random& random, const std::function<void()>& wait) {
   try {

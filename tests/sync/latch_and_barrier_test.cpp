@@ -109,7 +109,7 @@ TEST_P(BarrierTest, PartyThatGivesUpNoLongerCounts) {
   stopped.request_stop();
   stopped.join();
   AnyThread second = start_queued(&barrier, 2, [&] { EXPECT_NO_THROW(barrier.arrive_and_wait()); });
-  as_stopped_task([&] { EXPECT_NO_THROW(barrier.arrive_and_wait()); });  // the last does not have to wait
+  while_stopped([&] { EXPECT_NO_THROW(barrier.arrive_and_wait()); });  // the last does not have to wait
 }
 
 TEST_P(BarrierTest, DroppingOutEndsTheRoundAndShrinksTheNext) {

@@ -81,7 +81,7 @@ TEST_P(LockTest, TimedWaitFollowsTheClock) {
 TEST_P(LockTest, StoppedTaskIsRefusedOnlyByTheFormsThatHeedIt) {
   for (const auto& lock : every_lock()) {
     run([&] {
-      as_stopped_task([&] {
+      while_stopped([&] {
         EXPECT_THROW(lock->lock_interruptibly(), Cancelled);
         ASSERT_TRUE(lock->try_lock_for(1h));
         lock->unlock();

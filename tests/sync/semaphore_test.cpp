@@ -38,7 +38,7 @@ TEST_P(SemaphoreTest, TimedWaitFollowsTheClock) {
 TEST_P(SemaphoreTest, StoppedTaskThrowsOnlyIfItHasToWait) {
   semaphore_.release();
   AnyThread waiter = start_queued(&semaphore_, 1, [&] {
-    as_stopped_task([&] { EXPECT_NO_THROW(semaphore_.acquire()); });
+    while_stopped([&] { EXPECT_NO_THROW(semaphore_.acquire()); });
     EXPECT_THROW(semaphore_.acquire(), Cancelled);
   });
 }

@@ -81,7 +81,7 @@ TEST_P(SharedMutexTest, WriterThatGivesUpLetsTheReadersBehindItIn) {
 
 TEST_P(SharedMutexTest, ReadersTimeOutAndStop) {
   ManualClock clock;
-  run([&] { as_stopped_task([&] { EXPECT_THROW(mutex_.lock_shared_interruptibly(), Cancelled); }); });
+  run([&] { while_stopped([&] { EXPECT_THROW(mutex_.lock_shared_interruptibly(), Cancelled); }); });
   mutex_.lock();
   AnyThread timed = start_timed(clock, 1, [&] { EXPECT_FALSE(mutex_.try_lock_shared_until(now() + 1s)); });
   AnyThread heeding = start_queued(&mutex_, 2, [&] { EXPECT_THROW(mutex_.lock_shared_interruptibly(), Cancelled); });

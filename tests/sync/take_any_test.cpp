@@ -49,7 +49,7 @@ TEST_P(TakeAnyTest, TimesOutAndStopsLeavingNoTrace) {
   stopped.join();
   EXPECT_FALSE(parcels_.try_put(Parcel(1)));
   numbers_.put(1);
-  as_stopped_task([&] { EXPECT_TRUE(take_any(numbers_, parcels_).has_value()); });
+  while_stopped([&] { EXPECT_TRUE(take_any(numbers_, parcels_).has_value()); });
 }
 
 TEST_P(TakeAnyTest, QueueMayBeNamedTwice) {

@@ -52,7 +52,7 @@ TEST_P(WaitForSignalTest, WaiterThatGivesUpSwallowsNoSignal) {
 TEST_P(WaitForSignalTest, StoppedTaskThrowsOnlyIfItHasToWait) {
   ASSERT_EQ(std::raise(SIGUSR1), 0);
   AnyThread waiter = start([] {
-    as_stopped_task([] { EXPECT_EQ(wait_for_signal({SIGUSR1}), SIGUSR1); });
+    while_stopped([] { EXPECT_EQ(wait_for_signal({SIGUSR1}), SIGUSR1); });
     EXPECT_THROW(wait_for_signal({SIGUSR1}), Cancelled);
   });
   waiter.request_stop();

@@ -14,6 +14,7 @@
 #include "base/settings.hpp"
 #include "base/system_files.hpp"
 #include "stack/slab.hpp"
+#include "support/residence.hpp"
 #include "vthread/threads.hpp"
 
 namespace bobbin::test {
@@ -113,11 +114,11 @@ TEST(HeavyScaleTest, TheMemoryOfEndedThreadsGoesBack) {
   const std::size_t baseline = resident_bytes();
   run_threads(scheduler, count, [&](std::size_t self) {
     touched[self] = touch_64_kib_of_stack();
-    EXPECT_TRUE(is_resident(touched[self]));
+    EXPECT_TRUE(is_in_memory(touched[self]));
     all_touched.count_down();
     all_touched.wait();
   });
-  EXPECT_TRUE(eventually([&] { return std::ranges::none_of(touched, is_resident); }));
+  EXPECT_TRUE(eventually([&] { return std::ranges::none_of(touched, is_in_memory); }));
   if (!detail::kSanitized) {
     EXPECT_LT(resident_bytes(), baseline + (count * 65536 / 100));
   }
