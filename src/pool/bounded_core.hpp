@@ -59,7 +59,7 @@ class BoundedCore : public ServiceCore {
   void open_intake() noexcept BOBBIN_REQUIRES(lock_) {
     if (capacity_ == kUnbounded) line_.open_intake();
   }
-  void close_intake() noexcept BOBBIN_REQUIRES(lock_) { line_.close_intake(); }
+  void close_intake() noexcept final BOBBIN_REQUIRES(lock_) { line_.close_intake(); }
 
   /// For whoever frees a place in the queue, or a thread.
   void announce_room() noexcept BOBBIN_REQUIRES(lock_) {

@@ -63,13 +63,11 @@ std::vector<Job> ServiceCore::shutdown_now() {
   {
     PendingTokens tokens;
     const LockGuard guard(lock_);
+    close_intake();  // or the queue could outgrow the list
     drained.reserve(queued());
-    state_ = State::kStopping;
+    begin_stopping(tokens);
     while (JobNode* job = pop_job()) drained.emplace_back(job);
     counts_.cancelled += drained.size();
-    for_each_runner([&tokens](const Runner& runner) {
-      if (runner.job != nullptr) runner.job->stop_state().request_stop(tokens);
-    });
   }
   for (const Job& job : drained) job.node().leave();
   on_shutdown();
@@ -77,7 +75,15 @@ std::vector<Job> ServiceCore::shutdown_now() {
   return drained;
 }
 
-// With no memory to list the queued jobs in, it drops them one by one. An empty list needs none.
+void ServiceCore::begin_stopping(PendingTokens& tokens) noexcept {
+  state_ = State::kStopping;
+  for_each_runner([&tokens](const Runner& runner) {
+    if (runner.job != nullptr) runner.job->stop_state().request_stop(tokens);
+  });
+}
+
+// With no memory to list the queued jobs in, it drops them one by one. An empty list needs none. It stops the executor
+// before each drop, whose code may submit another job or wait for one that runs.
 void ServiceCore::cancel_everything() noexcept {
   for (;;) {
     try {
@@ -85,7 +91,9 @@ void ServiceCore::cancel_everything() noexcept {
       return;
     } catch (const std::bad_alloc&) {
       Job dropped;  // after the lock is released
+      PendingTokens tokens;
       const LockGuard guard(lock_);
+      begin_stopping(tokens);
       dropped = Job(pop_job());
       if (dropped) ++counts_.cancelled;
     }

@@ -96,6 +96,9 @@ class ServiceCore : public ExecutorCore, public std::enable_shared_from_this<Ser
   /// Jobs that it has accepted without taking the lock, and so has not counted.
   [[nodiscard]] virtual std::uint64_t taken_in() const noexcept BOBBIN_REQUIRES(lock_) { return 0; }
 
+  /// From now on it accepts no job without the lock, until it next queues one under it.
+  virtual void close_intake() noexcept BOBBIN_REQUIRES(lock_) {}
+
   /// Unlinks the next job, due or not. Null if there is none.
   [[nodiscard]] virtual JobNode* pop_job() noexcept BOBBIN_REQUIRES(lock_) = 0;
 
@@ -159,6 +162,7 @@ class ServiceCore : public ExecutorCore, public std::enable_shared_from_this<Ser
   [[nodiscard]] static std::exception_ptr make_rejection(FunctionRef<std::string()> text) noexcept;
 
  private:
+  void begin_stopping(PendingTokens& tokens) noexcept BOBBIN_REQUIRES(lock_);
   void report_span(JobOutcome outcome, Deadline start) const noexcept;
   void count(JobOutcome outcome) noexcept BOBBIN_REQUIRES(lock_);
   void set_free(Runner& runner) noexcept BOBBIN_REQUIRES(lock_);

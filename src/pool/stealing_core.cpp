@@ -107,6 +107,11 @@ JobNode* StealingCore::pop_job() noexcept {
   return job;
 }
 
+void StealingCore::close_intake() noexcept {
+  line_.close_intake();
+  publish_shared_work();
+}
+
 // Whoever queued it has called a worker, who will see to termination.
 bool StealingCore::withdraw(JobNode& job) noexcept {
   const LockGuard guard(lock_);

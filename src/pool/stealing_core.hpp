@@ -69,6 +69,7 @@ class StealingCore : public ServiceCore {
   [[nodiscard]] bool is_drained() const noexcept final BOBBIN_REQUIRES(lock_) { return is_dismissed_; }
   [[nodiscard]] std::uint64_t taken_in() const noexcept final BOBBIN_REQUIRES(lock_) { return line_.taken_in(); }
   [[nodiscard]] std::shared_ptr<ServiceCore> enqueue(Job& job);
+  void close_intake() noexcept final BOBBIN_REQUIRES(lock_);
   bool withdraw(JobNode& job) noexcept final;
   void on_free(Runner& runner) noexcept final BOBBIN_REQUIRES(lock_);
   void on_shutdown() noexcept final { dismiss_if_done(); }

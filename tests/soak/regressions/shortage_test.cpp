@@ -161,6 +161,30 @@ TEST(WithoutMemory, UnwindingExecutorCancelsItsTasks) {
   EXPECT_EQ(queued.state(), FutureState::kCancelled);
 }
 
+TEST(WithoutMemory, UnwindingExecutorStopsItsTasksBeforeItDropsOne) {
+  Latch running(1);
+  Latch stopped(1);
+  Future<void> stage;
+  try {
+    ThreadPool pool = fixed_thread_pool(1);
+    pool.execute([&] {
+      running.count_down();
+      EXPECT_THROW(sleep_until_stopped(), Cancelled);
+      stopped.count_down();
+    });
+    stage = pool.submit([] {}).exceptionally([&](const std::exception_ptr& /*error*/) {
+      regain_memory();
+      stopped.wait();
+    });
+    running.wait();
+    run_out_of_memory();
+    throw std::bad_alloc();
+  } catch (const std::bad_alloc&) {
+    regain_memory();
+  }
+  EXPECT_EQ(stage.state(), FutureState::kSucceeded);
+}
+
 TEST(WithoutMemory, ExecutorOfStoppedTaskCancelsItsTasks) {
   std::optional pool = fixed_thread_pool(1);
   pool->execute(sleep_until_stopped);
