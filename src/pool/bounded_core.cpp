@@ -59,8 +59,7 @@ void BoundedCore::apply_policy(Job& job, Refusal refusal) {
   const Deadline deadline = block != nullptr ? deadline_after(block->timeout) : kNever;
   while (refusal.cause == Refusal::Cause::kFull &&
          (block != nullptr ? await_room(refusal, deadline) : evicts && evict_for(job, refusal))) {
-    timings_.note_arrival(job.node());
-    std::optional<Refusal> again = admit(job);
+    std::optional<Refusal> again = admit_again(job);
     if (!again) return;
     refusal = std::move(*again);
   }
@@ -76,6 +75,16 @@ void BoundedCore::apply_policy(Job& job, Refusal refusal) {
     run_on_caller(std::move(job));
   }
   if (job) discard(job, refusal);  // NOLINT(bugprone-use-after-move): a Job that is moved from is empty
+}
+
+// Only one blocked submitter is woken for each place, so one that fails to take it wakes the next.
+std::optional<BoundedCore::Refusal> BoundedCore::admit_again(Job& job) try {
+  timings_.note_arrival(job.node());
+  return admit(job);
+} catch (...) {
+  const LockGuard guard(lock_);
+  announce_room();
+  throw;
 }
 
 bool BoundedCore::await_room(const Refusal& refusal, Deadline deadline) {

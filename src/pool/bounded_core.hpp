@@ -77,6 +77,7 @@ class BoundedCore : public ServiceCore {
   [[nodiscard]] std::uint64_t taken_in() const noexcept final BOBBIN_REQUIRES(lock_) { return line_.taken_in(); }
   bool withdraw(JobNode& job) noexcept final;
   void apply_policy(Job& job, Refusal refusal);
+  [[nodiscard]] std::optional<Refusal> admit_again(Job& job);
   [[nodiscard]] bool evict_for(const Job& job, const Refusal& refusal);
   [[nodiscard]] bool await_room(const Refusal& refusal, Deadline deadline);
   void discard(Job& job, const Refusal& refusal, std::string_view why = {}) const;
