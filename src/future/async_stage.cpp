@@ -1,4 +1,4 @@
-#include <bobbin/future/detail/stage.hpp>
+#include <bobbin/future/detail/async_stage.hpp>
 #include <bobbin/task/uncaught.hpp>
 
 #include "task/thread_context.hpp"

@@ -6,7 +6,7 @@
 #include <type_traits>
 #include <utility>
 
-#include <bobbin/future/detail/stage.hpp>
+#include <bobbin/future/detail/async_stage.hpp>
 
 // All that a stage knows of types. An Input says how the function gets its arguments from the source.
 
