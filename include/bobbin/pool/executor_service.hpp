@@ -78,7 +78,8 @@ class ExecutorService {
   void shutdown();
 
   /// shutdown(), and asks the running tasks to stop, without waiting for them. Returns the queued jobs in the order in
-  /// which they would have run; dropping them cancels their futures.
+  /// which they would have run; dropping them cancels their futures. With no memory for that list, it throws
+  /// std::bad_alloc and does nothing.
   std::vector<Job> shutdown_now();
 
   /// Waits until it has terminated, and returns false if time runs out first. It starts no shutdown.

@@ -79,7 +79,8 @@ class Node : public BlockAllocated, Immovable {
   /// Returns false if it had an outcome already.
   bool cancel() noexcept;
 
-  /// Waits until no body that was stopped on the way up from this node is running.
+  /// Waits until no body that was stopped on the way up from this node is running. Throws std::bad_alloc if it cannot
+  /// list the nodes above it, once it has waited for those that it could.
   void await_stopped_work();
 
   /// If its producer is a coroutine that has not ended, returns true. It destroys the function of `patron` as it ends.
@@ -115,11 +116,12 @@ class Node : public BlockAllocated, Immovable {
   // A node is claimed, once, by whoever decides its outcome, and then published by the same party. In between, a
   // promise builds its value, a job tells its executor, and a canceller settles what is upstream.
   //
-  // Every access is sequentially consistent. Setting kAttached carries `consumer_` to the publisher; setting kReadable
-  // carries the value and the error to the consumer; dropping a reference carries all to the destructor.
+  // Every access is sequentially consistent, except that retain() is relaxed: its caller keeps the node alive already.
+  // Setting kAttached carries `consumer_` to the publisher; setting kReadable carries the value and the error to the
+  // consumer; dropping a reference carries all to the destructor.
   using Word = std::uint64_t;
   static constexpr Word kOutcome = 3;            // a FutureState; set with kClaimed
-  static constexpr Word kClaimed = 1U << 2;      //
+  static constexpr Word kClaimed = 1U << 2;      // someone has won the right to decide the outcome
   static constexpr Word kHidden = 1U << 3;       // state() does not tell the outcome yet
   static constexpr Word kReadable = 1U << 4;     // a stage that comes now runs at once; set by kPublished at the latest
   static constexpr Word kPublished = 1U << 5;    // waiters may go
