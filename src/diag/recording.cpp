@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/clock.hpp"
+#include "diag/stack_reader.hpp"
 #include "diag/stall_reports.hpp"
-#include "diag/symboliser.hpp"
 #include "diag/thread_sample.hpp"
 #include "vthread/carrier.hpp"
 #include "vthread/scheduler_core.hpp"
@@ -41,12 +41,10 @@ void read_missing_stacks(std::vector<Event>& events, std::vector<LastingStall> s
   std::ranges::transform(stalls, carriers.begin(), &LastingStall::kernel_id);
   const std::vector<ThreadSample> samples = sample_threads(carriers);
   const std::vector<LastingStall> still = find_lasting_stalls(events);
-  const Modules modules;
-  Unwinder unwinder(modules);
-  Symboliser symboliser(modules);
+  StackReader reader;
   for (std::size_t i = 0; i < stalls.size(); ++i) {
     if (std::ranges::find(still, stalls[i].event, &LastingStall::event) == still.end()) continue;
-    for (const SourceFrame& frame : symboliser.symbolise(unwinder.unwind(samples[i].stack))) {
+    for (const SourceFrame& frame : reader.frames_of(samples[i].stack)) {
       events[stalls[i].event].stack.push_back(frame.compact());
     }
   }

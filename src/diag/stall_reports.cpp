@@ -13,6 +13,7 @@
 #include "base/never_destroyed.hpp"
 #include "base/platform_thread.hpp"
 #include "base/terminal.hpp"
+#include "diag/stack_reader.hpp"
 #include "diag/thread_sample.hpp"
 #include "diag/wording.hpp"
 #include "trace/publish.hpp"
@@ -24,7 +25,7 @@ namespace {
 constexpr std::size_t kMostQueuedStalls = 1024;  // more are lost, if a listener does not return
 constexpr std::size_t kFramesInShortReport = 3;
 constexpr std::chrono::seconds kReporterKeepAlive{10};
-constexpr std::chrono::seconds kLongestWaitAtExit{2};
+constexpr std::chrono::seconds kLongestWaitForReports{2};
 
 constinit Lock stalls_lock;
 constinit NeverDestroyed<std::vector<Stall>> queued_stalls BOBBIN_GUARDED_BY(stalls_lock);
@@ -48,13 +49,6 @@ void deliver(Event& event, const SourceStack& stack, TracePinned tracing) {
   tell_subscribers(event, Audience::kByKind);
 }
 
-// What has been read of the program's files, which is worth keeping from one stall to the next.
-struct StackReader {
-  Modules modules;
-  Unwinder unwinder{modules};
-  Symboliser symboliser{modules};
-};
-
 void report_batch(std::vector<Stall>& stalls, TracePinned tracing, std::optional<StackReader>& reader) {
   std::vector<pid_t> carriers(stalls.size());
   std::ranges::transform(stalls, carriers.begin(), &Stall::kernel_id);
@@ -70,7 +64,7 @@ void report_batch(std::vector<Stall>& stalls, TracePinned tracing, std::optional
     const auto is_known = [&](std::uintptr_t address) { return reader->modules.at(address) != nullptr; };
     if (!reader || !std::ranges::all_of(reader->unwinder.unwind(images[i]), is_known))
       reader.emplace();  // after a dlopen
-    deliver(stalls[i].event, reader->symboliser.symbolise(reader->unwinder.unwind(images[i])), tracing);
+    deliver(stalls[i].event, reader->frames_of(images[i]), tracing);
   }
 }
 
@@ -100,7 +94,7 @@ void report_stalls(TracePinned tracing) noexcept {
 }  // namespace
 
 void await_stall_reports() {
-  const Deadline give_up = real_now() + kLongestWaitAtExit;
+  const Deadline give_up = real_now() + kLongestWaitForReports;
   while (const std::uint32_t left = is_forked_child() ? 0 : unreported_stalls.load()) {
     if (!futex_wait(unreported_stalls, left, give_up)) return;
   }
