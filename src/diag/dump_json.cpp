@@ -13,16 +13,15 @@ namespace bobbin::detail {
 namespace {
 
 constexpr std::size_t kBytesBesideStack = 320;
-
-// Each of `items` as `write` gives it, in brackets.
-template <class Items, class Write>
-std::string json_array(const Items& items, const Write& write) {
-  std::string json = "[";
-  for (const auto& item : items) json.append(json.size() > 1 ? ", " : "").append(write(item));
-  return json += ']';
-}
+constexpr std::string_view kSpacedComma = ", ";
 
 std::string json_id(std::uint64_t id) { return id != 0 ? fmt::format("\"{}\"", id) : "null"; }
+
+std::string json_frame(const SourceFrame& frame) { return json_string(frame.compact()); }
+
+std::string json_deadlock(const std::vector<std::uint64_t>& cycle) {
+  return R"({"threads": )" + json_array(cycle, json_id, kSpacedComma) + '}';
+}
 
 std::string_view jdk_state(const ThreadSnapshot& thread) noexcept {
   if (thread.state == ThreadState::kWaiting) return thread.wait.is_timed ? "TIMED_WAITING" : "WAITING";
@@ -33,7 +32,7 @@ class JsonDump {
  public:
   explicit JsonDump(const Snapshot& snapshot) : snapshot_(snapshot), date_(iso_date(snapshot.date)) {
     for (const SourceStack& stack : snapshot.stacks) {
-      stacks_.push_back(json_array(stack, [](const SourceFrame& frame) { return json_string(frame.compact()); }));
+      stacks_.push_back(json_array(stack, json_frame, kSpacedComma));
     }
     std::size_t size = snapshot.containers.size() * kBytesBesideStack;
     for (const ThreadSnapshot& thread : snapshot.threads) {
@@ -47,9 +46,7 @@ class JsonDump {
         system_call(SYS_getpid), date_);
     add(R"("runtimeVersion": "bobbin {}", "threadContainers": [)", BOBBIN_VERSION);
     for (const std::size_t index : snapshot_.containers_in_order()) add_container(index);
-    add("\n], \"deadlocks\": {}}}}}\n", json_array(snapshot_.deadlocks, [](const std::vector<std::uint64_t>& cycle) {
-          return R"({"threads": )" + json_array(cycle, json_id) + '}';
-        }));
+    add("\n], \"deadlocks\": {}}}}}\n", json_array(snapshot_.deadlocks, json_deadlock, kSpacedComma));
     return std::move(json_);
   }
 

@@ -27,10 +27,4 @@ std::string json_string(std::string_view text) {
   return json += '"';
 }
 
-std::string json_strings(const std::vector<std::string>& texts) {
-  std::string json;
-  for (const std::string& text : texts) json.append(json.empty() ? "" : ",").append(json_string(text));
-  return '[' + json + ']';
-}
-
 }  // namespace bobbin::detail

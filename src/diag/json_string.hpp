@@ -2,7 +2,6 @@
 
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace bobbin::detail {
 
@@ -10,7 +9,12 @@ namespace bobbin::detail {
 /// displays it. What is not UTF-8 becomes U+FFFD.
 [[nodiscard]] std::string json_string(std::string_view text);
 
-/// An array of them, on one line.
-[[nodiscard]] std::string json_strings(const std::vector<std::string>& texts);
+/// Each of `items` as `write` gives it, in brackets and on one line.
+template <class Items, class Write>
+[[nodiscard]] std::string json_array(const Items& items, const Write& write, std::string_view separator = ",") {
+  std::string json = "[";
+  for (const auto& item : items) json.append(json.size() > 1 ? separator : "").append(write(item));
+  return json += ']';
+}
 
 }  // namespace bobbin::detail

@@ -24,9 +24,7 @@ std::string reading_as_json(const T& value) {
   } else if constexpr (std::is_same_v<T, std::string>) {
     return json_string(value);
   } else if constexpr (requires { value.begin(); }) {
-    std::string json;
-    for (const auto& element : value) json.append(json.empty() ? "" : ",").append(reading_as_json(element));
-    return '[' + json + ']';
+    return json_array(value, reading_as_json<typename T::value_type>);
   } else {
     std::string json;
     T::fields(value, [&](const char* key, const auto& field) {

@@ -28,7 +28,7 @@ std::string arguments_of(const Event& event, bool lasts) {
   add("reason", event.reason);
   add("pinnedBy", event.pinned_by);
   if (lasts) json += R"(,"unfinished":true)";
-  if (!event.stack.empty()) json += R"(,"stackTrace":)" + json_strings(event.stack);
+  if (!event.stack.empty()) json += R"(,"stackTrace":)" + json_array(event.stack, json_string);
   return json += '}';
 }
 

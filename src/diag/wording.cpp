@@ -47,11 +47,11 @@ std::string ownership_of(const Snapshot& snapshot, const ThreadSnapshot& thread)
   return (!owner->is_virtual() && owner->carrier ? ", held by a virtual thread of " : ", held by ") + label;
 }
 
-}  // namespace
-
 std::string number_of_thread(std::uint64_t id) {
   return id >= kFirstForeignId ? fmt::format("tid {}", id - kFirstForeignId) : fmt::format("#{}", id);
 }
+
+}  // namespace
 
 std::string label_of_thread(const Snapshot& snapshot, std::uint64_t id) {
   const ThreadSnapshot* thread = snapshot.find(id);

@@ -10,10 +10,7 @@
 
 namespace bobbin::detail {
 
-/// #12, or "tid 4711" for a thread that has no id of bobbin's.
-[[nodiscard]] std::string number_of_thread(std::uint64_t id);
-
-/// Its number, and its name if it has one.
+/// #12, or "tid 4711" for a thread that has no id of bobbin's, and then its name if it has one.
 [[nodiscard]] std::string label_of_thread(const Snapshot& snapshot, std::uint64_t id);
 
 /// Such as "a mutex at 0x7f00" or "descriptor 7 to become readable". Empty unless it waits for something known.
