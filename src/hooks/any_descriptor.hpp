@@ -19,10 +19,6 @@ using Look = FunctionRef<long(std::span<const std::size_t> closed)>;
 /// Whether a call of that kind is for await_any(): a task makes it, and `limit`, null for none, lets it wait.
 [[nodiscard]] bool is_waiting_call(Caller caller, const timespec* limit) noexcept;
 
-inline Expiry expiry_of(const timespec* limit) noexcept {
-  return limit != nullptr ? Expiry::after(to_duration(*limit)) : Expiry();
-}
-
 inline constexpr timespec kNoTime{};
 
 }  // namespace bobbin::detail

@@ -65,6 +65,11 @@ class Expiry {
   Duration time_ = Duration::forever();
 };
 
+/// `limit` from now, or never if it is null.
+inline Expiry expiry_of(const timespec* limit) noexcept {
+  return limit != nullptr ? Expiry::after(to_duration(*limit)) : Expiry();
+}
+
 /// The limit of one of pthread's waits, as the caller gave it. It is checked only if the call has to wait.
 struct TimeLimit {
   clockid_t clock = CLOCK_MONOTONIC;

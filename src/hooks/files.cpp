@@ -10,7 +10,7 @@ namespace bobbin::detail {
 namespace {
 
 mode_t mode_for(int flags, std::va_list arguments) noexcept {
-  return (flags & O_CREAT) != 0 || (flags & O_TMPFILE) == O_TMPFILE ? va_arg(arguments, mode_t) : 0;
+  return takes_mode(flags) ? va_arg(arguments, mode_t) : 0;
 }
 
 // The number's last file may have been closed unseen.

@@ -11,7 +11,7 @@ void check_room(std::size_t wanted, std::size_t room) {
 }
 
 int without_mode(int flags) {
-  if ((flags & O_CREAT) != 0 || (flags & O_TMPFILE) == O_TMPFILE) __chk_fail();
+  if (bobbin::detail::takes_mode(flags)) __chk_fail();
   return flags;
 }
 

@@ -92,6 +92,9 @@ BOBBIN_LIBC_FUNCTIONS(BOBBIN_DECLARE_NEXT)
 
 namespace bobbin::detail {
 
+/// Whether open() reads a mode after these flags.
+constexpr bool takes_mode(int flags) noexcept { return (flags & O_CREAT) != 0 || (flags & O_TMPFILE) == O_TMPFILE; }
+
 /// The result of `call`, or else its error number negated, as the kernel would give it. Leaves errno alone.
 template <class Call>
 long outcome_of(const Call& call) {

@@ -66,7 +66,7 @@ int recvmmsg(int socket, mmsghdr* messages, unsigned count, int flags, timespec*
   if (!call.is_ours() || !may_wait_to_receive(flags) || count == 0 || (limit != nullptr && !is_valid_length(*limit))) {
     return libc::recvmmsg(socket, messages, count, flags, limit);
   }
-  const Expiry expiry = limit != nullptr ? Expiry::after(to_duration(*limit)) : Expiry();
+  const Expiry expiry = expiry_of(limit);
   return transfer_messages({messages, count}, [&](msghdr& message, long& result) {
     const int plain_flags = flags & ~MSG_WAITFORONE;
     if (plain_flags == flags || &message == &messages->msg_hdr) {
