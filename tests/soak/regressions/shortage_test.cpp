@@ -133,6 +133,26 @@ TEST(WithoutMemory, EvictedTaskFailsAndMakesRoom) {
   EXPECT_NO_THROW(newest.future.get());
 }
 
+// Only a task with a priority needs memory to queue.
+TEST(WithoutMemory, BlockedSubmitterThatThrowsWakesTheNext) {
+  ManualClock clock;
+  Latch first_gate(1);
+  Latch second_gate(1);
+  ThreadPool pool({.queue_capacity = 1, .on_rejection = BlockPolicy{1h}});
+  pool.execute([&] { first_gate.wait(); });
+  pool.execute([&] { second_gate.wait(); });
+  std::thread urgent([&] { EXPECT_THROW(pool.execute([] {}, Priority{1}), std::bad_alloc); });
+  clock.wait_for_timers(1);
+  std::thread plain([&] { pool.execute([] {}); });
+  clock.wait_for_timers(2);
+  without_memory([&] {
+    first_gate.count_down();
+    plain.join();
+  });
+  urgent.join();
+  second_gate.count_down();
+}
+
 TEST(WithoutMemory, LimitedExecutorFailsTaskThatGetsNoThread) {
   Latch gate(1);
   VirtualThreadExecutor executor({.max_concurrency = 1});
