@@ -5,7 +5,7 @@
 namespace bobbin::detail {
 
 // It holds its source only until that settles. After that the taps do, whose inputs are destroyed without recursion.
-class Audience final : public Continuation, public std::enable_shared_from_this<Audience> {
+class Distributor final : public Continuation, public std::enable_shared_from_this<Distributor> {
  public:
   enum class Leaving : std::uint8_t { kTooLate, kOthersRemain, kLast };
 
@@ -45,7 +45,7 @@ class Audience final : public Continuation, public std::enable_shared_from_this<
     return nullptr;
   }
 
-  std::shared_ptr<Audience> self_;
+  std::shared_ptr<Distributor> self_;
   NodePtr source_;
   Lock lock_;
   IntrusiveList<Tap> taps_ BOBBIN_GUARDED_BY(lock_);
@@ -53,10 +53,11 @@ class Audience final : public Continuation, public std::enable_shared_from_this<
   bool is_over_ BOBBIN_GUARDED_BY(lock_) = false;
 };
 
-std::shared_ptr<Audience> open_audience(Node& source) {
-  const auto audience = std::make_shared<Audience>();
-  std::shared_ptr<Audience> handle(audience.get(), [audience](Audience* /*same*/) { audience->lose_handles(); });
-  audience->attach_to(source);
+std::shared_ptr<Distributor> open_distributor(Node& source) {
+  const auto distributor = std::make_shared<Distributor>();
+  std::shared_ptr<Distributor> handle(distributor.get(),
+                                      [distributor](Distributor* /*same*/) { distributor->lose_handles(); });
+  distributor->attach_to(source);
   return handle;
 }
 
@@ -64,12 +65,12 @@ Tap::Tap() noexcept : Node(2) {}
 
 Tap::~Tap() = default;
 
-NodePtr Tap::start(Audience& audience, Node& source) noexcept {
+NodePtr Tap::start(Distributor& distributor, Node& source) noexcept {
   NodePtr reference(this);
   source_ = source.share().release();
-  audience_ = audience.shared_from_this();
-  // The source may be seen to have settled before its audience hears of it.
-  if (source.is_readable() || !audience.enter(*this)) static_cast<void>(resume());
+  distributor_ = distributor.shared_from_this();
+  // The source may be seen to have settled before its distributor hears of it.
+  if (source.is_readable() || !distributor.enter(*this)) static_cast<void>(resume());
   return reference;
 }
 
@@ -87,9 +88,9 @@ Continuation* Tap::resume() noexcept {
 }
 
 void Tap::interrupt(Visitor cancel_input, PendingTokens& /*tokens*/) noexcept {
-  const Audience::Leaving leaving = audience_->leave(*this);
-  if (leaving == Audience::Leaving::kLast) cancel_input(*source_);
-  if (leaving != Audience::Leaving::kTooLate) release();  // not the last: the canceller has one
+  const Distributor::Leaving leaving = distributor_->leave(*this);
+  if (leaving == Distributor::Leaving::kLast) cancel_input(*source_);
+  if (leaving != Distributor::Leaving::kTooLate) release();  // not the last: the canceller has one
 }
 
 }  // namespace bobbin::detail

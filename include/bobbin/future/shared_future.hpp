@@ -23,7 +23,7 @@ class SharedFuture : public detail::FutureBase {
 
   SharedFuture() noexcept = default;
   SharedFuture(const SharedFuture& other) noexcept
-      : FutureBase(other.valid() ? other.node().share() : nullptr), audience_(other.audience_) {}
+      : FutureBase(other.valid() ? other.node().share() : nullptr), distributor_(other.distributor_) {}
   SharedFuture(SharedFuture&&) noexcept = default;
   SharedFuture& operator=(const SharedFuture& other) noexcept {
     if (this != &other) *this = SharedFuture(other);
@@ -125,12 +125,12 @@ class SharedFuture : public detail::FutureBase {
  private:
   friend class Future<T>;
 
-  SharedFuture(std::shared_ptr<detail::Audience> audience, detail::NodePtr&& source) noexcept
-      : FutureBase(std::move(source)), audience_(std::move(audience)) {}
+  SharedFuture(std::shared_ptr<detail::Distributor> distributor, detail::NodePtr&& source) noexcept
+      : FutureBase(std::move(source)), distributor_(std::move(distributor)) {}
 
   [[nodiscard]] Future<View> view() const {
     detail::Node& shared = node();
-    return Future<View>((new detail::TapFor<T>)->start(*audience_, shared));
+    return Future<View>((new detail::TapFor<T>)->start(*distributor_, shared));
   }
 
   [[nodiscard]] auto copy_or_view() const {
@@ -141,12 +141,12 @@ class SharedFuture : public detail::FutureBase {
     }
   }
 
-  std::shared_ptr<detail::Audience> audience_;
+  std::shared_ptr<detail::Distributor> distributor_;
 };
 
 template <class T>
 SharedFuture<T> Future<T>::share() && {
-  return SharedFuture<T>(detail::open_audience(node()), source());
+  return SharedFuture<T>(detail::open_distributor(node()), source());
 }
 
 }  // namespace bobbin

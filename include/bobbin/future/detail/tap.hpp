@@ -10,10 +10,10 @@
 namespace bobbin::detail {
 
 /// The one consumer of a shared node, which passes its outcome on to any number of taps.
-class Audience;
+class Distributor;
 
-/// Attaches an audience to `source`. While a copy of the result lives, no tap cancels the source.
-[[nodiscard]] std::shared_ptr<Audience> open_audience(Node& source);
+/// Attaches a distributor to `source`. While a copy of the result lives, no tap cancels the source.
+[[nodiscard]] std::shared_ptr<Distributor> open_distributor(Node& source);
 
 template <class T>
 using ViewOf = std::conditional_t<std::is_void_v<T>, void, std::add_lvalue_reference_t<const T>>;
@@ -27,7 +27,7 @@ ViewOf<T> view_of(const Node& succeeded) {
 class Tap : public Node, public Continuation, public ListNode<Tap> {
  public:
   /// Returns the consumer's reference.
-  [[nodiscard]] NodePtr start(Audience& audience, Node& source) noexcept;
+  [[nodiscard]] NodePtr start(Distributor& distributor, Node& source) noexcept;
 
  protected:
   Tap() noexcept;
@@ -41,7 +41,7 @@ class Tap : public Node, public Continuation, public ListNode<Tap> {
   void interrupt(Visitor cancel_input, PendingTokens& tokens) noexcept final;
 
   Node* source_ = nullptr;
-  std::shared_ptr<Audience> audience_;
+  std::shared_ptr<Distributor> distributor_;
 };
 
 template <class T>
