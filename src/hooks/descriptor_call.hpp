@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "hooks/kept_error.hpp"
 #include "hooks/libc.hpp"
 #include "hooks/waiting.hpp"
 #include "reactor/descriptor.hpp"
@@ -54,13 +55,12 @@ class DescriptorCall {
 
   /// For an attempt that follows progress, and so may use up a broken connection's error without returning it.
   void keep_if_error(long outcome) const noexcept {
-    if (outcome == -ECONNRESET || outcome == -ETIMEDOUT) descriptor_->notes().kept_error = static_cast<int>(outcome);
+    if (outcome == -ECONNRESET || outcome == -ETIMEDOUT) keep_error(*descriptor_, static_cast<int>(outcome));
   }
 
   /// That error, once, or 0.
   [[nodiscard]] long take_kept_error() const noexcept {
-    std::atomic<int>& kept = descriptor_->notes().kept_error;
-    return kept.load() != 0 ? kept.exchange(0) : 0;
+    return descriptor_->notes().kept_error.load() != 0 ? take_error(*descriptor_) : 0;
   }
 
   /// Returns 0 when another attempt is due, -EAGAIN in non-blocking mode or past the socket's timeout, or -ECANCELED.

@@ -10,6 +10,7 @@
 #include <bobbin/sync/latch.hpp>
 
 #include "fixture.hpp"
+#include "hooks/kept_error.hpp"
 #include "support/process.hpp"
 
 namespace bobbin::test {
@@ -48,6 +49,21 @@ TEST_F(HookedDescriptors, AReaderNeverGetsTheBytesOfTheNumbersNextSocket) {
     close(number);
   }
   EXPECT_EQ(read_byte(new_.near()), 'n');
+}
+
+TEST_F(HookedDescriptors, AKeptErrorStaysWithItsOwnSocket) {
+  const auto opening = [&] { return detail::Descriptor::borrow(old_.near()).value_or(detail::Descriptor()); };
+  const detail::Descriptor replaced = opening();
+  ASSERT_EQ(dup2(new_.near(), old_.near()), old_.near());
+  const detail::Descriptor present = opening();
+
+  detail::keep_error(replaced, -ECONNRESET);
+  EXPECT_EQ(detail::take_error(present), 0);
+
+  detail::keep_error(present, -ETIMEDOUT);
+  EXPECT_EQ(detail::take_error(replaced), -EBADF);
+  EXPECT_EQ(detail::take_error(present), -ETIMEDOUT);
+  EXPECT_EQ(detail::take_error(present), 0);
 }
 
 TEST_F(HookedDescriptors, CloseEndsAPollAndASelect) {
