@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "base/owned_descriptor.hpp"
+#include "hooks/aside.hpp"
 #include "hooks/closing.hpp"
 #include "hooks/libc.hpp"
 #include "hooks/waiting.hpp"

@@ -2,6 +2,7 @@
 
 #include <cstdarg>
 
+#include "hooks/aside.hpp"
 #include "hooks/closing.hpp"
 #include "hooks/libc.hpp"
 #include "hooks/waiting.hpp"

@@ -11,6 +11,7 @@
 
 #include <bobbin/park/detail/completion.hpp>
 
+#include "hooks/aside.hpp"
 #include "hooks/libc.hpp"
 #include "hooks/waiting.hpp"
 #include "offload/offload_lane.hpp"

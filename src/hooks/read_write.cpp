@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <climits>
 
+#include "hooks/aside.hpp"
 #include "hooks/transfer.hpp"
 
 namespace bobbin::detail {

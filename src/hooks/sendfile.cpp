@@ -5,6 +5,7 @@
 #include <memory>
 #include <new>
 
+#include "hooks/aside.hpp"
 #include "hooks/transfer.hpp"
 
 namespace bobbin::detail {

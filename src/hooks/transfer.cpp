@@ -4,6 +4,7 @@
 
 #include <functional>
 
+#include "hooks/aside.hpp"
 #include "hooks/buffers.hpp"
 #include "hooks/socket_transfer.hpp"
 

@@ -3,10 +3,7 @@
 #include <algorithm>
 #include <cerrno>
 
-#include <bobbin/task/stop.hpp>
-
 #include "base/futex.hpp"
-#include "offload/offload_lane.hpp"
 
 namespace bobbin::detail {
 namespace {
@@ -49,19 +46,6 @@ ReadinessWait::ReadinessWait(WaitReason reason, std::size_t descriptors) noexcep
 int ReadinessWait::wait(Deadline deadline) noexcept {
   if (!watchlist_) return pacer_.wait(deadline);
   return error_for(watchlist_->wait({reason_, object_, deadline, OnStop::kReturn, WaitClock::kReal}));
-}
-
-void run_aside(Caller caller, FunctionRef<void()> body) {
-  if (caller.can_park() && !is_vfork_child()) {
-    try {
-      const StopShield shield;
-      run_on_blocking_lane(body);
-      return;
-    } catch (const std::exception&) {
-      // There is no thread to be had. The body, which is libc's, has not run.
-    }
-  }
-  body();
 }
 
 }  // namespace bobbin::detail

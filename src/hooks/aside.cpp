@@ -1,0 +1,24 @@
+#include "hooks/aside.hpp"
+
+#include <exception>
+
+#include <bobbin/task/stop.hpp>
+
+#include "offload/offload_lane.hpp"
+
+namespace bobbin::detail {
+
+void run_aside(Caller caller, FunctionRef<void()> body) {
+  if (caller.can_park() && !is_vfork_child()) {
+    try {
+      const StopShield shield;
+      run_on_blocking_lane(body);
+      return;
+    } catch (const std::exception&) {
+      // There is no thread to be had. The body, which is libc's, has not run.
+    }
+  }
+  body();
+}
+
+}  // namespace bobbin::detail
