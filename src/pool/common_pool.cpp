@@ -1,0 +1,83 @@
+#include <algorithm>
+#include <tuple>
+
+#include <bobbin/base/limits.hpp>
+#include <bobbin/pool/work_stealing_pool.hpp>
+
+#include "base/singleton.hpp"
+#include "offload/offload_lane.hpp"
+#include "park/bell.hpp"
+#include "pool/stealing_core.hpp"
+#include "task/report_event.hpp"
+#include "trace/publish.hpp"
+#include "trace/recorder.hpp"
+
+namespace bobbin {
+namespace detail {
+namespace {
+
+class CommonCore final : public StealingCore {
+ public:
+  CommonCore() : StealingCore({.name = "common", .parallelism = std::max<std::size_t>(usable_cpus(), 2) - 1}) {}
+
+  // It is never destroyed, so the Executors that all threads make and copy count nothing.
+  std::shared_ptr<ExecutorCore> reference() override { return {std::shared_ptr<void>(), this}; }
+
+  void shutdown() override {}
+  std::vector<Job> shutdown_now() override { return {}; }
+  void close() override {}
+
+  WaitResult await_termination(Deadline deadline, OnStop on_stop) override {
+    yield_if_slice_is_over();
+    for (Bell::Rings seen = quiet_.rings(); !is_quiet(); seen = quiet_.rings()) {
+      const Wait wait{.reason = WaitReason::kTermination, .deadline = deadline, .on_stop = on_stop};
+      if (const WaitResult result = quiet_.wait(seen, wait); result != WaitResult::kSignalled) return result;
+    }
+    return WaitResult::kTimedOut;
+  }
+
+ private:
+  void fill_in(ExecutorProfile& profile) const noexcept override {
+    StealingCore::fill_in(profile);
+    profile.kind = ExecutorKind::kCommon;
+  }
+
+  void on_worker_idle() noexcept override { quiet_.ring_all(); }
+
+  // The worker is in the middle of a wait, so the listeners run elsewhere.
+  void on_task_blocked(WaitReason reason) noexcept override {
+    try {
+      const std::string waiting = std::string("waiting for ").append(name_of(reason));
+      const EventView event = event_of_caller(EventKind::kCommonPoolBlocked, name(), waiting);
+      record(event);
+      if (!has_subscriber(event.kind)) return;
+      OwnedWork report = make_work([copy = event.copy()] { tell_subscribers(copy); });
+      blocking_lane().post(*report);
+      std::ignore = report.release();
+    } catch (const std::exception&) {
+      // With no memory or thread to be had, the wait goes unreported.
+    }
+  }
+
+  Bell quiet_;
+};
+
+}  // namespace
+
+StealingCore& common_core() {
+  static constinit Singleton<std::shared_ptr<CommonCore>> core;
+  return *core.get([] {
+    auto* kept = new std::shared_ptr(std::make_shared<CommonCore>());
+    (*kept)->list();
+    return kept;
+  });
+}
+
+}  // namespace detail
+
+WorkStealingPool& common_pool() {
+  static constinit detail::Singleton<WorkStealingPool> pool;
+  return pool.get([] { return new WorkStealingPool(detail::common_core().shared_from_this()); });
+}
+
+}  // namespace bobbin
