@@ -1,7 +1,5 @@
 #include "pool/scheduled_core.hpp"
 
-#include <fmt/core.h>
-
 #include <bobbin/base/errors.hpp>
 
 #include "base/failure.hpp"
@@ -40,12 +38,8 @@ void ScheduledCore::schedule(Job& job, Duration delay, Recurrence recurrence) {
   const std::string failure = add_worker();
   try {
     const LockGuard guard(lock_);
-    if (is_shutdown() || counts_.threads == 0) {
-      ++counts_.rejected;
-      const std::string why = is_shutdown() ? "it is shut down" : "it cannot start a thread: " + failure;
-      throw Rejected(rejection_text(
-          fmt::format("{} ({} queued, {} of {} threads busy)", why, queued(), active_, counts_.threads)));
-    }
+    if (is_shutdown()) throw_rejected("it is shut down", counts_.threads);
+    if (counts_.threads == 0) throw_rejected("it cannot start a thread: " + failure, 0);
     book(job, spare.extract(spare.begin()), due);
   } catch (const Rejected&) {
     report_rejection(is_shutdown() ? "it is shut down" : "it cannot start a thread");

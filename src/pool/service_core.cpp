@@ -220,6 +220,11 @@ std::string ServiceCore::rejection_text(std::string_view why) const {
   return fmt::format("executor {} rejected a task, because {}", detail::quoted(name_), why);
 }
 
+void ServiceCore::throw_rejected(std::string_view why, std::size_t threads) {
+  ++counts_.rejected;
+  throw Rejected(rejection_text(fmt::format("{} ({} queued, {} of {} threads busy)", why, queued(), active_, threads)));
+}
+
 std::exception_ptr ServiceCore::make_rejection(FunctionRef<std::string()> text) noexcept try {
   return std::make_exception_ptr(Rejected(text()));
 } catch (const std::bad_alloc&) {

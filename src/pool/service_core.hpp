@@ -158,6 +158,9 @@ class ServiceCore : public ExecutorCore, public std::enable_shared_from_this<Ser
   /// How a Rejected begins.
   [[nodiscard]] std::string rejection_text(std::string_view why) const;
 
+  /// Counts a submission as rejected, and throws a Rejected that says `why` and how busy its `threads` are.
+  [[noreturn]] void throw_rejected(std::string_view why, std::size_t threads) BOBBIN_REQUIRES(lock_);
+
   /// A Rejected with that text, or else the failure to make one for want of memory.
   [[nodiscard]] static std::exception_ptr make_rejection(FunctionRef<std::string()> text) noexcept;
 

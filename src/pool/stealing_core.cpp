@@ -41,11 +41,7 @@ void StealingCore::accept(Job& job) {
 [[gnu::noinline]] std::shared_ptr<ServiceCore> StealingCore::enqueue(Job& job) try {
   const bool is_own = current_worker != nullptr && &current_worker->pool == this;
   const LockGuard guard(lock_);
-  if (state_ == State::kStopping || (is_shutdown() && !is_own)) {
-    ++counts_.rejected;
-    throw Rejected(rejection_text(
-        fmt::format("it is shut down ({} queued, {} of {} threads busy)", queued(), active_, crew_.threads())));
-  }
+  if (state_ == State::kStopping || (is_shutdown() && !is_own)) throw_rejected("it is shut down", crew_.threads());
   ++counts_.submitted;
   if (!job.node().enter(*this)) {
     ++counts_.cancelled;
