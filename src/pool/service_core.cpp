@@ -83,7 +83,8 @@ void ServiceCore::begin_stopping(PendingTokens& tokens) noexcept {
 }
 
 // With no memory to list the queued jobs in, it drops them one by one. An empty list needs none. It stops the executor
-// before each drop, whose code may submit another job or wait for one that runs.
+// before each drop, whose code may submit another job or wait for one that runs. During a drop a worker may begin a job
+// that is still queued, and the next turn stops that.
 void ServiceCore::cancel_everything() noexcept {
   for (;;) {
     try {

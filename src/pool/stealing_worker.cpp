@@ -128,8 +128,7 @@ bool StealingWorker::before_blocking(WaitReason reason) noexcept {
   return true;
 }
 
-// If help is still needed, a spare could not be started, and this wait may be for the very work that it would have
-// done.
+// If help is still needed, a spare could not be started, and this wait may be for the very work that it was to do.
 Deadline StealingWorker::look_again_at() noexcept {
   return pool.crew_.needs_help() && pool.has_work() ? deadline_after(kPauseAfterFailedStart, real_now()) : kNever;
 }
