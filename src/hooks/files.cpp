@@ -2,6 +2,7 @@
 
 #include <cstdarg>
 
+#include "hooks/aside.hpp"
 #include "hooks/closing.hpp"
 #include "hooks/libc.hpp"
 #include "hooks/waiting.hpp"
@@ -10,7 +11,7 @@ namespace bobbin::detail {
 namespace {
 
 mode_t mode_for(int flags, std::va_list arguments) noexcept {
-  return (flags & O_CREAT) != 0 || (flags & O_TMPFILE) == O_TMPFILE ? va_arg(arguments, mode_t) : 0;
+  return takes_mode(flags) ? va_arg(arguments, mode_t) : 0;
 }
 
 // The number's last file may have been closed unseen.

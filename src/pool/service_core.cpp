@@ -63,13 +63,11 @@ std::vector<Job> ServiceCore::shutdown_now() {
   {
     PendingTokens tokens;
     const LockGuard guard(lock_);
+    close_intake();  // or the queue could outgrow the list
     drained.reserve(queued());
-    state_ = State::kStopping;
+    begin_stopping(tokens);
     while (JobNode* job = pop_job()) drained.emplace_back(job);
     counts_.cancelled += drained.size();
-    for_each_runner([&tokens](const Runner& runner) {
-      if (runner.job != nullptr) runner.job->stop_state().request_stop(tokens);
-    });
   }
   for (const Job& job : drained) job.node().leave();
   on_shutdown();
@@ -77,7 +75,16 @@ std::vector<Job> ServiceCore::shutdown_now() {
   return drained;
 }
 
-// With no memory to list the queued jobs in, it drops them one by one. An empty list needs none.
+void ServiceCore::begin_stopping(PendingTokens& tokens) noexcept {
+  state_ = State::kStopping;
+  for_each_runner([&tokens](const Runner& runner) {
+    if (runner.job != nullptr) runner.job->stop_state().request_stop(tokens);
+  });
+}
+
+// With no memory to list the queued jobs in, it drops them one by one. An empty list needs none. It stops the executor
+// before each drop, whose code may submit another job or wait for one that runs. During a drop a worker may begin a job
+// that is still queued, and the next turn stops that.
 void ServiceCore::cancel_everything() noexcept {
   for (;;) {
     try {
@@ -85,7 +92,9 @@ void ServiceCore::cancel_everything() noexcept {
       return;
     } catch (const std::bad_alloc&) {
       Job dropped;  // after the lock is released
+      PendingTokens tokens;
       const LockGuard guard(lock_);
+      begin_stopping(tokens);
       dropped = Job(pop_job());
       if (dropped) ++counts_.cancelled;
     }
@@ -210,6 +219,11 @@ void ServiceCore::report_rejection(std::string_view why) const noexcept {
 
 std::string ServiceCore::rejection_text(std::string_view why) const {
   return fmt::format("executor {} rejected a task, because {}", detail::quoted(name_), why);
+}
+
+void ServiceCore::throw_rejected(std::string_view why, std::size_t threads) {
+  ++counts_.rejected;
+  throw Rejected(rejection_text(fmt::format("{} ({} queued, {} of {} threads busy)", why, queued(), active_, threads)));
 }
 
 std::exception_ptr ServiceCore::make_rejection(FunctionRef<std::string()> text) noexcept try {
