@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 
 #ifdef __has_feature
@@ -37,7 +38,14 @@ inline void prefetch_for_writing(const void* object) noexcept {
 #ifdef __x86_64__
   asm("prefetchw (%0)\n prefetchw 64(%0)\n prefetchw 112(%0)" : : "r"(object));
 #else
-  __builtin_prefetch(object, 1);
+  asm("prfm pstl1keep, [%0]\n prfm pstl1keep, [%0, 64]\n prfm pstl1keep, [%0, 112]" : : "r"(object));
+#endif
+}
+
+/// Keeps the reads before it ahead of those after it. ThreadSanitizer has no fences, and does not need this one.
+inline void order_reads() noexcept {
+#ifndef BOBBIN_THREAD_SANITIZER
+  std::atomic_thread_fence(std::memory_order_acquire);
 #endif
 }
 

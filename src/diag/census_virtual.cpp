@@ -100,6 +100,7 @@ class CarrierCensus {
     if (has_run && saved != nullptr && parked == ParkedStacks::kRead) {
       image = copy_suspended_stack(saved, thread.stack.memory(), thread.frozen.words());
     }
+    order_reads();
     return signs.running() != &thread && thread.registers.saved_registers() == saved &&
            thread.wait_status() == own_wait;
   }

@@ -1,6 +1,9 @@
 // A waiter reads a sequence number while it holds the mutex, and waits for that to move. As in glibc, destroying a
 // condition variable waits for the threads that it has woken to leave it.
 
+#include <algorithm>
+#include <array>
+#include <bit>
 #include <cstddef>
 
 #include "hooks/libc.hpp"
@@ -11,21 +14,40 @@
 namespace bobbin::detail {
 namespace {
 
-/// A pthread_cond_t as the hooks use it. Only `flags` is glibc's, which pthread_cond_init() sets.
+constexpr std::size_t kConditionWords = sizeof(pthread_cond_t) / sizeof(Word);
+
+/// The word that pthread_cond_init() sets. Releases of glibc differ, and a program may run with a later one than it was
+/// built with.
+[[gnu::noinline]] std::size_t find_flags_word() noexcept {
+  pthread_condattr_t attributes;
+  pthread_condattr_init(&attributes);
+  pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+  pthread_cond_t probe;
+  pthread_cond_init(&probe, &attributes);
+  const auto words = std::bit_cast<std::array<std::uint32_t, kConditionWords>>(probe);
+  return static_cast<std::size_t>(std::ranges::max_element(words) - words.begin());
+}
+
+/// A pthread_cond_t as the hooks use it. Only the flags are glibc's.
 struct [[gnu::may_alias]] HookedCondition {
   static constexpr unsigned kProcessShared = 1;
   static constexpr unsigned kMonotonic = 2;
   static constexpr std::uint32_t kBeingDestroyed = 1U << 31U;
+  static constexpr std::size_t kOwnWords = 2;
 
   [[nodiscard]] static HookedCondition& at(pthread_cond_t* condition) noexcept {
     return *reinterpret_cast<HookedCondition*>(condition);
   }
 
-  [[nodiscard]] bool is_foreign() const noexcept {
-    return (flags.load(std::memory_order_relaxed) & kProcessShared) != 0;
+  [[nodiscard]] std::uint32_t flags() const noexcept {
+    static constinit std::atomic<std::size_t> known{0};
+    if (known.load(std::memory_order_relaxed) == 0) known.store(find_flags_word(), std::memory_order_relaxed);
+    return rest[known.load(std::memory_order_relaxed) - kOwnWords].load(std::memory_order_relaxed);
   }
+
+  [[nodiscard]] bool is_foreign() const noexcept { return (flags() & kProcessShared) != 0; }
   [[nodiscard]] clockid_t clock() const noexcept {
-    return (flags.load(std::memory_order_relaxed) & kMonotonic) != 0 ? CLOCK_MONOTONIC : CLOCK_REALTIME;
+    return (flags() & kMonotonic) != 0 ? CLOCK_MONOTONIC : CLOCK_REALTIME;
   }
 
   int notify(int count) noexcept {
@@ -42,8 +64,7 @@ struct [[gnu::may_alias]] HookedCondition {
 
   Word sequence;
   Word waiters;
-  std::byte unused[offsetof(pthread_cond_t, __data.__wrefs) - (2 * sizeof(Word))];
-  std::atomic<unsigned> flags;
+  std::array<Word, kConditionWords - kOwnWords> rest;
 };
 
 /// What pthread_cancel() owes when it unwinds a waiter: the mutex, and the signal that the waiter may have taken.

@@ -52,7 +52,8 @@ class RuntimeState {
     *exceptions_ = saved.exceptions;
     *error_number_ = saved.error_number;
 #ifdef __aarch64__
-    asm volatile("msr fpcr, %0" : : "r"(saved.float_control));
+    // Writing it drains the pipeline on some cores.
+    if (save().float_control != saved.float_control) asm volatile("msr fpcr, %0" : : "r"(saved.float_control));
 #endif
   }
 
@@ -132,7 +133,7 @@ class ExecutionContext {
 
   void complete_switch(Transfer transfer) noexcept {
     auto& from = *static_cast<ExecutionContext*>(transfer.data);
-    from.registers_.store(transfer.fctx, std::memory_order_relaxed);
+    from.registers_.store(transfer.fctx, std::memory_order_release);  // for saved_registers()
     fiber_.after_switch(from.fiber_);
   }
 

@@ -28,7 +28,6 @@ class Slab : Immovable {
 
   [[nodiscard]] unsigned slot_count() const noexcept { return slot_count_; }
   [[nodiscard]] Slots all_slots() const noexcept { return ~Slots{0} >> (kMaxSlots - slot_count_); }
-  [[nodiscard]] std::size_t stack_size() const noexcept { return stack_size_; }
 
   /// The part of a slot that frames may use. Tops are staggered, or they would all share the same cache sets.
   [[nodiscard]] std::span<std::byte> stack(unsigned slot) const noexcept {

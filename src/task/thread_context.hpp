@@ -34,7 +34,7 @@ struct ThreadContext {
   std::uint16_t libc_pins = 0;                          // how many of `pins` the hooks have added
   std::atomic<PinReason> pin_reason{PinReason::kNone};  // the outermost of `libc_pins`; relaxed, and only reported
   bool is_virtual = false;
-  bool has_lent_stack = false;             // it has forked, which lets pool workers write to its frames
+  bool has_lent_stack = false;             // others may write to its frames: a fork's worker, or a stop's requester
   std::atomic<bool> may_migrate{false};    // any thread may read it
   std::atomic<bool> slice_is_over{false};  // set by the watchdog, and cleared by the carrier
 

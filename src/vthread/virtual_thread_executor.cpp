@@ -106,6 +106,7 @@ class PerTaskCore final : public BoundedCore {
   }
 
   Refusal take_back(TaskThread& thread, const std::exception_ptr& failure) {
+    thread.thread_id.store(current_context().id, std::memory_order_relaxed);  // as in fail(), for start_queued()
     Refusal refusal = [&] {
       const LockGuard guard(lock_);
       unassign(thread);

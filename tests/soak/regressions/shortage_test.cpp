@@ -167,6 +167,28 @@ TEST(WithoutMemory, LimitedExecutorFailsTaskThatGetsNoThread) {
   EXPECT_EQ(executor.submit([] { return 1; }).get(), 1);
 }
 
+// The second task queues while the first holds the only place, and its turn comes as the first is refused a stack.
+TEST(WithoutMemory, StageClosesLimitedExecutorInsideRefusedSubmit) {
+  Scheduler scheduler;
+  VirtualThreadExecutor executor({.max_concurrency = 1, .thread = {.stack_size = 1U << 25U}, .scheduler = &scheduler});
+  Future<void> stage;
+  const EventSubscription subscription({EventKind::kVirtualThreadSubmitFailed}, [&](const Event& /*event*/) {
+    stage = executor.submit([] {}).exceptionally([&](const std::exception_ptr& /*error*/) {
+      regain_memory();
+      executor.close();
+    });
+    run_out_of_memory();
+  });
+  Weather weather{};
+  weather[kMmap] = 1;
+  set_weather(weather);
+  EXPECT_THROW(executor.execute([] {}), Rejected);
+  regain_memory();
+  ASSERT_TRUE(stage.valid());
+  EXPECT_NO_THROW(stage.get());
+  EXPECT_TRUE(executor.is_terminated());
+}
+
 TEST(WithoutMemory, UnwindingExecutorCancelsItsTasks) {
   Future<void> queued;
   try {
