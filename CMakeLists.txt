@@ -13,6 +13,7 @@ set(BOBBIN_SANITIZE "" CACHE STRING "Build with sanitizers: address (ASan and UB
 list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
 include(GNUInstallDirs)
 include(BobbinTargets)
+include(BobbinExports)
 
 if(PROJECT_IS_TOP_LEVEL)
   include(BobbinDevelopment)

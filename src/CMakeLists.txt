@@ -25,6 +25,11 @@ set(BOBBIN_CODE_OPTIONS
   -fno-semantic-interposition)  # Position-independent code may still inline the library's own functions.
 target_compile_options(bobbin PRIVATE ${BOBBIN_WARNINGS} ${BOBBIN_CODE_OPTIONS})
 
+# The tests reach inside the library.
+if(BUILD_SHARED_LIBS AND NOT (PROJECT_IS_TOP_LEVEL AND BUILD_TESTING))
+  bobbin_export_api(bobbin)
+endif()
+
 # A sanitized library needs a sanitized program: the headers hold templates, and the runtime must be linked.
 target_compile_options(bobbin PUBLIC ${BOBBIN_SANITIZER_FLAGS})
 target_link_options(bobbin PUBLIC ${BOBBIN_SANITIZER_FLAGS})

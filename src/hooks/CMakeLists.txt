@@ -25,6 +25,7 @@ add_library(bobbin_linked_hooks INTERFACE)
 add_library(bobbin::hooks ALIAS bobbin_linked_hooks)
 set_target_properties(bobbin_linked_hooks PROPERTIES EXPORT_NAME hooks)
 if(BUILD_SHARED_LIBS)
+  bobbin_export_hooks(bobbin_hooks)
   target_link_libraries(bobbin_linked_hooks INTERFACE -Wl,--push-state,--no-as-needed bobbin_hooks -Wl,--pop-state)
 else()
   target_link_libraries(bobbin_linked_hooks INTERFACE

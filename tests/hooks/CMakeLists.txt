@@ -38,6 +38,7 @@ add_library(shared_bobbin SHARED $<TARGET_OBJECTS:bobbin>)
 target_link_libraries(shared_bobbin PRIVATE bobbin::bobbin)  # for what that depends on
 add_library(shared_hooks SHARED $<TARGET_OBJECTS:bobbin_hooks>)
 target_link_libraries(shared_hooks PUBLIC shared_bobbin)
+bobbin_export_hooks(shared_hooks)
 target_link_options(shared_bobbin INTERFACE ${BOBBIN_SANITIZER_FLAGS})
 set(keep_all -Wl,--no-as-needed)
 

@@ -18,6 +18,16 @@ if(BOBBIN_SANITIZE)
   return()
 endif()
 
+if(NOT BUILD_SHARED_LIBS)
+  add_library(exported_bobbin SHARED $<TARGET_OBJECTS:bobbin>)
+  target_link_libraries(exported_bobbin PRIVATE bobbin::bobbin)  # for what that depends on
+  bobbin_export_api(exported_bobbin)
+  add_test(NAME Package.OnlyTheApiIsExportedWithAVersion COMMAND_EXPAND_LISTS
+           COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/exports_test.sh" $<TARGET_FILE:exported_bobbin>
+                   $<TARGET_FILE:bobbin> BOBBIN_${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+                   $<TARGET_FILE:bobbin_hooks> $<TARGET_FILE:bobbin_entry> $<TARGET_OBJECTS:bobbin_subcommands>)
+endif()
+
 add_package_test(FetchedSharedSubprojectRunsAndLeaksNothing fetched)
 set_tests_properties(Package.FetchedSharedSubprojectRunsAndLeaksNothing PROPERTIES LABELS nested)
 

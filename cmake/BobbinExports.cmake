@@ -1,0 +1,64 @@
+# What the shared libraries export. docs/installing.md explains, and tests/package/exports_test.sh checks the lists.
+
+# All of namespace bobbin is exported, but of bobbin::detail only these, which the public headers call,
+set(BOBBIN_DETAIL_FOR_HEADERS
+    AsyncStage Backoff Batch Binding BindingKey BindingScope CapturedBindings Completion CoroutineNode DeadlineScope
+    DeleteSocket ExecutorAwaiter ForkNode FutureBase Gather JobNode LocalCost LocalKey Lock ManagedBlock Node
+    NodeAwaiter PendingTokens Pipeline PlainJob PromiseNode QueueCore Stage StopBinding StopLink StopListener StopState
+    Tap Timer TokenScope
+    allocate_block current_stop_state default_executor execute_or_fail for_each_chunk free_block gather in_time
+    open_audience publish report_uncaught require_valid run_offloaded start_alarm start_thread throw_unbound)
+
+# and these, for the hooks and the command of the same release.
+set(BOBBIN_DETAIL_FOR_OURSELVES
+    Descriptor OffloadLane Parker WaitQueue Watchlist
+    blocking_lane connect_to_path control_folder control_path forget_platform_threads forked_child list_folder
+    mount_platform_context mount_platform_parker panic parse_events parse_positive publish_platform_wait quoted
+    read_system_file run_on_blocking_lane split start_platform_thread throw_system_error wait_in_queue
+    withdraw_platform_wait write_all write_to_stderr)
+
+# bobbin_symbol_patterns(OUT NAME...)
+# Each NAME is a pattern for what follows "bobbin" in a mangled name. OUT matches the functions, variables, members with
+# any qualifier, type information, virtual tables and thunks that start so.
+function(bobbin_symbol_patterns out)
+  set(patterns "")
+  foreach(name IN LISTS ARGN)
+    foreach(kind IN ITEMS N N[KRO] NK[RO] T[ISV]N Thn*_N)
+      string(APPEND patterns "    _Z${kind}6bobbin${name}*;\n")
+    endforeach()
+  endforeach()
+  set(${out} "${patterns}" PARENT_SCOPE)
+endfunction()
+
+function(bobbin_detail_patterns out)
+  set(names "")
+  foreach(name IN LISTS ARGN)
+    string(LENGTH ${name} length)
+    list(APPEND names 6detail${length}${name})
+  endforeach()
+  bobbin_symbol_patterns(patterns ${names})
+  set(${out} "${patterns}" PARENT_SCOPE)
+endfunction()
+
+function(bobbin_use_version_script target text)
+  set(script "${CMAKE_CURRENT_BINARY_DIR}/${target}.map")
+  file(GENERATE OUTPUT "${script}" CONTENT "${text}")
+  target_link_options(${target} PRIVATE "LINKER:--version-script=${script}")
+  set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS "${script}")
+endfunction()
+
+# bobbin_export_api(TARGET)
+function(bobbin_export_api target)
+  bobbin_symbol_patterns(api [1-57-9] 6[!d])
+  bobbin_detail_patterns(for_headers ${BOBBIN_DETAIL_FOR_HEADERS})
+  bobbin_detail_patterns(for_ourselves ${BOBBIN_DETAIL_FOR_OURSELVES})
+  bobbin_use_version_script(${target} "\
+BOBBIN_${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR} {\n  global:\n${api}${for_headers}};
+BOBBIN_PRIVATE {\n  global:\n${for_ourselves}    bobbin_mounted_context;\n  local: *;\n};\n")
+endfunction()
+
+# bobbin_export_hooks(TARGET)
+# The names of libc stay without a version, to match whichever a program asks for. One variable is shared with libbobbin.
+function(bobbin_export_hooks target)
+  bobbin_use_version_script(${target} "{ global: _ZN6bobbin6detail12forked_childE; local: _Z*; };\n")
+endfunction()
