@@ -35,7 +35,8 @@ void accept_all(const std::function<void()>& accept_one) {
 
 // Drops the first packet of every new connection, so that the backlog can run dry. The client sends it again, and is
 // then refused, which tells it that nothing was served. It is a socket filter, which sees the TCP header.
-void ignore_newcomers(const bobbin::TcpListener& listener) {
+// Returns false if the system has no such filters.
+bool ignore_newcomers(const bobbin::TcpListener& listener) {
   constexpr std::uint32_t kFlagsOffset = 13;
   sock_filter steps[]{
       BPF_STMT(BPF_LD | BPF_B | BPF_ABS, kFlagsOffset), BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, TH_SYN, 0, 1),
@@ -43,15 +44,16 @@ void ignore_newcomers(const bobbin::TcpListener& listener) {
       BPF_STMT(BPF_RET | BPF_K, UINT32_MAX),  // keep all of it
   };
   const sock_fprog filter{.len = std::size(steps), .filter = steps};
-  if (setsockopt(listener.native_handle(), SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof filter) != 0) {
-    std::perror("a client that connects during the drain may be reset");
-  }
+  if (setsockopt(listener.native_handle(), SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof filter) == 0) return true;
+  std::perror("a client that connects during the drain may be reset");
+  return false;
 }
 
-// Closing the listener would reset the clients in its backlog, whose requests may have been sent already.
-void accept_backlog(bobbin::TcpListener& listener, const std::function<void()>& accept_one,
-                    bobbin::Duration limit) try {
-  ignore_newcomers(listener);
+// Closing the listener would reset the clients in its backlog, whose requests may have been sent already. They wait
+// for seats as long as it takes, since each seated client has limits of its own. Only newcomers could make that
+// endless.
+void accept_backlog(bobbin::TcpListener& listener, const std::function<void()>& accept_one) try {
+  const bobbin::Duration limit = ignore_newcomers(listener) ? bobbin::Duration::forever() : bobbin::Duration(2s);
   listener.set_timeout(10ms);  // for handshakes that are under way
   bobbin::with_timeout(limit, [&] {
     for (;;) accept_one();
@@ -96,7 +98,7 @@ void serve_until_signalled(const ServerOptions& options, const Handler& handler)
   acceptor.request_stop();
   acceptor.join();
   draining.request_stop();  // first, so that idle clients give up their seats
-  accept_backlog(listener, accept_one, options.patience.after_a_stop + 1s);
+  accept_backlog(listener, accept_one);
   listener.close();
   connections.close();
 }

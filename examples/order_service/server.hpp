@@ -17,7 +17,7 @@ struct ServerOptions {
 [[nodiscard]] std::uint64_t room_for_clients(std::uint64_t descriptors_each);
 
 /// Listens on loopback, prints "ready PORT", and gives each connection a virtual thread. On SIGTERM or SIGINT it stops
-/// listening, and returns once the requests in flight have been answered.
+/// listening, and returns once the requests in flight and in the backlog have been answered.
 void serve_until_signalled(const ServerOptions& options, const Handler& handler);
 
 }  // namespace shop

@@ -132,6 +132,20 @@ TEST_F(OrderInventory, SigtermGivesTheSeatOfAnIdleClientToOneInTheBacklog) {
   EXPECT_EQ(full.exit_status(), 0);
 }
 
+TEST_F(OrderInventory, SigtermKeepsTheBacklogWhileEverySeatIsBusy) {
+  Program full = start_orders(listener.port(), {"--max-clients", "1", "--drain-ms", "500", "--patience-ms", "60000"});
+  TcpStream busy = full.send("GET /nothing HTTP/1.1\r\n");
+  TcpStream waiting = full.send(get("/nothing"));
+  full.signal(SIGTERM);
+  waiting.set_timeout(std::chrono::milliseconds(2500));
+  ASSERT_THROW(read_header(waiting), bobbin::Timeout);
+  busy.close();
+  waiting.set_timeout(std::chrono::seconds(30));
+  EXPECT_THAT(read_message(waiting), is_reply(404));
+  waiting.close();
+  EXPECT_EQ(full.exit_status(), 0);
+}
+
 TEST_F(OrderInventory, SigtermAnswersRequestsStillInTheBacklog) {
   orders_.signal(SIGSTOP);
   std::vector<TcpStream> clients(50);
