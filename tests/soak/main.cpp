@@ -87,6 +87,7 @@ bool soak(std::span<const Scenario> scenarios, std::chrono::seconds length) {
     world.fill_caches();
     return footprint_at_rest(std::nullopt);
   });
+  has_baseline = true;
   run_rounds(world, scenarios, length);
   const Footprint last = under_alarm([&] { return footprint_at_rest(baseline); });
   set_uncaught_handler({});

@@ -7,21 +7,30 @@
 #include <array>
 #include <atomic>
 #include <chrono>
+#include <new>
 
+#include "soak/report.hpp"
 #include "soak/scenario.hpp"
 
 namespace bobbin::soak {
 namespace {
 
-// Runs `flaw` until it has succeeded once. That is after the baseline, since a longer time passes only at rest.
+// Runs `flaw`, after the baseline, until it has succeeded once. The weather can refuse it what it is to leak.
 void plant(bool (*flaw)()) {
-  static const Deadline first_call = now();
   static constinit std::atomic<bool> is_planted{false};
   this_thread::sleep_for(std::chrono::milliseconds(10));
-  if (now() - first_call > std::chrono::seconds(6) && !is_planted.exchange(true)) is_planted = flaw();
+  if (!has_baseline || is_planted.exchange(true)) return;
+  try {
+    is_planted = flaw();
+  } catch (const std::bad_alloc&) {
+    is_planted = false;
+  }
 }
 
+// Its first try is always refused, so that every run tests the second.
 bool leak_byte() {
+  static constinit std::atomic<bool> was_refused{false};
+  if (!was_refused.exchange(true)) throw std::bad_alloc();
   static constinit std::atomic<char*> leaked{nullptr};
   return (leaked = new char[1]) != nullptr;
 }

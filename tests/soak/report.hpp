@@ -11,6 +11,9 @@ namespace bobbin::soak {
 /// How long an operation may take before it has hung. A job is lost after half of that.
 inline constinit std::chrono::seconds patience{30};
 
+/// Whether the warm-up is over, so that growth counts.
+inline constinit std::atomic<bool> has_baseline{false};
+
 inline constinit std::atomic<std::uint64_t> operations_done{0};
 inline constinit std::atomic<std::uint64_t> jobs_ended{0};
 
