@@ -1,8 +1,5 @@
 // The program behind scripts/soak.
 
-#include <unistd.h>
-
-#include <csignal>
 #include <cstdlib>
 #include <iostream>
 #include <latch>
@@ -66,30 +63,20 @@ Footprint footprint_at_rest(std::optional<Footprint> baseline) {
   }
 }
 
-// Nobody watches the main thread, so SIGALRM ends the process if that hangs between rounds.
-template <class Step>
-auto under_alarm(const Step& step) {
-  alarm(120);
-  const auto result = step();
-  alarm(0);
-  return result;
-}
-
 bool soak(std::span<const Scenario> scenarios, std::chrono::seconds length) {
+  renew_alarm();
   World world;
   // A failure that nobody reads has lost its trial, so it may come of any weather and any licence.
-  Trial anything(world, "the uncaught handler", {1, 1, 1, 1, 1, 1, 1});
+  Trial anything(world, "the uncaught handler", kAnyWeather);
   for (const Licence licence : {kOverfills, kTimesOut, kBreaksPromises}) anything.allow(licence);
   set_uncaught_handler([&](const std::exception_ptr& error) { anything.excuse(error); });
 
   run_rounds(world, scenarios, kWarmUp);
-  const Footprint baseline = under_alarm([&] {
-    world.fill_caches();
-    return footprint_at_rest(std::nullopt);
-  });
+  world.fill_caches();
+  const Footprint baseline = footprint_at_rest(std::nullopt);
   has_baseline = true;
   run_rounds(world, scenarios, length);
-  const Footprint last = under_alarm([&] { return footprint_at_rest(baseline); });
+  const Footprint last = footprint_at_rest(baseline);
   set_uncaught_handler({});
   return print_report(last.growth_since(baseline));
 }

@@ -16,6 +16,8 @@
 namespace bobbin::soak {
 namespace {
 
+constinit std::atomic<bool> has_given_up{false};
+
 void print_counts(std::optional<Finding> finding) {
   for (std::uint8_t fault = 0; fault < kFaults; ++fault) {
     std::cout << "injected " << kFaultNames[fault] << ": " << count_of(static_cast<Fault>(fault)) << '\n';
@@ -34,14 +36,19 @@ void print_stack(int signal) {
 
 }  // namespace
 
+void renew_alarm() noexcept {
+  if (!has_given_up) alarm(120);
+}
+
 void print_stack_at_crash() {
   void* frame = nullptr;
   backtrace(&frame, 1);  // the first call loads the unwinder, which a handler must not
-  for (const int signal : {SIGABRT, SIGBUS, SIGILL, SIGSEGV}) static_cast<void>(std::signal(signal, print_stack));
+  for (const int signal : {SIGABRT, SIGALRM, SIGBUS, SIGILL, SIGSEGV}) {
+    static_cast<void>(std::signal(signal, print_stack));
+  }
 }
 
 void give_up(Finding finding, const char* scenario, const char* detail) noexcept {
-  static constinit std::atomic<bool> has_given_up{false};
   while (has_given_up.exchange(true)) pause();  // the first finding is the one to read
   set_weather({});
   std::cout << "in " << scenario << ": " << detail << '\n';

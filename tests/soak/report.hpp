@@ -22,7 +22,10 @@ enum class Finding : std::uint8_t { kLostJob, kHang, kWrongOutcome };
 /// Prints the finding, a thread dump and the report, and ends the process with a failure.
 [[noreturn]] void give_up(Finding finding, const char* scenario, const char* detail) noexcept;
 
-/// From now on, a crash prints the stack of its thread.
+/// Nobody watches the main thread, so SIGALRM ends the process unless that calls this again, or exits, in two minutes.
+void renew_alarm() noexcept;
+
+/// From now on, a crash or the alarm prints the stack of its thread.
 void print_stack_at_crash();
 
 /// For a run that has had no finding. Returns whether it has passed.

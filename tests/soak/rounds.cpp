@@ -17,7 +17,6 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::size_t kDrivers = 6;
-constexpr Weather kAnyWeather{1, 1, 1, 1, 1, 1, 1};
 constexpr std::array kSlowScenarios{Scenario{"sleep_until_swept", sleep_until_swept}};
 
 template <std::size_t Size>
@@ -113,6 +112,7 @@ void run_rounds(World& world, std::span<const Scenario> scenarios, std::chrono::
   Driver slow;
   slow.start(Driver::kPlatform, world, kSlowScenarios, kAnyWeather);
   for (std::chrono::minutes next_news{1}; now() < start + length;) {
+    renew_alarm();
     run_round(world, scenarios);
     slow.watch();
     if (now() < start + next_news) continue;
@@ -122,6 +122,7 @@ void run_rounds(World& world, std::span<const Scenario> scenarios, std::chrono::
   slow.ask_to_stop();
   slow.await_stop();
   set_weather({});
+  renew_alarm();
 }
 
 }  // namespace bobbin::soak

@@ -15,6 +15,9 @@ inline constexpr std::array<std::string_view, kFaults> kFaultNames{"delay",    "
 /// For each Fault: it strikes once in so many chances, or never if that is 0.
 using Weather = std::array<std::uint32_t, kFaults>;
 
+/// For a trial that may meet every fault.
+inline constexpr Weather kAnyWeather{1, 1, 1, 1, 1, 1, 1};
+
 /// For the whole process, from now on.
 void set_weather(const Weather& weather) noexcept;
 
