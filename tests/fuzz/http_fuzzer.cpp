@@ -1,4 +1,5 @@
-// The input is what the order service gets from a client, and then what it gets from the inventory.
+// The input is what the order service gets from a client, and then what it gets from the inventory. Each of its
+// first few ~ stands for a long run of letters, since the limits on a message lie beyond the length of an input.
 
 #include <algorithm>
 #include <string>
@@ -45,6 +46,20 @@ shop::HttpConnection connection_that_gets(std::string_view bytes, std::size_t pa
   return shop::HttpConnection(TcpStream());
 }
 
+std::string stretched(std::string_view input) {
+  constexpr std::size_t kRun = 4096;
+  constexpr std::size_t kLongest = 12 * kRun;
+  std::string bytes;
+  for (const char byte : input) {
+    if (byte == '~' && bytes.size() < kLongest) {
+      bytes.append(kRun, 'x');
+    } else {
+      bytes += byte;
+    }
+  }
+  return bytes;
+}
+
 void check_refusal(const shop::BadMessage& problem) {
   expect(problem.status == 400 || problem.status == 413 || problem.status == 431, "a refusal is 400, 413 or 431");
   expect(is_plain_text(problem.what()), "a refusal is plain text");
@@ -85,11 +100,12 @@ std::vector<std::string> serve(std::string_view bytes, std::size_t packet) {
 }  // namespace
 
 void check_input(std::string_view input) {
-  const std::vector<std::string> accepted = serve(input, SIZE_MAX);
+  const std::string bytes = stretched(input);
+  const std::vector<std::string> accepted = serve(bytes, SIZE_MAX);
   // In a long message, the limits are met sooner or later by where the reads end.
-  if (input.size() < 8192) expect(serve(input, 3) == accepted, "where packets end makes no difference");
+  if (bytes.size() < 8192) expect(serve(bytes, 3) == accepted, "where packets end makes no difference");
   try {
-    const shop::Response response = connection_that_gets(input).read_response();
+    const shop::Response response = connection_that_gets(bytes).read_response();
     expect(response.status <= 999 && response.body.size() <= 16'384, "a reply is within the limits");
   } catch (const shop::BadMessage& problem) {
     check_refusal(problem);
