@@ -1,32 +1,10 @@
 # shellcheck shell=bash
-# Runs the order service under wrk, and judges the run. Whatever it starts ends with the script that sources it.
+# Runs the order service under wrk, and judges the run.
 
-# shellcheck source=scripts/lib/common.sh
-source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
+# shellcheck source=scripts/lib/services.sh
+source "$(dirname "${BASH_SOURCE[0]}")/services.sh"
 
-scratch=$(mktemp -d)
 declare -A figures
-
-clean_up() {
-  local job
-  for job in $(jobs -p); do kill -KILL "$job" 2>/dev/null || true; done
-  wait 2>/dev/null
-  rm -rf "$scratch"
-}
-trap clean_up EXIT
-
-# start_server PROGRAM [FLAG...]
-# Sets server_id and server_port.
-start_server() {
-  local word
-  rm -f "$scratch/greeting"
-  mkfifo "$scratch/greeting"
-  "$@" >"$scratch/greeting" &
-  server_id=$!
-  if ! read -r -t 30 word server_port <"$scratch/greeting" || [[ $word != ready ]]; then
-    die "${1##*/} did not start"
-  fi
-}
 
 # start_services PROGRAM_FOLDER INVENTORY_DELAY_MS [ORDER_SERVICE_FLAG...]
 start_services() {
@@ -62,8 +40,8 @@ drive() {
   figures[unanswered]=$(($2 - answered))
   figures[rate]=$(awk '$1 == "Requests/sec:" { print int($2) }' "$scratch/wrk")
   figures[p99]=$(awk '$1 == "99%" { print $2 }' "$scratch/wrk")
-  figures[socket_errors]=$(awk '/Socket errors:/ { n = $4 + $6 + $8 + $10 } END { print n + 0 }' "$scratch/wrk")
-  figures[bad_replies]=$(awk '/Non-2xx/ { n = $NF } END { print n + 0 }' "$scratch/wrk")
+  figures[socket_errors]=$(socket_errors_in "$scratch/wrk")
+  figures[bad_replies]=$(bad_replies_in "$scratch/wrk")
   [[ ${figures[rate]} ]] || die "wrk printed no result: $(<"$scratch/wrk")"
 }
 

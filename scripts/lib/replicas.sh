@@ -1,11 +1,11 @@
 # shellcheck shell=bash
-# Runs order services behind an nginx of its own, under wrk. Whatever it starts ends with the script that sources it.
+# Runs order services behind an nginx of its own, under wrk.
 
-# shellcheck source=scripts/lib/demo.sh
-source "$(dirname "${BASH_SOURCE[0]}")/demo.sh"
+# shellcheck source=scripts/lib/services.sh
+source "$(dirname "${BASH_SOURCE[0]}")/services.sh"
 
 declare -a replica_ids replica_ports
-declare -A load_ids
+declare -A figures load_ids
 PATH+=:/usr/sbin
 
 # Sets free_port to one that nothing uses. The kernel hands out none so low, so it stays free during a restart.
@@ -77,8 +77,7 @@ stop_loads() {
   for method in "${!load_ids[@]}"; do
     wait "${load_ids[$method]}" || die "wrk failed: $(<"$scratch/$method.wrk")"
     figures[${method}_done]=$(awk '/ requests in / { print $1 }' "$scratch/$method.wrk")
-    figures[${method}_lost]=$(awk '/Socket errors:/ { n += $4 + $6 + $8 + $10 } /Non-2xx/ { n += $NF }
-      END { print n + 0 }' "$scratch/$method.wrk")
+    figures[${method}_lost]=$(($(socket_errors_in "$scratch/$method.wrk") + $(bad_replies_in "$scratch/$method.wrk")))
     ((${figures[${method}_done]:-0} > 0)) || die "no request was answered: $(<"$scratch/$method.wrk")"
   done
   load_ids=()
