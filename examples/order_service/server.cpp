@@ -50,8 +50,7 @@ bool ignore_newcomers(const bobbin::TcpListener& listener) {
 }
 
 // Closing the listener would reset the clients in its backlog, whose requests may have been sent already. They wait
-// for seats as long as it takes, since each seated client has limits of its own. Only newcomers could make that
-// endless.
+// for seats as long as it takes. That ends, since each seated client has time limits, unless newcomers keep coming.
 void accept_backlog(bobbin::TcpListener& listener, const std::function<void()>& accept_one) try {
   const bobbin::Duration limit = ignore_newcomers(listener) ? bobbin::Duration::forever() : bobbin::Duration(2s);
   listener.set_timeout(10ms);  // for handshakes that are under way

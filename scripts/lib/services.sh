@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# Builds and starts the example's services, and reads wrk's output. Whatever it starts ends with the script that sources it.
+# Builds and starts the example's services, and reads wrk's output.
+# Whatever it starts ends with the script that sources it.
 
 # shellcheck source=scripts/lib/common.sh
 source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
