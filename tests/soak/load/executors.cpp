@@ -143,13 +143,13 @@ void scheduled_tasks(Trial& trial) {
 }
 
 void batch(Trial& trial) {
-  trial.allow(kTimesOut);
   std::vector<Task> tasks;
   std::array<Record*, 4> records{};
   for (Record*& record : records) record = &tasks.emplace_back(trial.task(chore)).record();
 
   ExecutorService& executor = any_executor(trial);
   const Duration limit = one_in(2) ? moment() : Duration::forever();
+  if (limit != Duration::forever()) trial.allow(kTimesOut);
   trial.attempt([&] {
     if (one_in(2)) {
       trial.expect(executor.invoke_any(std::move(tasks), limit) == Task::kAnswer, "invoke_any gives a task's value");
