@@ -88,6 +88,8 @@ TEST_F(ProfileFiles, OtherNumbersShowWhatAMarkMeans) {
 TEST_F(ProfileFiles, WhatIsAmbiguousIsNotGuessed) {
   expect_flaw("time_ms,duration\n0,250\n", "line 2: '250' in 'duration' has no unit; give --duration-unit");
   expect_flaw("time,duration_ms\n12,250\n", "line 2: '12' in 'time' is not an epoch time and has no unit");
+  expect_flaw("time,duration_ms\n45730.3936689815,250\n", "in 'time' may be a spreadsheet's count of days");
+  expect_usual("time,duration_ms\n45730,250\n45731.5,1125\n", {.time_unit = 1s});
   expect_flaw("time,latency_ms,duration_ms\n0s,1,2\n", "line 1: the duration column may be any of 2 'latency_ms', 3");
   expect_flaw("time,took_s\n2025-03-14 09:00Z,1\n2025-03-14 09:01,1\n", "only one of them has a zone");
   expect_flaw("time,took_s\n23:59:59,1\n00:00:01,1\n", "before or after the time on line 2");

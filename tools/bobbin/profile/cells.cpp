@@ -19,6 +19,9 @@ std::optional<Nanoseconds> epoch_unit(std::int64_t count) {
   return std::nullopt;
 }
 
+/// Whether `count` may be a date between 1990 and 2100, as the days that a spreadsheet counts from 1900.
+bool may_be_spreadsheet_date(std::int64_t count) { return count >= 32'874 && count < 73'051; }
+
 CellValue read_numeric_time(std::string_view text, std::optional<Nanoseconds> unit, Calendar& calendar) {
   const std::optional<Number> number = read_number(text);
   if (number && !number->suffix.empty()) unit = find_unit(number->suffix);
@@ -26,6 +29,10 @@ CellValue read_numeric_time(std::string_view text, std::optional<Nanoseconds> un
     throw BadCell(calendar.read(text) ? "is a date without a time of day" : kNotATime);
   }
   if (!unit) unit = epoch_unit(number->whole);
+  if (!unit && may_be_spreadsheet_date(number->whole)) {
+    throw BadCell(
+        "may be a spreadsheet's count of days; save the column as dates with times, or else give --time-unit");
+  }
   if (!unit) throw BadCell("is not an epoch time and has no unit; give --time-unit, such as s or ms");
   if (number->last_digit * *unit > 1s && number->last_digit > 1000) {
     throw BadCell("has lost its last digits, as happens in a spreadsheet; use the original file");
