@@ -58,7 +58,7 @@ bool has_guard_regions() noexcept { return madvise(nullptr, 0, kInstallGuard) ==
 
 Slab::Slab(std::size_t stack_size)
     : stack_size_(std::max(stack_size, page_size())),  // a page is 64 KiB on some AArch64 kernels
-      guard_size_(kGuardSize + page_size()),  // an odd number of pages apart, tops use all of the TLB's sets
+      guard_size_(kGuardSize + page_size()),           // an odd number of pages apart, tops use all of the TLB's sets
       slot_count_(static_cast<unsigned>(std::clamp<std::size_t>(kLargestSlab / stride(), 1, kMaxSlots))) {
   const StackGuard guard = stack_guard();
   const std::size_t size = slot_count_ * stride();
