@@ -35,6 +35,9 @@ function(bobbin_add_program name)
   add_executable(${name} ${ARGN})
   target_compile_options(${name} PRIVATE ${BOBBIN_WARNINGS})
   target_link_libraries(${name} PRIVATE bobbin::bobbin)
+  if(ARGC EQUAL 2)  # A unity build would include the one file, and GCC would warn as it does of a header.
+    set_target_properties(${name} PROPERTIES UNITY_BUILD OFF)
+  endif()
 endfunction()
 
 # bobbin_subdirectories(OUT)

@@ -15,7 +15,7 @@ namespace {
 constexpr std::string_view kReply = "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok";
 constexpr std::uint32_t kBlankLine = 0x0d0a0d0a;  // CR LF CR LF
 
-void answer_requests(bobbin::TcpStream& client, std::chrono::milliseconds delay) try {
+void answer_client(bobbin::TcpStream& client, std::chrono::milliseconds delay) try {
   client.set_no_delay(true);
   std::array<char, 1024> buffer{};
   std::uint32_t window = 0;  // The last four bytes.
@@ -38,7 +38,7 @@ void serve() {
   bobbin::start_virtual_thread([&] {
     for (;;) {
       bobbin::start_virtual_thread([client = listener.accept()]() mutable {
-        answer_requests(client, std::chrono::milliseconds(delay_ms));
+        answer_client(client, std::chrono::milliseconds(delay_ms));
       }).detach();
     }
   }).join();

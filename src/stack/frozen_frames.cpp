@@ -7,7 +7,7 @@ namespace bobbin::detail {
 namespace {
 
 // Freezing saves less than a page, however much it copies.
-constexpr std::size_t kMostWords = 16 * 1024 / sizeof(std::uintptr_t);
+constexpr std::size_t kMostWords = std::size_t{16} * 1024 / sizeof(std::uintptr_t);
 
 // They only ever move apart.
 constinit std::atomic<std::uintptr_t> lowest_frozen{UINTPTR_MAX};

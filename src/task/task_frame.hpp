@@ -66,16 +66,16 @@ class [[nodiscard]] StopFollower : Immovable {
       link_ = new Link(child);
     } catch (const std::bad_alloc&) {
       current_context().has_lent_stack = true;
-      link_ = ::new (&spare_) Link(child);
+      link_ = ::new (&spare) Link(child);
     }
     link_->link.listen_to(parent);
   }
 
-  [[gnu::noinline]] void disconnect() noexcept { link_ == &spare_ ? std::destroy_at(link_) : delete link_; }
+  [[gnu::noinline]] void disconnect() noexcept { link_ == &spare ? std::destroy_at(link_) : delete link_; }
 
   Link* link_ = nullptr;
   union {
-    Link spare_;  // for when there is no memory
+    Link spare;  // for when there is no memory
   };
 };
 

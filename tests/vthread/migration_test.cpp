@@ -148,9 +148,10 @@ TEST(MigrationTest, ASchedulerStopsThoseThatAreParkedAndThoseThatAreOnTheMove) {
       Scheduler scheduler({.carriers = 3, .max_spares = 0});
       for (int i = 0; i < kThreads; ++i) {
         const auto run = [&, i] {
+          const Duration nap = std::array<Duration, 3>{1h, 20us, 0us}.at(i % 3);
           all_began.count_down();
           try {
-            for (;; this_thread::yield()) this_thread::sleep_for(i % 3 == 0 ? 1h : i % 3 == 1 ? 20us : 0us);
+            for (;; this_thread::yield()) this_thread::sleep_for(nap);
           } catch (const Cancelled&) {
             ++stopped;
           }

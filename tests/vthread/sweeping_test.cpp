@@ -26,9 +26,9 @@ namespace {
 }
 
 /// A thread that has been deep, and then waits with numbers in its frame.
-class Sleeper {
+class SweptSleeper {
  public:
-  Sleeper(Scheduler& scheduler, ThreadOptions options, const std::function<void()>& wait = sleep_until_stopped)
+  SweptSleeper(Scheduler& scheduler, ThreadOptions options, const std::function<void()>& wait = sleep_until_stopped)
       : thread_(scheduler.start(std::move(options), [this, wait] { run(wait); })) {
     EXPECT_TRUE(eventually([&] { return frame_ != nullptr; }));
   }
@@ -65,17 +65,17 @@ class Sleeper {
 
 void expect_sweeping(Scheduler& scheduler) {
   Latch never(1);
-  Sleeper ordinary(scheduler, {});
-  Sleeper in_other_wait(scheduler, {.compact = true}, [&] { never.wait(); });
-  Sleeper compact(scheduler, {.compact = true});
-  Sleeper roaming(scheduler, {.may_migrate = true, .compact = true});
-  for (Sleeper* sleeper : {&ordinary, &in_other_wait, &compact, &roaming}) {
+  SweptSleeper ordinary(scheduler, {});
+  SweptSleeper in_other_wait(scheduler, {.compact = true}, [&] { never.wait(); });
+  SweptSleeper compact(scheduler, {.compact = true});
+  SweptSleeper roaming(scheduler, {.may_migrate = true, .compact = true});
+  for (SweptSleeper* sleeper : {&ordinary, &in_other_wait, &compact, &roaming}) {
     EXPECT_TRUE(eventually([&] { return !sleeper->has_deep_pages(); }));
   }
   EXPECT_TRUE(eventually([&] { return !compact.has_frame_pages() && !roaming.has_frame_pages(); }));
   EXPECT_TRUE(ordinary.has_frame_pages());
   EXPECT_TRUE(in_other_wait.has_frame_pages());
-  for (Sleeper* sleeper : {&ordinary, &in_other_wait, &compact, &roaming}) EXPECT_TRUE(sleeper->wake());
+  for (SweptSleeper* sleeper : {&ordinary, &in_other_wait, &compact, &roaming}) EXPECT_TRUE(sleeper->wake());
 }
 
 TEST(SweepingTest, LongParkedThreadsGiveUpPagesAndKeepTheirFrames) {
@@ -93,7 +93,7 @@ TEST(SweepingTest, ACarrierThatIsNeverIdleSweepsToo) {
 
 TEST(SweepingTest, AThreadLocalAmongTheFramesThatAreAwayHarmsNoOther) {
   Scheduler scheduler(one_carrier());
-  Sleeper sleeper(scheduler, {.compact = true}, [] {
+  SweptSleeper sleeper(scheduler, {.compact = true}, [] {
     const ThreadLocal<int> local;
     sleep_until_stopped();
   });
@@ -106,7 +106,7 @@ TEST(SweepingTest, AThreadThatHasForkedKeepsItsFramesForThePoolToWriteTo) {
   Scheduler scheduler(one_carrier());
   Latch swept(1);
   std::atomic<bool> has_run = false;
-  Sleeper forker(scheduler, {.compact = true}, [&] {
+  SweptSleeper forker(scheduler, {.compact = true}, [&] {
     const auto task = bobbin::fork([&] {
       swept.wait();
       has_run = true;
@@ -137,7 +137,7 @@ TEST(SweepingDeathTest, AWriteToAFrozenStackFaultsAndNamesItsThread) {
   const auto write_with = [](const char* guard) {
     set_stack_guard(guard);
     Scheduler scheduler(one_carrier());
-    const Sleeper sleeper(scheduler, {.name = "dormouse", .compact = true});
+    const SweptSleeper sleeper(scheduler, {.name = "dormouse", .compact = true});
     if (eventually([&] { return !sleeper.has_frame_pages(); })) *sleeper.frame() = 0;
   };
   const char* message = "touched the stack of virtual thread #[0-9]+ \"dormouse\".*ThreadOptions::compact";

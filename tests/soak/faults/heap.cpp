@@ -15,6 +15,7 @@
 
 namespace bobbin::soak {
 
+// NOLINTBEGIN(misc-use-internal-linkage): the linker knows them by their labels
 void* libc_memalign(std::size_t alignment, std::size_t size) noexcept asm("__libc_memalign");
 void libc_free(void* memory) noexcept asm("__libc_free");
 void* real_allocate_block(std::size_t size) asm("__real__ZN6bobbin6detail14allocate_blockEm");
@@ -29,6 +30,7 @@ int counted_posix_memalign(void** memory, std::size_t alignment, std::size_t siz
 void counted_free(void* memory) noexcept asm("free");
 void* faulty_allocate_block(std::size_t size) asm("__wrap__ZN6bobbin6detail14allocate_blockEm");
 void counted_free_block(void* block, std::size_t size) noexcept asm("__wrap__ZN6bobbin6detail10free_blockEPvm");
+// NOLINTEND(misc-use-internal-linkage)
 
 namespace {
 

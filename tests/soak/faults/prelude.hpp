@@ -18,12 +18,7 @@
 #include "base/system_call.hpp"
 #undef system_call
 
-namespace bobbin::soak {
-
-/// The error that the system call `number` is to fail with this time, or 0.
-int injected_error(long number) noexcept;
-
-}  // namespace bobbin::soak
+#include "injected_error.hpp"  // the library is built without the include path of the tests
 
 namespace bobbin::detail {
 

@@ -7,6 +7,7 @@
 
 #include <cerrno>
 
+#include "soak/faults/injected_error.hpp"
 #include "soak/faults/weather.hpp"
 
 namespace bobbin::soak {
@@ -21,8 +22,7 @@ int fail_for_want_of_memory() noexcept {
 
 }  // namespace
 
-int injected_error(long number) noexcept;  // for prelude.hpp
-
+// NOLINTBEGIN(misc-use-internal-linkage): the linker knows them by their labels
 void* real_mmap(void* address, std::size_t size, int access, int flags, int file, off_t offset) asm("__real_mmap");
 int real_madvise(void* address, std::size_t size, int advice) asm("__real_madvise");
 int real_mprotect(void* address, std::size_t size, int access) asm("__real_mprotect");
@@ -34,6 +34,7 @@ int faulty_mprotect(void* address, std::size_t size, int access) asm("__wrap_mpr
 // Not wrapped, since its caller is libstdc++.
 int faulty_pthread_create(pthread_t* thread, const pthread_attr_t* attributes, void* (*body)(void*),
                           void* argument) asm("pthread_create");
+// NOLINTEND(misc-use-internal-linkage)
 
 int injected_error(long number) noexcept {
   if (number == SYS_epoll_ctl && strikes(kEpollCtl)) return one_in(2) ? ENOMEM : ENOSPC;
