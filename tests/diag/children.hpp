@@ -48,7 +48,11 @@ class Child : detail::Immovable {
       dup2(input[0], STDIN_FILENO);
       dup2(output_, STDOUT_FILENO);
       dup2(errors_, STDERR_FILENO);
-      if (!launch.user || syscall(SYS_setuid, *launch.user) == 0) fexecve(program, words.data(), variables.data());
+      if (!launch.user) {
+        execve(words[0], words.data(), variables.data());  // an emulator needs the path
+      } else if (syscall(SYS_setuid, *launch.user) == 0) {
+        fexecve(program, words.data(), variables.data());
+      }
       _exit(127);
     }
     close(program);
