@@ -3,8 +3,12 @@
 file(STRINGS "${CMAKE_CURRENT_LIST_DIR}/layers.txt" BOBBIN_LAYERS REGEX "^[a-z]")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${CMAKE_CURRENT_LIST_DIR}/layers.txt")
 
-# Seconds that one test may take.
-set(BOBBIN_TEST_TIMEOUT 120)
+# Seconds that one test may take. Cross-built tests run on an emulator.
+if(CMAKE_CROSSCOMPILING)
+  set(BOBBIN_TEST_TIMEOUT 900)
+else()
+  set(BOBBIN_TEST_TIMEOUT 120)
+endif()
 
 set(BOBBIN_WARNINGS
     -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wformat=2 -Wimplicit-fallthrough -Wnon-virtual-dtor

@@ -1,7 +1,7 @@
 #include "server.hpp"
 
-#include <linux/filter.h>
-#include <netinet/tcp.h>
+#include <netinet/in.h>
+#include <netinet/ip.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 
@@ -33,30 +33,18 @@ void accept_all(const std::function<void()>& accept_one) {
   }
 }
 
-// Drops the first packet of every new connection, so that the backlog can run dry. The client sends it again, and is
-// then refused, which tells it that nothing was served. It is a socket filter, which sees the TCP header.
-// Returns false if the system has no such filters.
-bool ignore_newcomers(const bobbin::TcpListener& listener) {
-  constexpr std::uint32_t kFlagsOffset = 13;
-  sock_filter steps[]{
-      BPF_STMT(BPF_LD | BPF_B | BPF_ABS, kFlagsOffset), BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, TH_SYN, 0, 1),
-      BPF_STMT(BPF_RET | BPF_K, 0),           // drop it
-      BPF_STMT(BPF_RET | BPF_K, UINT32_MAX),  // keep all of it
-  };
-  const sock_fprog filter{.len = std::size(steps), .filter = steps};
-  if (setsockopt(listener.native_handle(), SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof filter) == 0) return true;
-  std::perror("a client that connects during the drain may be reset");
-  return false;
+// The socket silently drops each packet whose time to live is less. Linux sends with 64.
+void set_least_ttl(int socket, int least) {
+  if (setsockopt(socket, IPPROTO_IP, IP_MINTTL, &least, sizeof least) != 0) std::perror("IP_MINTTL");
 }
 
 // Closing the listener would reset the clients in its backlog, whose requests may have been sent already. They wait
-// for seats as long as it takes. That ends, since each seated client has time limits, unless newcomers keep coming.
+// for seats as long as it takes, and that ends since each seated client has time limits. A newcomer's first packet is
+// dropped meanwhile. It sends that again and is then refused, which tells it that nothing was served.
 void accept_backlog(bobbin::TcpListener& listener, const std::function<void()>& accept_one) try {
-  const bobbin::Duration limit = ignore_newcomers(listener) ? bobbin::Duration::forever() : bobbin::Duration(2s);
-  listener.set_timeout(10ms);  // for handshakes that are under way
-  bobbin::with_timeout(limit, [&] {
-    for (;;) accept_one();
-  });
+  set_least_ttl(listener.native_handle(), MAXTTL);  // a socket filter would need privileges on newer kernels
+  listener.set_timeout(10ms);                       // for handshakes that are under way
+  for (;;) accept_one();
 } catch (const std::exception&) {
   // It is empty, or there is no room for the rest.
 }
@@ -85,7 +73,9 @@ void serve_until_signalled(const ServerOptions& options, const Handler& handler)
   const std::function<void()> accept_one = [&] {
     seats.acquire();
     std::unique_ptr<bobbin::Semaphore, ReleaseSeat> seat(&seats);
-    connections.execute([&, seat = std::move(seat), client = listener.accept()]() mutable {
+    bobbin::TcpStream accepted = listener.accept();
+    if (draining.stop_requested()) set_least_ttl(accepted.native_handle(), 0);  // it may have the listener's
+    connections.execute([&, seat = std::move(seat), client = std::move(accepted)]() mutable {
       bobbin::with_stop_token(draining.get_token(),
                               [&] { serve_connection(std::move(client), handler, options.patience); });
     });

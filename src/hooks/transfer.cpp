@@ -57,6 +57,9 @@ long on_file(const DescriptorCall& call, Buffers& buffers, FileKind kind, off_t 
   return buffers.empty() ? buffers.done() : finish_aside(call, buffers, offset);
 }
 
+// An emulator or a sandbox may have no preadv2() at all.
+bool cannot_attempt(long result) noexcept { return result == -EOPNOTSUPP || result == -ENOSYS; }
+
 // For what refuses RWF_NOWAIT: named pipes, terminals, inotify, and on older kernels every pipe.
 long after_polling(DescriptorCall& call, const Buffers& buffers, FileKind kind) noexcept {
   termios mode{};
@@ -82,7 +85,7 @@ long on_stream(DescriptorCall& call, Buffers& buffers, FileKind kind) noexcept {
     if (result == -EAGAIN) {
       result = call.wait();
       if (result == 0) continue;
-    } else if (result == -EOPNOTSUPP) {
+    } else if (cannot_attempt(result)) {
       result = after_polling(call, buffers, kind);
     }
     if (result <= 0 || call.reads()) return buffers.result(result);
@@ -101,7 +104,7 @@ long finish_transfer(DescriptorCall& call, std::span<const iovec> all, FileKind 
   buffers.advance(std::max(first, 0L));
   if (buffers.empty()) return buffers.done();
   // An error that the kernel gives once only must not be lost to a second attempt.
-  if (first < 0 && first != -EAGAIN && first != -EOPNOTSUPP && is_stream(guess)) return first;
+  if (first < 0 && first != -EAGAIN && !cannot_attempt(first) && is_stream(guess)) return first;
 
   const FileKind kind = call.find_kind();
   if (kind == FileKind::kUnknown) return buffers.result(-EBADF);

@@ -87,7 +87,8 @@ void Poller::wait(Duration timeout) noexcept {
     const timespec length = to_timespec(timeout);
     result = system_call(SYS_epoll_pwait2, epoll_.get(), events_.data(), events_.size(), &length, nullptr);
     has_precise_wait_ = result != -ENOSYS && result != -EPERM;  // before Linux 5.11, or under an old seccomp filter
-  } else {
+  }
+  if (!is_timed || !has_precise_wait_) {
     const auto milliseconds = std::chrono::ceil<std::chrono::milliseconds>(
         std::min<std::chrono::nanoseconds>(timeout, std::chrono::hours(24)));
     result = system_call(SYS_epoll_pwait, epoll_.get(), events_.data(), events_.size(),
