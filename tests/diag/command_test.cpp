@@ -4,6 +4,7 @@
 
 #include "base/platform.hpp"
 #include "diag/children.hpp"
+#include "support/process.hpp"
 #include "support/waiting.hpp"
 
 namespace bobbin::test {
@@ -38,7 +39,8 @@ class HeavyDumpTest : public WithChildren {};
 
 TEST_F(HeavyDumpTest, ShowsAHundredThousandThreads) {
   const std::string count = std::to_string(scaled(100'000));
-  const Outcome dumped = command({"dump", start({"parked", count}).id()});
+  const std::string guards = uses_guard_regions() ? "BOBBIN_STACK_GUARD=auto" : "BOBBIN_STACK_GUARD=off";
+  const Outcome dumped = command({"dump", start({"parked", count}, {guards}).id()});
   EXPECT_EQ(dumped.status, 0) << dumped.errors;
   EXPECT_THAT(dumped.output, HasSubstr("\n" + count + " virtual threads, "));
   EXPECT_THAT(dumped.output, ContainsRegex("await_order +[^\n]*stuck_program.cpp:[0-9]+"));

@@ -11,7 +11,9 @@
 #include <gtest/gtest.h>
 
 #include "base/clock.hpp"
+#include "base/settings.hpp"
 #include "base/system_files.hpp"
+#include "stack/slab.hpp"
 
 namespace bobbin::test {
 namespace {
@@ -32,6 +34,10 @@ std::size_t mapped_bytes() { return bytes_in_statm(0); }
 std::size_t resident_bytes() { return bytes_in_statm(1); }
 
 std::size_t mapping_count() { return std::ranges::count(detail::read_system_file("/proc/self/maps"), '\n'); }
+
+bool uses_guard_regions() {
+  return detail::has_guard_regions() && detail::stack_guard_setting() == detail::StackGuard::kAuto;
+}
 
 std::size_t platform_thread_count() {
   return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});

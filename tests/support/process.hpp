@@ -17,6 +17,9 @@ namespace bobbin::test {
 [[nodiscard]] std::size_t platform_thread_count();
 [[nodiscard]] std::chrono::nanoseconds cpu_time();
 
+/// Otherwise each stack's guard takes two mappings, and the default vm.max_map_count allows about 32,000 threads.
+[[nodiscard]] bool uses_guard_regions();
+
 /// Sets an environment variable. For a process that has one thread.
 void set_variable(const char* name, const char* value);
 

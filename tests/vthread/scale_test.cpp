@@ -11,9 +11,7 @@
 #include <bobbin/timer/manual_clock.hpp>
 #include <bobbin/vthread/virtual_thread_executor.hpp>
 
-#include "base/settings.hpp"
 #include "base/system_files.hpp"
-#include "stack/slab.hpp"
 #include "support/residence.hpp"
 #include "vthread/threads.hpp"
 
@@ -21,10 +19,6 @@ namespace bobbin::test {
 namespace {
 
 constexpr int kInstallGuard = 102;
-
-bool uses_guard_regions() {
-  return detail::has_guard_regions() && detail::stack_guard_setting() == detail::StackGuard::kAuto;
-}
 
 // For the rest of the calling platform thread's life, `call` fails with ENOMEM when it is given that third argument.
 void refuse_call(std::uint32_t call, std::uint32_t third_argument) {
@@ -100,10 +94,10 @@ TEST(HeavyScaleDeathTest, WithoutGuardRegionsTheMapLimitIsNamedAndGuardsCanBeTur
 
 #endif
 
-[[gnu::no_sanitize_address]] const void* touch_64_kib_of_stack() {
+[[gnu::no_sanitize_address]] void touch_64_kib_of_stack(const void*& middle) {
   std::array<volatile char, 65536> frame;
   for (std::size_t offset = 0; offset < frame.size(); offset += 1024) frame[offset] = 1;
-  return static_cast<const char*>(__builtin_frame_address(0)) - 32768;
+  middle = reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(frame.data()) + 32768);
 }
 
 TEST(HeavyScaleTest, TheMemoryOfEndedThreadsGoesBack) {
@@ -113,7 +107,7 @@ TEST(HeavyScaleTest, TheMemoryOfEndedThreadsGoesBack) {
   Latch all_touched(static_cast<std::ptrdiff_t>(count));
   const std::size_t baseline = resident_bytes();
   run_threads(scheduler, count, [&](std::size_t self) {
-    touched[self] = touch_64_kib_of_stack();
+    touch_64_kib_of_stack(touched[self]);
     EXPECT_TRUE(is_in_memory(touched[self]));
     all_touched.count_down();
     all_touched.wait();
