@@ -6,8 +6,8 @@ set(BOBBIN_DETAIL_FOR_HEADERS
     DeleteSocket ExecutorAwaiter ForkNode FutureBase Gather JobNode LocalCost LocalKey Lock ManagedBlock Node
     NodeAwaiter PendingTokens Pipeline PlainJob PromiseNode QueueCore Stage StopBinding StopLink StopListener StopState
     Tap Timer TokenScope
-    allocate_block current_stop_state default_executor execute_or_fail for_each_chunk free_block gather in_time
-    open_audience publish report_uncaught require_valid run_offloaded start_alarm start_thread throw_unbound)
+    allocate_block current_stop_state default_executor execute_or_fail for_each_chunk free_block gather
+    open_distributor publish report_uncaught require_valid run_offloaded start_alarm start_thread throw_unbound)
 
 # and these, for the hooks and the command of the same release.
 set(BOBBIN_DETAIL_FOR_OURSELVES
