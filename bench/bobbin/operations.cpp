@@ -99,7 +99,8 @@ bobbin::ExecutorService& stealing_pool() {
 }
 
 bobbin::ExecutorService& per_task_executor() {
-  static auto executor = bobbin::virtual_thread_per_task_executor({.scheduler = &scheduler_without_spares()});
+  bobbin::Scheduler& scheduler = scheduler_without_spares();
+  static auto executor = bobbin::virtual_thread_per_task_executor({.scheduler = &scheduler});
   return executor;
 }
 
