@@ -2,6 +2,8 @@
 
 // Comes before each source file of the library, which therefore needs no knowledge of the fault build.
 
+// What base/platform.hpp includes, which needs __has_feature.
+#include <atomic>
 #include <cstddef>
 
 // The compiler claims that there is a ThreadSanitizer. The library has to take its ordinary paths all the same.
