@@ -23,8 +23,10 @@ add_executable(glibc_bench)
 target_link_libraries(glibc_bench PRIVATE hooks_bench_objects)
 
 # scripts/bench compiles these itself, to time that. This gives the linter their flags.
-add_library(build_time_objects OBJECT EXCLUDE_FROM_ALL build_time/bobbin.cpp build_time/standard.cpp)
-target_link_libraries(build_time_objects PRIVATE bobbin::bobbin)
+foreach(program IN ITEMS bobbin standard)
+  add_library(build_time_${program} OBJECT EXCLUDE_FROM_ALL build_time/${program}.cpp)
+  target_link_libraries(build_time_${program} PRIVATE bobbin::bobbin)
+endforeach()
 
 foreach(peer IN ITEMS asio fiber tbb)
   add_executable(${peer}_bench peers/cpp/${peer}.cpp)
