@@ -126,6 +126,18 @@ TEST_F(ProcessCommandTest, DumpKeepsAnExistingFileUnlessToldOtherwise) {
   EXPECT_THAT(detail::read_system_file(file), StartsWith(R"({"threadDump": {"formatVersion": 1, "processId": ")" + id));
 }
 
+TEST_F(ProcessCommandTest, DumpThatCannotBeWrittenLeavesTheOldOne) {
+  const std::string id = start({"parked"}).id();
+  const std::string file = folder() + "/dump";
+  ASSERT_EQ(command({"dump", id, "--output", file}).status, 0);
+  const std::string before = detail::read_system_file(file);
+  const Outcome outcome =
+      run({.words = {"/bin/sh", "-c", R"(trap '' XFSZ; ulimit -f 1; exec "$@")", "sh", BOBBIN_COMMAND, "dump", id,
+                     "--format", "json", "--output", file, "--overwrite"}});
+  EXPECT_THAT(outcome.errors, HasSubstr("File too large"));
+  EXPECT_EQ(detail::read_system_file(file), before);
+}
+
 TEST_F(ProcessCommandTest, GdbListsVirtualThreadsAndTheirStacksLiveAndFromACoreFile) {
 #if defined(BOBBIN_ADDRESS_SANITIZER) || defined(BOBBIN_THREAD_SANITIZER) || !defined(HAS_DEBUG_TYPES)
   GTEST_SKIP() << "the script reads the library's types, and a sanitizer's core file is terabytes";

@@ -12,6 +12,7 @@
 #include "base/terminal.hpp"
 #include "exit_status.hpp"
 #include "process/control_client.hpp"
+#include "whole_file.hpp"
 
 namespace bobbin::tool {
 
@@ -21,9 +22,13 @@ int run_dump(const DumpOptions& options) {
     detail::write_all(STDOUT_FILENO, dump, "cannot write the output");
     return kExitSuccess;
   }
+  if (options.overwrite) {
+    write_whole_file(options.output, dump);
+    return kExitSuccess;
+  }
   // The dump of an earlier hang cannot be taken again.
   const std::string where = detail::quoted(options.output);
-  const int flags = O_WRONLY | O_CREAT | O_CLOEXEC | (options.overwrite ? O_TRUNC : O_EXCL);
+  const int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
   const long opened = detail::system_call(SYS_openat, AT_FDCWD, options.output.c_str(), flags, DEFFILEMODE);
   if (opened == -EEXIST) throw std::runtime_error(where + " exists; --overwrite replaces it");
   detail::write_all(detail::OwnedDescriptor(opened, "cannot write " + where).get(), dump, "cannot write " + where);
