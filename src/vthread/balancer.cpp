@@ -55,10 +55,10 @@ void Balancer::place(ThreadControl& thread, Carrier* parent) noexcept {
   if (Carrier* first = next_healthy_carrier(nullptr)) {
     Carrier* second = next_healthy_carrier(first);
     Carrier& lighter = second != nullptr && second->roster().load() < first->roster().load() ? *second : *first;
-    if (lighter.offer(thread, Roster::Origin::kNew)) return;
+    if (lighter.offer_from_outside(thread)) return;
   }
   // The first is no spare, so it is open for as long as threads may be started.
-  if (!carriers().front()->offer(thread, Roster::Origin::kNew)) panic("a thread was started in a destroyed Scheduler");
+  if (!carriers().front()->offer_from_outside(thread)) panic("a thread was started in a destroyed Scheduler");
 }
 
 void Balancer::hand_on_surplus(Carrier& carrier) noexcept {

@@ -46,6 +46,11 @@ void Carrier::await_end() const noexcept {
   while (const std::uint32_t seen = running_.load(std::memory_order_acquire)) futex_wait(running_, seen);
 }
 
+bool Carrier::offer_from_outside(ThreadControl& thread) noexcept {
+  // Under the lock, since once that is free the thread may run and end, and its scheduler with it.
+  return roster_.try_add(thread, [this] { announce_first_fresh(); });
+}
+
 bool Carrier::offer(ThreadControl& thread, Roster::Origin origin) noexcept {
   const Roster::Added added = roster_.add(thread, origin);
   if (added == Roster::Added::kFirst) announce_first_fresh();

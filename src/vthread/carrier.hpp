@@ -49,6 +49,9 @@ class Carrier : Immovable {
   void await_end() const noexcept;
 
   /// Queues a fresh thread and sees that somebody comes for it. Returns false if the carrier takes no more.
+  [[nodiscard]] bool offer_from_outside(ThreadControl& thread) noexcept;
+
+  /// The same for a carrier of its scheduler, which that has to wait for before it ends.
   [[nodiscard]] bool offer(ThreadControl& thread, Roster::Origin origin) noexcept;
 
   /// Queues a resident that has been woken.

@@ -55,12 +55,23 @@ void Roster::mark_swept(ThreadControl& thread) noexcept {
   add_to(unswept_count_, -1);
 }
 
-Roster::Added Roster::add(ThreadControl& thread, Origin origin) noexcept {
-  const LockGuard guard(lock_);
+inline Roster::Added Roster::enqueue_if_open(ThreadControl& thread, Origin origin) noexcept {
   if (state() != State::kOpen) return Added::kRefused;
   if (origin == Origin::kNew) add_to(started_, 1);
   thread.is_placed = origin == Origin::kHandedOn;
   return enqueue(thread);
+}
+
+Roster::Added Roster::add(ThreadControl& thread, Origin origin) noexcept {
+  const LockGuard guard(lock_);
+  return enqueue_if_open(thread, origin);
+}
+
+bool Roster::try_add(ThreadControl& thread, FunctionRef<void()> announce) noexcept {
+  const LockGuard guard(lock_);
+  const Added added = enqueue_if_open(thread, Origin::kNew);
+  if (added == Added::kFirst) announce();
+  return added != Added::kRefused;
 }
 
 void Roster::adopt(ThreadList threads) noexcept {

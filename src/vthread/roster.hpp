@@ -30,6 +30,9 @@ class alignas(kCacheLine) Roster {
   /// Queues a fresh thread, unless the roster is not open.
   [[nodiscard]] Added add(ThreadControl& thread, Origin origin) noexcept;
 
+  /// The same for a new thread. If it is the only fresh one, `announce` runs under the lock.
+  [[nodiscard]] bool try_add(ThreadControl& thread, FunctionRef<void()> announce) noexcept;
+
   /// For the carrier: queues fresh threads that it has in hand, in any state.
   void adopt(ThreadList threads) noexcept;
 
@@ -87,6 +90,7 @@ class alignas(kCacheLine) Roster {
   [[nodiscard]] std::uint64_t ended() const noexcept { return ended_.load(std::memory_order_acquire); }
 
  private:
+  Added enqueue_if_open(ThreadControl& thread, Origin origin) noexcept BOBBIN_REQUIRES(lock_);
   Added enqueue(ThreadControl& thread) noexcept BOBBIN_REQUIRES(lock_);
   void dequeue(ThreadControl& thread) noexcept BOBBIN_REQUIRES(lock_);
   void admit(ThreadControl& thread) noexcept BOBBIN_REQUIRES(lock_);
