@@ -1,6 +1,7 @@
 #include <bobbin/future/coroutine.hpp>
 #include <bobbin/future/supply_async.hpp>
 
+#include "task/stop_follower.hpp"
 #include "task/task_frame.hpp"
 
 namespace bobbin {

@@ -4,6 +4,7 @@
 #include <bobbin/future/detail/stage.hpp>
 #include <bobbin/task/uncaught.hpp>
 
+#include "task/stop_follower.hpp"
 #include "task/task_frame.hpp"
 
 namespace bobbin::detail {

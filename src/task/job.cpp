@@ -3,6 +3,7 @@
 #include <bobbin/task/uncaught.hpp>
 
 #include "task/handover.hpp"
+#include "task/stop_follower.hpp"
 #include "task/task_frame.hpp"
 
 namespace bobbin {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <memory>
-#include <new>
 #include <utility>
 
 #include <bobbin/task/detail/bindings.hpp>
@@ -42,41 +40,6 @@ class [[nodiscard]] TaskFrame : Immovable {
   const StopState* stop_;
   StopState* outer_stop_;
   Binding* outer_bindings_;
-};
-
-/// While it lives, `child` stops with `parent`, which may be null.
-class [[nodiscard]] StopFollower : Immovable {
- public:
-  StopFollower(StopState& child, StopState* parent) noexcept {
-    if (parent != nullptr) connect(child, *parent);
-  }
-
-  ~StopFollower() {
-    if (link_ != nullptr) disconnect();
-  }
-
- private:
-  struct Link final : BlockAllocated {  // what other threads touch stays off the stack
-    explicit Link(StopState& child) noexcept : link(child) {}
-    StopLink link;
-  };
-
-  [[gnu::noinline]] void connect(StopState& child, StopState& parent) noexcept {
-    try {
-      link_ = new Link(child);
-    } catch (const std::bad_alloc&) {
-      current_context().has_lent_stack = true;
-      link_ = ::new (&spare) Link(child);
-    }
-    link_->link.listen_to(parent);
-  }
-
-  [[gnu::noinline]] void disconnect() noexcept { link_ == &spare ? std::destroy_at(link_) : delete link_; }
-
-  Link* link_ = nullptr;
-  union {
-    Link spare;  // for when there is no memory
-  };
 };
 
 }  // namespace bobbin::detail
