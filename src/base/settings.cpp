@@ -9,8 +9,8 @@
 #include <boost/algorithm/string/trim.hpp>
 #include <fmt/format.h>
 
-#include "base/system_files.hpp"
 #include "base/terminal.hpp"
+#include "base/text.hpp"
 
 namespace bobbin::detail {
 namespace {

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <charconv>
-#include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,11 +14,5 @@ void write_all(int descriptor, std::string_view text, std::string_view action);
 
 /// The names in a folder, without the two dots; none if it cannot be read.
 [[nodiscard]] std::vector<std::string> list_folder(const std::string& path);
-
-/// The pieces of `text` between any of `separators`, without the empty ones.
-[[nodiscard]] std::vector<std::string_view> split(std::string_view text, std::string_view separators);
-
-/// `text` as a decimal number above zero, if that is all it holds besides white space.
-[[nodiscard]] std::optional<std::uint64_t> parse_positive(std::string_view text);
 
 }  // namespace bobbin::detail

@@ -6,11 +6,13 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <charconv>
 
 #include <bobbin/base/limits.hpp>
 
 #include "base/system_call.hpp"
 #include "base/system_files.hpp"
+#include "base/text.hpp"
 
 namespace bobbin::detail {
 namespace {

@@ -5,6 +5,7 @@
 
 #include "base/system_call.hpp"
 #include "base/system_files.hpp"
+#include "base/text.hpp"
 #include "diag/census.hpp"
 #include "diag/thread_sample.hpp"
 #include "trace/platform_threads.hpp"

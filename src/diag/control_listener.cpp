@@ -10,6 +10,7 @@
 
 #include "base/system_files.hpp"
 #include "base/terminal.hpp"
+#include "base/text.hpp"
 #include "diag/control_address.hpp"
 
 namespace bobbin::detail {

@@ -6,8 +6,8 @@
 #include <fmt/core.h>
 
 #include "base/clock.hpp"
-#include "base/system_files.hpp"
 #include "base/terminal.hpp"
+#include "base/text.hpp"
 #include "diag/json_string.hpp"
 #include "diag/recording.hpp"
 #include "diag/take_reading.hpp"

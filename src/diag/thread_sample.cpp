@@ -10,6 +10,7 @@
 
 #include "base/futex.hpp"
 #include "base/system_files.hpp"
+#include "base/text.hpp"
 #include "diag/interrupter.hpp"
 
 namespace bobbin::detail {

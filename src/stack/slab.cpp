@@ -18,6 +18,7 @@
 #include "base/failure.hpp"
 #include "base/settings.hpp"
 #include "base/system_files.hpp"
+#include "base/text.hpp"
 
 namespace bobbin::detail {
 namespace {

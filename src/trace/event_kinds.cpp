@@ -6,8 +6,8 @@
 
 #include <fmt/core.h>
 
-#include "base/system_files.hpp"
 #include "base/terminal.hpp"
+#include "base/text.hpp"
 
 namespace bobbin::detail {
 namespace {

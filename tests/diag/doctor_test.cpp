@@ -1,3 +1,4 @@
+#include "base/text.hpp"
 #include "children.hpp"
 
 namespace bobbin::test {

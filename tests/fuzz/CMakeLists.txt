@@ -49,7 +49,7 @@ if(BOBBIN_FUZZERS)
   target_link_options(fuzz_options INTERFACE ${sanitizers})
   bobbin_add_fuzz_unit(fuzz_common
     ${src}/base/failure.cpp ${src}/base/settings.cpp ${src}/base/system_files.cpp ${src}/base/terminal.cpp
-    ${src}/diag/control_address.cpp ${src}/diag/json_string.cpp ${src}/trace/event_kinds.cpp
+    ${src}/base/text.cpp ${src}/diag/control_address.cpp ${src}/diag/json_string.cpp ${src}/trace/event_kinds.cpp
     ${tool}/printable.cpp ${tool}/quantities.cpp)
 endif()
 

@@ -9,7 +9,7 @@
 #include <bobbin/base/detail/immovable.hpp>
 #include <bobbin/base/limits.hpp>
 
-#include "base/system_files.hpp"
+#include "base/text.hpp"
 #include "base/usable_cpus.hpp"
 #include "fuzz/fuzzer.hpp"
 

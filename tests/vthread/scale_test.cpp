@@ -12,6 +12,7 @@
 #include <bobbin/vthread/virtual_thread_executor.hpp>
 
 #include "base/system_files.hpp"
+#include "base/text.hpp"
 #include "support/residence.hpp"
 #include "vthread/threads.hpp"
 

@@ -8,8 +8,8 @@
 #include <fmt/format.h>
 
 #include "base/clock.hpp"
-#include "base/system_files.hpp"
 #include "base/terminal.hpp"
+#include "base/text.hpp"
 #include "exit_status.hpp"
 #include "monitor/ask_reading.hpp"
 #include "monitor/attendance.hpp"

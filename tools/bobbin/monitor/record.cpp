@@ -7,8 +7,8 @@
 #include <fmt/core.h>
 
 #include "base/clock.hpp"
-#include "base/system_files.hpp"
 #include "base/terminal.hpp"
+#include "base/text.hpp"
 #include "exit_status.hpp"
 #include "monitor/attendance.hpp"
 #include "process/control_client.hpp"

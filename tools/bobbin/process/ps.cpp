@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "base/system_files.hpp"
+#include "base/text.hpp"
 #include "exit_status.hpp"
 #include "printable.hpp"
 #include "process/control_client.hpp"

@@ -11,6 +11,7 @@
 #include <fmt/core.h>
 
 #include "base/system_files.hpp"
+#include "base/text.hpp"
 #include "diag/control_address.hpp"
 
 namespace bobbin::tool {
