@@ -8,6 +8,15 @@ namespace bobbin {
 
 using detail::PoolCore;
 
+namespace {
+
+// For a call that starts workers. The first may run the job whose end lets the owner destroy the pool.
+std::shared_ptr<PoolCore> keep(detail::ServiceCore& core) {
+  return std::static_pointer_cast<PoolCore>(core.shared_from_this());
+}
+
+}  // namespace
+
 ThreadPool::ThreadPool(ThreadPoolOptions options) : ExecutorService(std::make_shared<PoolCore>(std::move(options))) {}
 
 void ThreadPool::accept(Job& job, Priority priority) {
@@ -17,12 +26,12 @@ void ThreadPool::accept(Job& job, Priority priority) {
 
 void ThreadPool::resize(std::size_t core_size, std::size_t max_size) {
   if (!is_resizable_) throw std::logic_error("a single_thread_executor cannot be resized: it promises an order");
-  static_cast<PoolCore&>(core()).resize(core_size, max_size);
+  keep(core())->resize(core_size, max_size);
 }
 
 void ThreadPool::set_keep_alive(Duration keep_alive) { static_cast<PoolCore&>(core()).set_keep_alive(keep_alive); }
 
-std::size_t ThreadPool::prestart_core_threads() { return static_cast<PoolCore&>(core()).prestart(); }
+std::size_t ThreadPool::prestart_core_threads() { return keep(core())->prestart(); }
 
 ThreadPool fixed_thread_pool(std::size_t threads) {
   if (threads == 0) throw std::invalid_argument("fixed_thread_pool: threads must be at least 1");
