@@ -34,17 +34,22 @@ void accept_all(const std::function<void()>& accept_one) {
 }
 
 // The socket silently drops each packet whose time to live is less. Linux sends with 64.
-void set_least_ttl(int socket, int least) {
-  if (setsockopt(socket, IPPROTO_IP, IP_MINTTL, &least, sizeof least) != 0) std::perror("IP_MINTTL");
+bool set_least_ttl(int socket, int least) {
+  if (setsockopt(socket, IPPROTO_IP, IP_MINTTL, &least, sizeof least) == 0) return true;
+  std::perror("IP_MINTTL");
+  return false;
 }
 
 // Closing the listener would reset the clients in its backlog, whose requests may have been sent already. They wait
 // for seats as long as it takes, and that ends since each seated client has time limits. A newcomer's first packet is
-// dropped meanwhile. It sends that again and is then refused, which tells it that nothing was served.
+// dropped meanwhile. It sends that again and is then refused, which tells it that nothing was served. Only a local
+// client that sets the greatest time to live still gets in. A socket filter would need privileges on newer kernels.
 void accept_backlog(bobbin::TcpListener& listener, const std::function<void()>& accept_one) try {
-  set_least_ttl(listener.native_handle(), MAXTTL);  // a socket filter would need privileges on newer kernels
-  listener.set_timeout(10ms);                       // for handshakes that are under way
-  for (;;) accept_one();
+  const bool is_shut = set_least_ttl(listener.native_handle(), MAXTTL);
+  listener.set_timeout(10ms);  // for handshakes that are under way
+  bobbin::with_timeout(is_shut ? bobbin::Duration::forever() : bobbin::Duration(2s), [&] {
+    for (;;) accept_one();
+  });
 } catch (const std::exception&) {
   // It is empty, or there is no room for the rest.
 }
