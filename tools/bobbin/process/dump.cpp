@@ -23,6 +23,7 @@ int run_dump(const DumpOptions& options) {
     return kExitSuccess;
   }
   if (options.overwrite) {
+    check_output_path(options.output, {});
     write_whole_file(options.output, dump);
     return kExitSuccess;
   }
