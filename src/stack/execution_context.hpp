@@ -125,9 +125,10 @@ class ExecutionContext {
 #endif
   }
 
-  /// Asks for the cache lines that a switch to it will need.
+  /// Asks for the cache lines that a switch to it will need, if it has been created.
   void prefetch() const noexcept {
     const auto* saved = static_cast<const std::byte*>(registers_.load(std::memory_order_relaxed));
+    if (saved == nullptr) return;
     for (std::size_t line = 0; line < 3; ++line) __builtin_prefetch(saved + (line * kCacheLine));
   }
 
