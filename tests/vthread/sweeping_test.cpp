@@ -15,12 +15,16 @@
 namespace bobbin::test {
 namespace {
 
-// Frames are made with alloca, which AddressSanitizer leaves on the stack.
+// Frames are made with alloca, which AddressSanitizer leaves on the stack if the compiler cannot see its size.
+std::size_t unforeseen(std::size_t size) {
+  const volatile std::size_t hidden = size;
+  return hidden;
+}
 
 /// Returns an address that was in use, far below the caller's frame.
 [[gnu::noinline]] const void* go_deep() {
   constexpr std::size_t kDepth = std::size_t{48} * 1024;
-  auto* volatile bytes = static_cast<char*>(alloca(kDepth));
+  auto* volatile bytes = static_cast<char*>(alloca(unforeseen(kDepth)));
   std::fill_n(bytes, kDepth, 1);
   return bytes;  // NOLINT(clang-diagnostic-return-stack-address): it is only looked up
 }
@@ -46,7 +50,7 @@ class SweptSleeper {
  private:
   void run(const std::function<void()>& wait) {
     constexpr int kCount = 1500;  // more than a page
-    const std::span numbers(static_cast<int*>(alloca(kCount * sizeof(int))), kCount);
+    const std::span numbers(static_cast<int*>(alloca(unforeseen(kCount * sizeof(int)))), kCount);
     std::iota(numbers.begin(), numbers.end(), 1);
     deep_ = go_deep();
     frame_ = numbers.data();
