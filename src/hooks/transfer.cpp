@@ -62,6 +62,8 @@ bool cannot_attempt(long result) noexcept { return result == -EOPNOTSUPP || resu
 
 // For what refuses RWF_NOWAIT: named pipes, terminals, inotify, and on older kernels every pipe.
 long after_polling(DescriptorCall& call, const Buffers& buffers, FileKind kind) noexcept {
+  // With no preadv2(), nothing has yet refused the wrong end of a pipe, which would never be ready.
+  if (call.reads() ? call.has_flag(O_WRONLY) : !call.has_flag(O_WRONLY | O_RDWR)) return -EBADF;
   termios mode{};
   if (kind == FileKind::kDevice && !call.has_flag(O_NONBLOCK) &&
       call.attempt([&](int number) { return tcgetattr(number, &mode); }) == 0) {
