@@ -21,7 +21,9 @@ endfunction()
 link_program(plain_script script_objects bobbin::bobbin)
 link_program(hooked_script script_objects bobbin::hooks)
 
-target_link_libraries(hooks_test PRIVATE bobbin::hooks linked_library ${CMAKE_DL_LIBS})
+# Shared hooks have to come before the library's own getaddrinfo(), which stands in for libc's.
+target_link_libraries(hooks_test
+  PRIVATE bobbin::hooks $<$<BOOL:${BUILD_SHARED_LIBS}>:bobbin_hooks> linked_library ${CMAKE_DL_LIBS})
 target_compile_definitions(hooks_test PRIVATE "PROGRAM_FOLDER=\"${CMAKE_CURRENT_BINARY_DIR}\"")
 add_dependencies(hooks_test plain_script hooked_script loaded_library fortified_library)
 
