@@ -71,6 +71,7 @@ bool soak(std::span<const Scenario> scenarios, std::chrono::seconds length) {
   for (const Licence licence : {kOverfills, kTimesOut, kBreaksPromises}) anything.allow(licence);
   set_uncaught_handler([&](const std::exception_ptr& error) { anything.excuse(error); });
 
+  skip_short_worker_names();
   run_rounds(world, scenarios, kWarmUp);
   world.fill_caches();
   const Footprint baseline = footprint_at_rest(std::nullopt);

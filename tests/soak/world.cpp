@@ -1,8 +1,12 @@
 #include "soak/world.hpp"
 
 #include <functional>
+#include <stdexcept>
+#include <string>
 #include <thread>
 #include <vector>
+
+#include "soak/faults/weather.hpp"
 
 namespace bobbin::soak {
 namespace {
@@ -27,6 +31,19 @@ void start_shared_poller() {
 }
 
 }  // namespace
+
+// Any worker may be the one that is there at rest, and from "common-thread-10" on its name is on the heap. A start
+// that fails uses up a number.
+void skip_short_worker_names() {
+  Weather without_threads{};
+  without_threads[kThreadCreation] = 1;
+  set_weather(without_threads);
+  for (int number = 1; number < 10; ++number) common_pool().submit([] {}).exceptionally([](const auto&) {}).get();
+  set_weather({});
+
+  const std::string first = common_pool().submit([] { return this_thread::name(); }).get();
+  if (first.size() <= std::string().capacity()) throw std::logic_error("the name " + first + " is not on the heap");
+}
 
 void World::fill_caches() {
   delayed_future(kKeepAlive).get();  // the timer thread

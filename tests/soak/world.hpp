@@ -27,4 +27,7 @@ struct World {
   std::array<ExecutorService*, 6> executors{&pool, &scheduled, &stealing, &unlimited, &limited, &common_pool()};
 };
 
+/// Has every worker of the common pool take the same memory. It comes before that pool's first task.
+void skip_short_worker_names();
+
 }  // namespace bobbin::soak
