@@ -6,14 +6,11 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <tuple>
-#include <utility>
-
-#include <bobbin/park/detail/completion.hpp>
 
 #include "hooks/aside.hpp"
 #include "hooks/libc.hpp"
 #include "hooks/waiting.hpp"
+#include "offload/errand.hpp"
 #include "offload/offload_lane.hpp"
 
 namespace bobbin::detail {
@@ -25,7 +22,13 @@ bool is_numeric(const char* host, const char* service) noexcept {
          (service == nullptr || service[std::strspn(service, "0123456789")] == '\0');
 }
 
-/// Nothing interrupts getaddrinfo(), so a lookup owns its arguments, and a caller that is stopped leaves it behind.
+struct Answer {
+  int status;
+  int error;
+  std::unique_ptr<addrinfo, void (*)(addrinfo*)> list;
+};
+
+/// A call of getaddrinfo() with copies of its arguments.
 class Lookup {
  public:
   Lookup(const char* host, const char* service, const addrinfo* hints) {
@@ -34,47 +37,36 @@ class Lookup {
     if (hints != nullptr) hints_ = *hints;
   }
 
-  void run() noexcept {
+  Answer operator()() const noexcept {
     addrinfo* first = nullptr;
-    status_ = libc::getaddrinfo(host_ ? host_->c_str() : nullptr, service_ ? service_->c_str() : nullptr,
-                                hints_ ? &*hints_ : nullptr, &first);
-    error_ = errno;
-    if (status_ == 0) answer_.reset(first);
-    done_.set();
-  }
-
-  [[nodiscard]] int await(addrinfo** answer) {
-    if (done_.wait({.reason = WaitReason::kOffload, .object = this}) == WaitResult::kStopped) return fail(ECANCELED);
-    if (status_ == 0) *answer = answer_.release();
-    return status_ == EAI_SYSTEM ? fail(error_) : status_;
-  }
-
-  static int fail(int error) noexcept {
-    own_errno() = error;
-    return EAI_SYSTEM;
+    const int status = libc::getaddrinfo(host_ ? host_->c_str() : nullptr, service_ ? service_->c_str() : nullptr,
+                                         hints_ ? &*hints_ : nullptr, &first);
+    return {.status = status, .error = errno, .list = {status == 0 ? first : nullptr, freeaddrinfo}};
   }
 
  private:
   std::optional<std::string> host_;
   std::optional<std::string> service_;
   std::optional<addrinfo> hints_;
-  int status_ = 0;
-  int error_ = 0;
-  std::unique_ptr<addrinfo, void (*)(addrinfo*)> answer_{nullptr, freeaddrinfo};
-  Completion done_;
 };
 
+int fail_lookup(int error) noexcept {
+  own_errno() = error;
+  return EAI_SYSTEM;
+}
+
 // Nothing if memory or threads have run out.
-std::shared_ptr<Lookup> start_lookup(const char* host, const char* service, const addrinfo* hints) noexcept try {
-  auto lookup = std::make_shared<Lookup>(host, service, hints);
-  OwnedWork work = make_work([wanted = std::weak_ptr(lookup)] {
-    if (const std::shared_ptr<Lookup> still_wanted = wanted.lock()) still_wanted->run();
-  });
-  blocking_lane().post(*work);
-  std::ignore = work.release();
-  return lookup;
+std::optional<Errand<Answer>> start_lookup(const char* host, const char* service, const addrinfo* hints) noexcept try {
+  return Errand<Answer>::start(Lookup(host, service, hints));
 } catch (const std::exception&) {
-  return nullptr;
+  return std::nullopt;
+}
+
+int await_lookup(Errand<Answer>& lookup, addrinfo** list) {
+  if (lookup.wait(kNever) == WaitResult::kStopped) return fail_lookup(ECANCELED);
+  Answer answer = lookup.take();
+  if (answer.status == 0) *list = answer.list.release();
+  return answer.status == EAI_SYSTEM ? fail_lookup(answer.error) : answer.status;
 }
 
 }  // namespace
@@ -86,8 +78,8 @@ extern "C" {
 
 int getaddrinfo(const char* host, const char* service, const addrinfo* hints, addrinfo** answer) {
   if (Caller().is_task() && !is_numeric(host, service) && !blocking_lane().includes_caller()) {
-    if (current_context().stop_requested()) return Lookup::fail(nap(WaitReason::kOffload, bobbin::kNever));
-    if (const std::shared_ptr<Lookup> lookup = start_lookup(host, service, hints)) return lookup->await(answer);
+    if (current_context().stop_requested()) return fail_lookup(nap(WaitReason::kOffload, bobbin::kNever));
+    if (auto lookup = start_lookup(host, service, hints)) return await_lookup(*lookup, answer);
   }
   return libc::getaddrinfo(host, service, hints, answer);
 }

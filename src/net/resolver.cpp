@@ -5,15 +5,14 @@
 #include <cerrno>
 #include <memory>
 #include <system_error>
-#include <tuple>
 
 #include <bobbin/base/errors.hpp>
-#include <bobbin/park/detail/completion.hpp>
 
 #include "base/failure.hpp"
 #include "base/never_destroyed.hpp"
 #include "base/own_errno.hpp"
 #include "base/terminal.hpp"
+#include "offload/errand.hpp"
 #include "offload/offload_lane.hpp"
 #include "park/parker.hpp"
 
@@ -54,33 +53,10 @@ std::vector<Endpoint> ask_system(const std::string& host, std::uint16_t port) {
   return endpoints;
 }
 
-struct Answer {
-  std::vector<Endpoint> endpoints;
-  std::exception_ptr failure;
-  Completion done;
-};
-
-// Nothing interrupts getaddrinfo(), so a caller that gives up leaves the answer to the offload thread.
 std::vector<Endpoint> ask_system_elsewhere(const std::string& host, std::uint16_t port, Deadline deadline) {
-  const auto answer = std::make_shared<Answer>();
-  OwnedWork lookup = make_work([host, port, wanted = std::weak_ptr(answer)] {
-    const std::shared_ptr<Answer> result = wanted.lock();
-    if (!result) return;
-    try {
-      result->endpoints = ask_system(host, port);
-    } catch (...) {
-      result->failure = std::current_exception();
-    }
-    result->done.set();
-  });
-  blocking_lane().post(*lookup);
-  std::ignore = lookup.release();
-
-  if (!in_time(answer->done.wait({.reason = WaitReason::kOffload, .object = answer.get(), .deadline = deadline}))) {
-    throw Timeout(failure_to_resolve(host) + ": timed out");
-  }
-  if (answer->failure) std::rethrow_exception(std::exchange(answer->failure, nullptr));
-  return std::move(answer->endpoints);
+  auto lookup = Errand<std::vector<Endpoint>>::start([host, port] { return ask_system(host, port); });
+  if (!in_time(lookup.wait(deadline))) throw Timeout(failure_to_resolve(host) + ": timed out");
+  return lookup.take();
 }
 
 }  // namespace

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <exception>
+#include <memory>
+#include <optional>
+#include <tuple>
+#include <utility>
+
+#include <bobbin/park/detail/completion.hpp>
+
+#include "offload/offload_lane.hpp"
+#include "park/parker.hpp"
+
+namespace bobbin::detail {
+
+/// A call on the blocking lane that nothing can interrupt, such as getaddrinfo(). Its caller may give up and leave it
+/// behind, so it owns its arguments. If it has not begun by then, it never runs.
+template <class Result>
+class Errand {
+ public:
+  /// Throws if memory or threads have run out.
+  template <class Call>
+  [[nodiscard]] static Errand start(Call call) {
+    Errand errand;
+    OwnedWork work = make_work([call = std::move(call), wanted = std::weak_ptr(errand.outcome_)] {
+      const std::shared_ptr<Outcome> outcome = wanted.lock();
+      if (!outcome) return;
+      try {
+        outcome->result.emplace(call());
+      } catch (...) {
+        outcome->failure = std::current_exception();
+      }
+      outcome->done.set();
+    });
+    blocking_lane().post(*work);
+    std::ignore = work.release();
+    return errand;
+  }
+
+  [[nodiscard]] WaitResult wait(Deadline deadline) {
+    return outcome_->done.wait({.reason = WaitReason::kOffload, .object = outcome_.get(), .deadline = deadline});
+  }
+
+  /// What the call returned or threw, once wait() has been signalled.
+  [[nodiscard]] Result take() {
+    if (!outcome_->result) std::rethrow_exception(std::exchange(outcome_->failure, nullptr));
+    return *std::move(outcome_->result);
+  }
+
+ private:
+  struct Outcome {
+    std::optional<Result> result;
+    std::exception_ptr failure;
+    Completion done;
+  };
+
+  Errand() = default;
+
+  std::shared_ptr<Outcome> outcome_ = std::make_shared<Outcome>();
+};
+
+}  // namespace bobbin::detail
