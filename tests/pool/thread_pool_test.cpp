@@ -59,19 +59,6 @@ TEST_F(ThreadPoolTest, GrowingBeforeQueueingPrefersAnIdleThreadAndQueuesAtTheMax
   hold_.let_go();
 }
 
-TEST_F(ThreadPoolTest, MayBeDestroyedOnceAResizeHasGotAJobRun) {
-  for (int round = 0; round < 100; ++round) {
-    auto pool = std::make_unique<ThreadPool>(ThreadPoolOptions{.core_size = 1});
-    Latch overtaken(1);
-    pool->execute([&] { overtaken.wait(); });
-    pool->execute([&] { overtaken.count_down(); });
-    const std::jthread resizer([&shared = *pool] { shared.resize(3, 3); });
-    overtaken.wait();
-    EXPECT_GT(pool->stats().largest_threads, 1U);
-    pool.reset();
-  }
-}
-
 TEST_F(ThreadPoolTest, AHandOffPoolIsFreeBeforeItsFutureSettles) {
   ThreadPool pool({.queue_capacity = 0});
   EXPECT_EQ(pool.prestart_core_threads(), 1U);

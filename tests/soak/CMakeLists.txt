@@ -18,9 +18,10 @@ bobbin_add_program(soak ${soak_sources})
 target_link_libraries(soak PRIVATE soak_faults)
 set_target_properties(soak PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 
-bobbin_add_program(shortage_test regressions/shortage_test.cpp)
-target_link_libraries(shortage_test PRIVATE soak_faults GTest::gtest_main)
-target_compile_options(shortage_test PRIVATE -O0)
+file(GLOB regression_sources CONFIGURE_DEPENDS "regressions/*.cpp")
+bobbin_add_program(regression_test ${regression_sources})
+target_link_libraries(regression_test PRIVATE soak_faults GTest::gtest_main)
+target_compile_options(regression_test PRIVATE -O0)
 
 if(BOBBIN_FAULTS)
   if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang" OR BOBBIN_SANITIZE OR BUILD_SHARED_LIBS)

@@ -49,7 +49,7 @@ def check_flaw(folder: Path, flaw: str) -> bool:
 
 
 def check_regressions(folder: Path) -> bool:
-    result = run("timeout", "120", folder / "shortage_test")
+    result = run("timeout", "120", folder / "regression_test")
     print(result.stdout.splitlines()[-1] if result.returncode == 0 else result.stdout)
     return result.returncode == 0
 

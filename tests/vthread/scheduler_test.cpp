@@ -74,20 +74,6 @@ TEST(SchedulerTest, TheDestructorStopsEveryThreadAndThoseThatTheyStillStart) {
   EXPECT_TRUE(survivor.join_for(0s));
 }
 
-// The starter may be one that the owner cannot wait for, such as whoever completes the future before a stage.
-TEST(SchedulerTest, MayBeDestroyedOnceAThreadHasRunThoughItsStarterHasNotReturned) {
-  constexpr int kRounds = 200;
-  std::atomic<int> ran = 0;
-  for (int round = 1; round <= kRounds; ++round) {
-    auto scheduler = std::make_unique<Scheduler>(two_carriers());
-    Scheduler& shared = *scheduler;
-    const std::jthread starter([&] { shared.start([&] { ++ran; }).detach(); });
-    while (ran != round) std::this_thread::yield();
-    EXPECT_EQ(scheduler->stats().threads_started, 1U);
-    scheduler.reset();
-  }
-}
-
 TEST(SchedulerTest, ComesAndGoesOnAnothersThreadAndLeavesNoCarrier) {
   Scheduler outer(one_carrier());
   const std::size_t before = platform_thread_count();

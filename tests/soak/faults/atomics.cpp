@@ -8,7 +8,10 @@
 #include <cstdint>
 #include <ctime>
 
+#include "base/failure.hpp"
 #include "base/platform.hpp"
+#include "soak/faults/heap.hpp"
+#include "soak/faults/slow_motion.hpp"
 #include "soak/faults/weather.hpp"
 
 namespace bobbin::soak {
@@ -35,34 +38,46 @@ void maybe_delay() noexcept {
   errno = error_number;
 }
 
+constinit thread_local bool is_in_slow_motion = false;
+
+void let_others_overtake(const void* word) noexcept {
+  const int error_number = errno;
+  const timespec length{.tv_sec = 0, .tv_nsec = 5'000'000};
+  syscall(SYS_nanosleep, &length, nullptr);
+  errno = error_number;
+  if (word != nullptr && looks_freed(word)) detail::panic("an atomic operation on freed memory");
+}
+
 struct AtomicStep {
-  AtomicStep() noexcept { maybe_delay(); }
+  explicit AtomicStep(const void* word) noexcept { is_in_slow_motion ? let_others_overtake(word) : maybe_delay(); }
   ~AtomicStep() { maybe_delay(); }
 };
 
 }  // namespace
+
+void go_in_slow_motion() noexcept { is_in_slow_motion = true; }
 
 // A store keeps a weaker order, which x86-64 can tell from the strongest. All else is sequentially consistent.
 // NOLINTBEGIN(bugprone-reserved-identifier, bugprone-macro-parentheses, readability-identifier-naming)
 // NOLINTBEGIN(readability-non-const-parameter, misc-use-internal-linkage)
 #define BOBBIN_UPDATE(bits, name, builtin)                                                                        \
   std::uint##bits##_t __tsan_atomic##bits##_##name(std::uint##bits##_t* word, std::uint##bits##_t operand, int) { \
-    const AtomicStep step;                                                                                        \
+    const AtomicStep step(word);                                                                                  \
     return builtin(word, operand, __ATOMIC_SEQ_CST);                                                              \
   }
 
 #define BOBBIN_ATOMICS(bits, Word)                                                               \
   Word __tsan_atomic##bits##_load(const Word* word, int) {                                       \
-    const AtomicStep step;                                                                       \
+    const AtomicStep step(word);                                                                 \
     return __atomic_load_n(word, __ATOMIC_SEQ_CST);                                              \
   }                                                                                              \
   void __tsan_atomic##bits##_store(Word* word, Word value, int order) {                          \
-    const AtomicStep step;                                                                       \
+    const AtomicStep step(word);                                                                 \
     order == __ATOMIC_SEQ_CST ? __atomic_store_n(word, value, __ATOMIC_SEQ_CST)                  \
                               : __atomic_store_n(word, value, __ATOMIC_RELEASE);                 \
   }                                                                                              \
   Word __tsan_atomic##bits##_compare_exchange_val(Word* word, Word seen, Word value, int, int) { \
-    const AtomicStep step;                                                                       \
+    const AtomicStep step(word);                                                                 \
     __atomic_compare_exchange_n(word, &seen, value, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);  \
     return seen;                                                                                 \
   }                                                                                              \
@@ -81,7 +96,7 @@ BOBBIN_ATOMICS(32, std::uint32_t)
 BOBBIN_ATOMICS(64, std::uint64_t)
 
 void __tsan_atomic_thread_fence(int) {
-  const AtomicStep step;
+  const AtomicStep step(nullptr);
   __atomic_thread_fence(__ATOMIC_SEQ_CST);
 }
 

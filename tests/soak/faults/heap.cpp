@@ -52,8 +52,10 @@ void count(std::atomic<std::int64_t>& bytes, int sign, std::size_t size) noexcep
 
 Label label_of(void* memory) noexcept { return *(static_cast<Label*>(memory) - 1); }
 
+constexpr unsigned char kFreed = 0xDB;
+
 void overwrite(void* memory, std::size_t size) noexcept {
-  std::memset(memory, 0xDB, std::min<std::size_t>(size, 8192));
+  std::memset(memory, kFreed, std::min<std::size_t>(size, 8192));
 }
 
 void* allocate_or_throw(std::size_t alignment, std::size_t size) {
@@ -66,6 +68,11 @@ void* allocate_or_throw(std::size_t alignment, std::size_t size) {
 
 HeapUse heap_use() noexcept {
   return {.live = bytes_outside_cache + bytes_lent_by_cache, .cached = bytes_of_cache - bytes_lent_by_cache};
+}
+
+bool looks_freed(const void* address) noexcept {
+  const auto* first = static_cast<const unsigned char*>(address) - (reinterpret_cast<std::uintptr_t>(address) % 8);
+  return std::count(first, first + 8, kFreed) == 8;
 }
 
 void* counted_memalign(std::size_t alignment, std::size_t size) noexcept {

@@ -12,4 +12,7 @@ struct HeapUse {
 
 [[nodiscard]] HeapUse heap_use() noexcept;
 
+/// Whether the eight aligned bytes around `address` hold what freed memory is overwritten with.
+[[nodiscard]] bool looks_freed(const void* address) noexcept;
+
 }  // namespace bobbin::soak
