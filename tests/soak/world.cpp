@@ -40,6 +40,7 @@ void skip_short_worker_names() {
   set_weather(without_threads);
   for (int number = 1; number < 10; ++number) common_pool().submit([] {}).exceptionally([](const auto&) {}).get();
   set_weather({});
+  reset_counts();  // they are to show what the load met
 
   const std::string first = common_pool().submit([] { return this_thread::name(); }).get();
   if (first.size() <= std::string().capacity()) throw std::logic_error("the name " + first + " is not on the heap");

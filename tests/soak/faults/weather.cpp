@@ -37,6 +37,10 @@ bool strikes(Fault fault) noexcept {
 
 std::uint64_t count_of(Fault fault) noexcept { return strikes_of_fault[fault].load(std::memory_order_relaxed); }
 
+void reset_counts() noexcept {
+  for (auto& count : strikes_of_fault) count.store(0, std::memory_order_relaxed);
+}
+
 void set_seed(std::uint64_t seed) noexcept {
   next_sequence.store(mix(seed), std::memory_order_relaxed);
   random_state = 0;

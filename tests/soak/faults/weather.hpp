@@ -24,6 +24,7 @@ void set_weather(const Weather& weather) noexcept;
 /// Gives `fault` a chance. Safe in a signal handler and in the allocator.
 [[nodiscard]] bool strikes(Fault fault) noexcept;
 [[nodiscard]] std::uint64_t count_of(Fault fault) noexcept;
+void reset_counts() noexcept;
 
 /// Each platform thread draws from a sequence that follows from the seed, and from how many threads drew before it.
 void set_seed(std::uint64_t seed) noexcept;
