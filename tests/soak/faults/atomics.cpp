@@ -42,7 +42,7 @@ constinit thread_local bool is_in_slow_motion = false;
 
 void let_others_overtake(const void* word) noexcept {
   const int error_number = errno;
-  const timespec length{.tv_sec = 0, .tv_nsec = 5'000'000};
+  const timespec length{.tv_sec = 0, .tv_nsec = 3'000'000};
   syscall(SYS_nanosleep, &length, nullptr);
   errno = error_number;
   if (word != nullptr && looks_freed(word)) detail::panic("an atomic operation on freed memory");
@@ -50,7 +50,7 @@ void let_others_overtake(const void* word) noexcept {
 
 struct AtomicStep {
   explicit AtomicStep(const void* word) noexcept { is_in_slow_motion ? let_others_overtake(word) : maybe_delay(); }
-  ~AtomicStep() { maybe_delay(); }
+  ~AtomicStep() { is_in_slow_motion ? let_others_overtake(nullptr) : maybe_delay(); }
 };
 
 }  // namespace

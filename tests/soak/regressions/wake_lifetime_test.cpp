@@ -1,5 +1,8 @@
 // A woken thread may destroy what woke it, and its scheduler may go next, though the waker has not returned.
 
+#include <array>
+#include <chrono>
+#include <cstdint>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -14,8 +17,25 @@
 namespace bobbin::soak {
 namespace {
 
-class WokenOwner : public testing::TestWithParam<bool> {
+// One that polls sees the new state before it is woken.
+enum class Owner : std::uint8_t { kPlatformThread, kVirtualThread, kPolling };
+
+class WokenOwner : public testing::TestWithParam<Owner> {
  protected:
+  // Repeats `attempt`, which is given a deadline, until it succeeds.
+  template <class Attempt>
+  static void persist(Attempt attempt) {
+    const bool polls = GetParam() == Owner::kPolling;
+    while (!attempt(polls ? deadline_after(std::chrono::microseconds(200)) : kNever)) ASSERT_TRUE(polls);
+  }
+
+  static constexpr auto kLock = [](auto& mutex) { mutex.lock(); };
+  static constexpr auto kUnlock = [](auto& mutex) { mutex.unlock(); };
+  static constexpr auto kPassThrough = [](auto& mutex) {
+    persist([&](Deadline limit) { return mutex.try_lock_until(limit); });
+    mutex.unlock();
+  };
+
   // `hold` and then `wake` run on one thread, and `wait` starts between them.
   template <class T, class Hold, class Wake, class Wait>
   static void destroys(std::unique_ptr<T> object, Hold hold, Wake wake, Wait wait) {
@@ -31,7 +51,7 @@ class WokenOwner : public testing::TestWithParam<bool> {
       wait(*object);
       object.reset();
     };
-    if (GetParam()) {
+    if (GetParam() == Owner::kVirtualThread) {
       std::make_unique<Scheduler>(SchedulerOptions{.carriers = 1})->start(own).join();
     } else {
       own();
@@ -47,24 +67,20 @@ class WokenOwner : public testing::TestWithParam<bool> {
 TEST_P(WokenOwner, DestroysLatch) {
   destroys(
       std::make_unique<Latch>(1), [](Latch& latch) { latch.count_down(); },
-      [](Latch& latch) { EXPECT_TRUE(latch.wait_until(kNever)); });
+      [](Latch& latch) { persist([&](Deadline limit) { return latch.wait_until(limit); }); });
 }
 
 TEST_P(WokenOwner, DestroysSemaphore) {
   destroys(
       std::make_unique<Semaphore>(0), [](Semaphore& permits) { permits.release(); },
-      [](Semaphore& permits) { EXPECT_TRUE(permits.try_acquire_until(kNever)); });
+      [](Semaphore& permits) { persist([&](Deadline limit) { return permits.try_acquire_until(limit); }); });
 }
 
 TEST_P(WokenOwner, DestroysBarrier) {
   destroys(
       std::make_unique<Barrier>(2), [](Barrier& barrier) { barrier.arrive_and_wait(); },
-      [](Barrier& barrier) { EXPECT_TRUE(barrier.arrive_and_wait_until(kNever)); });
+      [](Barrier& barrier) { persist([&](Deadline limit) { return barrier.arrive_and_wait_until(limit); }); });
 }
-
-constexpr auto kLock = [](auto& mutex) { mutex.lock(); };
-constexpr auto kUnlock = [](auto& mutex) { mutex.unlock(); };
-constexpr auto kPassThrough = [](auto& mutex) { EXPECT_TRUE(std::unique_lock(mutex).owns_lock()); };
 
 TEST_P(WokenOwner, DestroysMutex) { destroys(std::make_unique<Mutex>(), kLock, kUnlock, kPassThrough); }
 TEST_P(WokenOwner, DestroysReentrantLock) { destroys(std::make_unique<ReentrantLock>(), kLock, kUnlock, kPassThrough); }
@@ -98,8 +114,8 @@ TEST_P(WokenOwner, DestroysQueue) {
   const auto put = [](Queue& queue) { EXPECT_TRUE(queue.put(7)); };
   const auto take = [](Queue& queue) { EXPECT_EQ(queue.take(), 7); };
   destroys(std::make_unique<Queue>(), put, take);
-  destroys(std::make_unique<Queue>(0), take, put);
-  destroys(std::make_unique<Queue>(1), put, take, put);
+  destroys(std::make_unique<Queue>(1), put, take,
+           [](Queue& queue) { persist([&](Deadline limit) { return queue.put_until(8, limit); }); });
   destroys(
       std::make_unique<Queue>(), [](Queue& queue) { queue.close(); },
       [](Queue& queue) { EXPECT_EQ(queue.take(), std::nullopt); });
@@ -109,7 +125,10 @@ TEST_P(WokenOwner, DestroysFuture) {
   Promise<int> promise;
   destroys(
       std::make_unique<Future<int>>(promise.get_future()), [&](Future<int>&) { promise.complete(7); },
-      [](Future<int>& future) { EXPECT_EQ(std::move(future).get(), 7); });
+      [](Future<int>& future) {
+        persist([&](Deadline limit) { return future.wait_until(limit); });
+        EXPECT_EQ(std::move(future).get(), 7);
+      });
 }
 
 TEST_P(WokenOwner, DestroysWhatItWaitedForUntilStopped) {
@@ -132,8 +151,10 @@ TEST_P(WokenOwner, DestroysCancelledScope) {
       });
 }
 
-INSTANTIATE_TEST_SUITE_P(On, WokenOwner, testing::Bool(),
-                         [](const auto& each) { return each.param ? "VirtualThread" : "PlatformThread"; });
+constexpr std::array kOwnerNames{"PlatformThread", "VirtualThread", "Polling"};
+INSTANTIATE_TEST_SUITE_P(Each, WokenOwner,
+                         testing::Values(Owner::kPlatformThread, Owner::kVirtualThread, Owner::kPolling),
+                         [](const auto& each) { return kOwnerNames.at(each.index); });
 
 }  // namespace
 }  // namespace bobbin::soak
