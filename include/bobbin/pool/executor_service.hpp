@@ -30,6 +30,8 @@ class ExecutorService {
   ExecutorService& operator=(ExecutorService&& other) noexcept;
 
   /// close(), except that it cancels tasks that are not yet due, and during unwinding it first calls shutdown_now().
+  /// Another thread's execute(), submit() or shutdown_now() may still be returning, once it has begun or stopped a task
+  /// on one of the executor's threads.
   virtual ~ExecutorService();
 
   /// Has `task` run. Its failure goes to the uncaught handler. Throws Rejected if the executor refuses it.

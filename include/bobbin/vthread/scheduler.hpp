@@ -30,7 +30,8 @@ class Scheduler {
   explicit Scheduler(SchedulerOptions options = {});
 
   /// Asks all its threads to stop, detached ones and any that they still start included, and waits for them.
-  /// Must not be run by one of them. Handles may outlive the scheduler.
+  /// Must not be run by one of them. Handles may outlive the scheduler, and so may a call that started or woke a
+  /// thread.
   ~Scheduler();
 
   Scheduler(const Scheduler&) = delete;

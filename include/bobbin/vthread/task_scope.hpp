@@ -65,7 +65,8 @@ class TaskScope {
   /// If the owner is asked to stop, it cancels the forks, waits for them, and throws Cancelled.
   void join();
 
-  /// Cancels the forks, and those still to come; join() then returns. Any thread may call it.
+  /// Cancels the forks, and those still to come; join() then returns. Any thread may call it. The owner may then leave
+  /// the scope while this is still returning.
   void cancel();
 
  private:
