@@ -1,5 +1,6 @@
 // The program behind scripts/soak.
 
+#include <cstdint>
 #include <cstdlib>
 #include <iostream>
 #include <latch>
@@ -9,6 +10,7 @@
 #include <thread>
 #include <vector>
 
+#include "soak/faults/weather.hpp"
 #include "soak/footprint.hpp"
 #include "soak/report.hpp"
 #include "soak/rounds.hpp"
@@ -63,7 +65,15 @@ Footprint footprint_at_rest(std::optional<Footprint> baseline) {
   }
 }
 
-bool soak(std::span<const Scenario> scenarios, std::chrono::seconds length) {
+// The weather is random and few calls reach mprotect, so a short load can miss a kind of fault.
+void load_until_every_fault_has_struck(World& world) {
+  const Deadline limit = deadline_after(patience);
+  for (std::uint8_t fault = 0; fault < kFaults; ++fault) {
+    while (count_of(Fault{fault}) == 0 && now() < limit) run_rounds(world, mixed_scenarios(), 1s);
+  }
+}
+
+bool soak(std::span<const Scenario> scenarios, std::chrono::seconds length, bool is_planted) {
   renew_alarm();
   World world;
   // A failure that nobody reads has lost its trial, so it may come of any weather and any licence.
@@ -77,6 +87,7 @@ bool soak(std::span<const Scenario> scenarios, std::chrono::seconds length) {
   const Footprint baseline = footprint_at_rest(std::nullopt);
   has_baseline = true;
   run_rounds(world, scenarios, length);
+  if (!is_planted) load_until_every_fault_has_struck(world);
   const Footprint last = footprint_at_rest(baseline);
   set_uncaught_handler({});
   return print_report(last.growth_since(baseline));
@@ -87,12 +98,13 @@ bool soak(std::span<const Scenario> scenarios, std::chrono::seconds length) {
 
 int main(int count, char** arguments) {
   using namespace bobbin::soak;
-  const std::span<const Scenario> scenarios = count == 3 ? planted_scenario(arguments[2]) : mixed_scenarios();
+  const bool is_planted = count == 3;
+  const std::span<const Scenario> scenarios = is_planted ? planted_scenario(arguments[2]) : mixed_scenarios();
   if (count < 2 || count > 3 || scenarios.empty()) {
     std::cerr << "Usage: soak SECONDS [PLANTED_FLAW]\n";
     return 2;
   }
-  if (count == 3) patience = std::chrono::seconds(8);
+  if (is_planted) patience = std::chrono::seconds(8);
   turn_off_caches_of_libc(arguments);
   print_stack_at_crash();
 
@@ -100,5 +112,5 @@ int main(int count, char** arguments) {
   const std::uint64_t seed = chosen != nullptr ? std::stoull(chosen) : std::random_device()();
   set_seed(seed);
   std::cout << std::unitbuf << "BOBBIN_TEST_SEED=" << seed << '\n';
-  return soak(scenarios, std::chrono::seconds(std::stoul(arguments[1]))) ? EXIT_SUCCESS : EXIT_FAILURE;
+  return soak(scenarios, std::chrono::seconds(std::stoul(arguments[1])), is_planted) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
