@@ -138,6 +138,17 @@ TEST_F(ProcessCommandTest, DumpThatCannotBeWrittenLeavesTheOldOne) {
   EXPECT_EQ(detail::read_system_file(file), before);
 }
 
+TEST_F(ProcessCommandTest, DumpLeavesAReadOnlyFileAlone) {
+  const std::string id = start({"parked"}).id();
+  const std::string file = folder() + "/dump";
+  ASSERT_EQ(command({"dump", id, "--output", file}).status, 0);
+  std::filesystem::permissions(file, perms::owner_read);
+  Launch launch{.words = {BOBBIN_COMMAND, "dump", id, "--format", "json", "--output", file, "--overwrite"}};
+  if (geteuid() == 0) launch.words.insert(launch.words.begin(), {"/usr/bin/setpriv", "--bounding-set=-dac_override"});
+  EXPECT_THAT(run(launch).errors, HasSubstr(file + ": Permission denied"));
+  EXPECT_THAT(detail::read_system_file(file), StartsWith("Process " + id));
+}
+
 TEST_F(ProcessCommandTest, GdbListsVirtualThreadsAndTheirStacksLiveAndFromACoreFile) {
 #if defined(BOBBIN_ADDRESS_SANITIZER) || defined(BOBBIN_THREAD_SANITIZER) || !defined(HAS_DEBUG_TYPES)
   GTEST_SKIP() << "the script reads the library's types, and a sanitizer's core file is terabytes";
