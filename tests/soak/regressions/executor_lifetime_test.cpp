@@ -51,37 +51,37 @@ struct Service {
 
 class ServiceMayBeDestroyed : public testing::TestWithParam<Service> {
  protected:
-  // The destructor runs as soon as `has_run` opens.
+  // The destructor runs as soon as `has_run_` opens.
   template <class Act>
   void destroy_while(Act act) {
-    const std::jthread outsider([&, &shared = *service] {
+    const std::jthread outsider([&, &shared = *service_] {
       go_in_slow_motion();
       act(shared);
     });
-    has_run.wait();
-    EXPECT_EQ(service->stats().rejected, 0U);
-    service.reset();
+    has_run_.wait();
+    EXPECT_EQ(service_->stats().rejected, 0U);
+    service_.reset();
   }
 
-  std::unique_ptr<ExecutorService> service = GetParam().make();
-  Latch has_run{1};
+  std::unique_ptr<ExecutorService> service_ = GetParam().make();
+  Latch has_run_{1};
 };
 
 TEST_P(ServiceMayBeDestroyed, OnceItsFirstJobHasRun) {
-  destroy_while([&](ExecutorService& shared) { shared.execute([&] { has_run.count_down(); }); });
+  destroy_while([&](ExecutorService& shared) { shared.execute([&] { has_run_.count_down(); }); });
 }
 
 TEST_P(ServiceMayBeDestroyed, OnceAnIdleWorkerHasRunATask) {
-  service->submit([] {}).get();
-  destroy_while([&](ExecutorService& shared) { static_cast<void>(shared.submit([&] { has_run.count_down(); })); });
+  service_->submit([] {}).get();
+  destroy_while([&](ExecutorService& shared) { static_cast<void>(shared.submit([&] { has_run_.count_down(); })); });
 }
 
 TEST_P(ServiceMayBeDestroyed, OnceAShutdownHasStoppedItsTask) {
   Latch has_started(1);
-  service->execute([&] {
+  service_->execute([&] {
     has_started.count_down();
     EXPECT_THROW(Latch(1).wait(), Cancelled);
-    has_run.count_down();
+    has_run_.count_down();
   });
   has_started.wait();
   destroy_while([](ExecutorService& shared) { shared.shutdown_now(); });
@@ -89,10 +89,10 @@ TEST_P(ServiceMayBeDestroyed, OnceAShutdownHasStoppedItsTask) {
 
 TEST_P(ServiceMayBeDestroyed, OnceACancelHasStoppedItsTask) {
   Latch has_started(1);
-  Future<void> task = service->submit([&] {
+  Future<void> task = service_->submit([&] {
     has_started.count_down();
     EXPECT_THROW(Latch(1).wait(), Cancelled);
-    has_run.count_down();
+    has_run_.count_down();
   });
   has_started.wait();
   destroy_while([&](ExecutorService&) { task.cancel(); });
