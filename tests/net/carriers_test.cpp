@@ -1,15 +1,12 @@
-#include <linux/filter.h>
-#include <linux/seccomp.h>
-#include <sys/prctl.h>
 #include <sys/syscall.h>
 
-#include <cstddef>
 #include <thread>
 
 #include <bobbin/park/sleep.hpp>
 #include <bobbin/task/this_thread.hpp>
 
 #include "net/sockets.hpp"
+#include "support/refused_call.hpp"
 #include "support/residence.hpp"
 
 namespace bobbin::test {
@@ -50,18 +47,6 @@ TEST(RoamingSocketTest, AFrozenReaderGetsItsDataIntoItsOwnFrame) {
   EXPECT_EQ(received, "thaw");
 }
 
-// For the calling platform thread alone, until it ends.
-bool make_epoll_ctl_fail() {
-  std::array<sock_filter, 4> steps{{
-      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_epoll_ctl, 0, 1),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-  }};
-  const sock_fprog program{.len = steps.size(), .filter = steps.data()};
-  return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0;
-}
-
 TEST(Carriers, ARequestCostsNoEpollCtl) {
   Connection connection;
   Connection unwatched;
@@ -69,7 +54,7 @@ TEST(Carriers, ARequestCostsNoEpollCtl) {
   const auto echoer = scheduler.start([&] { echo(connection.server); });
   const auto converse = [&] {
     exchange_with_echo(connection.client, 3);
-    if (!make_epoll_ctl_fail()) GTEST_SKIP() << "this machine has no seccomp filters";
+    if (!refuse_call(SYS_epoll_ctl, EPERM)) GTEST_SKIP() << "this machine has no seccomp filters";
     exchange_with_echo(connection.client, 100);
     EXPECT_THAT([&] { read_some(unwatched.server); }, fails_with(std::errc::operation_not_permitted, "cannot watch"));
   };

@@ -1,7 +1,4 @@
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/syscall.h>
 
 #include <iostream>
@@ -13,25 +10,14 @@
 
 #include "base/system_files.hpp"
 #include "base/text.hpp"
+#include "support/refused_call.hpp"
 #include "support/residence.hpp"
 #include "vthread/threads.hpp"
 
 namespace bobbin::test {
 namespace {
 
-constexpr int kInstallGuard = 102;
-
-// For the rest of the calling platform thread's life, `call` fails with ENOMEM when it is given that third argument.
-void refuse_call(std::uint32_t call, std::uint32_t third_argument) {
-  std::array<sock_filter, 6> steps{
-      {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)), BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 3),
-       BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, args[2])),
-       BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, third_argument, 0, 1), BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOMEM),
-       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)}};
-  const sock_fprog filter{.len = steps.size(), .filter = steps.data()};
-  EXPECT_EQ(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
-  EXPECT_EQ(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter), 0);
-}
+constexpr std::uint32_t kInstallGuard = 102;
 
 struct Crowd {
   std::size_t parked = 0;
@@ -130,8 +116,8 @@ TEST(ScaleTest, AStageMayDestroyTheExecutorOfATaskWhoseStackCannotBeGuarded) {
     Latch refusing(1);
     Latch attached(1);
     const auto holder = scheduler.start({.stack_size = 2 << 20}, [&] {  // it takes the one that comes guarded
-      refuse_call(SYS_madvise, kInstallGuard);
-      refuse_call(SYS_mprotect, PROT_NONE);
+      EXPECT_TRUE(refuse_call(SYS_madvise, ENOMEM, kInstallGuard));
+      EXPECT_TRUE(refuse_call(SYS_mprotect, ENOMEM, PROT_NONE));
       {
         const PinGuard pin;
         refusing.count_down();

@@ -1,13 +1,10 @@
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <netinet/in.h>
-#include <sys/prctl.h>
 #include <sys/syscall.h>
 
-#include <cstddef>
 #include <thread>
 
 #include "programs.hpp"
+#include "support/refused_call.hpp"
 
 namespace shop::test {
 namespace {
@@ -17,20 +14,6 @@ void await_refusal(const Program& service) try {
   for (;;) ASSERT_THAT(ask(service, get("/nothing")), is_reply(404));
 } catch (const std::system_error& failure) {
   ASSERT_EQ(failure.code(), std::errc::connection_refused) << failure.what();
-}
-
-// For the calling thread and the programs that it starts.
-bool forbid_least_ttl() {
-  std::array<sock_filter, 6> rules{{
-      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_setsockopt, 0, 3),
-      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, args[2])),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, IP_MINTTL, 0, 1),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOPROTOOPT),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-  }};
-  const sock_fprog filter{.len = rules.size(), .filter = rules.data()};
-  return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0;
 }
 
 class OrderInventory : public testing::Test, protected MockInventory {
@@ -169,7 +152,7 @@ TEST_F(OrderInventory, SigtermKeepsTheBacklogWhileEverySeatIsBusy) {
 
 TEST_F(OrderInventory, SigtermGivesUpABacklogThatItCannotShut) {
   std::thread([&] {
-    ASSERT_TRUE(forbid_least_ttl());
+    ASSERT_TRUE(bobbin::test::refuse_call(SYS_setsockopt, ENOPROTOOPT, IP_MINTTL));
     Program full = start_orders(listener.port(), {"--max-clients", "1", "--patience-ms", "60000"});
     TcpStream busy = full.send("GET /nothing HTTP/1.1\r\n");
     TcpStream waiting = full.send(get("/nothing"));
