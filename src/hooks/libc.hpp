@@ -100,7 +100,8 @@ template <class Call>
 long outcome_of(const Call& call) {
   const int before = own_errno();
   const long result = call();
-  return result >= 0 ? result : -std::exchange(own_errno(), before);
+  const int error = std::exchange(own_errno(), before);  // libc may set it on the way to a success
+  return result >= 0 ? result : -error;
 }
 
 /// The reverse: -1 and errno for a failure.
