@@ -10,6 +10,7 @@
 
 #include "base/fork_guard.hpp"
 #include "base/hooks_link.hpp"
+#include "base/own_errno.hpp"
 #include "base/system_call.hpp"
 #include "base/system_files.hpp"
 #include "base/terminal.hpp"
@@ -17,6 +18,7 @@
 namespace bobbin::detail {
 
 std::thread start_platform_thread(const std::string& name, std::function<void()> body) {
+  const ErrnoKeeper keeper;  // a hooked call may try for a thread, and succeed without it
   throw_if_forked_child();
   watch_for_forks();
   if (bobbin_hooks_meet_runtime != nullptr) bobbin_hooks_meet_runtime(&forked_child);

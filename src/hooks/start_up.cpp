@@ -8,6 +8,7 @@
 
 #include "base/failure.hpp"
 #include "base/hooks_link.hpp"
+#include "base/own_errno.hpp"
 #include "base/terminal.hpp"
 #include "hooks/caller.hpp"
 #include "hooks/libc.hpp"
@@ -55,14 +56,13 @@ void check_link_order(const CodeRange& libc_code) noexcept {
 }
 
 [[gnu::constructor(101)]] void start_hooks() noexcept {
-  const int error = errno;
+  const ErrnoKeeper keeper;
   libc::find_all();
   // The unwinder calls pthread_once() at the first throw, which may come under an internal lock, where none may park.
   _Unwind_Backtrace([](_Unwind_Context* /*frame*/, void* /*argument*/) { return _URC_END_OF_STACK; }, nullptr);
   const CodeRange libc_code = code_of_libc();
   check_link_order(libc_code);
   start_telling_callers(find_allocator(libc_code));
-  errno = error;
 }
 
 }  // namespace

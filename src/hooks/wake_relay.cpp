@@ -42,13 +42,12 @@ bool try_list(const void* word) noexcept {
 
 void start_wake_relay() noexcept {
   if (relay_runs.load() || relay_runs.exchange(true)) return;
-  const int error = own_errno();
+  const ErrnoKeeper keeper;
   try {
     start_platform_thread("bobbin-relay", run_relay).detach();
   } catch (const std::exception&) {
     relay_runs.store(false);
   }
-  own_errno() = error;
 }
 
 void relay_wake(const void* word) noexcept {

@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <string>
 #include <system_error>
 #include <thread>
@@ -30,6 +31,13 @@ TEST(PlatformThreadTest, RunningOutNamesTheThreadAndTheLimits) {
   const test::NoRoomForThreads no_room;
   EXPECT_THAT([] { start_platform_thread("worker", [] {}).join(); },
               testing::ThrowsMessage<std::system_error>(testing::ContainsRegex("\"worker\".*RLIMIT_NPROC.*pids.max")));
+}
+
+TEST(PlatformThreadTest, RunningOutLeavesErrnoAlone) {
+  const test::NoRoomForThreads no_room;
+  errno = EDOM;
+  EXPECT_THROW(start_platform_thread("worker", [] {}).join(), std::system_error);
+  EXPECT_EQ(errno, EDOM);
 }
 
 TEST(PlatformThreadTest, AForkedChildFailsAtOnce) {
