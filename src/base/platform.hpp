@@ -35,6 +35,7 @@ inline constexpr std::size_t kCacheLine = 64;
 /// Asks for the cache lines of a small object that another core wrote last, and that the caller will soon write.
 /// Any address will do, null included.
 inline void prefetch_for_writing(const void* object) noexcept {
+  if (object == nullptr) return;  // the TLB never holds an unmapped page, so each prefetch would walk the page tables
 #ifdef __x86_64__
   asm("prefetchw (%0)\n prefetchw 64(%0)\n prefetchw 112(%0)" : : "r"(object));
 #else
