@@ -8,7 +8,7 @@
 //
 // WITHOUT_SECOND_LOOK       hang  rest() does not look again after its nap
 // WITHOUT_CALL_FOR_HELP     hang  offer() only pushes
-// WITHOUT_JOINING_FORKERS   hang  push() does not join the forkers
+// WITHOUT_JOINING_FORKERS   hang  offer() does not join the forkers
 // WITHOUT_EMPTY_CHECK       hang  leave_forkers() leaves with forks in its deque
 // WITHOUT_FORGETTING        hang  leave_forkers() leaves `is_forker_` set
 // WITHOUT_LOOK_AFTER_BLOCK  hang  before_blocking() does not pass_on_work()

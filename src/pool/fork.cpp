@@ -12,16 +12,37 @@
 
 namespace bobbin::detail {
 
-// None of those that read `current_worker` is inlined, since a caller that migrates must not keep its address.
-
-[[gnu::noinline]] void ForkNode::offer() {
-  const ThreadContext& context = current_context();
+inline void ForkNode::inherit(const ThreadContext& context) noexcept {
   stop_ = context.stop;
   bindings_ = context.bindings;
-  StealingWorker* worker = current_worker;
-  if (worker != nullptr && worker->push(*this)) [[likely]] {
-    worker->pool.call_for_help();
+}
+
+inline void ForkNode::push_on(StealingWorker& forker) {
+  inherit(*mounted_context());  // a worker always has one
+  if (forker.deque.push(*this)) [[likely]] {
+    forker.pool.call_for_help();
   } else {
+    share();
+  }
+}
+
+// None of those that read `current_worker` is inlined, since a caller that migrates must not keep its address.
+
+// Every call that it makes is its last step, so it needs no frame.
+[[gnu::noinline]] void ForkNode::offer() {
+  if (current_worker != nullptr && current_worker->is_forker()) [[likely]] {
+    push_on(*current_worker);
+  } else {
+    offer_slowly();
+  }
+}
+
+[[gnu::noinline]] void ForkNode::offer_slowly() {
+  if (current_worker != nullptr) {
+    current_worker->join_forkers();
+    push_on(*current_worker);
+  } else {
+    inherit(current_context());
     share();
   }
 }

@@ -15,13 +15,9 @@ class StealingWorker final : public BlockingObserver {
   /// A thread's term, which begins with a search.
   void serve(StealingCore::Hand& hand) noexcept;
 
-  /// Returns false if the deque is full.
-  [[nodiscard]] bool push(ForkNode& fork) noexcept {
-    if (!is_forker_) [[unlikely]] {
-      join_forkers();
-    }
-    return deque.push(fork);
-  }
+  /// Thieves look only at forkers, so a worker has to be one before it pushes.
+  [[nodiscard]] bool is_forker() const noexcept { return is_forker_; }
+  void join_forkers() noexcept;
 
   /// Runs what the thief of `awaited` forks, until that is done or there has been nothing to run for a while.
   void help_with(const ForkNode& awaited) noexcept;
@@ -42,7 +38,6 @@ class StealingWorker final : public BlockingObserver {
   void work(StealingCore::Hand& hand, ForkNode* fork) noexcept;
   [[nodiscard]] bool rest() noexcept;
   void pass_on_work() noexcept;
-  void join_forkers() noexcept;
   void leave_forkers() noexcept;
 
   const Crew::SeatNumber seat_;

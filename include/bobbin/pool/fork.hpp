@@ -17,6 +17,7 @@ namespace detail {
 
 class StealingCore;
 class StealingWorker;
+struct ThreadContext;
 
 /// All that a pool knows of a forked task.
 class ForkNode : public ListNode<ForkNode>, Immovable {
@@ -49,6 +50,9 @@ class ForkNode : public ListNode<ForkNode>, Immovable {
   std::exception_ptr error_;
 
  private:
+  void offer_slowly();
+  inline void inherit(const ThreadContext& context) noexcept;
+  inline void push_on(StealingWorker& forker);
   void share();
   [[nodiscard]] bool reclaim_slowly(ForkNode* newest) noexcept;
 
