@@ -136,6 +136,20 @@ TEST_F(StealingTest, AStolenForkSharesItsForkersStopAndScopedValuesAndRethrows) 
   EXPECT_THAT(uncaught_.take(), ElementsAre("unjoined"));
 }
 
+TEST_F(StealingTest, AForkFromOutsideSharesItsForkersScopedValues) {
+  const ScopedValue<int> request;
+  std::atomic<bool> began = false;
+  const auto outsider = [&] {
+    auto task = fork([&] {
+      began = true;
+      return request.get();
+    });
+    spin_until(began);
+    return task.join();
+  };
+  EXPECT_EQ(request.where(7, outsider), 7);
+}
+
 TEST_F(StealingTest, AForkJoinedUnderAnotherBindingKeepsItsOwn) {
   const ScopedValue<int> request;
   const auto root = [&] {
