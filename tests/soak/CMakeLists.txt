@@ -19,7 +19,7 @@ target_link_libraries(soak PRIVATE soak_faults)
 set_target_properties(soak PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 
 file(GLOB regression_sources CONFIGURE_DEPENDS "regressions/*.cpp")
-bobbin_add_program(regression_test ${regression_sources})
+bobbin_add_program(regression_test ${regression_sources} report.cpp)
 target_link_libraries(regression_test PRIVATE soak_faults GTest::gtest_main)
 target_compile_options(regression_test PRIVATE -O0)
 

@@ -50,7 +50,7 @@ void print_stack_at_crash() {
 
 void give_up(Finding finding, const char* scenario, const char* detail) noexcept {
   while (has_given_up.exchange(true)) pause();  // the first finding is the one to read
-  set_weather({});
+  end_faults();
   std::cout << "in " << scenario << ": " << detail << '\n';
   print_counts(finding);
   std::cout << "FAILED\n" << std::flush;

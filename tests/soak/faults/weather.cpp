@@ -7,6 +7,7 @@ namespace {
 
 // All relaxed, so that the injector orders nothing that the library has left unordered.
 constinit std::array<std::atomic<std::uint32_t>, kFaults> chances_of_fault{};
+constinit std::atomic<bool> have_faults_ended{false};
 alignas(64) constinit std::array<std::atomic<std::uint64_t>, kFaults> strikes_of_fault{};
 constinit std::atomic<std::uint64_t> next_sequence{0};
 constinit thread_local std::uint64_t random_state = 0;
@@ -28,9 +29,11 @@ void set_weather(const Weather& weather) noexcept {
   }
 }
 
+void end_faults() noexcept { have_faults_ended.store(true, std::memory_order_relaxed); }
+
 bool strikes(Fault fault) noexcept {
   const std::uint32_t chances = chances_of_fault[fault].load(std::memory_order_relaxed);
-  if (chances == 0 || !one_in(chances)) return false;
+  if (chances == 0 || !one_in(chances) || have_faults_ended.load(std::memory_order_relaxed)) return false;
   strikes_of_fault[fault].fetch_add(1, std::memory_order_relaxed);
   return true;
 }

@@ -21,6 +21,9 @@ inline constexpr Weather kAnyWeather{1, 1, 1, 1, 1, 1, 1};
 /// For the whole process, from now on.
 void set_weather(const Weather& weather) noexcept;
 
+/// No fault strikes again, whatever weather another thread sets.
+void end_faults() noexcept;
+
 /// Gives `fault` a chance. Safe in a signal handler and in the allocator.
 [[nodiscard]] bool strikes(Fault fault) noexcept;
 [[nodiscard]] std::uint64_t count_of(Fault fault) noexcept;
