@@ -21,7 +21,7 @@ struct LiveRecording : Recording {
 /// stall that still lasts gets its duration so far.
 [[nodiscard]] LiveRecording take_recording(EventSet kinds, MissingStacks stacks);
 
-/// Chrome's trace-event JSON, with a line for each event and a track for each thread.
+/// Chrome's trace-event JSON, with a line for each event, a track for each thread and another for its stalls.
 [[nodiscard]] std::string as_trace_json(const LiveRecording& recording);
 
 }  // namespace bobbin::detail

@@ -2,7 +2,8 @@
 
 #include <cerrno>
 #include <chrono>
-#include <unordered_map>
+#include <map>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -30,6 +31,12 @@ std::string arguments_of(const Event& event, bool lasts) {
   if (lasts) json += R"(,"unfinished":true)";
   if (!event.stack.empty()) json += R"(,"stackTrace":)" + json_array(event.stack, json_string);
   return json += '}';
+}
+
+std::string track_label(const Event& event, bool is_stall) {
+  std::string label = event.thread_id == 0 ? "runtime" : fmt::format("#{}", event.thread_id);
+  if (!event.thread_name.empty()) label += " " + event.thread_name;
+  return is_stall ? label + " (stalls)" : label;
 }
 
 class TraceWriter {
@@ -69,21 +76,21 @@ class TraceWriter {
                          microseconds_of(time.time_since_epoch()), process_, track);
   }
 
-  // Tracks are numbered afresh, because the format's numbers have 32 bits and a thread's id has 64.
+  // Tracks are numbered afresh, because the format's numbers have 32 bits and a thread's id has 64. The spans of one
+  // track must nest, and a stall may begin in a task and outlast it, so a thread's stalls have a second track.
   std::size_t track_of(const Event& event) {
-    const auto [found, is_new] = tracks_.emplace(event.thread_id, process_ + tracks_.size() + 1);
+    const bool is_stall = event.kind == EventKind::kVirtualThreadPinned;
+    const auto [found, is_new] = tracks_.emplace(std::pair(event.thread_id, is_stall), process_ + tracks_.size() + 1);
     if (is_new) {
-      const std::string label =
-          event.thread_id == 0 ? "runtime" : fmt::format("#{} {}", event.thread_id, event.thread_name);
       json_ += ",\n";
       json_ += fmt::format(R"({{"name":"thread_name","ph":"M","pid":{},"tid":{},"args":{{"name":{}}}}})", process_,
-                           found->second, json_string(label));
+                           found->second, json_string(track_label(event, is_stall)));
     }
     return found->second;
   }
 
   const std::size_t process_ = static_cast<std::size_t>(getpid());
-  std::unordered_map<std::uint64_t, std::size_t> tracks_;
+  std::map<std::pair<std::uint64_t, bool>, std::size_t> tracks_;
   std::string json_;
 };
 
