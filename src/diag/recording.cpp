@@ -17,15 +17,17 @@ struct LastingStall {
   pid_t kernel_id = 0;
 };
 
-// A stall's event has the time from which its carrier has been held, so that time tells it from every other.
+// A stall's event has the time from which its carrier has been held, so that time and its thread tell it from
+// every other.
 std::vector<LastingStall> find_lasting_stalls(const std::vector<Event>& events) {
   std::vector<LastingStall> stalls;
   SchedulerCore::for_each([&](SchedulerCore& scheduler) {
     for (Carrier* carrier : scheduler.balancer().carriers()) {
       const std::optional<Deadline> since = carrier->vital_signs().held_since();
       if (!since) continue;
+      const std::uint64_t thread = carrier->vital_signs().running_id(carrier->roster());
       for (const Event& event : std::ranges::equal_range(events, *since, {}, &Event::time)) {
-        if (event.kind != EventKind::kVirtualThreadPinned || event.source != carrier->name()) continue;
+        if (event.kind != EventKind::kVirtualThreadPinned || event.thread_id != thread) continue;
         stalls.push_back({.event = static_cast<std::size_t>(&event - events.data()),
                           .kernel_id = carrier->vital_signs().kernel_id(carrier->roster())});
       }

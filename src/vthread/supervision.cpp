@@ -28,7 +28,7 @@ bool still_lasts(const Stall& stall) {
   SchedulerCore::for_each([&](SchedulerCore& scheduler) {
     for (Carrier* carrier : scheduler.balancer().carriers()) {
       const VitalSigns& signs = carrier->vital_signs();
-      lasts |= signs.turns() == stall.turn && signs.running() != nullptr &&
+      lasts |= signs.turns() == stall.turn && signs.running_id(carrier->roster()) == stall.event.thread_id &&
                signs.kernel_id(carrier->roster()) == stall.kernel_id;
     }
   });

@@ -50,6 +50,14 @@ std::optional<VitalSigns::Host> VitalSigns::read_host(Roster& roster) const {
   return host;
 }
 
+std::uint64_t VitalSigns::running_id(Roster& roster) const {
+  std::uint64_t id = 0;
+  roster.with_lock([&] {
+    if (const ThreadControl* thread = running()) id = thread->context.id;
+  });
+  return id;
+}
+
 pid_t VitalSigns::kernel_id(Roster& roster) const {
   const std::optional<Host> host = read_host(roster);
   return host ? host->id : 0;
@@ -63,7 +71,9 @@ std::chrono::nanoseconds VitalSigns::cpu_time(Roster& roster) const {
 std::optional<Stall> VitalSigns::examine(Roster& roster, Deadline time, Duration threshold) {
   const std::uint64_t turns = turns_.load(std::memory_order_relaxed);
   was_active_ = std::exchange(turns_seen_, turns) != turns;
-  if (was_active_ || running() == nullptr) {
+  // The thread can change within a turn: one that has ended switches straight to the joiner that it ran for.
+  const ThreadControl* const earlier = std::exchange(running_seen_, running());
+  if (was_active_ || running_seen_ == nullptr || running_seen_ != earlier) {
     turn_seen_at_.store(time, std::memory_order_relaxed);
     slow_ticks_ = 0;
     is_reported_ = false;
@@ -114,7 +124,7 @@ std::optional<Event> VitalSigns::describe_stall(Roster& roster, Deadline time, b
   std::optional<Event> stall;
   roster.with_lock([&] {
     const ThreadControl* thread = running();
-    if (thread == nullptr || turns_.load(std::memory_order_relaxed) != turns_seen_) return;
+    if (thread != running_seen_ || turns_.load(std::memory_order_relaxed) != turns_seen_) return;
     const Deadline since = turn_seen_at_.load(std::memory_order_relaxed);
     stall = Event{.kind = EventKind::kVirtualThreadPinned,
                   .thread_id = thread->context.id,

@@ -56,6 +56,9 @@ class VitalSigns {
     return health() != Health::kMoving ? std::optional(turn_seen_at_.load(std::memory_order_relaxed)) : std::nullopt;
   }
 
+  /// Of the running thread; 0 while there is none.
+  [[nodiscard]] std::uint64_t running_id(Roster& roster) const;
+
   /// Of the platform thread; 0 while there is none.
   [[nodiscard]] pid_t kernel_id(Roster& roster) const;
   [[nodiscard]] std::chrono::nanoseconds cpu_time(Roster& roster) const;
@@ -93,6 +96,7 @@ class VitalSigns {
 
   // For the watchdog alone.
   alignas(kCacheLine) std::uint64_t turns_seen_ = 0;
+  const ThreadControl* running_seen_ = nullptr;  // only compared: it may have ended
   bool was_active_ = false;
   bool is_reported_ = false;
   std::int64_t slow_ticks_ = 0;

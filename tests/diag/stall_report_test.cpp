@@ -2,6 +2,7 @@
 
 #include "diag/children.hpp"
 #include "diag/dumps.hpp"
+#include "diag/recording.hpp"
 #include "vthread/threads.hpp"
 
 namespace bobbin::test {
@@ -91,6 +92,23 @@ TEST(StallReportTest, TheThresholdMovesTheEventAndNotTheSpare) {
   set_pinned_threshold(150ms);
   EXPECT_GE(log.await_stall_of(pinned).duration, 150ms);
   set_pinned_threshold(20ms);
+}
+
+// Schedulers that share a name have carriers that do, and the watchdog gives them all the same times.
+TEST(StallReportTest, ALastingStallIsToldFromAnothersOfTheSameTimeAndSource) {
+  EventLog log({EventKind::kVirtualThreadPinned});
+  Scheduler scheduler(one_carrier());
+  const auto pinned = scheduler.start(sleep_while_pinned);
+  Event ended = log.await_stall_of(pinned);
+  ++ended.thread_id;
+  detail::record(detail::EventView::of(ended));
+
+  const auto recording = detail::take_recording(~detail::EventSet{0}, detail::MissingStacks::kLeave);
+  std::vector<std::uint64_t> lasting;
+  for (std::size_t i = 0; i < recording.events.size(); ++i) {
+    if (recording.lasts[i]) lasting.push_back(recording.events[i].thread_id);
+  }
+  EXPECT_THAT(lasting, testing::ElementsAre(pinned.id()));
 }
 
 class TracePinnedTest : public WithChildren {

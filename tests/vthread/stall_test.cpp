@@ -75,6 +75,26 @@ TEST(StallTest, SaysWhyTheCarrierIsHeld) {
   EXPECT_GE(scheduler.stats().stalls, 3U);
 }
 
+TEST(StallTest, AJoinerThatStallsStraightAfterItsChildIsReportedToo) {
+  EventLog log;
+  Scheduler scheduler(one_carrier());
+  std::atomic<std::uint64_t> child_id = 0;
+  std::atomic<bool> child_was_reported = false;
+  const auto joiner = scheduler.start([&] {
+    start_virtual_thread([] {}).join();  // leaves a stack at hand, so that the next join switches straight to its child
+    start_virtual_thread([&] {
+      child_id = this_thread::id();
+      while (!child_was_reported) continue;
+    }).join();
+    spin_until_stopped();
+  });
+  const Event first = log.await([&](const Event& event) { return child_id != 0 && event.thread_id == child_id; });
+  child_was_reported = true;
+  const Event second =
+      log.await([&](const Event& event) { return event.thread_id == joiner.id() && event.time >= first.time; });
+  EXPECT_GE(second.time, first.time + first.duration);
+}
+
 TEST(StallTest, WithEveryCarrierStuckSparesTakeNewThreadsAndEndWithTheirLastResident) {
   Scheduler scheduler({.carriers = 2});
   const std::size_t threads_before = platform_thread_count();
