@@ -216,11 +216,13 @@ void Carrier::thread_main(Transfer transfer) noexcept {
   self.run_body();
   Carrier& carrier = *self.carrier;
   carrier.to_clear_ = &self;
-  const bool was_lent =
-      carrier.chained_ != nullptr && carrier.chained_->lent_to.load(std::memory_order_relaxed) == &self;
-  ThreadControl* joiner = was_lent ? &carrier.unchain() : nullptr;
+  // Going straight back takes no turn, so a tick must end it, or nested joiners would keep the carrier between them.
+  const bool goes_back = carrier.chained_ != nullptr &&
+                         carrier.chained_->lent_to.load(std::memory_order_relaxed) == &self &&
+                         !carrier.signs_.has_tick();
+  ThreadControl* joiner = goes_back ? &carrier.unchain() : nullptr;
   carrier.mount(joiner);
-  self.registers.leave_for_good(was_lent ? joiner->registers : carrier.own_registers_);
+  self.registers.leave_for_good(goes_back ? joiner->registers : carrier.own_registers_);
 }
 
 void Carrier::clear_up_after(ThreadControl& thread) noexcept {

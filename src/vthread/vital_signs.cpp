@@ -78,7 +78,7 @@ std::optional<Stall> VitalSigns::examine(Roster& roster, Deadline time, Duration
     slow_ticks_ = 0;
     is_reported_ = false;
     if (health() != Health::kMoving) health_.store(Health::kMoving, std::memory_order_relaxed);
-    if (was_active_) ticked_.store(true, std::memory_order_relaxed);
+    if (was_active_ || running_seen_ != nullptr) ticked_.store(true, std::memory_order_relaxed);
     return std::nullopt;
   }
 

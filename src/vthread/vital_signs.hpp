@@ -33,13 +33,12 @@ class VitalSigns {
   [[nodiscard]] bool take_turn() noexcept {
     const std::uint64_t turns = turns_.load(std::memory_order_relaxed) + 1;
     turns_.store(turns, std::memory_order_relaxed);
-    return turns % kTurnsPerLook == 0 || ticked_.load(std::memory_order_relaxed);
+    return turns % kTurnsPerLook == 0 || has_tick();
   }
 
-  /// Whether the watchdog has ticked since the last call.
-  [[nodiscard]] bool take_tick() noexcept {
-    return ticked_.load(std::memory_order_relaxed) && ticked_.exchange(false, std::memory_order_relaxed);
-  }
+  /// Whether the watchdog has ticked since the last take_tick().
+  [[nodiscard]] bool has_tick() const noexcept { return ticked_.load(std::memory_order_relaxed); }
+  [[nodiscard]] bool take_tick() noexcept { return has_tick() && ticked_.exchange(false, std::memory_order_relaxed); }
 
   /// `thread` is a resident, or null. It stays a resident until something else has been set.
   void set_running(ThreadControl* thread) noexcept { running_.store(thread, std::memory_order_relaxed); }

@@ -1,6 +1,7 @@
 #include <bobbin/sync/mutex.hpp>
 
 #include "support/no_room_for_threads.hpp"
+#include "vthread/carrier.hpp"
 #include "vthread/threads.hpp"
 
 namespace bobbin::test {
@@ -75,17 +76,22 @@ TEST(StallTest, SaysWhyTheCarrierIsHeld) {
   EXPECT_GE(scheduler.stats().stalls, 3U);
 }
 
-TEST(StallTest, AJoinerThatStallsStraightAfterItsChildIsReportedToo) {
+std::uint64_t turns_of_carrier() { return detail::current_virtual_thread()->carrier->vital_signs().turns(); }
+
+TEST(StallTest, AChildThatStallsEndsItsTurnAndAJoinerThatStallsNextIsReportedToo) {
   EventLog log;
   Scheduler scheduler(one_carrier());
   std::atomic<std::uint64_t> child_id = 0;
   std::atomic<bool> child_was_reported = false;
   const auto joiner = scheduler.start([&] {
     start_virtual_thread([] {}).join();  // leaves a stack at hand, so that the next join switches straight to its child
+    std::uint64_t childs_turn = 0;
     start_virtual_thread([&] {
+      childs_turn = turns_of_carrier();
       child_id = this_thread::id();
       while (!child_was_reported) continue;
     }).join();
+    EXPECT_GT(turns_of_carrier(), childs_turn);
     spin_until_stopped();
   });
   const Event first = log.await([&](const Event& event) { return child_id != 0 && event.thread_id == child_id; });
