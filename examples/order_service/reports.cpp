@@ -1,6 +1,6 @@
 #include "reports.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bobbin/vthread/task_scope.hpp>
 

@@ -2,7 +2,7 @@
 
 #include <chrono>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bobbin/diag/metrics.hpp>
 #include <bobbin/timer/with_timeout.hpp>

@@ -23,7 +23,7 @@ class IncludesTest(unittest.TestCase):
             ("include/bobbin/park/detail/a.hpp", "<string_view>"),
             ("include/bobbin/bobbin.hpp", "<bobbin/net/b.hpp>"),
             ("src/park/a.cpp", '"park/b.hpp"'),
-            ("src/park/a.cpp", "<fmt/core.h>"),
+            ("src/park/a.cpp", "<fmt/format.h>"),
             ("src/base/a.cpp", "<net/if.h>"),
             ("src/wiring.cpp", '"net/b.hpp"'),
         ]:
@@ -39,7 +39,7 @@ class IncludesTest(unittest.TestCase):
             ("src/base/a.cpp", '"b.hpp"', "not in a layer"),
             ("src/net/a.cpp", "<bobbin/bobbin.hpp>", "not in a layer"),
             ("include/bobbin/net/a.hpp", "<unistd.h>", "public header"),
-            ("include/bobbin/net/a.hpp", "<fmt/core.h>", "public header"),
+            ("include/bobbin/net/a.hpp", "<fmt/format.h>", "public header"),
             ("include/bobbin/net/a.hpp", '"base/b.hpp"', "public header"),
         ]:
             with self.subTest(path=path, header=header):

@@ -11,7 +11,7 @@
 #include <typeinfo>
 
 #include <boost/core/demangle.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bobbin/base/errors.hpp>
 

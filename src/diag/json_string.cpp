@@ -1,7 +1,7 @@
 #include "diag/json_string.hpp"
 
 #include <boost/locale/utf.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace bobbin::detail {
 

@@ -6,7 +6,7 @@
 #include <list>
 #include <string_view>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/futex.hpp"
 #include "base/system_files.hpp"

@@ -3,7 +3,7 @@
 #include <stdexcept>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bobbin/base/errors.hpp>
 #include <bobbin/base/limits.hpp>

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <stdexcept>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bobbin/pool/histogram.hpp>
 

@@ -1,6 +1,6 @@
 #include <chrono>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bobbin/base/errors.hpp>
 #include <bobbin/task/stop.hpp>

@@ -3,7 +3,7 @@
 #include <memory>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bobbin/base/errors.hpp>
 #include <bobbin/offload/offload.hpp>

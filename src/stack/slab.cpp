@@ -13,7 +13,7 @@
 #include <cerrno>
 #include <system_error>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/failure.hpp"
 #include "base/settings.hpp"

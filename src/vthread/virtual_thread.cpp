@@ -3,7 +3,7 @@
 #include <stdexcept>
 #include <system_error>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bobbin/vthread/virtual_thread.hpp>
 

@@ -3,7 +3,7 @@
 #include <exception>
 #include <system_error>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "command_line.hpp"
 #include "exit_status.hpp"

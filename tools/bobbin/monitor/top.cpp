@@ -7,7 +7,7 @@
 #include <optional>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/futex.hpp"
 #include "base/system_files.hpp"

@@ -9,7 +9,7 @@
 #include <charconv>
 #include <stdexcept>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "diag/control_address.hpp"
 

@@ -5,7 +5,7 @@
 #include <tuple>
 #include <vector>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "profile/column_name.hpp"
 #include "profile/csv_parser.hpp"

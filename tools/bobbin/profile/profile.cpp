@@ -7,7 +7,7 @@
 #include <memory>
 #include <system_error>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "profile/flaw.hpp"
 #include "profile/row_reader.hpp"

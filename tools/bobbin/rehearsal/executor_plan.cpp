@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bobbin/pool/thread_pool.hpp>
 #include <bobbin/vthread/virtual_thread_executor.hpp>

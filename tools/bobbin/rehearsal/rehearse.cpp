@@ -4,7 +4,7 @@
 
 #include <cstdio>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "exit_status.hpp"
 #include "rehearsal/formats.hpp"

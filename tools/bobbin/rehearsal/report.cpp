@@ -1,6 +1,6 @@
 #include "rehearsal/report.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace bobbin::tool {
 namespace {

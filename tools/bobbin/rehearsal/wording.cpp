@@ -1,6 +1,6 @@
 #include "rehearsal/wording.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace bobbin::tool {
 namespace {
