@@ -1,9 +1,11 @@
 cmake_minimum_required(VERSION 3.25)
-project(bobbin VERSION 0.1.0 DESCRIPTION "Executors, futures and virtual threads for Linux" LANGUAGES CXX)
 
-if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
-  message(FATAL_ERROR "bobbin runs on Linux only, not on ${CMAKE_SYSTEM_NAME}")
-endif()
+file(STRINGS include/bobbin/base/version.hpp version REGEX "^#define BOBBIN_VERSION_(MAJOR|MINOR|PATCH) ")
+list(TRANSFORM version REPLACE ".* " "")
+list(JOIN version . version)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS include/bobbin/base/version.hpp)
+project(bobbin VERSION ${version} DESCRIPTION "Executors, futures and virtual threads for Linux" LANGUAGES CXX)
+unset(version)
 
 option(BOBBIN_WERROR "Treat the compiler's warnings as errors" OFF)
 option(BOBBIN_BENCHMARKS "Build the benchmarks and their C++ peers" OFF)
@@ -11,6 +13,7 @@ option(BOBBIN_INSTALL "Generate the install rules" ${PROJECT_IS_TOP_LEVEL})
 set(BOBBIN_SANITIZE "" CACHE STRING "Build with sanitizers: address (ASan and UBSan) or thread")
 
 list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
+include(BobbinRequirements)
 include(GNUInstallDirs)
 include(BobbinTargets)
 include(BobbinExports)

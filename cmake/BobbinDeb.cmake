@@ -15,9 +15,7 @@ set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
 # archive. libbz2-dev is for pkg-config --static: libdw.pc names it, and libdw-dev does not bring it.
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 if(NOT BUILD_SHARED_LIBS)
-  find_package(Boost 1.81 CONFIG REQUIRED)
-  set(CPACK_DEBIAN_PACKAGE_DEPENDS
-      "libboost-context${Boost_VERSION_MAJOR}.${Boost_VERSION_MINOR}-dev, libbz2-dev, libdw-dev, libfmt-dev")
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS "libbz2-dev, libdw-dev, libfmt-dev")
 endif()
 
 include(CPack)

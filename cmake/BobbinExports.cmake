@@ -12,10 +12,10 @@ set(BOBBIN_DETAIL_FOR_HEADERS
 # and these, for the hooks and the command of the same release.
 set(BOBBIN_DETAIL_FOR_OURSELVES
     Descriptor OffloadLane Parker WaitQueue Watchlist
-    blocking_lane connect_to_path control_folder control_path forget_platform_threads forked_child list_folder
-    mount_platform_context mount_platform_parker panic parse_events parse_positive publish_platform_wait quoted
-    read_system_file run_on_blocking_lane split start_platform_thread throw_system_error wait_in_queue
-    withdraw_platform_wait write_all write_to_stderr)
+    blocking_lane call_unnested connect_to_path control_folder control_path forget_platform_threads forked_child
+    in_quotes list_folder mount_platform_context mount_platform_parker panic parse_events parse_positive
+    publish_platform_wait read_system_file run_on_blocking_lane split start_helper_thread throw_system_error
+    wait_in_queue withdraw_platform_wait write_all write_to_stderr)
 
 # bobbin_symbol_patterns(OUT NAME...)
 # Each NAME is a pattern for what follows "bobbin" in a mangled name. OUT matches the functions, variables, members with

@@ -9,15 +9,8 @@ block()
   else()
     set(keep_hooks "--whole-archive,\${libdir}/libbobbin_hooks.a")
 
-    # An archive needs its dependencies with or without --static, so they are not private. Boost has no .pc file.
+    # An archive needs its dependencies with or without --static, so they are not private.
     set(required_packages "fmt libdw")
-    set(boost_flags -lboost_context)
-    find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS context)
-    get_target_property(boost_library Boost::context LOCATION)
-    cmake_path(GET boost_library PARENT_PATH boost_folder)
-    if(NOT boost_folder IN_LIST CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES)
-      string(PREPEND boost_flags "-L${boost_folder} ")
-    endif()
   endif()
 
   get_target_property(hooks_options bobbin_linked_hooks INTERFACE_LINK_OPTIONS)

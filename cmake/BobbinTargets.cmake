@@ -23,6 +23,9 @@ if(BOBBIN_WERROR)
   list(APPEND BOBBIN_WARNINGS -Werror)
 endif()
 
+# The one flag that reaches users' code. Without it a large frame steps over the guard, into another thread's stack.
+set(BOBBIN_USER_FLAG -fstack-clash-protection)
+
 if(BOBBIN_SANITIZE STREQUAL "address")
   # The vptr check opens a pipe, and so reports sound objects once a process has run out of descriptors.
   set(BOBBIN_SANITIZER_FLAGS

@@ -1,7 +1,7 @@
 # The library is every source file of every layer. A layer that needs more has a CMakeLists.txt of its own.
 
 find_package(Threads REQUIRED)
-find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS context)
+find_package(Boost 1.81 CONFIG REQUIRED)
 find_package(fmt REQUIRED)
 
 set(patterns ${BOBBIN_LAYERS})
@@ -18,12 +18,12 @@ set_target_properties(bobbin PROPERTIES
 
 target_compile_features(bobbin PUBLIC cxx_std_20)
 target_include_directories(bobbin PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" PRIVATE .)
-target_link_libraries(bobbin PUBLIC Threads::Threads PRIVATE Boost::context fmt::fmt)
+target_link_libraries(bobbin PUBLIC Threads::Threads PRIVATE $<BUILD_INTERFACE:Boost::headers> fmt::fmt)
 set(BOBBIN_CODE_OPTIONS
-  -fstack-clash-protection      # A large frame must touch the guard, not step over it.
   -ftls-model=initial-exec      # Finding the current thread is a load, not a call, in a shared library too.
   -fno-semantic-interposition)  # Position-independent code may still inline the library's own functions.
 target_compile_options(bobbin PRIVATE ${BOBBIN_WARNINGS} ${BOBBIN_CODE_OPTIONS})
+target_compile_options(bobbin PUBLIC "$<$<COMPILE_LANGUAGE:C,CXX>:${BOBBIN_USER_FLAG}>")
 
 # The tests reach inside the library.
 if(BUILD_SHARED_LIBS AND NOT (PROJECT_IS_TOP_LEVEL AND BUILD_TESTING))

@@ -33,7 +33,6 @@ endif()
 # CLI11 takes several times as long to compile with optimisation, and runs once. The linker keeps the first copy that it
 # meets of std::string's members and the like, so this code goes into an archive, which comes after the objects above.
 add_library(bobbin_entry STATIC ${entry_sources})
-target_compile_definitions(bobbin_entry PRIVATE BOBBIN_VERSION="${PROJECT_VERSION}")
 target_compile_options(bobbin_entry PRIVATE ${BOBBIN_WARNINGS} -O0 -g1)
 target_link_libraries(bobbin_entry PRIVATE bobbin_subcommands CLI11::CLI11)
 

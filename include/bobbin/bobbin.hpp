@@ -5,6 +5,7 @@
 #include <bobbin/base/errors.hpp>
 #include <bobbin/base/limits.hpp>
 #include <bobbin/base/time.hpp>
+#include <bobbin/base/version.hpp>
 #include <bobbin/diag/metrics.hpp>
 #include <bobbin/diag/thread_dump.hpp>
 #include <bobbin/future/combinators.hpp>

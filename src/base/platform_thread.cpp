@@ -6,25 +6,35 @@
 #include <system_error>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/fork_guard.hpp"
 #include "base/hooks_link.hpp"
 #include "base/own_errno.hpp"
+#include "base/sanitizer_check.hpp"
+#include "base/signal_mask.hpp"
 #include "base/system_call.hpp"
 #include "base/system_files.hpp"
 #include "base/terminal.hpp"
 
 namespace bobbin::detail {
+namespace {
 
-std::thread start_platform_thread(const std::string& name, std::function<void()> body) {
+// On a helper thread, the mask that it would have had as a thread of the program's.
+constinit thread_local const sigset_t* programs_mask = nullptr;
+
+// With no `wanted_mask`, it keeps the one that it inherits.
+std::thread start_thread_with_mask(const std::string& name, const sigset_t* wanted_mask, std::function<void()> body) {
   const ErrnoKeeper keeper;  // a hooked call may try for a thread, and succeed without it
+  refuse_foreign_thread_sanitizer();
   throw_if_forked_child();
   watch_for_forks();
   if (bobbin_hooks_meet_runtime != nullptr) bobbin_hooks_meet_runtime(&forked_child);
   try {
-    return std::thread([name, body = std::move(body)] {
+    const std::optional<sigset_t> mask = wanted_mask != nullptr ? std::optional(*wanted_mask) : std::nullopt;
+    return std::thread([name, mask, body = std::move(body)] {
       set_kernel_thread_name(name);
+      if (mask) pthread_sigmask(SIG_SETMASK, &*mask, nullptr);
       body();
     });
   } catch (const std::system_error& error) {
@@ -33,8 +43,24 @@ std::thread start_platform_thread(const std::string& name, std::function<void()>
         error.code(),
         fmt::format("cannot start the thread {} (out of threads or of room for a stack; raise RLIMIT_NPROC with ulimit "
                     "-u, the cgroup's pids.max, kernel.threads-max with sysctl, or RLIMIT_AS with ulimit -v)",
-                    detail::quoted(name)));
+                    in_quotes(name)));
   }
+}
+
+}  // namespace
+
+std::thread start_platform_thread(const std::string& name, std::function<void()> body) {
+  return start_thread_with_mask(name, programs_mask, std::move(body));
+}
+
+void start_helper_thread(const std::string& name, std::function<void()> body) {
+  const SignalsBlocked blocked;
+  const sigset_t mask = programs_mask != nullptr ? *programs_mask : blocked.earlier_mask();
+  start_thread_with_mask(name, nullptr, [mask, body = std::move(body)] {
+    programs_mask = &mask;
+    body();
+    programs_mask = nullptr;
+  }).detach();
 }
 
 void set_kernel_thread_name(const std::string& name) noexcept { system_call(SYS_prctl, PR_SET_NAME, name.c_str()); }

@@ -8,6 +8,7 @@
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/algorithm/string/trim.hpp>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/terminal.hpp"
 #include "base/text.hpp"
@@ -27,8 +28,8 @@ Choice choice_of(const char* variable, std::initializer_list<std::string_view> n
   if (value.empty()) return Choice{};
   const auto* found = std::ranges::find(names, value);
   if (found == names.end()) {
-    throw std::invalid_argument(
-        fmt::format("{} is {}, but must be one of: {}", variable, detail::quoted(value), fmt::join(names, ", ")));
+    throw std::invalid_argument(fmt::format("{} is {}, but must be one of: {}", variable, in_quotes(value),
+                                            fmt::join(names.begin(), names.end(), ", ")));
   }
   return static_cast<Choice>(found - names.begin());
 }
@@ -37,7 +38,7 @@ std::optional<std::uint64_t> number_of(const char* variable) {
   const std::string value = value_of(variable);
   if (value.empty()) return std::nullopt;
   if (const auto number = parse_positive(value)) return number;
-  throw std::invalid_argument(fmt::format("{} is {}, but must be a number above 0", variable, detail::quoted(value)));
+  throw std::invalid_argument(fmt::format("{} is {}, but must be a number above 0", variable, in_quotes(value)));
 }
 
 }  // namespace
@@ -54,8 +55,7 @@ std::string control_dir_setting() {
   const char* value = secure_getenv("BOBBIN_CONTROL_DIR");
   if (value == nullptr || *value == '\0') return "/tmp";
   if (*value == '/') return value;
-  throw std::invalid_argument(
-      fmt::format("BOBBIN_CONTROL_DIR is {}, but must be an absolute path", detail::quoted(value)));
+  throw std::invalid_argument(fmt::format("BOBBIN_CONTROL_DIR is {}, but must be an absolute path", in_quotes(value)));
 }
 
 std::string record_setting() {

@@ -23,6 +23,6 @@ void write_to_stderr(std::initializer_list<std::string_view> pieces) noexcept {
   }
 }
 
-std::string quoted(std::string_view text) { return fmt::format("{:?}", text); }
+std::string in_quotes(std::string_view text) { return fmt::format("{:?}", text); }
 
 }  // namespace bobbin::detail

@@ -11,6 +11,6 @@ namespace bobbin::detail {
 void write_to_stderr(std::initializer_list<std::string_view> pieces) noexcept;
 
 /// `text` in double quotes, with control characters and invalid UTF-8 escaped, so that a terminal only displays it.
-[[nodiscard]] std::string quoted(std::string_view text);
+[[nodiscard]] std::string in_quotes(std::string_view text);
 
 }  // namespace bobbin::detail

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <atomic>
-#include <csignal>
 #include <cstdlib>
 #include <memory>
 #include <thread>
@@ -14,9 +13,11 @@
 #include "base/fork_guard.hpp"
 #include "base/platform_thread.hpp"
 #include "base/settings.hpp"
+#include "base/signal_mask.hpp"
 #include "base/terminal.hpp"
 #include "diag/control_address.hpp"
 #include "diag/control_server.hpp"
+#include "diag/fork_gate.hpp"
 #include "diag/requests.hpp"
 #include "task/thread_context.hpp"
 #include "trace/platform_threads.hpp"
@@ -29,23 +30,8 @@ namespace bobbin::detail {
 namespace {
 
 constinit Lock control_lock;
-constinit Lock answer_lock;
 constinit std::atomic<bool> has_tried_control{false};
 constinit std::atomic<ControlListener*> process_listener{nullptr};  // never destroyed
-
-// A thread inherits its mask, and this one must take no signal that is meant for the program.
-class AllSignalsBlocked : Immovable {
- public:
-  AllSignalsBlocked() noexcept {
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &usual_);
-  }
-  ~AllSignalsBlocked() { pthread_sigmask(SIG_SETMASK, &usual_, nullptr); }
-
- private:
-  sigset_t usual_{};
-};
 
 void remove_socket_at_exit() {
   if (const ControlListener* listener = process_listener.load()) listener->remove_file();
@@ -60,12 +46,9 @@ void leave_socket_to_parent() {
 
 // An answer takes the runtime's locks, which a forked child must not find held. So a fork waits for it.
 std::string answer_between_forks(std::string_view request) {
-  const LockGuard guard(answer_lock);
+  const ForksHeldBack held_back;
   return answer_request(request);
 }
-
-void before_fork() BOBBIN_LOCK_ANNOTATION(no_thread_safety_analysis) { answer_lock.lock(); }
-void after_fork() BOBBIN_LOCK_ANNOTATION(no_thread_safety_analysis) { answer_lock.unlock(); }
 
 void serve_control_socket(const ControlListener* listener) noexcept {
   set_kernel_thread_name("bobbin-control");
@@ -78,17 +61,17 @@ void serve_control_socket(const ControlListener* listener) noexcept {
   ControlServer(*listener, answer_between_forks).run();
 }
 
-// Not start_platform_thread(): nothing waits for this thread, so a child that is forked now can still use bobbin.
+// Not start_helper_thread(): nothing waits for this thread, so a child that is forked now can still use bobbin.
 void open_control_socket() BOBBIN_REQUIRES(control_lock) {
   auto listener = std::make_unique<ControlListener>(control_path(geteuid(), getpid()));
   {
-    const AllSignalsBlocked blocked;
+    const SignalsBlocked blocked;
     std::thread(serve_control_socket, listener.get()).detach();
   }
   const ControlListener* parents = process_listener.exchange(listener.release());
   if (parents == nullptr) {
     static_cast<void>(std::atexit(remove_socket_at_exit));
-    pthread_atfork(before_fork, after_fork, after_fork);
+    ForksHeldBack::register_fork_handlers();
     pthread_atfork(nullptr, nullptr, leave_socket_to_parent);
   }
   delete parents;

@@ -4,6 +4,7 @@
 #include <sys/un.h>
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -22,6 +23,9 @@ inline constexpr std::string_view kReplyError = "error";
 
 /// PID.sock in that folder.
 [[nodiscard]] std::string control_path(uid_t user, pid_t process);
+
+/// The owner of `folder`, if it is a folder, not a link, and closed to everybody else.
+[[nodiscard]] std::optional<uid_t> sole_user_of(const std::string& folder) noexcept;
 
 /// Throws std::system_error if `path` is too long.
 [[nodiscard]] sockaddr_un unix_address(const std::string& path);

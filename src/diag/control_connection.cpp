@@ -7,20 +7,42 @@
 #include <exception>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/clock.hpp"
+#include "base/system_files.hpp"
+#include "base/text.hpp"
 #include "diag/control_address.hpp"
 
 namespace bobbin::detail {
 namespace {
 
+bool is_root_or_own(std::optional<uid_t> user) noexcept { return user == 0U || user == system_call(SYS_geteuid); }
+
+// In a user namespace, every user without a mapping has this one id, the host's root included. Where all ids
+// have a mapping, it is an ordinary user's.
+bool is_unmapped(uid_t user) {
+  if (read_system_file("/proc/self/uid_map").find(" 4294967295\n") != std::string::npos) return false;
+  const std::string setting = read_system_file("/proc/sys/kernel/overflowuid");
+  constexpr uid_t kDefault = 65534;
+  return user == parse_positive(std::string_view(setting).substr(0, setting.find('\n'))).value_or(kDefault);
+}
+
+// If so, a peer who is neither its owner nor our root got through it by a privilege over all of our files.
+bool is_in_private_folder(int socket) {
+  sockaddr_un address{};
+  socklen_t size = sizeof address - 1;
+  if (system_call(SYS_getsockname, socket, &address, &size) != 0) return false;
+  const std::string_view path = address.sun_path;
+  return is_root_or_own(sole_user_of(std::string(path.substr(0, path.rfind('/')))));
+}
+
 // The file's mode says the same, but it can be changed, and the process can change its user.
-bool is_trusted(int socket) noexcept {
+bool is_trusted(int socket) {
   ucred peer{};
   socklen_t size = sizeof peer;
-  return system_call(SYS_getsockopt, socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
-         (peer.uid == 0 || peer.uid == system_call(SYS_geteuid));
+  if (system_call(SYS_getsockopt, socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return false;
+  return is_root_or_own(peer.uid) || (is_unmapped(peer.uid) && is_in_private_folder(socket));
 }
 
 }  // namespace

@@ -21,12 +21,9 @@ constexpr int kBacklog = 64;
 // Anybody can make a folder or a link of that name in /tmp, and could then swap the socket for their own.
 void claim_folder(const std::string& folder) {
   const long made = system_call(SYS_mkdirat, AT_FDCWD, folder.c_str(), S_IRWXU);
-  if (made < 0 && made != -EEXIST) throw_system_error(error_of(made), "cannot make " + detail::quoted(folder));
-  struct stat status{};
-  if (system_call(SYS_newfstatat, AT_FDCWD, folder.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0 ||
-      !S_ISDIR(status.st_mode) || status.st_uid != system_call(SYS_geteuid) ||
-      (status.st_mode & (S_IRWXG | S_IRWXO)) != 0) {
-    throw_system_error(EACCES, detail::quoted(folder) + " is not a folder of this user's alone");
+  if (made < 0 && made != -EEXIST) throw_system_error(error_of(made), "cannot make " + in_quotes(folder));
+  if (sole_user_of(folder) != system_call(SYS_geteuid)) {
+    throw_system_error(EACCES, in_quotes(folder) + " is not a folder of this user's alone");
   }
 }
 
@@ -53,9 +50,10 @@ ControlListener::ControlListener(std::string path)
   claim_folder(folder());
   remove_if_stale(path_);
   long result = system_call(SYS_bind, descriptor(), &address, sizeof address);
-  if (result == 0) result = system_call(SYS_fchmodat, AT_FDCWD, path_.c_str(), S_IRUSR | S_IWUSR);
+  // systemd-tmpfiles deletes an old socket that it cannot see in use, as under PrivateTmp, unless it is sticky.
+  if (result == 0) result = system_call(SYS_fchmodat, AT_FDCWD, path_.c_str(), S_ISVTX | S_IRUSR | S_IWUSR);
   if (result == 0) result = system_call(SYS_listen, descriptor(), kBacklog);
-  if (result < 0) throw_system_error(error_of(result), "cannot listen at " + detail::quoted(path_));
+  if (result < 0) throw_system_error(error_of(result), "cannot listen at " + in_quotes(path_));
 }
 
 ControlListener::~ControlListener() {

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+
+#include <bobbin/base/version.hpp>
 
 #include "base/system_call.hpp"
 #include "diag/dump_formats.hpp"
@@ -44,7 +46,7 @@ class JsonDump {
   std::string write() {
     add(R"({{"threadDump": {{"formatVersion": {}, "processId": "{}", "time": "{}", )", kDumpVersion,
         system_call(SYS_getpid), date_);
-    add(R"("runtimeVersion": "bobbin {}", "threadContainers": [)", BOBBIN_VERSION);
+    add(R"("runtimeVersion": "bobbin {}", "threadContainers": [)", BOBBIN_VERSION_STRING);
     for (const std::size_t index : snapshot_.containers_in_order()) add_container(index);
     add("\n], \"deadlocks\": {}}}}}\n", json_array(snapshot_.deadlocks, json_deadlock, kSpacedComma));
     return std::move(json_);

@@ -2,7 +2,9 @@
 #include <map>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+
+#include <bobbin/base/version.hpp>
 
 #include "base/system_call.hpp"
 #include "base/terminal.hpp"
@@ -58,15 +60,15 @@ std::string heading_of(const Snapshot& snapshot, const Section& section) {
   const std::string threads = count_of(section.threads.size(), "thread");
   if (&first == snapshot.containers.data()) return "In no executor: " + threads;
   if (!first.executor)
-    return fmt::format("Scheduler {}: {}", detail::quoted(first.name), count_of(section.threads.size(), "carrier"));
-  const std::string title = fmt::format("{} {}", name_of(first.executor->kind), detail::quoted(first.name));
+    return fmt::format("Scheduler {}: {}", in_quotes(first.name), count_of(section.threads.size(), "carrier"));
+  const std::string title = fmt::format("{} {}", name_of(first.executor->kind), in_quotes(first.name));
   if (!is_scope(first)) {
     return fmt::format("{}: {}, {} queued{}", title, threads, count_of(first.queued, "task"),
                        first.executor->is_shutdown ? ", shut down" : "");
   }
   return fmt::format("{} of {}{}{}: {}", title, label_of_thread(snapshot, first.executor->owner),
                      section.containers > 1 ? fmt::format(" and {} more like it", section.containers - 1) : "",
-                     section.parent != nullptr ? ", in " + detail::quoted(section.parent->name) : "", threads);
+                     section.parent != nullptr ? ", in " + in_quotes(section.parent->name) : "", threads);
 }
 
 std::string time_in_state(const Snapshot& snapshot, const Threads& threads) {
@@ -125,10 +127,11 @@ std::vector<Threads> groups_of(const Snapshot& snapshot, const Threads& threads)
 std::string dump_as_text(const Snapshot& snapshot) {
   const auto virtual_threads =
       static_cast<std::size_t>(std::ranges::count(snapshot.threads, 0, &ThreadSnapshot::kernel_id));
-  std::string text = fmt::format("Process {} at {}, bobbin {}\n{}, {}, {}\n", system_call(SYS_getpid),
-                                 iso_date(snapshot.date), BOBBIN_VERSION, count_of(virtual_threads, "virtual thread"),
-                                 count_of(snapshot.threads.size() - virtual_threads, "platform thread"),
-                                 count_of(snapshot.deadlocks.size(), "deadlock"));
+  std::string text =
+      fmt::format("Process {} at {}, bobbin {}\n{}, {}, {}\n", system_call(SYS_getpid), iso_date(snapshot.date),
+                  BOBBIN_VERSION_STRING, count_of(virtual_threads, "virtual thread"),
+                  count_of(snapshot.threads.size() - virtual_threads, "platform thread"),
+                  count_of(snapshot.deadlocks.size(), "deadlock"));
   for (const std::vector<std::uint64_t>& cycle : snapshot.deadlocks) {
     text += fmt::format("\nDeadlock of {}\n", count_of(cycle.size(), "thread"));
     for (const std::uint64_t id : cycle) {

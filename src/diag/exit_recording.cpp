@@ -11,7 +11,7 @@
 #include <stdexcept>
 #include <system_error>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bobbin/base/detail/lock.hpp>
 
@@ -48,8 +48,7 @@ void check_writable(const std::filesystem::path& path) {
   long result = std::filesystem::is_directory(path, unreachable) ? -EISDIR : may_write(path);
   if (result == -ENOENT) result = may_write(path.parent_path());
   if (result == 0) return;
-  throw std::invalid_argument(fmt::format("BOBBIN_RECORD is {}, which cannot be written: {}",
-                                          detail::quoted(path.native()),
+  throw std::invalid_argument(fmt::format("BOBBIN_RECORD is {}, which cannot be written: {}", in_quotes(path.native()),
                                           std::generic_category().message(error_of(result))));
 }
 
@@ -58,7 +57,7 @@ void write_recording_at_exit() {
   try {
     const std::string json = as_trace_json(take_recording(~EventSet{0}, MissingStacks::kLeave));
     const std::string path = recording_path(*recording_pattern);
-    const std::string action = "cannot write " + detail::quoted(path);
+    const std::string action = "cannot write " + in_quotes(path);
     const OwnedDescriptor file(
         system_call(SYS_openat, AT_FDCWD, path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, DEFFILEMODE), action);
     write_all(file.get(), json, action);

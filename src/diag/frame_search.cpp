@@ -72,9 +72,10 @@ std::optional<std::uintptr_t> search_for_frame_pointer(const Modules& modules, c
   std::optional<std::uintptr_t> first;
   for (std::uintptr_t slot = (lowest + kFrameAlignment - 1) & ~(kFrameAlignment - 1);
        !first || slot <= *first + kBytesToLookFurther; slot += kFrameAlignment) {
-    const std::optional<std::uintptr_t> address = image.word_at(slot + sizeof slot);
-    if (!address) break;
-    const std::optional<std::uintptr_t> callee = modules.at(*address) != nullptr ? call_before(*address) : std::nullopt;
+    const std::optional<std::uintptr_t> word = image.word_at(slot + sizeof slot);
+    if (!word) break;
+    const std::uintptr_t address = without_signature(*word);
+    const std::optional<std::uintptr_t> callee = modules.at(address) != nullptr ? call_before(address) : std::nullopt;
     if (callee == function) return slot;
     if (callee && !first) first = slot;
   }

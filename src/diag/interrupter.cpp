@@ -35,7 +35,7 @@ constinit std::atomic<unsigned> handlers_inside{0};
 // ThreadSanitizer calls a handler later, as a plain function, when the interrupted frames may have returned.
 [[gnu::always_inline]] inline Registers registers_of_caller() noexcept {
   const auto* frame = static_cast<const std::uintptr_t*>(__builtin_frame_address(0));
-  return {.pc = frame[1], .sp = reinterpret_cast<std::uintptr_t>(frame + 2), .fp = frame[0]};
+  return {.pc = without_signature(frame[1]), .sp = reinterpret_cast<std::uintptr_t>(frame + 2), .fp = frame[0]};
 }
 
 void pass_to_program(int signal, siginfo_t* info, void* context) {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <cstdint>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/terminal.hpp"
 
@@ -17,7 +17,7 @@ constexpr std::chrono::nanoseconds kLastBound{std::int64_t{1} << 36U};
 // The format has escapes for a backslash, a quote and a newline. Any other that a terminal needs stays visible, as
 // text.
 std::string label_text(std::string_view label, std::string_view value) {
-  const std::string escaped = detail::quoted(value);
+  const std::string escaped = in_quotes(value);
   std::string text = std::string(label) + '=';
   for (std::size_t at = 0; at < escaped.size(); ++at) {
     text += escaped[at];

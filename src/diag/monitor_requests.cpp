@@ -3,7 +3,7 @@
 #include <stdexcept>
 #include <type_traits>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/clock.hpp"
 #include "base/terminal.hpp"
@@ -37,7 +37,7 @@ std::string reading_as_json(const T& value) {
 std::uint64_t lease_holder(std::string_view word) {
   const std::optional<std::uint64_t> holder = parse_positive(word);
   if (!holder || *holder > UINT32_MAX) {
-    throw std::invalid_argument("the holder of a lease is a number from 1 to 2^32-1, not " + detail::quoted(word));
+    throw std::invalid_argument("the holder of a lease is a number from 1 to 2^32-1, not " + in_quotes(word));
   }
   return *holder;
 }

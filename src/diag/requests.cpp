@@ -6,7 +6,9 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+
+#include <bobbin/base/version.hpp>
 
 #include "base/system_files.hpp"
 #include "base/terminal.hpp"
@@ -25,14 +27,14 @@ std::string answer_summary(std::string_view /*arguments*/) {
     total.stuck_carriers += scheduler.stats.stuck_carriers;
     total.threads += scheduler.stats.threads;
   }
-  return fmt::format("{} {} {} {} {} {}", BOBBIN_VERSION, list_executors().size(), total.carriers, total.stuck_carriers,
-                     total.threads, list_folder("/proc/self/task").size());
+  return fmt::format("{} {} {} {} {} {}", BOBBIN_VERSION_STRING, list_executors().size(), total.carriers,
+                     total.stuck_carriers, total.threads, list_folder("/proc/self/task").size());
 }
 
 std::string answer_dump(std::string_view format) {
   if (format == "text") return dump_as_text(take_snapshot());
   if (format == "json") return dump_as_json(take_snapshot());
-  throw std::invalid_argument("a dump is text or json, not " + detail::quoted(format));
+  throw std::invalid_argument("a dump is text or json, not " + in_quotes(format));
 }
 
 struct RequestHandler {
@@ -53,7 +55,7 @@ std::string answer_request(std::string_view request) {
   const std::string_view verb = request.substr(0, request.find(' '));
   const auto* handler = std::ranges::find(kRequestHandlers, verb, &RequestHandler::verb);
   if (handler == std::end(kRequestHandlers)) {
-    throw std::invalid_argument(fmt::format("bobbin {} knows no request {}", BOBBIN_VERSION, detail::quoted(verb)));
+    throw std::invalid_argument(fmt::format("bobbin {} knows no request {}", BOBBIN_VERSION_STRING, in_quotes(verb)));
   }
   return handler->answer(request.substr(std::min(verb.size() + 1, request.size())));
 }

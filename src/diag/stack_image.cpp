@@ -9,22 +9,16 @@
 
 #include "base/system_call.hpp"
 #include "stack/frozen_frames.hpp"
+#include "stack/switch.hpp"
 
 namespace bobbin::detail {
 namespace {
 
 constexpr std::size_t kSmallestPage = 4096;
 
-// What jump_fcontext leaves on the stack, in words. tools/gdb/bobbin-gdb.py knows it too.
-#ifdef __x86_64__
-constexpr std::size_t kSavedFp = 7;
-constexpr std::size_t kSavedPc = 8;
-constexpr std::size_t kSavedWords = 9;
-#else
-constexpr std::size_t kSavedFp = 18;
-constexpr std::size_t kSavedPc = 20;
-constexpr std::size_t kSavedWords = 22;
-#endif
+constexpr std::size_t kSavedFp = offsetof(SavedRegisters, fp) / sizeof(std::uintptr_t);
+constexpr std::size_t kSavedPc = offsetof(SavedRegisters, pc) / sizeof(std::uintptr_t);
+constexpr std::size_t kSavedWords = sizeof(SavedRegisters) / sizeof(std::uintptr_t);
 
 // For where a sandbox or an emulator has no process_vm_readv.
 long read_through_proc(std::uintptr_t address, std::span<std::byte> into) noexcept {
@@ -47,11 +41,19 @@ Registers registers_in(const ucontext_t& context) noexcept {
 #endif
 }
 
+std::uintptr_t without_signature(std::uintptr_t return_address) noexcept {
+#ifdef __aarch64__
+  // xpaclri, which works on x30 alone, and does nothing on a processor without pointer authentication.
+  asm("mov x30, %0\n hint 7\n mov %0, x30" : "+r"(return_address) : : "x30");
+#endif
+  return return_address;
+}
+
 StackImage copy_suspended_stack(const void* saved, std::span<const std::byte> stack, const std::uintptr_t* frozen) {
   const auto address = reinterpret_cast<std::uintptr_t>(saved);
   const std::size_t offset = address - reinterpret_cast<std::uintptr_t>(stack.data());
   const std::size_t count = offset < stack.size() ? std::min(stack.size() - offset, kLargestImage) / sizeof address : 0;
-  if (count <= kSavedWords) return {};
+  if (count < kSavedWords) return {};
   const auto* words = frozen != nullptr ? frozen : static_cast<const std::uintptr_t*>(saved);
   std::array<std::uintptr_t, kSavedWords> registers{};
   copy_frame_words(words, registers.data(), kSavedWords);

@@ -37,7 +37,10 @@ struct StackImage {
 /// Those that a signal interrupted.
 [[nodiscard]] Registers registers_in(const ucontext_t& context) noexcept;
 
-/// Copies a suspended context, whose registers Boost.Context saved at `saved` on `stack`. If the context runs meanwhile
+/// Removes what AArch64's pointer authentication puts in the high bits of a saved return address.
+[[nodiscard]] std::uintptr_t without_signature(std::uintptr_t return_address) noexcept;
+
+/// Copies a suspended context, whose SavedRegisters are at `saved` on `stack`. If the context runs meanwhile
 /// the image is wrong, but nothing outside `stack` is read. `frozen` is where its frames are kept, if not there.
 [[nodiscard]] StackImage copy_suspended_stack(const void* saved, std::span<const std::byte> stack,
                                               const std::uintptr_t* frozen);

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/fork_guard.hpp"
 #include "base/futex.hpp"
@@ -40,7 +40,7 @@ SourceStack programs_innermost_frames(SourceStack stack) {
 
 void deliver(Event& event, const SourceStack& stack, TracePinned tracing) {
   if (tracing != TracePinned::kOff && !stack.empty()) {
-    write_to_stderr({fmt::format("bobbin: thread #{} {} was {}at\n", event.thread_id, detail::quoted(event.thread_name),
+    write_to_stderr({fmt::format("bobbin: thread #{} {} was {}at\n", event.thread_id, in_quotes(event.thread_name),
                                  event.pinned_by.empty() ? "" : "pinned by " + event.pinned_by + ' '),
                      stack_lines(tracing == TracePinned::kFull ? stack : programs_innermost_frames(stack))});
   }
@@ -107,7 +107,7 @@ void report_with_stack(Stall stall, TracePinned tracing) {
   }
   try {
     const LockGuard guard(stalls_lock);
-    if (!has_reporter) start_platform_thread("bobbin-stalls", [tracing] { report_stalls(tracing); }).detach();
+    if (!has_reporter) start_helper_thread("bobbin-stalls", [tracing] { report_stalls(tracing); });
     has_reporter = true;
     if (queued_stalls->size() == kMostQueuedStalls) return;
     queued_stalls->push_back(std::move(stall));

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "diag/debug_index.hpp"
 #include "diag/function_name.hpp"
@@ -18,7 +18,7 @@ namespace {
 constexpr std::string_view kParkFunction = "bobbin::detail::Parker::park";
 constexpr std::string_view kInternalPrefix = "bobbin::detail::";
 constexpr std::string_view kPlumbing[]{"std::__invoke",   "std::invoke",    "std::_Function_handler",
-                                       "std::function::", "std::thread::_", "make_fcontext"};
+                                       "std::function::", "std::thread::_", "bobbin_stack_"};
 constexpr std::string_view kRuntimePrefixes[]{"bobbin::", "std::", "__"};
 constexpr std::string_view kSystemLibraries[]{"libc.so", "libstdc++.so", "[vdso"};
 

@@ -40,7 +40,7 @@ std::string thread_dump(DumpFormat format) {
     }
     order->done.set();
   };
-  detail::start_platform_thread("bobbin-dump", fill).detach();
+  detail::start_helper_thread("bobbin-dump", fill);
   static_cast<void>(
       order->done.wait({.reason = detail::WaitReason::kOffload, .on_stop = detail::OnStop::kKeepWaiting}));
   if (order->failure) std::rethrow_exception(order->failure);

@@ -5,7 +5,9 @@
 #include <map>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+
+#include <bobbin/base/version.hpp>
 
 #include "base/clock.hpp"
 #include "diag/json_string.hpp"
@@ -64,7 +66,7 @@ class TraceWriter {
         "\n],\n"
         R"("otherData":{{"formatVersion":{},"bobbinVersion":"{}","date":"{}","dateTs":{},"events":{},"overwrittenEvents":{}}}}})"
         "\n",
-        kRecordingVersion, BOBBIN_VERSION, iso_date(std::chrono::system_clock::now()),
+        kRecordingVersion, BOBBIN_VERSION_STRING, iso_date(std::chrono::system_clock::now()),
         microseconds_of(real_now().time_since_epoch()), recording.events.size(), recording.overwritten);
     return std::move(json_);
   }

@@ -34,7 +34,8 @@ CallChain Unwinder::unwind(const StackImage& image) {
     if (!cfa || !pc || *cfa < registers.sp) break;
     // In an epilogue the saved frame pointer may lie below the stack pointer, which means that it has been restored.
     const Word fp = follow(rule.fp, image, registers, cfa, registers.fp);
-    registers = {.pc = *pc, .sp = *cfa, .fp = fp ? fp : registers.fp, .is_interrupted = rule.is_signal_frame};
+    registers = {
+        .pc = without_signature(*pc), .sp = *cfa, .fp = fp ? fp : registers.fp, .is_interrupted = rule.is_signal_frame};
   }
   return chain;
 }

@@ -1,6 +1,6 @@
 #include "diag/wording.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/terminal.hpp"
 
@@ -8,7 +8,7 @@ namespace bobbin::detail {
 namespace {
 
 std::string unquoted(std::string_view text) {
-  const std::string escaped = detail::quoted(text);
+  const std::string escaped = in_quotes(text);
   return escaped.substr(1, escaped.size() - 2);
 }
 
@@ -55,7 +55,7 @@ std::string number_of_thread(std::uint64_t id) {
 
 std::string label_of_thread(const Snapshot& snapshot, std::uint64_t id) {
   const ThreadSnapshot* thread = snapshot.find(id);
-  return number_of_thread(id) + (thread == nullptr || thread->name.empty() ? "" : ' ' + detail::quoted(thread->name));
+  return number_of_thread(id) + (thread == nullptr || thread->name.empty() ? "" : ' ' + in_quotes(thread->name));
 }
 
 std::string awaited_by(const ThreadSnapshot& thread) {
@@ -82,12 +82,12 @@ std::string status_of(const Snapshot& snapshot, const ThreadSnapshot& thread, De
   if (thread.owner != 0) status += ownership_of(snapshot, thread);
   if (carrier == nullptr) return status;
   if (thread.is_mounted && thread.pinned_by != nullptr) {
-    status += fmt::format("; pinned to {} by {}", detail::quoted(carrier->name), thread.pinned_by);
+    status += fmt::format("; pinned to {} by {}", in_quotes(carrier->name), thread.pinned_by);
   } else if (thread.is_mounted) {
-    status += "; on " + detail::quoted(carrier->name);
+    status += "; on " + in_quotes(carrier->name);
   } else if (const std::uint64_t holder = snapshot.holding_up(thread)) {
-    status += fmt::format("; its carrier {} is stuck with {}", detail::quoted(carrier->name),
-                          label_of_thread(snapshot, holder));
+    status +=
+        fmt::format("; its carrier {} is stuck with {}", in_quotes(carrier->name), label_of_thread(snapshot, holder));
   }
   return status;
 }

@@ -13,13 +13,18 @@ target_include_directories(bobbin_hooks PRIVATE ..)
 target_link_libraries(bobbin_hooks PUBLIC bobbin::bobbin PRIVATE ${CMAKE_DL_LIBS})
 target_compile_options(bobbin_hooks PRIVATE
   ${BOBBIN_WARNINGS} ${BOBBIN_CODE_OPTIONS}
-  -Wno-ignored-attributes                    # libc's functions lose theirs as template arguments.
-  -U_FORTIFY_SOURCE -U_FILE_OFFSET_BITS)     # Either would rename or define the functions that the hooks define.
+  -Wno-ignored-attributes  # libc's functions lose theirs as template arguments.
+  # Each of these would rename or define the functions that the hooks define. The compiler passes -Wp options on after
+  # the others, so these also undo Fedora's -Wp,-D_FORTIFY_SOURCE.
+  -Wp,-U_FORTIFY_SOURCE,-U_FILE_OFFSET_BITS,-U_TIME_BITS)
 
 # The sanitizers call these before they are ready, or unwind them from any instruction.
 set_source_files_properties(cancellation_point.cpp keys.cpp libc.cpp PROPERTIES
   COMPILE_OPTIONS -fno-sanitize=all
   SKIP_UNITY_BUILD_INCLUSION ON)
+
+# Link-time optimisation would inline it, or conclude that nothing can unwind from it.
+set_property(SOURCE cancellation_point.cpp APPEND PROPERTY COMPILE_OPTIONS -fno-lto)
 
 add_library(bobbin_linked_hooks INTERFACE)
 add_library(bobbin::hooks ALIAS bobbin_linked_hooks)

@@ -28,6 +28,7 @@ bool is_waiting_call(Caller caller, const timespec* limit) noexcept {
 }
 
 long await_any(std::span<const pollfd> interests, Expiry expiry, const sigset_t* signal_mask, Look look) noexcept try {
+  const SignalWatch signals;
   if (const long found = look({})) return found;
 
   ReadinessWait readiness(WaitReason::kDescriptors, interests.size());
@@ -40,6 +41,7 @@ long await_any(std::span<const pollfd> interests, Expiry expiry, const sigset_t*
   }
 
   for (std::vector<std::size_t> closed;; closed.clear()) {
+    if (signals.ends_call(Restarts::kNever)) return -EINTR;
     const Deadline next_look = signal_mask != nullptr ? real_now() + kSignalInterval : kNever;
     if (readiness.wait(std::min(expiry.deadline(), next_look)) == ECANCELED) return -ECANCELED;
     const bool is_late = expiry.has_passed();

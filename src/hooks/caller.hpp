@@ -32,6 +32,11 @@ inline constexpr std::uint64_t kThreadWithoutId = UINT64_MAX;
   return interrupted != 0 && (interrupted == kThreadWithoutId || interrupted == mounted_context()->id);
 }
 
+/// Whether the reactor's locks may be taken: no interrupted code may hold one, and they are this process's own.
+[[nodiscard]] inline bool may_lock_reactor() noexcept {
+  return !is_in_signal_handler() && !is_forked_child() && !is_vfork_child();
+}
+
 /// Who has called a hook. Make it in the hook itself.
 class Caller {
  public:

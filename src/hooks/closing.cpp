@@ -12,7 +12,7 @@
 namespace bobbin::detail {
 
 void before_closing(int number) noexcept {
-  if (!is_in_signal_handler() && !is_forked_child() && !is_vfork_child()) Descriptor::end_opening(number);
+  if (may_lock_reactor()) Descriptor::end_opening(number);
 }
 
 void before_closing(FILE* stream) noexcept {

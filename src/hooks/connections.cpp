@@ -1,5 +1,8 @@
 // accept() and connect(), which have no flag against blocking.
 
+#include <netinet/in.h>
+
+#include "hooks/aside.hpp"
 #include "hooks/descriptor_call.hpp"
 
 namespace bobbin::detail {
@@ -20,7 +23,12 @@ int connect_without_blocking(int socket, const sockaddr* address, socklen_t size
   return as_libc_result<int>(result);
 }
 
-// Asking again is how Linux reports the outcome of a connect() under way.
+bool is_tcp(const DescriptorCall& call) noexcept {
+  const int domain = call.socket_option(SO_DOMAIN);
+  const int protocol = call.socket_option(SO_PROTOCOL);
+  return (domain == AF_INET || domain == AF_INET6) && (protocol == IPPROTO_TCP || protocol == IPPROTO_MPTCP);
+}
+
 long connect_by_attempts(DescriptorCall& call, const sockaddr* address, socklen_t size) noexcept {
   const auto attempt = [&] {
     return call.attempt([&](int number) { return connect_without_blocking(number, address, size); });
@@ -31,11 +39,19 @@ long connect_by_attempts(DescriptorCall& call, const sockaddr* address, socklen_
     if (const long failure = call.back_off(pacer)) return failure;
     result = attempt();
   }
-  const long on_timeout = result;
-  if (result == -EINPROGRESS) result = attempt();  // on loopback it is done already
-  while (result == -EALREADY) {
+  if (result != -EINPROGRESS && result != -EALREADY) return result;
+
+  // TCP counts as connecting until it is asked again, and then gives the outcome. Other protocols, such as SCTP and
+  // vsock, would answer EISCONN to that after a success, and start afresh after a failure.
+  const bool asks_again = is_tcp(call);
+  const auto outcome = [&]() -> long {
+    if (asks_again) return attempt();
+    if (call.readiness(POLLOUT) == 0) return -EALREADY;
+    const int error = call.socket_option(SO_ERROR);
+    return error >= 0 ? -error : -EBADF;
+  };
+  for (const long on_timeout = result; (result = outcome()) == -EALREADY;) {  // on loopback it is done at once
     if (const long failure = call.wait()) return failure == -EAGAIN ? on_timeout : failure;
-    result = attempt();
   }
   return result;
 }
@@ -62,6 +78,10 @@ int connect(int socket, const sockaddr* address, socklen_t size) {
   DescriptorCall call(Caller(), socket, Direction::kWrite);
   const int type = call.is_ours() && !call.has_flag(O_NONBLOCK) ? call.socket_option(SO_TYPE) : -1;
   if (type != SOCK_STREAM && type != SOCK_SEQPACKET) return libc::connect(socket, address, size);
+  // A one-to-many SCTP socket is writable all along, so nothing tells when it has connected.
+  if (type == SOCK_SEQPACKET && call.socket_option(SO_PROTOCOL) == IPPROTO_SCTP) {
+    return call_aside(call.caller(), libc::connect, socket, address, size);
+  }
   return as_libc_result<int>(connect_by_attempts(call, address, size));
 }
 

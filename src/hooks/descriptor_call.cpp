@@ -1,8 +1,20 @@
 #include "hooks/descriptor_call.hpp"
 
+#include <linux/major.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 
 namespace bobbin::detail {
+namespace {
+
+// /dev/zero, /dev/full, /dev/random and /dev/urandom fill the whole buffer, as a file does. An attempt that must not
+// block stops short whenever the kernel would like to reschedule, and no readiness follows.
+bool is_endless_device(const struct stat& status) noexcept {
+  const unsigned device = minor(status.st_rdev);
+  return S_ISCHR(status.st_mode) && major(status.st_rdev) == MEM_MAJOR && (device == 5 || (device >= 7 && device <= 9));
+}
+
+}  // namespace
 
 long DescriptorCall::call_when_ready(FunctionRef<long(int)> call) noexcept {
   if (has_flag(O_NONBLOCK)) return attempt(call);
@@ -34,7 +46,10 @@ long DescriptorCall::back_off(Pacer& pacer) noexcept {
 long DescriptorCall::wait_by(FunctionRef<int(Deadline)> wait_until) noexcept {
   if (is_late_ || has_flag(O_NONBLOCK)) return -EAGAIN;
   if (!deadline_) deadline_ = socket_deadline();
+  const Restarts restarts = *deadline_ == kNever && !has_progressed_ ? Restarts::kWithFlag : Restarts::kNever;
+  if (signals_ && signals_->ends_call(restarts)) return -EINTR;
   const int error = wait_until(*deadline_);
+  if (signals_) signals_->forget_unless_call_ends(restarts);
   // Only an attempt made after the deadline shows that nothing came in time: the poller may be behind.
   is_late_ = error == ETIMEDOUT;
   return is_late_ ? 0 : -error;
@@ -78,6 +93,7 @@ FileKind DescriptorCall::find_kind() noexcept {
   if (S_ISREG(status.st_mode) || S_ISBLK(status.st_mode)) {
     kind = has_flag(O_DIRECT) ? FileKind::kUncached : FileKind::kFile;
   }
+  if (is_endless_device(status)) kind = FileKind::kFile;
   descriptor_->notes().kind.store(static_cast<std::uint8_t>(kind), std::memory_order_relaxed);
   return kind;
 }

@@ -27,6 +27,7 @@ class DescriptorCall {
   DescriptorCall(Caller caller, int number, Direction direction) noexcept : caller_(caller), direction_(direction) {
     if (!caller.is_task()) return;
     descriptor_ = Descriptor::borrow(number);
+    if (!mounted_context()->is_virtual) signals_.emplace();
     share_carrier();
   }
 
@@ -63,8 +64,12 @@ class DescriptorCall {
     return descriptor_->notes().kept_error.load() != 0 ? take_error(*descriptor_) : 0;
   }
 
-  /// Returns 0 when another attempt is due, -EAGAIN in non-blocking mode or past the socket's timeout, or -ECANCELED.
+  /// Returns 0 when another attempt is due, -EAGAIN in non-blocking mode or past the socket's timeout, -EINTR or
+  /// -ECANCELED.
   [[nodiscard]] long wait() noexcept;
+
+  /// Part of the call's work is done. The kernel restarts no such call, so any handler ends its later waits.
+  void note_progress() noexcept { has_progressed_ = true; }
 
   /// wait(), for something that epoll does not report.
   [[nodiscard]] long back_off(Pacer& pacer) noexcept;
@@ -94,9 +99,11 @@ class DescriptorCall {
   Caller caller_;
   Direction direction_;
   bool is_late_ = false;
+  bool has_progressed_ = false;
   std::optional<Descriptor> descriptor_;
   std::optional<long> flags_;
   std::optional<Deadline> deadline_;
+  std::optional<SignalWatch> signals_;  // since the call began or restarted, and only on a platform thread
   std::optional<ReadinessWait> readiness_;
 };
 

@@ -57,11 +57,13 @@ ssize_t copy_file_range(int from, off64_t* from_offset, int to, off64_t* to_offs
   return call_aside(Caller(), libc::copy_file_range, from, from_offset, to, to_offset, size, flags);
 }
 
-int flock(int number, int operation) noexcept {
+BOBBIN_UNWINDABLE_HOOK(int, flock, int number, int operation) {
   if (!Caller().is_task() || (operation & LOCK_NB) != 0) return libc::flock(number, operation);
+  const SignalWatch signals;
   for (Pacer pacer(WaitReason::kFileLock);;) {
     const long result = outcome_of([&] { return libc::flock(number, operation | LOCK_NB); });
     if (result != -EWOULDBLOCK) return as_libc_result<int>(result);
+    if (signals.ends_call(Restarts::kWithFlag)) return as_libc_result<int>(-EINTR);
     if (const int error = pacer.wait()) return as_libc_result<int>(-error);
   }
 }

@@ -77,8 +77,10 @@ long wake_in_futex(const FutexCall& call, long woken) noexcept {
 
 using namespace bobbin::detail;
 
+extern "C" {
+
 // Like libc's, it takes six arguments however many were passed, which ASan would report.
-extern "C" [[gnu::no_sanitize_address]] long syscall(long number, ...) noexcept {
+[[gnu::no_sanitize_address]] BOBBIN_UNWINDABLE_HOOK(long, syscall, long number, ...) {
   std::array<long, 6> words{};
   std::va_list arguments;
   va_start(arguments, number);
@@ -90,8 +92,10 @@ extern "C" [[gnu::no_sanitize_address]] long syscall(long number, ...) noexcept 
                        static_cast<std::uint32_t>(c),    reinterpret_cast<const timespec*>(d),
                        reinterpret_cast<const void*>(e), static_cast<std::uint32_t>(f)};
   if (number == SYS_futex && Caller().can_park() && call.is_plain_wait()) return as_libc_result(park_in_futex(call));
-  const long result = enter_kernel(number, a, b, c, d, e, f);
+  const long result = wait_in_kernel(OnCancel::kDeferred, number, a, b, c, d, e, f);
   if (number == SYS_futex && result >= 0) return wake_in_futex(call, result);
   constexpr long kLastError = 4095;
   return result < -kLastError ? result : as_libc_result(result);
 }
+
+}  // extern "C"

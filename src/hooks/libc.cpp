@@ -14,12 +14,27 @@ namespace bobbin::detail::libc {
 #define BOBBIN_DEFINE_NEXT(name) constinit Next<decltype(::name)> name{#name, __interceptor_##name};
 BOBBIN_LIBC_FUNCTIONS(BOBBIN_DEFINE_NEXT)
 
+namespace {
+
+// x86-64 has an older version of the condition variable's functions, for another layout of pthread_cond_t. Before glibc
+// 2.36, dlsym(RTLD_NEXT) gives the oldest version of a name.
+void* current_version_of(const char* name, void* found) noexcept {
+  constexpr char kPrefix[] = "pthread_cond_";
+  for (unsigned i = 0; kPrefix[i] != '\0'; ++i) {  // a sanitizer's strncmp() may not be ready
+    if (name[i] != kPrefix[i]) return found;
+  }
+  return found == dlvsym(RTLD_NEXT, name, "GLIBC_2.2.5") ? dlvsym(RTLD_NEXT, name, "GLIBC_2.3.2") : found;
+}
+
+}  // namespace
+
 // In the program, the hooks take the place of a sanitizer's interceptors, and call them. In a library they come after.
 void* find_next(const char* name, void* interceptor) noexcept {
-  void* next = interceptor != nullptr && are_hooks_in_program() ? interceptor : dlsym(RTLD_NEXT, name);
+  void* next =
+      interceptor != nullptr && are_hooks_in_program() ? interceptor : current_version_of(name, dlsym(RTLD_NEXT, name));
   // If libc comes before the hooks, nothing calls them, and start-up says so.
   if (next == nullptr) next = dlsym(RTLD_DEFAULT, name);
-  if (next == nullptr) panic("bobbin::hooks needs glibc 2.36 or later, as a shared library");
+  if (next == nullptr) panic("bobbin::hooks needs glibc 2.34 or later, as a shared library");
   return next;
 }
 

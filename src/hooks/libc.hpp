@@ -25,6 +25,7 @@
 #include <utility>
 
 #include "base/own_errno.hpp"
+#include "hooks/cancellation_point.hpp"
 
 // The functions that the hooks replace and also have to call: libc::read is whichever `read` the program would have
 // had. Calls pass through a sanitizer's interceptor or another preloaded library as they would without the hooks.
@@ -33,11 +34,11 @@
 #define BOBBIN_LIBC_FUNCTIONS(X)                                                                                       \
   X(read) X(readv) X(pread) X(preadv) X(preadv2) X(write) X(writev) X(pwrite) X(pwritev) X(pwritev2)                   \
   X(recv) X(recvfrom) X(recvmsg) X(recvmmsg) X(send) X(sendto) X(sendmsg) X(sendmmsg) X(sendfile)                      \
-  X(accept) X(accept4) X(connect) X(close) X(dup2) X(dup3) X(fclose) X(pclose)                                         \
-  X(poll) X(ppoll) X(select) X(pselect) X(epoll_wait) X(epoll_pwait) X(epoll_pwait2)                                   \
+  X(accept) X(accept4) X(connect) X(close) X(dup2) X(dup3) X(fclose) X(pclose) X(setsockopt)                           \
+  X(poll) X(ppoll) X(select) X(pselect) X(epoll_wait) X(epoll_pwait) X(epoll_ctl)                                      \
   X(open) X(openat) X(fsync) X(fdatasync) X(posix_fallocate) X(copy_file_range) X(flock)                               \
   X(nanosleep) X(clock_nanosleep) X(usleep) X(sleep) X(sched_yield)                                                    \
-  X(wait4) X(waitpid) X(waitid) X(system)                                                                              \
+  X(wait4) X(waitpid) X(waitid) X(system) X(fork)                                                                      \
   X(getaddrinfo) X(getnameinfo) X(gethostbyname_r) X(gethostbyname2_r) X(gethostbyaddr_r)                              \
   X(getpwnam_r) X(getpwuid_r) X(getgrnam_r) X(getgrgid_r)                                                              \
   X(pthread_mutex_lock) X(pthread_mutex_trylock) X(pthread_mutex_timedlock) X(pthread_mutex_clocklock)                 \
@@ -61,8 +62,20 @@ namespace bobbin::detail::libc {
 /// Finds them all, since dlsym() is not safe in a signal handler. Until then, each is found when it is first called.
 void find_all() noexcept;
 
+// glibc declares some functions noexcept from which pthread_cancel() unwinds all the same.
 template <class Function>
+struct WithoutNoexcept {
+  using Type = Function;
+};
+template <class Result, class... Parameters>
+struct WithoutNoexcept<Result(Parameters...) noexcept> {
+  using Type = Result(Parameters...);
+};
+
+template <class Declared>
 struct Next {
+  using Function = WithoutNoexcept<Declared>::Type;
+
   // Always inlined, and free of library code, so that a caller without a sanitizer's checks meets none here.
   template <class... Arguments>
   [[gnu::always_inline]] auto operator()(Arguments... arguments) {

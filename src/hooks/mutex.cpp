@@ -17,7 +17,7 @@ int reenter(HookedMutex& mutex) noexcept {
   return 0;
 }
 
-int lock_foreign(pthread_mutex_t* mutex, TimeLimit limit) noexcept {
+int lock_foreign(pthread_mutex_t* mutex, TimeLimit limit) {
   return acquire_pinned(PinReason::kKernelLock, [&] {
     if (limit.time == nullptr) return libc::pthread_mutex_lock(mutex);
     if (limit.clock == CLOCK_REALTIME) return libc::pthread_mutex_timedlock(mutex, limit.time);
@@ -40,7 +40,7 @@ int lock_foreign(pthread_mutex_t* mutex, TimeLimit limit) noexcept {
 
 }  // namespace
 
-[[gnu::noinline]] int lock_mutex(pthread_mutex_t* object, Caller caller, TimeLimit limit) noexcept {
+[[gnu::noinline]] int lock_mutex(pthread_mutex_t* object, Caller caller, TimeLimit limit) {
   HookedMutex& mutex = HookedMutex::at(object);
   if (mutex.is_foreign()) return lock_foreign(object, limit);
   current_context();  // a thread enrols under a lock, which it must not wait for while it holds the allocator's
@@ -58,7 +58,7 @@ using namespace bobbin::detail;
 
 extern "C" {
 
-int pthread_mutex_lock(pthread_mutex_t* object) noexcept {
+BOBBIN_UNWINDABLE_HOOK(int, pthread_mutex_lock, pthread_mutex_t* object) {
   HookedMutex& mutex = HookedMutex::at(object);
   if (mounted_context() != nullptr && !mutex.is_foreign() && mutex.lock.try_lock()) [[likely]] {
     return take_ownership(mutex);
@@ -66,11 +66,11 @@ int pthread_mutex_lock(pthread_mutex_t* object) noexcept {
   return lock_mutex(object, Caller());
 }
 
-int pthread_mutex_timedlock(pthread_mutex_t* mutex, const timespec* until) noexcept {
+BOBBIN_UNWINDABLE_HOOK(int, pthread_mutex_timedlock, pthread_mutex_t* mutex, const timespec* until) {
   return lock_mutex(mutex, Caller(), {CLOCK_REALTIME, until});
 }
 
-int pthread_mutex_clocklock(pthread_mutex_t* mutex, clockid_t clock, const timespec* until) noexcept {
+BOBBIN_UNWINDABLE_HOOK(int, pthread_mutex_clocklock, pthread_mutex_t* mutex, clockid_t clock, const timespec* until) {
   const TimeLimit limit{clock, until};
   return limit.has_valid_clock() ? lock_mutex(mutex, Caller(), limit) : EINVAL;
 }

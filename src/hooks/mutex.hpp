@@ -41,6 +41,6 @@ static_assert(offsetof(HookedMutex, owner) == kMutexOwnerOffset);
 static_assert(sizeof(HookedMutex) <= sizeof(pthread_mutex_t));
 
 /// pthread_mutex_lock() and its timed forms, on behalf of `caller`.
-int lock_mutex(pthread_mutex_t* mutex, Caller caller, TimeLimit limit = {}) noexcept;
+int lock_mutex(pthread_mutex_t* mutex, Caller caller, TimeLimit limit = {});
 
 }  // namespace bobbin::detail

@@ -19,7 +19,7 @@ class [[gnu::may_alias]] Once {
   [[nodiscard]] bool is_done() const noexcept { return state_.load(std::memory_order_acquire) == kDone; }
 
   /// Returns true if the caller is to initialize, and then to call finish() or give_up().
-  [[nodiscard]] bool begin(Caller caller) noexcept {
+  [[nodiscard]] bool begin(Caller caller) {
     const std::uint32_t running = kRunning | (fork_depth() << kDepthShift);
     for (std::uint32_t seen = state_.load(); seen != kDone; seen = state_.load()) {
       if ((seen & ~kAwaited) != running) {  // nobody has begun, or only a thread that a fork has left behind
@@ -63,7 +63,7 @@ class [[nodiscard]] StayOnCarrier : Immovable {
 };
 
 // std::call_once leaves its callable in thread-local variables, which another thread on the carrier may overwrite.
-bool begin_keeping_callable(Once& once, Caller caller) noexcept {
+bool begin_keeping_callable(Once& once, Caller caller) {
 #ifdef _GLIBCXX_HAVE_TLS
   void* const callable = std::__once_callable;
   void (*const call)() = std::__once_call;

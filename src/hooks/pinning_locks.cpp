@@ -8,7 +8,7 @@ using namespace bobbin::detail;
 
 extern "C" {
 
-void flockfile(FILE* stream) noexcept {
+BOBBIN_UNWINDABLE_HOOK(void, flockfile, FILE* stream) {
   pin_in_libc(PinReason::kStreamLock);
   libc::flockfile(stream);
 }
@@ -22,7 +22,7 @@ void funlockfile(FILE* stream) noexcept {
   unpin_in_libc();
 }
 
-int pthread_spin_lock(pthread_spinlock_t* lock) noexcept {
+BOBBIN_UNWINDABLE_HOOK(int, pthread_spin_lock, pthread_spinlock_t* lock) {
   return acquire_pinned(PinReason::kSpinLock, [&] { return libc::pthread_spin_lock(lock); });
 }
 

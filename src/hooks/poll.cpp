@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "base/system_call.hpp"
 #include "hooks/any_descriptor.hpp"
 
 namespace bobbin::detail {
@@ -73,9 +74,12 @@ int epoll_pwait(int epoll, epoll_event* events, int most, int milliseconds, cons
   return await_events(epoll, events, most, time.limit(), mask);
 }
 
+// glibc has it only since 2.35, and a program that was built with 2.34 may run with a later one.
 int epoll_pwait2(int epoll, epoll_event* events, int most, const timespec* limit, const sigset_t* mask) {
-  if (!is_waiting_call(Caller(), limit)) return libc::epoll_pwait2(epoll, events, most, limit, mask);
-  return await_events(epoll, events, most, limit, mask);
+  if (is_waiting_call(Caller(), limit)) return await_events(epoll, events, most, limit, mask);
+  constexpr long kKernelMaskSize = 8;
+  return as_libc_result<int>(wait_in_kernel(OnCancel::kActsHere, SYS_epoll_pwait2, epoll, as_register(events), most,
+                                            as_register(limit), as_register(mask), kKernelMaskSize));
 }
 
 }  // extern "C"

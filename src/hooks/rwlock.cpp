@@ -32,7 +32,7 @@ class [[gnu::may_alias]] HookedRwlock {
   }
 
   /// Returns false if the wait expires.
-  [[nodiscard]] bool lock(Access access, const WordWait& wait) noexcept {
+  [[nodiscard]] bool lock(Access access, const WordWait& wait) {
     // The gate's holder may be parked on this very carrier, so a thread that cannot park walks past.
     if (access == Access::kRead || !wait.caller.can_park()) return compete(access, wait);
     if (!gate_.lock(wait)) return false;
@@ -82,7 +82,7 @@ class [[gnu::may_alias]] HookedRwlock {
     return false;
   }
 
-  [[nodiscard]] bool compete(Access access, const WordWait& wait) noexcept {
+  [[nodiscard]] bool compete(Access access, const WordWait& wait) {
     const std::uint32_t marks = access == Access::kRead ? kAwaited : kAwaited | kWriterWaits;
     for (std::uint32_t seen = state_.load(); !try_lock(access, seen); seen = state_.load()) {
       if (!state_.compare_exchange_strong(seen, seen | marks)) continue;
@@ -103,7 +103,7 @@ class [[gnu::may_alias]] HookedRwlock {
 
 static_assert(sizeof(HookedRwlock) <= offsetof(pthread_rwlock_t, __data.__shared));
 
-int lock_foreign(pthread_rwlock_t* lock, Access access, TimeLimit limit) noexcept {
+int lock_foreign(pthread_rwlock_t* lock, Access access, TimeLimit limit) {
   const bool reads = access == Access::kRead;
   return acquire_pinned(PinReason::kKernelLock, [&] {
     if (limit.time == nullptr) return (reads ? libc::pthread_rwlock_rdlock : libc::pthread_rwlock_wrlock)(lock);
@@ -111,7 +111,7 @@ int lock_foreign(pthread_rwlock_t* lock, Access access, TimeLimit limit) noexcep
   });
 }
 
-int lock_rwlock(pthread_rwlock_t* object, Access access, Caller caller, TimeLimit limit = {}) noexcept {
+int lock_rwlock(pthread_rwlock_t* object, Access access, Caller caller, TimeLimit limit = {}) {
   HookedRwlock& lock = HookedRwlock::at(object);
   if (lock.is_foreign()) return lock_foreign(object, access, limit);
   if (!limit.is_valid()) return EINVAL;
@@ -135,27 +135,33 @@ using namespace bobbin::detail;
 
 extern "C" {
 
-int pthread_rwlock_rdlock(pthread_rwlock_t* lock) noexcept { return lock_rwlock(lock, Access::kRead, Caller()); }
+BOBBIN_UNWINDABLE_HOOK(int, pthread_rwlock_rdlock, pthread_rwlock_t* lock) {
+  return lock_rwlock(lock, Access::kRead, Caller());
+}
 
-int pthread_rwlock_wrlock(pthread_rwlock_t* lock) noexcept { return lock_rwlock(lock, Access::kWrite, Caller()); }
+BOBBIN_UNWINDABLE_HOOK(int, pthread_rwlock_wrlock, pthread_rwlock_t* lock) {
+  return lock_rwlock(lock, Access::kWrite, Caller());
+}
 
 int pthread_rwlock_tryrdlock(pthread_rwlock_t* lock) noexcept { return try_lock_rwlock(lock, Access::kRead); }
 
 int pthread_rwlock_trywrlock(pthread_rwlock_t* lock) noexcept { return try_lock_rwlock(lock, Access::kWrite); }
 
-int pthread_rwlock_timedrdlock(pthread_rwlock_t* lock, const timespec* until) noexcept {
+BOBBIN_UNWINDABLE_HOOK(int, pthread_rwlock_timedrdlock, pthread_rwlock_t* lock, const timespec* until) {
   return lock_rwlock(lock, Access::kRead, Caller(), {CLOCK_REALTIME, until});
 }
 
-int pthread_rwlock_timedwrlock(pthread_rwlock_t* lock, const timespec* until) noexcept {
+BOBBIN_UNWINDABLE_HOOK(int, pthread_rwlock_timedwrlock, pthread_rwlock_t* lock, const timespec* until) {
   return lock_rwlock(lock, Access::kWrite, Caller(), {CLOCK_REALTIME, until});
 }
 
-int pthread_rwlock_clockrdlock(pthread_rwlock_t* lock, clockid_t clock, const timespec* until) noexcept {
+BOBBIN_UNWINDABLE_HOOK(int, pthread_rwlock_clockrdlock, pthread_rwlock_t* lock, clockid_t clock,
+                       const timespec* until) {
   return lock_rwlock(lock, Access::kRead, Caller(), {clock, until});
 }
 
-int pthread_rwlock_clockwrlock(pthread_rwlock_t* lock, clockid_t clock, const timespec* until) noexcept {
+BOBBIN_UNWINDABLE_HOOK(int, pthread_rwlock_clockwrlock, pthread_rwlock_t* lock, clockid_t clock,
+                       const timespec* until) {
   return lock_rwlock(lock, Access::kWrite, Caller(), {clock, until});
 }
 

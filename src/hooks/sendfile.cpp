@@ -24,6 +24,7 @@ long copy_from_file(DescriptorCall& sink, int file, off_t start, std::size_t cou
     const long written = size > 0 ? transfer(sink, {&part, 1}) : size;
     if (written <= 0) return sent > 0 ? sent : written;
     sent += written;
+    sink.note_progress();
     left = written == size ? left - part.iov_len : 0;
   }
   return sent;
@@ -34,7 +35,9 @@ long copy_from_file(DescriptorCall& sink, int file, off_t start, std::size_t cou
 
 using namespace bobbin::detail;
 
-extern "C" ssize_t sendfile(int to, int from, off_t* offset, size_t count) noexcept {
+extern "C" {
+
+BOBBIN_UNWINDABLE_HOOK(ssize_t, sendfile, int to, int from, off_t* offset, size_t count) {
   DescriptorCall sink(Caller(), to, Direction::kWrite);
   if (!sink.is_ours() || count == 0 || sink.has_flag(O_NONBLOCK)) return libc::sendfile(to, from, offset, count);
   const FileKind kind = sink.find_kind();
@@ -51,4 +54,6 @@ extern "C" ssize_t sendfile(int to, int from, off_t* offset, size_t count) noexc
   return as_libc_result(sent);
 }
 
-extern "C" [[gnu::alias("sendfile")]] decltype(sendfile) sendfile64;
+[[gnu::alias("sendfile")]] decltype(sendfile) sendfile64;
+
+}  // extern "C"

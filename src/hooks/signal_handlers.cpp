@@ -8,6 +8,8 @@
 #include "hooks/caller.hpp"
 #include "hooks/libc.hpp"
 #include "hooks/pin.hpp"
+#include "hooks/signal_watch.hpp"
+#include "vthread/stall.hpp"
 
 namespace bobbin::detail {
 namespace {
@@ -32,11 +34,13 @@ class [[nodiscard]] Interruption : Immovable {
 
 void run_plain_handler(int number) {
   const Interruption interruption;
+  note_signal(number);
   plain_handlers[number].load()(number);
 }
 
 void run_action(int number, siginfo_t* info, void* context) {
   const Interruption interruption;
+  if (number != kSampleSignal || info->si_code != SI_TIMER) note_signal(number);  // a dump interrupts no call
   actions[number].load()(number, info, context);
 }
 

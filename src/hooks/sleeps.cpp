@@ -1,18 +1,20 @@
 #include <threads.h>
 
+#include "hooks/cancellation_point.hpp"
 #include "hooks/libc.hpp"
 #include "hooks/waiting.hpp"
 
 namespace bobbin::detail {
 namespace {
 
-// Returns 0 or ECANCELED. Even a sleep of no length lets others run, since it is often the pause of a spin loop.
+// Returns 0, EINTR or ECANCELED. Even a sleep of no length lets others run, since it is often the pause of a spin loop.
 int sleep_until(const Expiry& expiry, timespec* remaining = nullptr) noexcept {
   if (expiry.has_passed()) sched_yield();
-  while (!expiry.has_passed()) {
-    if (nap(WaitReason::kSleep, expiry.deadline()) != ECANCELED) continue;
+  for (const SignalWatch signals; !expiry.has_passed();) {
+    const int error = signals.ends_call(Restarts::kNever) ? EINTR : nap(WaitReason::kSleep, expiry.deadline());
+    if (error != EINTR && error != ECANCELED) continue;
     if (remaining != nullptr) *remaining = to_timespec(expiry.time_left());
-    return ECANCELED;
+    return error;
   }
   return 0;
 }
@@ -62,7 +64,7 @@ int thrd_sleep(const timespec* length, timespec* remaining) {
   return error == EINTR ? -1 : -2;
 }
 
-int sched_yield() noexcept {
+BOBBIN_UNWINDABLE_HOOK(int, sched_yield, void) {
   if (!Caller().can_park() || is_vfork_child()) return libc::sched_yield();
   current_parker().yield();
   return 0;

@@ -29,6 +29,8 @@ bool has_passed_descriptors(msghdr& message) noexcept {
   return (message.msg_flags & MSG_CTRUNC) != 0;
 }
 
+bool may_wait_for_more(int flags) noexcept { return (flags & MSG_WAITALL) != 0 || may_have_low_water_mark(); }
+
 auto receiver(iovec buffer, int flags) noexcept {
   return [=](int number) { return libc::recv(number, buffer.iov_base, buffer.iov_len, flags | MSG_DONTWAIT); };
 }
@@ -49,13 +51,34 @@ long await_bytes(DescriptorCall& call, long result, const Receive& receive) noex
   return result;
 }
 
-long receive_the_rest(DescriptorCall& call, msghdr& message, const msghdr& asked, Buffers buffers, int flags) noexcept {
-  while (!buffers.empty() && !has_passed_descriptors(message) && (!has_broken(call) || has_unread_bytes(call))) {
+/// How much a blocking receive on a stream waits for.
+class Target {
+ public:
+  Target(DescriptorCall& call, int flags) noexcept : call_(call) {
+    if ((flags & MSG_WAITALL) == 0) mark_ = call.socket_option(SO_RCVLOWAT);
+  }
+
+  [[nodiscard]] bool is_met(const Buffers& buffers) const noexcept {
+    return buffers.empty() || (mark_ && buffers.done() >= *mark_);
+  }
+
+  // TCP announces only as many unread bytes as the mark, and some have been read already.
+  [[nodiscard]] long wait() noexcept { return mark_ ? call_.back_off(pacer_) : call_.wait(); }
+
+ private:
+  DescriptorCall& call_;
+  std::optional<int> mark_;  // none for all that the buffers hold
+  Pacer pacer_{WaitReason::kReadable};
+};
+
+long receive_the_rest(DescriptorCall& call, msghdr& message, const msghdr& asked, Buffers buffers, Target& target,
+                      int flags) noexcept {
+  while (!target.is_met(buffers) && !has_passed_descriptors(message) && (!has_broken(call) || has_unread_bytes(call))) {
     msghdr more = message_of(buffers.next());
     more.msg_control = asked.msg_control;
     more.msg_controllen = asked.msg_controllen;
     const long result = call.attempt([&](int number) { return libc::recvmsg(number, &more, flags); });
-    if (result == -EAGAIN && call.wait() == 0) continue;
+    if (result == -EAGAIN && target.wait() == 0) continue;
     call.keep_if_error(result);
     if (result <= 0) break;
     buffers.advance(result);
@@ -65,11 +88,12 @@ long receive_the_rest(DescriptorCall& call, msghdr& message, const msghdr& asked
   return buffers.done();
 }
 
-long peek_at_all(DescriptorCall& call, msghdr& message, const msghdr& asked, long seen, int flags) noexcept {
+long peek_at_all(DescriptorCall& call, msghdr& message, const msghdr& asked, long seen, Target& target,
+                 int flags) noexcept {
   for (bool has_ended = false; !has_ended;) {
     Buffers buffers = buffers_of(asked);
     buffers.advance(seen);
-    if (buffers.empty() || call.wait() != 0) break;
+    if (target.is_met(buffers) || target.wait() != 0) break;
     has_ended = call.readiness(POLLRDHUP) != 0;
     message = asked;
     seen = std::max(seen, call.attempt([&](int number) { return libc::recvmsg(number, &message, flags); }));
@@ -92,6 +116,7 @@ long send_first(DescriptorCall& call, const void* addressee, const Send& send) n
 long send_the_rest(DescriptorCall& call, Buffers buffers, long sent, int flags) noexcept {
   buffers.advance(sent);
   while (!buffers.empty() && !has_broken(call)) {
+    call.note_progress();
     const msghdr more = message_of(buffers.next());
     const long result = call.attempt([&](int number) { return libc::sendmsg(number, &more, flags | MSG_NOSIGNAL); });
     if (result == -EAGAIN && call.wait() == 0) continue;
@@ -110,7 +135,7 @@ long finish_receiving(DescriptorCall& call, iovec buffer, int flags, long first)
 }
 
 long receive_bytes(DescriptorCall& call, iovec buffer, int flags) noexcept {
-  if ((flags & MSG_WAITALL) == 0) return finish_receiving(call, buffer, flags, call.attempt(receiver(buffer, flags)));
+  if (!may_wait_for_more(flags)) return finish_receiving(call, buffer, flags, call.attempt(receiver(buffer, flags)));
   msghdr message = message_of({&buffer, 1});
   return receive_message(call, message, flags);
 }
@@ -126,14 +151,18 @@ long receive_message(DescriptorCall& call, msghdr& message, int flags) noexcept 
     message.msg_flags = 0;
     return 0;
   }
-  if (received <= 0 || (flags & MSG_WAITALL) == 0) return received;
+  if (received <= 0 || !may_wait_for_more(flags)) return received;
 
   Buffers buffers = buffers_of(asked);
   buffers.advance(received);
-  if (buffers.empty() || call.socket_option(SO_TYPE) != SOCK_STREAM) return received;
-  if ((flags & MSG_PEEK) == 0) return receive_the_rest(call, message, asked, buffers, flags);
+  if (buffers.empty()) return received;
+  Target target(call, flags);
+  if (target.is_met(buffers) || call.socket_option(SO_TYPE) != SOCK_STREAM) return received;
+  call.note_progress();
+  if ((flags & MSG_PEEK) == 0) return receive_the_rest(call, message, asked, buffers, target, flags);
   // A peek at a Unix socket waits for the first byte only.
-  return call.socket_option(SO_DOMAIN) == AF_UNIX ? received : peek_at_all(call, message, asked, received, flags);
+  return call.socket_option(SO_DOMAIN) == AF_UNIX ? received
+                                                  : peek_at_all(call, message, asked, received, target, flags);
 }
 
 long send_bytes(DescriptorCall& call, iovec buffer, int flags) noexcept {

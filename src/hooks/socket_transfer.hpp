@@ -3,6 +3,7 @@
 #include <span>
 
 #include "hooks/descriptor_call.hpp"
+#include "hooks/low_water.hpp"
 
 namespace bobbin::detail {
 

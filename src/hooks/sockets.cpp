@@ -11,7 +11,7 @@ namespace {
 
 // `transfer` returns whether to go on. As in the kernel, a failure counts only if it is the first message's.
 template <class Transfer>
-int transfer_messages(std::span<mmsghdr> messages, const Transfer& transfer) noexcept {
+int transfer_messages(DescriptorCall& call, std::span<mmsghdr> messages, const Transfer& transfer) noexcept {
   int count = 0;
   for (mmsghdr& message : messages.first(std::min<std::size_t>(messages.size(), IOV_MAX))) {
     long result = 0;
@@ -20,6 +20,7 @@ int transfer_messages(std::span<mmsghdr> messages, const Transfer& transfer) noe
     message.msg_len = static_cast<unsigned>(result);
     ++count;
     if (!goes_on) break;
+    call.note_progress();
   }
   return count;
 }
@@ -67,7 +68,7 @@ int recvmmsg(int socket, mmsghdr* messages, unsigned count, int flags, timespec*
     return libc::recvmmsg(socket, messages, count, flags, limit);
   }
   const Expiry expiry = expiry_of(limit);
-  return transfer_messages({messages, count}, [&](msghdr& message, long& result) {
+  return transfer_messages(call, {messages, count}, [&](msghdr& message, long& result) {
     const int plain_flags = flags & ~MSG_WAITFORONE;
     if (plain_flags == flags || &message == &messages->msg_hdr) {
       result = receive_message(call, message, plain_flags);
@@ -107,12 +108,17 @@ ssize_t sendmsg(int socket, const msghdr* message, int flags) {
 int sendmmsg(int socket, mmsghdr* messages, unsigned count, int flags) {
   DescriptorCall call(Caller(), socket, Direction::kWrite);
   if (!call.is_ours() || !may_wait_to_send(flags) || count == 0) return libc::sendmmsg(socket, messages, count, flags);
-  return transfer_messages({messages, count}, [&](const msghdr& message, long& result) {
+  return transfer_messages(call, {messages, count}, [&](const msghdr& message, long& result) {
     result = send_message(call, message, flags);
     Buffers buffers({message.msg_iov, result >= 0 ? message.msg_iovlen : 0});
     buffers.advance(std::max(result, 0L));
     return buffers.empty();
   });
+}
+
+int setsockopt(int socket, int level, int name, const void* value, socklen_t size) noexcept {
+  if (level == SOL_SOCKET && name == SO_RCVLOWAT) has_set_low_water_mark.store(true, std::memory_order_relaxed);
+  return libc::setsockopt(socket, level, name, value, size);
 }
 
 }  // extern "C"

@@ -9,6 +9,7 @@
 #include "base/failure.hpp"
 #include "base/hooks_link.hpp"
 #include "base/own_errno.hpp"
+#include "base/sanitizer_check.hpp"
 #include "base/terminal.hpp"
 #include "hooks/caller.hpp"
 #include "hooks/libc.hpp"
@@ -57,6 +58,7 @@ void check_link_order(const CodeRange& libc_code) noexcept {
 
 [[gnu::constructor(101)]] void start_hooks() noexcept {
   const ErrnoKeeper keeper;
+  refuse_foreign_thread_sanitizer();
   libc::find_all();
   // The unwinder calls pthread_once() at the first throw, which may come under an internal lock, where none may park.
   _Unwind_Backtrace([](_Unwind_Context* /*frame*/, void* /*argument*/) { return _URC_END_OF_STACK; }, nullptr);

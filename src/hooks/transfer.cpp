@@ -83,6 +83,7 @@ long after_polling(DescriptorCall& call, const Buffers& buffers, FileKind kind) 
 
 long on_stream(DescriptorCall& call, Buffers& buffers, FileKind kind) noexcept {
   for (;;) {
+    if (buffers.done() > 0) call.note_progress();
     long result = attempt_at_once(call, buffers.next(), kOwnPosition);
     if (result == -EAGAIN) {
       result = call.wait();

@@ -38,7 +38,7 @@ constexpr bool is_stream(FileKind kind) noexcept { return kind == FileKind::kPip
 /// The blocking form of readv() or writev(), on any kind of file.
 [[nodiscard, gnu::always_inline]] inline long transfer(DescriptorCall& call, std::span<const iovec> buffers) noexcept {
   const FileKind guess = call.likely_kind();
-  if (!kSanitized && guess == FileKind::kSocket && call.reads() && buffers.size() == 1) {
+  if (!kSanitized && guess == FileKind::kSocket && call.reads() && buffers.size() == 1 && !may_have_low_water_mark()) {
     const long first = call.descriptor().use([buffer = buffers.front()](int number) {
       return system_call(SYS_recvfrom, number, buffer.iov_base, buffer.iov_len, MSG_DONTWAIT, nullptr, nullptr);
     });

@@ -8,8 +8,18 @@
 namespace bobbin::detail {
 namespace {
 
+// A signal handler pokes the parker, so that the call can fail with EINTR.
+Wait wait_in_hook(WaitReason reason, const void* object, Deadline deadline, OnStop on_stop) noexcept {
+  return {.reason = reason,
+          .object = object,
+          .deadline = deadline,
+          .on_stop = on_stop,
+          .clock = WaitClock::kReal,
+          .ends_on_poke = on_stop == OnStop::kReturn};
+}
+
 int error_for(WaitResult result) noexcept {
-  if (result == WaitResult::kStopped) return ECANCELED;
+  if (result == WaitResult::kStopped && current_context().stop_requested()) return ECANCELED;
   return result == WaitResult::kTimedOut ? ETIMEDOUT : 0;
 }
 
@@ -21,17 +31,21 @@ int nap(WaitReason reason, Deadline deadline, OnStop on_stop) noexcept {
     static_cast<void>(nap(reason, std::min(deadline, real_now() + kShortPause), OnStop::kKeepWaiting));
     return ECANCELED;
   }
-  return error_for(current_parker().park({reason, nullptr, deadline, on_stop, WaitClock::kReal}));
+  return error_for(current_parker().park(wait_in_hook(reason, nullptr, deadline, on_stop)));
+}
+
+Deadline time_to_look_again(Deadline start, std::chrono::nanoseconds shortest,
+                            std::chrono::nanoseconds longest) noexcept {
+  const Deadline time = real_now();
+  return time + std::clamp<std::chrono::nanoseconds>((time - start) / 8, shortest, longest);
 }
 
 int Pacer::wait(Deadline deadline) noexcept {
-  constexpr std::chrono::nanoseconds kShortest = std::chrono::microseconds(50);
-  constexpr std::chrono::nanoseconds kLongest = std::chrono::milliseconds(20);
-  const Deadline time = real_now();
-  start_ = std::min(start_, time);
-  const Deadline next_look = time + std::clamp((time - start_) / 8, kShortest, kLongest);
-  const int result = nap(reason_, std::min(next_look, deadline), on_stop_);
-  return result == ETIMEDOUT && next_look < deadline ? 0 : result;
+  using namespace std::chrono_literals;
+  if (start_ == kNever) start_ = real_now();
+  const Deadline look = time_to_look_again(start_, 50us, 20ms);
+  const int result = nap(reason_, std::min(look, deadline), on_stop_);
+  return result == ETIMEDOUT && look < deadline ? 0 : result;
 }
 
 ReadinessWait::ReadinessWait(WaitReason reason, std::size_t descriptors) noexcept : reason_(reason), pacer_(reason) {
@@ -44,8 +58,9 @@ ReadinessWait::ReadinessWait(WaitReason reason, std::size_t descriptors) noexcep
 }
 
 int ReadinessWait::wait(Deadline deadline) noexcept {
+  if (watchlist_ && watchlist_->has_lost_a_watch()) watchlist_.reset();
   if (!watchlist_) return pacer_.wait(deadline);
-  return error_for(watchlist_->wait({reason_, object_, deadline, OnStop::kReturn, WaitClock::kReal}));
+  return error_for(watchlist_->wait(wait_in_hook(reason_, object_, deadline, OnStop::kReturn)));
 }
 
 }  // namespace bobbin::detail

@@ -7,6 +7,7 @@
 
 #include "hooks/caller.hpp"
 #include "hooks/expiry.hpp"
+#include "hooks/signal_watch.hpp"
 #include "reactor/watchlist.hpp"
 
 // The waits of a task inside a hook. They go by real time, and return 0 if the caller should look again, ETIMEDOUT, or
@@ -29,7 +30,11 @@ inline void share_carrier() noexcept {
 /// Waits for nothing but the deadline.
 [[nodiscard]] int nap(WaitReason reason, Deadline deadline, OnStop on_stop = OnStop::kReturn) noexcept;
 
-/// The naps between looks at something that announces no change. Each is an eighth of the time so far, up to 20 ms.
+/// When to look again at something that announces no change: after an eighth of the time since `start`, within bounds.
+[[nodiscard]] Deadline time_to_look_again(Deadline start, std::chrono::nanoseconds shortest,
+                                          std::chrono::nanoseconds longest) noexcept;
+
+/// The naps between such looks, of up to 20 ms.
 class Pacer {
  public:
   explicit Pacer(WaitReason reason, OnStop on_stop = OnStop::kReturn) noexcept : reason_(reason), on_stop_(on_stop) {}

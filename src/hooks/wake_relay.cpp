@@ -2,7 +2,6 @@
 
 #include <array>
 #include <atomic>
-#include <csignal>
 #include <exception>
 
 #include "base/futex.hpp"
@@ -17,10 +16,8 @@ constinit std::atomic<bool> relay_runs{false};
 constinit std::atomic<std::uint32_t> relay_requests{0};
 constinit std::array<std::atomic<const void*>, 64> words_to_wake{};
 
+// A handler on this thread would wait for it, and as a helper thread it runs none.
 [[noreturn]] void run_relay() noexcept {
-  sigset_t all;
-  sigfillset(&all);
-  pthread_sigmask(SIG_BLOCK, &all, nullptr);  // a handler on this thread would wait for it
   for (;;) {
     const std::uint32_t seen = relay_requests.load();
     for (std::atomic<const void*>& slot : words_to_wake) {
@@ -44,7 +41,7 @@ void start_wake_relay() noexcept {
   if (relay_runs.load() || relay_runs.exchange(true)) return;
   const ErrnoKeeper keeper;
   try {
-    start_platform_thread("bobbin-relay", run_relay).detach();
+    start_helper_thread("bobbin-relay", run_relay);
   } catch (const std::exception&) {
     relay_runs.store(false);
   }

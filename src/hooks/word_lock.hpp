@@ -17,7 +17,7 @@ class WordLock {
   }
 
   /// Returns false if the wait expires.
-  [[nodiscard]] bool lock(WordWait wait) noexcept {
+  [[nodiscard]] bool lock(WordWait wait) {
     // A holder on another core is usually done sooner than a carrier can be woken.
     for (int turn = 0; turn < kSpins && word_.load(std::memory_order_relaxed) == kHeld; ++turn) cpu_relax();
     if (try_lock()) return true;

@@ -6,7 +6,6 @@
 #include <optional>
 
 #include "base/futex.hpp"
-#include "hooks/cancellation_point.hpp"
 #include "hooks/pin.hpp"
 #include "hooks/waiting.hpp"
 #include "hooks/wake_relay.hpp"
@@ -69,9 +68,8 @@ int sleep_on(const Word& word, std::uint32_t expected, const WordWait& wait) {
   const timespec time = wait.expiry.time();
   const timespec* until = wait.expiry.is_never() ? nullptr : &time;
   const int operation = FUTEX_WAIT_BITSET_PRIVATE | (wait.expiry.clock() == CLOCK_REALTIME ? FUTEX_CLOCK_REALTIME : 0);
-  const long result = wait.on_cancel == OnCancel::kActsHere
-                          ? futex_wait_cancellably(&word, operation, expected, until)
-                          : system_call(SYS_futex, &word, operation, expected, until, nullptr, FUTEX_BITSET_MATCH_ANY);
+  const long result = wait_in_kernel(wait.on_cancel, SYS_futex, as_register(&word), operation, expected,
+                                     as_register(until), 0, FUTEX_BITSET_MATCH_ANY);
   return result == -ETIMEDOUT || result == -EINTR ? error_of(result) : 0;
 }
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "hooks/caller.hpp"
+#include "hooks/cancellation_point.hpp"
 #include "hooks/expiry.hpp"
 #include "park/wait_queue.hpp"
 
@@ -19,8 +20,6 @@
 namespace bobbin::detail {
 
 using Word = std::atomic<std::uint32_t>;
-
-enum class OnCancel : bool { kDeferred, kActsHere };  // of pthread_cancel()
 
 struct WordWait {
   Caller caller;

@@ -29,7 +29,7 @@ class ResolverCategory final : public std::error_category {
 
 constinit NeverDestroyed<ResolverCategory> resolver_category;
 
-std::string failure_to_resolve(std::string_view host) { return "cannot resolve " + detail::quoted(host); }
+std::string failure_to_resolve(std::string_view host) { return "cannot resolve " + in_quotes(host); }
 
 std::vector<Endpoint> ask_system(const std::string& host, std::uint16_t port) {
   addrinfo hints{};
@@ -65,7 +65,7 @@ std::vector<Endpoint> resolve(std::string_view host, std::uint16_t port, Deadlin
   if (host.empty()) throw std::invalid_argument(R"(the host is empty; to listen on every address, bind to "::")");
   if (host.size() > kLongestHost) throw std::invalid_argument("the host is longer than 255 bytes");
   if (host.find('\0') != std::string_view::npos) {
-    throw std::invalid_argument("the host " + detail::quoted(host) + " holds a null character");
+    throw std::invalid_argument("the host " + in_quotes(host) + " holds a null character");
   }
   const std::string name(host);
   if (const std::optional<Endpoint> literal = Endpoint::parse(name, port)) return {*literal};

@@ -25,19 +25,22 @@ WaitResult Parker::park(const Wait& wait) noexcept {
   object_.store(wait.object, std::memory_order_relaxed);
   is_timed_.store(wait.deadline != kNever, std::memory_order_relaxed);
   reason_.store(wait.reason, std::memory_order_relaxed);
-  const WaitResult result = suspend_until_done(stop, deadline);
+  const WaitResult result = suspend_until_done(stop, deadline, wait.ends_on_poke);
   reason_.store(WaitReason::kNone, std::memory_order_relaxed);
   alarm_.disarm();
   return result;
 }
 
-[[gnu::always_inline]] inline WaitResult Parker::suspend_until_done(const StopState* stop, Deadline deadline) noexcept {
+[[gnu::always_inline]] inline WaitResult Parker::suspend_until_done(const StopState* stop, Deadline deadline,
+                                                                    bool ends_on_poke) noexcept {
   for (;;) {
     const bool time_left = suspend(deadline);
     // Acquire pairs with wake(), and carries the signaller's writes, the stop flag and `rang`.
-    if ((state_.exchange(0, std::memory_order_acquire) & kSignalled) != 0) return WaitResult::kSignalled;
+    const std::uint32_t news = state_.exchange(0, std::memory_order_acquire);
+    if ((news & kSignalled) != 0) return WaitResult::kSignalled;
     if (stop != nullptr && stop->stop_requested()) return WaitResult::kStopped;
     if (!time_left || alarm_.rang.load(std::memory_order_relaxed)) return WaitResult::kTimedOut;
+    if (ends_on_poke && (news & kPoked) != 0) return WaitResult::kStopped;
   }
 }
 

@@ -36,6 +36,7 @@ struct Wait {
   OnStop on_stop = OnStop::kReturn;
   WaitClock clock = WaitClock::kNow;
   OwnerFinder owner = nullptr;  // for wait_in_queue(): who holds `object`
+  bool ends_on_poke = false;    // with kStopped, though nobody may have asked for a stop
 };
 
 enum class WaitResult : std::uint8_t { kSignalled, kTimedOut, kStopped };
@@ -66,6 +67,9 @@ class Parker : public StopListener {
 
   /// Ends the wait of a claimed thread, which sees what the caller wrote before. The parker may be gone afterwards.
   void signal() noexcept { wake(kSignalled); }
+
+  /// Has the present wait, or the next, look again. Safe in a signal handler that runs on the parker's own thread.
+  void poke() noexcept { wake(kPoked); }
 
   /// Lets other threads run.
   virtual void yield() noexcept = 0;
@@ -130,7 +134,7 @@ class Parker : public StopListener {
   void on_stop(PendingTokens& /*tokens*/) noexcept override { wake(kPoked); }
   void wake(std::uint32_t news) noexcept;
   [[nodiscard]] bool try_mark(std::uint32_t how) noexcept;
-  [[nodiscard]] WaitResult suspend_until_done(const StopState* stop, Deadline deadline) noexcept;
+  [[nodiscard]] WaitResult suspend_until_done(const StopState* stop, Deadline deadline, bool ends_on_poke) noexcept;
 
   std::atomic<std::uint32_t> state_{0};
   std::atomic<WaitReason> reason_{WaitReason::kNone};

@@ -4,7 +4,7 @@
 #include <new>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bobbin/base/errors.hpp>
 
@@ -218,7 +218,7 @@ void ServiceCore::report_rejection(std::string_view why) const noexcept {
 }
 
 std::string ServiceCore::rejection_text(std::string_view why) const {
-  return fmt::format("executor {} rejected a task, because {}", detail::quoted(name_), why);
+  return fmt::format("executor {} rejected a task, because {}", in_quotes(name_), why);
 }
 
 void ServiceCore::throw_rejected(std::string_view why, std::size_t threads) {

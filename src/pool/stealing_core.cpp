@@ -1,6 +1,6 @@
 #include "pool/stealing_core.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bobbin/base/errors.hpp>
 
@@ -93,7 +93,7 @@ void StealingCore::refuse_last_thread() const {
     throw Rejected(
         fmt::format("executor {} rejected a managed_block, because all its other threads are blocked and "
                     "it has no spare left ({} threads)",
-                    detail::quoted(name()), crew_.capacity()));
+                    in_quotes(name()), crew_.capacity()));
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/fork_guard.hpp"
 #include "reactor/descriptor_table.hpp"
+#include "reactor/nesting.hpp"
 #include "reactor/poller.hpp"
 
 namespace bobbin::detail {
@@ -21,7 +22,10 @@ std::optional<Descriptor> Descriptor::borrow(int number) noexcept try {
 }
 
 void Descriptor::end_opening(int number) noexcept {
-  if (DescriptorEntry* entry = find_descriptor_entry(number)) static_cast<void>(entry->retire(entry->generation()));
+  DescriptorEntry* entry = find_descriptor_entry(number);
+  if (entry == nullptr) return;
+  static_cast<void>(entry->retire(entry->generation()));
+  if (entry->may_be_nested.exchange(false)) unnest(number);
 }
 
 BorrowerNotes& Descriptor::notes() const noexcept { return entry_->notes; }

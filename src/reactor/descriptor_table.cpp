@@ -81,9 +81,10 @@ bool DescriptorEntry::withdraw(WaitNode& node) noexcept {
   return true;
 }
 
-long DescriptorEntry::add(Watchlist::Watch& watch) noexcept {
+long DescriptorEntry::add(Watchlist::Watch& watch, Registration registration) noexcept {
   const LockGuard guard(lock_);
-  const long result = generation() == watch.opening.generation ? watch.poller->watch_again(watch.opening) : -EBADF;
+  if (generation() != watch.opening.generation) return -EBADF;
+  const long result = watch.poller->try_watch(watch.opening, registration);
   if (result == 0) watches_.push_back(watch);
   return result;
 }
@@ -91,6 +92,15 @@ long DescriptorEntry::add(Watchlist::Watch& watch) noexcept {
 void DescriptorEntry::remove(Watchlist::Watch& watch) noexcept {
   const LockGuard guard(lock_);
   watches_.remove(watch);
+}
+
+void DescriptorEntry::unnest(Poller& poller, int number) noexcept {
+  const LockGuard guard(lock_);
+  if (!poller.is_epoll(number)) return;
+  poller.unwatch({number, generation()});
+  for (const Watchlist::Watch& watch : watches_) {
+    if (watch.poller == &poller) watch.list->lose_a_watch();
+  }
 }
 
 void DescriptorEntry::dispatch(Poller& poller, Opening opening, std::uint32_t events) noexcept {

@@ -59,8 +59,11 @@ class alignas(kCacheLine) DescriptorEntry {
 
   /// Has `watch` told of events until remove(), starting with what is ready now. The registration is not remembered,
   /// since a borrowed descriptor may be closed unseen. Returns 0, or epoll's error negated and adds nothing.
-  [[nodiscard]] long add(Watchlist::Watch& watch) noexcept;
+  [[nodiscard]] long add(Watchlist::Watch& watch, Registration registration) noexcept;
   void remove(Watchlist::Watch& watch) noexcept;
+
+  /// If `number` is still an epoll instance, takes it out of `poller`. The watches that relied on that are lost.
+  void unnest(Poller& poller, int number) noexcept;
 
   /// Takes in `events` that `poller` received.
   void dispatch(Poller& poller, Opening opening, std::uint32_t events) noexcept;
@@ -91,6 +94,7 @@ class alignas(kCacheLine) DescriptorEntry {
   IntrusiveList<Watchlist::Watch> watches_ BOBBIN_GUARDED_BY(lock_);
 
  public:
+  std::atomic<bool> may_be_nested{false};  // spares the close of any other file the lock in nesting.cpp
   BorrowerNotes notes;
 };
 

@@ -11,6 +11,7 @@
 #include "base/platform_thread.hpp"
 #include "base/singleton.hpp"
 #include "reactor/descriptor_table.hpp"
+#include "reactor/nesting.hpp"
 
 namespace bobbin::detail {
 namespace {
@@ -37,12 +38,12 @@ Poller& shared_poller() {
   static constinit Singleton<Poller> shared;
   return shared.get([] {
     auto made = std::make_unique<Poller>();
-    start_platform_thread("bobbin-poller", [poller = made.get()] {
+    start_helper_thread("bobbin-poller", [poller = made.get()] {
       for (;;) {
         poller->wait(Duration::forever());
         poller->dispatch();
       }
-    }).detach();
+    });
     return made.release();
   });
 }
@@ -57,6 +58,8 @@ Poller::Poller()
   check_control(control(epoll_.get(), EPOLL_CTL_ADD, doorbell_.get(), EPOLLIN, kDoorbell));
 }
 
+Poller::~Poller() { unnest_from(*this); }
+
 void Poller::mount(Poller* poller) noexcept { mounted_poller = poller; }
 
 [[gnu::noinline]] Poller& Poller::for_current_thread() {
@@ -65,17 +68,20 @@ void Poller::mount(Poller* poller) noexcept { mounted_poller = poller; }
   return stays && context.pins == 0 ? *mounted_poller : shared_poller();
 }
 
-void Poller::watch(Opening opening) {
-  long result = control(epoll_.get(), EPOLL_CTL_ADD, opening.number, kEverything, opening);
-  if (result == -EEXIST) result = control(epoll_.get(), EPOLL_CTL_MOD, opening.number, kEverything, opening);
-  check_control(result);
+void Poller::watch(Opening opening) { check_control(try_watch(opening, Registration::kNew)); }
+
+long Poller::try_watch(Opening opening, Registration registration) noexcept {
   used_.store(true, std::memory_order_relaxed);
+  if (registration == Registration::kNew) {
+    const long result = control(epoll_.get(), EPOLL_CTL_ADD, opening.number, kEverything, opening);
+    if (result != -EEXIST) return result;
+  }
+  return control(epoll_.get(), EPOLL_CTL_MOD, opening.number, kEverything, opening);
 }
 
-long Poller::watch_again(Opening opening) noexcept {
-  used_.store(true, std::memory_order_relaxed);
-  const long result = control(epoll_.get(), EPOLL_CTL_MOD, opening.number, kEverything, opening);
-  return result == -ENOENT ? control(epoll_.get(), EPOLL_CTL_ADD, opening.number, kEverything, opening) : result;
+// The doorbell is in no other instance, so this removes nothing. Any other file answers EINVAL.
+bool Poller::is_epoll(int number) const noexcept {
+  return control(number, EPOLL_CTL_DEL, doorbell_.get(), 0, kDoorbell) == -ENOENT;
 }
 
 void Poller::unwatch(Opening opening) noexcept { control(epoll_.get(), EPOLL_CTL_DEL, opening.number, 0, opening); }

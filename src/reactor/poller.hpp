@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cstdint>
 
+#include <bobbin/base/detail/immovable.hpp>
 #include <bobbin/base/time.hpp>
 
 #include "base/owned_descriptor.hpp"
@@ -18,12 +19,16 @@ struct Opening {
   std::uint32_t generation;
 };
 
+/// Whether a poller is taken to watch a descriptor already. If kExisting is wrong, the answer is ENOENT.
+enum class Registration : bool { kExisting, kNew };
+
 /// An epoll instance. Each carrier polls its own. One shared thread polls for platform threads, for pinned ones and for
 /// those that may migrate.
-class Poller {
+class Poller : Immovable {
  public:
   /// Opens two descriptors. Throws std::system_error.
   Poller();
+  ~Poller();
 
   /// Makes `poller` the one that virtual threads on the calling platform thread wait with.
   static void mount(Poller* poller) noexcept;
@@ -38,8 +43,11 @@ class Poller {
   void watch(Opening opening);
   void unwatch(Opening opening) noexcept;
 
-  /// watch(), for a descriptor that it has probably watched before. Returns 0 or the negated error number.
-  [[nodiscard]] long watch_again(Opening opening) noexcept;
+  /// watch(), returning 0 or the negated error number.
+  [[nodiscard]] long try_watch(Opening opening, Registration registration) noexcept;
+
+  /// Whether the descriptor is an epoll instance too. It must not be this poller's own.
+  [[nodiscard]] bool is_epoll(int number) const noexcept;
 
   /// Whether it has ever watched a descriptor. For its carrier only.
   [[nodiscard]] bool is_used() const noexcept { return used_.load(std::memory_order_relaxed); }

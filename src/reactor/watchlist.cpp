@@ -3,6 +3,7 @@
 #include <cerrno>
 
 #include "reactor/descriptor_table.hpp"
+#include "reactor/nesting.hpp"
 
 namespace bobbin::detail {
 
@@ -15,7 +16,10 @@ Watchlist::~Watchlist() {
 bool Watchlist::add(const Descriptor& descriptor, std::uint32_t events) noexcept {
   const Opening opening{descriptor.number_, descriptor.generation_};
   Watch& watch = watches_.emplace_back(Watch{{}, this, descriptor.entry_, &poller_, opening, events});
-  const long result = watch.entry->add(watch);
+  long result = watch.entry->add(watch, Registration::kExisting);
+  if (result == -ENOENT) {
+    result = poller_.is_epoll(opening.number) ? add_nested(watch) : watch.entry->add(watch, Registration::kNew);
+  }
   if (result == 0) return true;
   watches_.pop_back();
   if (result == -EBADF) alert();

@@ -41,6 +41,13 @@ class Watchlist : Immovable, public BlockAllocated {
     if (state_.exchange(State::kAlerted) == State::kWaiting) parker_.signal();
   }
 
+  /// Likewise: one of the descriptors will be reported no more.
+  void lose_a_watch() noexcept {
+    has_lost_a_watch_.store(true);
+    alert();
+  }
+  [[nodiscard]] bool has_lost_a_watch() const noexcept { return has_lost_a_watch_.load(); }
+
  private:
   // kQuiet   <-> kWaiting  the thread, around a park
   // any       -> kAlerted  alert(), which has claimed the thread if it replaced kWaiting
@@ -51,6 +58,7 @@ class Watchlist : Immovable, public BlockAllocated {
   Poller& poller_ = Poller::for_current_thread();
   std::vector<Watch> watches_;  // never grows past its capacity, since entries point into it
   std::atomic<State> state_{State::kQuiet};
+  std::atomic<bool> has_lost_a_watch_{false};
 };
 
 }  // namespace bobbin::detail

@@ -2,21 +2,16 @@
 
 #include <cxxabi.h>
 
-#include <array>
 #include <atomic>
 #include <cerrno>
 #include <cstddef>
-#include <cstdint>
 #include <cstring>
 #include <span>
 
-#include <boost/context/detail/fcontext.hpp>
-
 #include "stack/sanitizer_fiber.hpp"
+#include "stack/switch.hpp"
 
 namespace bobbin::detail {
-
-using Transfer = boost::context::detail::transfer_t;
 
 /// What libc and the C++ runtime keep for each platform thread, and what each context must nevertheless have to itself.
 /// Without its own exception globals, one would rethrow another's exception.
@@ -31,7 +26,6 @@ class RuntimeState {
   struct Saved {
     ExceptionGlobals exceptions;
     int error_number;
-    std::uint64_t float_control;
   };
 
   /// Finds the calling platform thread's.
@@ -40,21 +34,11 @@ class RuntimeState {
     error_number_ = &errno;
   }
 
-  [[nodiscard]] Saved save() const noexcept {
-    Saved saved{.exceptions = *exceptions_, .error_number = *error_number_, .float_control = 0};
-#ifdef __aarch64__  // on x86-64, Boost.Context switches it
-    asm volatile("mrs %0, fpcr" : "=r"(saved.float_control));
-#endif
-    return saved;
-  }
+  [[nodiscard]] Saved save() const noexcept { return {.exceptions = *exceptions_, .error_number = *error_number_}; }
 
   void restore(const Saved& saved) const noexcept {
     *exceptions_ = saved.exceptions;
     *error_number_ = saved.error_number;
-#ifdef __aarch64__
-    // Writing it drains the pipeline on some cores.
-    if (save().float_control != saved.float_control) asm volatile("msr fpcr, %0" : : "r"(saved.float_control));
-#endif
   }
 
  private:
@@ -71,18 +55,11 @@ class FirstFrame {
 
   /// Returns where the registers are.
   [[nodiscard]] void* put_on(std::span<std::byte> stack) const noexcept {
-    std::byte* top = stack.data() + stack.size();
-    std::memcpy(top - bytes_.size(), bytes_.data(), bytes_.size());
-    return top - size_;
+    return std::memcpy(stack.last(sizeof registers_).data(), &registers_, sizeof registers_);
   }
 
  private:
-#ifdef __x86_64__
-  alignas(16) std::array<std::byte, 80> bytes_{};
-#else
-  alignas(16) std::array<std::byte, 176> bytes_{};
-#endif
-  std::ptrdiff_t size_ = 0;
+  SavedRegisters registers_{};
 };
 
 /// A stack and its suspended registers.
@@ -111,7 +88,7 @@ class ExecutionContext {
   [[gnu::always_inline]] void switch_registers_to(ExecutionContext& to) noexcept {
     void* const destination = to.registers_.load(std::memory_order_relaxed);
     fiber_.before_switch(to.fiber_, Leaving::kForNow);
-    complete_switch(jump(destination, this));
+    complete_switch(bobbin_switch_stack(destination, this));
   }
 
   /// The last switch. It makes no call, since no return would match that.
@@ -119,9 +96,9 @@ class ExecutionContext {
     void* const destination = to.registers_.load(std::memory_order_relaxed);
     fiber_.before_switch(to.fiber_, Leaving::kForGood);
 #ifdef __x86_64__
-    asm volatile("jmp *jump_fcontext@GOTPCREL(%%rip)" : : "D"(destination), "S"(this) : "memory");
+    asm volatile("jmp *bobbin_switch_stack@GOTPCREL(%%rip)" : : "D"(destination), "S"(this) : "memory");
 #else
-    jump(destination, this);
+    bobbin_switch_stack(destination, this);
 #endif
   }
 
@@ -134,7 +111,7 @@ class ExecutionContext {
 
   void complete_switch(Transfer transfer) noexcept {
     auto& from = *static_cast<ExecutionContext*>(transfer.data);
-    from.registers_.store(transfer.fctx, std::memory_order_release);  // for saved_registers()
+    from.registers_.store(transfer.registers, std::memory_order_release);  // for saved_registers()
     fiber_.after_switch(from.fiber_);
   }
 
@@ -149,8 +126,6 @@ class ExecutionContext {
   }
 
  private:
-  static Transfer jump(void* to, void* data) noexcept;
-
   std::atomic<void*> registers_{nullptr};  // on the stack, below the frames
   [[no_unique_address]] SanitizerFiber fiber_;
 };

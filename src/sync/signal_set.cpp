@@ -4,7 +4,7 @@
 
 #include <stdexcept>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace bobbin::detail {
 namespace {
@@ -30,15 +30,13 @@ SignalSet checked_set(std::initializer_list<int> signals) {
   return set;
 }
 
-sigset_t accept_only(SignalSet accepted) noexcept {
+void accept_only(SignalSet accepted) noexcept {
   sigset_t mask;
   sigfillset(&mask);
   for (int signal = 1; signal <= kLastSignal; ++signal) {
     if ((accepted & bit_of(signal)) != 0) sigdelset(&mask, signal);
   }
-  sigset_t before;
-  pthread_sigmask(SIG_SETMASK, &mask, &before);
-  return before;
+  pthread_sigmask(SIG_SETMASK, &mask, nullptr);
 }
 
 }  // namespace bobbin::detail

@@ -8,7 +8,6 @@
 #include <atomic>
 #include <cerrno>
 #include <csignal>
-#include <memory>
 
 #include <bobbin/base/detail/lock.hpp>
 #include <bobbin/sync/wait_for_signal.hpp>
@@ -83,17 +82,9 @@ void deliver() noexcept {
   }
 }
 
-// It starts with everything blocked, so that it never takes a signal that the program means for another thread.
-void start_dispatcher() {
-  const sigset_t before = accept_only(0);
-  const auto restore = [](const sigset_t* mask) { pthread_sigmask(SIG_SETMASK, mask, nullptr); };
-  const std::unique_ptr<const sigset_t, decltype(restore)> restorer(&before, restore);
-  start_platform_thread("bobbin-signals", dispatch_signals).detach();
-}
-
 void install_handlers(SignalSet signals) {
   const LockGuard guard(signal_lock);
-  if (!dispatcher_runs) start_dispatcher();
+  if (!dispatcher_runs) start_helper_thread("bobbin-signals", dispatch_signals);
   dispatcher_runs = true;
   for (int signal = 1; signal <= kLastSignal; ++signal) {
     if ((signals & ~handled.load() & bit_of(signal)) == 0) continue;

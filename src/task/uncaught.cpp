@@ -1,7 +1,7 @@
 #include <memory>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bobbin/base/detail/lock.hpp>
 #include <bobbin/task/stop.hpp>
@@ -30,7 +30,7 @@ void print_uncaught(const std::exception_ptr& error) noexcept {
   try {
     detail::write_to_stderr(
         {fmt::format("bobbin: uncaught exception in thread #{} {}: {}\n", this_thread::id(),
-                     detail::quoted(this_thread::name()), detail::quoted(detail::describe(error)))});
+                     detail::in_quotes(this_thread::name()), detail::in_quotes(detail::describe(error)))});
   } catch (const std::bad_alloc&) {
     detail::write_to_stderr({"bobbin: uncaught exception, and no memory left to describe it\n"});
   }

@@ -67,7 +67,7 @@ void start_timer_thread() {
   const LockGuard guard(start_lock);
   if (queues.load(std::memory_order_relaxed) != nullptr) return;
   auto made = std::make_unique<Queues>();
-  start_platform_thread("bobbin-timer", [served = made.get()] { serve_timers(*served); }).detach();
+  start_helper_thread("bobbin-timer", [served = made.get()] { serve_timers(*served); });
   queues.store(made.release(), std::memory_order_release);
 }
 

@@ -4,7 +4,7 @@
 #include <cctype>
 #include <stdexcept>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/terminal.hpp"
 #include "base/text.hpp"
@@ -34,7 +34,7 @@ EventSet parse_events(std::string_view setting, std::string_view words) {
     if (named == 0) {
       throw std::invalid_argument(
           fmt::format("{} has {}, but takes threads, tasks, or the name of an event such as VirtualThreadStart",
-                      setting, detail::quoted(word)));
+                      setting, in_quotes(word)));
     }
     set |= named;
   }

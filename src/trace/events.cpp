@@ -37,7 +37,7 @@ void call(const Subscriber& subscriber, const Event& event) noexcept {
   try {
     subscriber.listener(event);
   } catch (...) {
-    write_to_stderr({"bobbin: an event listener threw ", detail::quoted(describe(std::current_exception())), "\n"});
+    write_to_stderr({"bobbin: an event listener threw ", detail::in_quotes(describe(std::current_exception())), "\n"});
   }
 }
 

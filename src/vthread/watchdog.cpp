@@ -4,7 +4,7 @@
 #include <atomic>
 #include <vector>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/futex.hpp"
 #include "base/platform_thread.hpp"
@@ -28,10 +28,10 @@ void print_event(const Event& event) {
   if (event.kind == EventKind::kVirtualThreadPinned) {
     write_to_stderr(
         {fmt::format("bobbin: thread #{} {} has held the carrier {} for {} ms, {}\n", event.thread_id,
-                     quoted(event.thread_name), quoted(event.source),
+                     in_quotes(event.thread_name), in_quotes(event.source),
                      std::chrono::duration_cast<std::chrono::milliseconds>(event.duration).count(), event.reason)});
   } else {
-    write_to_stderr({fmt::format("bobbin: no spare carrier for {}: {}\n", quoted(event.source), event.reason)});
+    write_to_stderr({fmt::format("bobbin: no spare carrier for {}: {}\n", in_quotes(event.source), event.reason)});
   }
 }
 
@@ -98,7 +98,7 @@ void start_watchdog() {
   static constinit bool is_running = false;
   const LockGuard guard(lock);
   if (is_running) return;
-  start_platform_thread("bobbin-watchdog", [settings = WatchSettings()] { keep_watch(settings); }).detach();
+  start_helper_thread("bobbin-watchdog", [settings = WatchSettings()] { keep_watch(settings); });
   is_running = true;
 }
 

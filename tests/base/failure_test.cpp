@@ -68,18 +68,18 @@ TEST(FailureTest, CancelledPassesARetryLoop) { EXPECT_FALSE((std::is_base_of_v<s
 
 TEST(FailureDeathTest, APanicSaysWhy) { EXPECT_DEATH(panic("the list is broken"), "bobbin: the list is broken\n"); }
 
-TEST(QuotingTest, ReadableTextStaysAsItIs) { EXPECT_EQ(detail::quoted("größe {} 日本"), "\"größe {} 日本\""); }
+TEST(QuotingTest, ReadableTextStaysAsItIs) { EXPECT_EQ(detail::in_quotes("größe {} 日本"), "\"größe {} 日本\""); }
 
 TEST(QuotingTest, NothingCanEndTheQuoteOrSteerATerminal) {
-  EXPECT_EQ(detail::quoted("a\"b\\c\r\n"), R"("a\"b\\c\r\n")");
-  EXPECT_EQ(detail::quoted(std::string("\x1b[2J\0\x7f", 6)), R"("\x1b[2J\x00\x7f")");
-  EXPECT_EQ(detail::quoted("\u009b"), R"("\x9b")");
+  EXPECT_EQ(detail::in_quotes("a\"b\\c\r\n"), R"("a\"b\\c\r\n")");
+  EXPECT_EQ(detail::in_quotes(std::string("\x1b[2J\0\x7f", 6)), R"("\x1b[2J\x00\x7f")");
+  EXPECT_EQ(detail::in_quotes("\u009b"), R"("\x9b")");
 }
 
 TEST(QuotingTest, InvalidUtf8IsEscapedAndWhatFollowsIsKept) {
-  EXPECT_EQ(detail::quoted("a\xffz"), R"("a\xffz")");
-  EXPECT_EQ(detail::quoted("\xe6\x97"), R"("\xe6\x97")");
-  EXPECT_EQ(detail::quoted("\xf0\x1b[2J and more"), R"("\xf0\x1b[2J and more")");
+  EXPECT_EQ(detail::in_quotes("a\xffz"), R"("a\xffz")");
+  EXPECT_EQ(detail::in_quotes("\xe6\x97"), R"("\xe6\x97")");
+  EXPECT_EQ(detail::in_quotes("\xf0\x1b[2J and more"), R"("\xf0\x1b[2J and more")");
 }
 
 }  // namespace

@@ -3,7 +3,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cerrno>
+#include <csignal>
+#include <memory>
 #include <string>
 #include <system_error>
 #include <thread>
@@ -17,6 +20,7 @@
 #include "base/fork_guard.hpp"
 #include "base/thread_exit.hpp"
 #include "support/no_room_for_threads.hpp"
+#include "support/waiting.hpp"
 
 namespace bobbin::detail {
 namespace {
@@ -25,6 +29,33 @@ TEST(PlatformThreadTest, TheKernelKeepsTheStartOfItsName) {
   std::string name;
   start_platform_thread("a-name-that-is-too-long", [&] { name = kernel_thread_name(); }).join();
   EXPECT_EQ(name, "a-name-that-is-");
+}
+
+bool is_blocked_here(int signal) {
+  sigset_t mask;
+  pthread_sigmask(SIG_SETMASK, nullptr, &mask);
+  return sigismember(&mask, signal) == 1;
+}
+
+TEST(PlatformThreadTest, AHelperTakesNoSignalButFaultsAndHandsOnTheProgramsMask) {
+  const auto done = std::make_shared<std::atomic<bool>>(false);
+  std::jthread([&] {
+    sigset_t programs;
+    sigemptyset(&programs);
+    sigaddset(&programs, SIGUSR2);
+    pthread_sigmask(SIG_SETMASK, &programs, nullptr);
+    start_helper_thread("helper", [done] {
+      EXPECT_TRUE(is_blocked_here(SIGUSR1));
+      EXPECT_FALSE(is_blocked_here(SIGSEGV));
+      start_platform_thread("worker", [] {
+        EXPECT_FALSE(is_blocked_here(SIGUSR1));
+        EXPECT_TRUE(is_blocked_here(SIGUSR2));
+      }).join();
+      *done = true;
+    });
+    EXPECT_FALSE(is_blocked_here(SIGUSR1));
+  }).join();
+  EXPECT_TRUE(test::eventually([&] { return done->load(); }));
 }
 
 TEST(PlatformThreadTest, RunningOutNamesTheThreadAndTheLimits) {

@@ -29,7 +29,8 @@ class ProcessCommandTest : public WithChildren {
 
 TEST_F(ProcessCommandTest, TheSocketIsItsUsersAloneAndGoesAtExit) {
   Child& program = start({"parked"});
-  EXPECT_EQ(std::filesystem::status(socket_of(program)).permissions(), perms::owner_read | perms::owner_write);
+  EXPECT_EQ(std::filesystem::status(socket_of(program)).permissions(),
+            perms::owner_read | perms::owner_write | perms::sticky_bit);  // which keeps systemd-tmpfiles away
   EXPECT_EQ(std::filesystem::status(socket_folder()).permissions(), perms::owner_all);
   EXPECT_EQ(program.finish(), 0) << program.errors();
   EXPECT_FALSE(exists(socket_of(program)));
@@ -114,6 +115,26 @@ TEST_F(ProcessCommandTest, AStoppedProcessAndAThreadAreToldApart) {
 TEST_F(ProcessCommandTest, AnotherUserIsDenied) {
   if (command({"--version"}, kNobody).status != 0) GTEST_SKIP() << "only root can be another user";
   EXPECT_THAT(complaint_about(start({"parked"}).id(), kNobody), StartsWith("bobbin: permission denied"));
+}
+
+// As in a rootless container. If the test runs as root, the program's namespace has no id for the one who asks.
+TEST_F(ProcessCommandTest, AProcessInAUserNamespaceIsFoundAndAnswersTheHostsRoot) {
+  std::filesystem::permissions(folder(), perms::all);
+  const std::string program = folder() + "/program";  // where another user can reach it
+  std::filesystem::copy_file(STUCK_PROGRAM, program);
+  Launch launch{.words = {"/usr/bin/unshare", "--map-user=4321", "--map-group=4321", program, "parked"},
+                .variables = {"BOBBIN_CONTROL_DIR=" + folder()}};
+  if (geteuid() == 0) {
+    launch.words.insert(launch.words.begin(), {"/usr/bin/setpriv", "--reuid=1234", "--regid=1234", "--clear-groups"});
+  }
+  const Child child(launch);
+  ASSERT_TRUE(eventually([&] { return child.output() == "ready\n" || !child.errors().empty(); }));
+  if (testing::Value(child.errors(), ContainsRegex("^(unshare|setpriv): |while loading shared libraries"))) {
+    GTEST_SKIP() << "this machine cannot run it in a user namespace: " << child.errors();
+  }
+  EXPECT_TRUE(exists(fmt::format("{}/bobbin-4321/{}.sock", folder(), child.id())));
+  const Outcome dumped = command({"dump", child.id()});
+  EXPECT_THAT(dumped.output, StartsWith("Process " + child.id())) << dumped.errors;
 }
 
 TEST_F(ProcessCommandTest, DumpKeepsAnExistingFileUnlessToldOtherwise) {

@@ -10,7 +10,7 @@ set(tool "${PROJECT_SOURCE_DIR}/tools/bobbin")
 set(shop "${PROJECT_SOURCE_DIR}/examples/order_service")
 
 add_library(fuzz_options INTERFACE)
-target_compile_definitions(fuzz_options INTERFACE _GLIBCXX_ASSERTIONS BOBBIN_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(fuzz_options INTERFACE _GLIBCXX_ASSERTIONS)
 target_compile_options(fuzz_options INTERFACE ${BOBBIN_WARNINGS})
 target_include_directories(fuzz_options INTERFACE .. "${PROJECT_SOURCE_DIR}/include" "${src}" "${tool}" "${shop}"
                                                   "${BOBBIN_CSV_INCLUDE_DIR}")

@@ -21,7 +21,7 @@ bool is_one_string(std::string_view text) {
 }  // namespace
 
 void check_input(std::string_view input) {
-  for (const std::string& text : {detail::quoted(input), detail::json_string(input)}) {
+  for (const std::string& text : {detail::in_quotes(input), detail::json_string(input)}) {
     expect(is_plain_text(text) && is_one_string(text), "a quoted name is one string of plain text");
     expect(text.size() >= input.size() + 2, "quoting drops nothing");
   }

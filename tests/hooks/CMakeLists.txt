@@ -1,7 +1,7 @@
 # The same objects are linked in each of the ways that a program can have the hooks.
 
 # A library that knows nothing of bobbin: linked, loaded at run time, and fortified.
-add_library(linked_library SHARED library/reader.cpp library/slow_resolver.cpp)
+add_library(linked_library SHARED library/reader.cpp library/slow_protocol.cpp library/slow_resolver.cpp)
 add_library(loaded_library MODULE library/reader.cpp)
 add_library(fortified_library MODULE library/reader.cpp)
 target_compile_options(fortified_library PRIVATE -O2 -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
@@ -21,7 +21,7 @@ endfunction()
 link_program(plain_script script_objects bobbin::bobbin)
 link_program(hooked_script script_objects bobbin::hooks)
 
-# Shared hooks have to come before the library's own getaddrinfo(), which stands in for libc's.
+# Shared hooks have to come before the library's own getaddrinfo() and connect(), which stand in for libc's.
 target_link_libraries(hooks_test
   PRIVATE bobbin::hooks $<$<BOOL:${BUILD_SHARED_LIBS}>:bobbin_hooks> linked_library ${CMAKE_DL_LIBS})
 target_compile_definitions(hooks_test PRIVATE "PROGRAM_FOLDER=\"${CMAKE_CURRENT_BINARY_DIR}\"")
@@ -57,6 +57,11 @@ gtest_discover_tests(preloaded_test ${discovery} TEST_PREFIX Preloaded.
 if(BOBBIN_SANITIZE)
   return()
 endif()
+
+bobbin_add_program(fork_behind_a_lock programs/fork_behind_a_lock.cpp)
+target_link_libraries(fork_behind_a_lock PRIVATE bobbin::hooks)
+add_test(NAME Hooks.TwoForksParkInALibrarysPrepareHandler COMMAND fork_behind_a_lock)
+set_tests_properties(Hooks.TwoForksParkInALibrarysPrepareHandler PROPERTIES TIMEOUT ${BOBBIN_TEST_TIMEOUT} LABELS hooks_test)
 
 add_library(malloc_objects OBJECT programs/contend_on_malloc.cpp)
 target_compile_options(malloc_objects PRIVATE ${BOBBIN_WARNINGS} -O0)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sys/epoll.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -14,6 +15,10 @@
 
 #include "park/parker.hpp"
 #include "support/waiting.hpp"
+
+#if !__GLIBC_PREREQ(2, 35)
+extern "C" int epoll_pwait2(int, epoll_event*, int, const timespec*, const sigset_t*);  // the hooks define it
+#endif
 
 namespace bobbin::test {
 

@@ -1,4 +1,4 @@
-// What the hooks leave to libc: pins, signal handlers, forks and pthread_cancel().
+// What the hooks leave to libc: pins, signal handlers and forks.
 
 #include <fcntl.h>
 #include <linux/futex.h>
@@ -220,7 +220,7 @@ TEST_F(HookedPins, AForkedChildUsesLocksThatItsParentsThreadsWaitFor) {
   waiter.join();
 }
 
-// The sanitizers turn a vfork() into a fork(), and cannot follow the unwinding of pthread_cancel().
+// The sanitizers turn a vfork() into a fork().
 #if !defined(BOBBIN_ADDRESS_SANITIZER) && !defined(BOBBIN_THREAD_SANITIZER)
 
 TEST_F(HookedPins, AVforkChildLeavesItsParentsWaitersAlone) {
@@ -238,30 +238,6 @@ TEST_F(HookedPins, AVforkChildLeavesItsParentsWaitersAlone) {
   });
   sockets.send_to_near();
   reader.join();
-}
-
-TEST_F(HookedPins, PthreadCancelEndsTheWaitsOfAPlainThread) {
-  static pthread_mutex_t mutex = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
-  static pthread_cond_t condition = PTHREAD_COND_INITIALIZER;
-  static sem_t semaphore;
-  sem_init(&semaphore, 0, 0);
-  const auto on_condition = [](void*) -> void* {
-    const std::shared_ptr<void> cleanup(nullptr, [](void*) { EXPECT_EQ(pthread_mutex_unlock(&mutex), 0); });
-    for (pthread_mutex_lock(&mutex);;) pthread_cond_wait(&condition, &mutex);
-  };
-  const auto on_semaphore = [](void*) -> void* { return sem_wait(&semaphore), nullptr; };
-  static const SocketPair sockets;
-  const auto on_socket = [](void*) -> void* { return read_byte(sockets.near()), nullptr; };
-  for (void* (*body)(void*) : {+on_condition, +on_semaphore, +on_socket}) {
-    pthread_t thread{};
-    ASSERT_EQ(pthread_create(&thread, nullptr, body, nullptr), 0);
-    std::this_thread::sleep_for(5ms);  // a request that comes before the wait must work as well
-    pthread_cancel(thread);
-    void* result = nullptr;
-    pthread_join(thread, &result);
-    EXPECT_EQ(result, PTHREAD_CANCELED);
-  }
-  EXPECT_EQ(pthread_cond_destroy(&condition), 0);
 }
 
 #endif

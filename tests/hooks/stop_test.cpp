@@ -69,6 +69,20 @@ TEST_P(HookedStop, EndsAReadAndLeavesTheSocketUsable) {
   submit([&] { EXPECT_EQ(read_byte(sockets_.near()), 'x'); }).get();
 }
 
+TEST_P(HookedStop, EndsAWaitForTheLowWaterMarkWhichGivesWhatHasCome) {
+  const int mark = 4;
+  ASSERT_EQ(setsockopt(sockets_.near(), SOL_SOCKET, SO_RCVLOWAT, &mark, sizeof mark), 0);
+  sockets_.send_to_near();
+  std::vector<long> results;
+  expect_stopped(WaitReason::kReadable, [&] {
+    std::array<char, 8> bytes{};
+    while (results.emplace_back(read(sockets_.near(), bytes.data(), bytes.size())) >= 0) {
+    }
+    return errno;
+  });
+  EXPECT_EQ(results, (std::vector<long>{1, -1, -1}));
+}
+
 TEST_P(HookedStop, EndsAWriteWhichReportsItsProgress) {
   const std::string bytes(4'000'000, 'x');
   std::vector<long> results;

@@ -29,10 +29,14 @@ if(NOT BUILD_SHARED_LIBS)
 endif()
 
 add_package_test(FetchedSharedSubprojectRunsAndLeaksNothing fetched)
-set_tests_properties(Package.FetchedSharedSubprojectRunsAndLeaksNothing PROPERTIES LABELS nested)
+add_package_test(BuildsAndRunsWithTheHardeningFlagsOfDistributions hardened)
+set_tests_properties(Package.FetchedSharedSubprojectRunsAndLeaksNothing
+                     Package.BuildsAndRunsWithTheHardeningFlagsOfDistributions PROPERTIES LABELS nested)
+add_package_test(AnotherStandardLibraryAndAnOldGlibcAreRefused refused)
 
 if(BOBBIN_INSTALL)
   add_package_test(PkgConfigLinksTheLibraryAndTheHooks pkg_config)
+  add_package_test(AProgramWithThreadSanitizerIsToldWhatToDo thread_sanitizer)
   if(EXISTS /etc/debian_version)
     add_package_test(DebHasItsDependenciesAndRuns deb)
   endif()

@@ -8,6 +8,7 @@ scratch=$3
 # shellcheck source=scripts/lib/common.sh
 source "$(dirname "$0")/../../scripts/lib/common.sh"
 consumer=$PWD/tests/package/consumer
+launcher=()
 
 # install_and_move BUILD_FOLDER
 # Installs into $scratch/moved by way of another folder: a package must not remember where it was installed.
@@ -16,26 +17,36 @@ install_and_move() {
   mv "$scratch/installed" "$scratch/moved"
 }
 
+# expect_failure PATTERN COMMAND [ARGUMENT...]
+expect_failure() {
+  local output
+  ! output=$("${@:2}" 2>&1) || die "$2 should have failed"
+  [[ $(tr -s '\n ' ' ' <<<"$output") =~ $1 ]] || die "$2 did not say '$1', but: $output"
+}
+
+overflow='stack overflow in virtual thread #[0-9]+ "large"'
+
 # run_by_cmake CMAKE_OPTION...
 run_by_cmake() {
   cmake -S "$consumer" -B "$scratch/build" "$@"
   cmake --build "$scratch/build" --parallel 2
   "$scratch/build/consumer"
   "$scratch/build/hooked_consumer"
+  expect_failure "$overflow" "$scratch/build/large_frame"
 }
 
-# run_by_pkg_config PACKAGE SOURCE
+# run_by_pkg_config PACKAGE SOURCE [FLAG...]
 # Takes PACKAGE from $scratch/moved, and links it both with and without --static.
 run_by_pkg_config() {
   local package=$1 source=$2 flags mode
   local -x PKG_CONFIG_PATH
   PKG_CONFIG_PATH=$(dirname "$(find "$scratch/moved" -name "$package.pc")")
   read -ra flags < <(pkg-config --cflags "$package")
-  "$CXX" -std=c++20 "${flags[@]}" -c "$consumer/$source" -o "$scratch/program.o"
+  "$CXX" -std=c++20 "${flags[@]}" "${@:3}" -c "$consumer/$source" -o "$scratch/program.o" || return
   for mode in "" --static; do
     read -ra flags < <(pkg-config --libs ${mode:+"$mode"} "$package")
-    "$CXX" "$scratch/program.o" -Wl,--as-needed "${flags[@]}" -o "$scratch/program"
-    LD_LIBRARY_PATH=$(pkg-config --variable=libdir "$package") "$scratch/program"
+    "$CXX" "$scratch/program.o" -Wl,--as-needed "${flags[@]}" "${@:3}" -o "$scratch/program" || return
+    LD_LIBRARY_PATH=$(pkg-config --variable=libdir "$package") "${launcher[@]}" "$scratch/program" || return
   done
 }
 
@@ -66,6 +77,42 @@ test_pkg_config() {
   install_and_move "$build"
   run_by_pkg_config bobbin main.cpp
   run_by_pkg_config bobbin-hooks hooked.cpp
+  expect_failure "$overflow" run_by_pkg_config bobbin large_frame.cpp
+}
+
+# Without address randomisation, since older TSan runtimes refuse the range that newer kernels use.
+test_thread_sanitizer() {
+  install_and_move "$build"
+  local cure='fsanitize=thread.*-DBOBBIN_SANITIZE=thread'
+  launcher=(setarch --addr-no-randomize)
+  expect_failure "$cure" run_by_pkg_config bobbin main.cpp -fsanitize=thread
+  expect_failure "$cure" run_by_pkg_config bobbin-hooks hooked.cpp -fsanitize=thread
+}
+
+test_refused() {
+  local configure=(cmake -S . -B "$scratch/build" -DBUILD_TESTING=OFF)
+  # What libc++'s <cstdlib> amounts to here: the C library's declarations, and no sign of libstdc++.
+  mkdir "$scratch/other_library"
+  echo '#include <features.h>' >"$scratch/other_library/cstdlib"
+  expect_failure 'needs libstdc.., and cannot use libc' "${configure[@]}" -DCMAKE_CXX_FLAGS="-I$scratch/other_library"
+  rm -r "$scratch/build"
+  printf '#define __GLIBC__ 2\n#define __GLIBC_MINOR__ 31\n' >"$scratch/other_library/cstdlib"
+  expect_failure 'needs glibc 2.34 or later' "${configure[@]}" -DCMAKE_CXX_FLAGS="-I$scratch/other_library"
+}
+
+# As a subproject of one that has the hardening flags of Debian and of Fedora, and a canary in every function.
+test_hardened() {
+  local flags=(
+    -O2 -g1 -fstack-protector-all -fexceptions -fasynchronous-unwind-tables -fno-omit-frame-pointer -fno-plt
+    -Wformat -Werror=format-security -Wdate-time -D_FORTIFY_SOURCE=2 "-Wp,-U_FORTIFY_SOURCE,-D_FORTIFY_SOURCE=3"
+    "-Wp,-D_GLIBCXX_ASSERTIONS" -D_FILE_OFFSET_BITS=64 -D_TIME_BITS=64
+  )
+  if [[ $(uname -m) == x86_64 ]]; then flags+=(-fcf-protection); else flags+=(-mbranch-protection=standard); fi
+  run_by_cmake -DSUBDIRECTORY="$PWD" -DCMAKE_UNITY_BUILD=ON -DCMAKE_CXX_FLAGS="${flags[*]}" \
+    -DCMAKE_EXE_LINKER_FLAGS="-Wl,-z,relro,-z,now,--as-needed,--fatal-warnings"
+  local notes
+  notes=$(readelf --notes "$(find "$scratch/build" -name switch.cpp.o)")
+  [[ $notes =~ IBT|BTI && ! $notes =~ SHSTK|GCS ]] || die "the switch must claim landing pads and no shadow stack: $notes"
 }
 
 test_fetched() {
@@ -93,7 +140,7 @@ test_deb() {
 
   local needed
   needed=$(readelf --dynamic "$usr/bin/bobbin" | grep -oP '\(NEEDED\).*\[\K(?!libbobbin)[^]]+')
-  if [[ $(find "$usr" -name libbobbin.a) ]]; then needed+=" libboost_context.so libbz2.so libdw.so libfmt.so"; fi
+  if [[ $(find "$usr" -name libbobbin.a) ]]; then needed+=" libbz2.so libdw.so libfmt.so"; fi
   for library in $needed; do expect_dependency "${deb[0]}" "$library"; done
 
   run_by_cmake -DCMAKE_PREFIX_PATH="$usr"

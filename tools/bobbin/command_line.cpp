@@ -9,9 +9,9 @@
 #include <optional>
 #include <string>
 
-#include <CLI/App.hpp>
-#include <CLI/Config.hpp>
-#include <CLI/Formatter.hpp>
+#include <CLI/CLI.hpp>
+
+#include <bobbin/base/version.hpp>
 
 #include "exit_status.hpp"
 #include "monitor/doctor.hpp"
@@ -165,7 +165,7 @@ void add_rehearse(CLI::App& app, Chosen& chosen) {
 int run_command_line(int argc, const char* const* argv) {
   Chosen chosen;
   CLI::App app("Looks inside programs that use bobbin, and sizes and rehearses their executors.", "bobbin");
-  app.set_version_flag("--version", "bobbin " BOBBIN_VERSION);
+  app.set_version_flag("--version", "bobbin " BOBBIN_VERSION_STRING);
   app.require_subcommand(0, 1);
   app.failure_message([](const CLI::App*, const CLI::Error& error) {
     return "bobbin: " + printable(error.what()) + "\nRun with --help for more information.\n";

@@ -19,10 +19,10 @@ PT_LOAD = 1
 RED_ZONE = 128  # bytes below the stack pointer that a running function may use
 NEWS = 3  # the bits of Parker::state_ that say that the thread has been woken
 
-# What Boost.Context's jump_fcontext leaves on the stack: its size, and each register's place, in words.
+# SavedRegisters of src/stack/switch.hpp: its size, and each register's place, in words.
 SAVED_REGISTERS = {
-    "i386:x86-64": (9, {"r12": 2, "r13": 3, "r14": 4, "r15": 5, "rbx": 6, "rbp": 7, "pc": 8}),
-    "aarch64": (22, {**{f"x{19 + i}": 8 + i for i in range(12)}, "pc": 20}),
+    "i386:x86-64": (8, {"rbx": 1, "r12": 2, "r13": 3, "r14": 4, "r15": 5, "rbp": 6, "pc": 7}),
+    "aarch64": (22, {**{f"x{19 + i}": 10 + i for i in range(12)}, "pc": 21}),
 }
 FRAME_POINTERS = {"i386:x86-64": "rbp", "aarch64": "x29"}
 

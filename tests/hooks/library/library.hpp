@@ -19,4 +19,7 @@ void let_lookups_finish();
 /// How many lookups have got as far as that wait.
 int lookups_begun();
 
+/// The library's next connect() that succeeds calls `meanwhile`, and then says that it is in progress.
+void slow_down_next_connect(void (*meanwhile)());
+
 }  // extern "C"

@@ -57,6 +57,27 @@ void read_from_stream(Pair& ends) {
   later([&] { ends.close_far(); }), show_read("end", ends.near);
 }
 
+void wait_for_low_water_mark(Pair& ends) {
+  const int mark = 4;
+  must(setsockopt(ends.near, SOL_SOCKET, SO_RCVLOWAT, &mark, sizeof mark));
+  put(ends.far, "ab");
+  later([&] { put(ends.far, "cdef"); }), show_read("up to the mark", ends.near);
+  put(ends.far, "gh");
+  show_read("less than the mark wanted", [&](char* to, std::size_t /*size*/) { return recv(ends.near, to, 2, 0); });
+  put(ends.far, "ij");
+  later([&] { put(ends.far, "klmn"); }), show_recv("received up to the mark", ends.near, 0);
+  put(ends.far, "op");
+  fcntl(ends.near, F_SETFL, O_NONBLOCK);
+  show_read("below the mark, non-blocking", ends.near);
+  fcntl(ends.near, F_SETFL, 0);
+  put(ends.far, "q");
+  set_timeout(ends.near, SO_RCVTIMEO, 10'000);
+  show_read("the timeout comes before the mark", ends.near);
+  set_timeout(ends.near, SO_RCVTIMEO, 0);
+  put(ends.far, "qr");
+  later([&] { ends.close_far(); }), show_read("the end comes before the mark", ends.near);
+}
+
 void write_more_than_fits(Pair& ends, std::size_t size) {
   std::string bytes = pattern(size);
   std::string received;
@@ -216,6 +237,9 @@ void stream_sockets() {
   show_recv("peek at all of a Unix socket", local.near, MSG_PEEK | MSG_WAITALL);
   show_recv("not a socket", Pair::pipe().near, 0);
   show_recv("not connected", Pair(socket(AF_INET, SOCK_STREAM, 0), -1).near, 0);
+
+  // Last, since the hooks take a shorter way until a mark has been set.
+  for (Pair& ends : std::array{Pair::tcp(), Pair::local(SOCK_STREAM)}) wait_for_low_water_mark(ends);
 }
 
 }  // namespace script

@@ -11,8 +11,10 @@ if(REPOSITORY)
   FetchContent_MakeAvailable(bobbin)
 
   expect_no_leaks("${settings_before}")
+elseif(SUBDIRECTORY)
+  add_subdirectory("${SUBDIRECTORY}" bobbin)
 else()
-  find_package(bobbin 0.1 REQUIRED)
+  find_package(bobbin 0.2 REQUIRED)
 endif()
 
 add_executable(consumer main.cpp)
@@ -21,3 +23,6 @@ target_compile_options(consumer PRIVATE -Wall -Wextra -Werror)
 
 add_executable(hooked_consumer hooked.cpp)
 target_link_libraries(hooked_consumer PRIVATE bobbin::hooks)
+
+add_executable(large_frame large_frame.cpp)
+target_link_libraries(large_frame PRIVATE bobbin::bobbin)

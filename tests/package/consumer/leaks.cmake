@@ -32,6 +32,7 @@ function(expect_no_leaks settings_before)
   foreach(target IN LISTS targets)
     foreach(kind IN ITEMS COMPILE_DEFINITIONS COMPILE_OPTIONS LINK_OPTIONS)
       get_target_property(flags ${target} INTERFACE_${kind})
+      list(FILTER flags EXCLUDE REGEX ":-fstack-clash-protection>$")  # The one that must reach them.
       if(flags)
         message(FATAL_ERROR "${target} forces flags on its users: ${flags}")
       endif()

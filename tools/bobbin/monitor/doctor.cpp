@@ -6,6 +6,7 @@
 #include <utility>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/clock.hpp"
 #include "base/terminal.hpp"
@@ -26,8 +27,8 @@ constexpr std::size_t kReportWidth = 100;
 void check_ignored(const std::vector<std::string_view>& names) {
   for (const std::string_view name : names) {
     if (std::ranges::find(kAilmentNames, name) != std::end(kAilmentNames)) continue;
-    throw std::invalid_argument(
-        fmt::format("--ignore has {}, but the findings are: {}", detail::quoted(name), fmt::join(kAilmentNames, ", ")));
+    throw std::invalid_argument(fmt::format("--ignore has {}, but the findings are: {}", detail::in_quotes(name),
+                                            fmt::join(kAilmentNames, ", ")));
   }
 }
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/terminal.hpp"
 #include "monitor/executor_history.hpp"
@@ -52,7 +52,7 @@ class ExecutorJudge {
   }
 
   void report(Ailment ailment, std::string evidence, std::string cure) {
-    findings_.push_back({ailment, "executor " + detail::quoted(now_.name), std::move(evidence), std::move(cure)});
+    findings_.push_back({ailment, "executor " + detail::in_quotes(now_.name), std::move(evidence), std::move(cure)});
   }
 
   // Open traffic shows as more arriving than the threads can take. Clients that each wait for their answer arrive only

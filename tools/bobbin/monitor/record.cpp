@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <stdexcept>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/clock.hpp"
 #include "base/terminal.hpp"
@@ -36,7 +36,7 @@ int run_record(const RecordOptions& options) {
   const std::string path = options.output.empty() ? fmt::format("bobbin-{}.json", options.process) : options.output;
   check_output_path(path, {});
   if (!options.overwrite && std::filesystem::is_regular_file(path)) {
-    throw std::runtime_error(detail::quoted(path) + " exists; --overwrite replaces it");
+    throw std::runtime_error(detail::in_quotes(path) + " exists; --overwrite replaces it");
   }
 
   Attendance attendance(options.process, events);
@@ -53,7 +53,7 @@ int run_record(const RecordOptions& options) {
   }
   write_whole_file(path, std::string_view(reply).substr(head.size() + 1));
   fmt::print(stderr, "Wrote {} to {}; {} overwritten.\n",
-             format_count(detail::parse_positive(counts[0]).value_or(0), "event"), detail::quoted(path),
+             format_count(detail::parse_positive(counts[0]).value_or(0), "event"), detail::in_quotes(path),
              format_count(detail::parse_positive(counts[1]).value_or(0)));
   return kExitSuccess;
 }

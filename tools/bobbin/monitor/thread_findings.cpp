@@ -2,7 +2,7 @@
 #include <map>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/terminal.hpp"
 #include "monitor/findings.hpp"
@@ -26,10 +26,10 @@ std::string cure_for_pin(const Incident& pin) {
 Finding describe_pins(const std::vector<const Incident*>& pins) {
   const Incident& worst =
       *std::ranges::max(pins, {}, [](const Incident* pin) { return std::pair(!pin->stack.empty(), pin->duration); });
-  const std::string name = worst.thread_name.empty() ? "" : ' ' + detail::quoted(worst.thread_name);
-  std::string evidence =
-      fmt::format("It {} the carrier {} for {}{}, {}", worst.lasts ? "has held" : "held", detail::quoted(worst.source),
-                  worst.lasts ? "" : "at least ", format_seconds(worst.duration), printable(worst.reason));
+  const std::string name = worst.thread_name.empty() ? "" : ' ' + detail::in_quotes(worst.thread_name);
+  std::string evidence = fmt::format("It {} the carrier {} for {}{}, {}", worst.lasts ? "has held" : "held",
+                                     detail::in_quotes(worst.source), worst.lasts ? "" : "at least ",
+                                     format_seconds(worst.duration), printable(worst.reason));
   if (!worst.reason.ends_with(worst.pinned_by)) evidence += fmt::format(" (pinned by {})", printable(worst.pinned_by));
   evidence += pins.size() > 1 ? fmt::format(". {} stalls had that cause.", format_count(pins.size())) : ".";
   Finding finding{Ailment::kPinned, fmt::format("thread #{}{}", worst.thread_id, name), evidence, cure_for_pin(worst)};

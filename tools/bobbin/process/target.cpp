@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/system_files.hpp"
 #include "base/text.hpp"
@@ -25,13 +25,14 @@ struct Identity {
   char state = '?';
 };
 
+std::uint64_t number(std::string_view word) { return detail::parse_positive(word).value_or(0); }
+
 Identity identify(pid_t process) {
   Identity identity{.process = process, .inner_id = process};
   const std::string status = detail::read_system_file(fmt::format("/proc/{}/status", process));
   for (const std::string_view line : detail::split(status, "\n")) {
     const auto words = detail::split(line, " \t");
     if (words.size() < 2) continue;
-    const auto number = [](std::string_view word) { return detail::parse_positive(word).value_or(0); };
     if (words[0] == "State:") identity.state = words[1].front();
     if (words[0] == "Tgid:") identity.process = static_cast<pid_t>(number(words[1]));
     if (words[0] == "NSpid:") identity.inner_id = static_cast<pid_t>(number(words.back()));
@@ -40,10 +41,23 @@ Identity identify(pid_t process) {
   return identity;
 }
 
+// The id that the process has for its user, which differs from ours in a user namespace.
+uid_t inner_user(const Identity& identity) {
+  const std::string map = detail::read_system_file(fmt::format("/proc/{}/uid_map", identity.process));
+  for (const std::string_view line : detail::split(map, "\n")) {
+    const auto words = detail::split(line, " ");  // the first id inside, the first id outside, and how many
+    if (words.size() != 3) continue;
+    const std::uint64_t offset = identity.user - number(words[1]);
+    if (offset < number(words[2])) return static_cast<uid_t>(number(words[0]) + offset);
+  }
+  return identity.user;
+}
+
+// Read from the process's own namespace, the map is the parent namespace's, so the id as we see it is tried too.
 // A process that has given up root may have opened its socket before.
 std::vector<std::string> possible_paths(const Identity& identity) {
   std::vector<std::string> paths;
-  for (const uid_t user : {identity.user, uid_t{0}}) {
+  for (const uid_t user : {inner_user(identity), identity.user, uid_t{0}}) {
     const std::string path = detail::control_path(user, identity.inner_id);
     paths.push_back(path);
     const std::string from_outside = fmt::format("/proc/{}/root{}", identity.process, path);

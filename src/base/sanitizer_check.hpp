@@ -1,0 +1,22 @@
+#pragma once
+
+#include "base/failure.hpp"
+#include "base/platform.hpp"
+
+// Null unless the program has ThreadSanitizer, whether or not bobbin was built with it. __tsan_init would not
+// do: a program may define that to use only the instrumentation of atomics, as the soak test does.
+// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming)
+extern "C" [[gnu::weak]] void __tsan_read1(void*);
+
+namespace bobbin::detail {
+
+/// A bobbin that was built without ThreadSanitizer tells it of no switch and no synchronisation. The program would
+/// hang, or drown in false reports, so it ends here instead.
+inline void refuse_foreign_thread_sanitizer() noexcept {
+  if (kThreadSanitizer || __tsan_read1 == nullptr) return;
+  panic(
+      "this program was built with -fsanitize=thread, and bobbin without it. Build bobbin with the same compiler and "
+      "-DBOBBIN_SANITIZE=thread, install that in a folder of its own, and link this program to it");
+}
+
+}  // namespace bobbin::detail

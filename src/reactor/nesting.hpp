@@ -1,0 +1,26 @@
+#pragma once
+
+#include <bobbin/base/detail/function_ref.hpp>
+
+#include "reactor/watchlist.hpp"
+
+// To wait for an epoll instance of the program's, a poller nests it in its own. The kernel limits how many paths
+// through nested instances may lead to one file, and how deep they go, so it may then refuse the program an addition
+// that it would have allowed. The nesting is undone only when that happens: to redo it for every wait would have the
+// kernel walk all of the instance's members each time.
+
+namespace bobbin::detail {
+
+/// DescriptorEntry::add(), for an epoll instance that the poller does not watch yet.
+[[nodiscard]] long add_nested(Watchlist::Watch& watch) noexcept;
+
+/// Returns `call()`, which must neither block nor throw, while no poller has an instance nested in it.
+[[nodiscard]] long call_unnested(FunctionRef<long()> call) noexcept;
+
+/// For a number that is about to be closed. A duplicate would keep its instance nested, out of reach.
+void unnest(int number) noexcept;
+
+/// For a poller that is being destroyed.
+void unnest_from(const Poller& poller) noexcept;
+
+}  // namespace bobbin::detail
