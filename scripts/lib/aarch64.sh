@@ -6,14 +6,15 @@ readonly SYSROOT=$PWD/build/aarch64-root
 # Unpacks the arm64 builds of the libraries that the tree needs.
 require_sysroot() {
   [[ ! -e $SYSROOT/complete ]] || return 0
-  local package libraries=(libstdc++6) link
+  local package libraries=(libstdc++6) link suite
   for package in "${BUILD_PACKAGES[@]}"; do
     [[ $package != *-dev ]] || libraries+=("$package")
   done
+  suite=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release) # the cross compiler is this release's too
   rm -rf "$SYSROOT"
   mkdir -p "$SYSROOT"
   mmdebstrap --quiet --mode=chrootless --skip=check/chrootless --variant=extract --architectures=arm64 \
-    --include="${libraries[*]}" bookworm "$SYSROOT"
+    --include="${libraries[*]}" "$suite" "$SYSROOT"
   while read -r link; do
     ln -sfnr "$SYSROOT$(readlink "$link")" "$link"
   done < <(find "$SYSROOT" -lname '/*')
@@ -28,8 +29,10 @@ require_sysroot() {
 emulating() {
   local magic='\x7fELF\x02\x01\x01\x00\x00\x00\x00\x00\x00\x00\x00\x00\x02\x00\xb7\x00'
   local mask='\xff\xff\xff\xff\xff\xff\xff\x00\xff\xff\xff\xff\xff\xff\xff\xff\xfe\xff\xff\xff'
+  # It has pointer authentication, by an algorithm that is cheap to emulate, and no vector extensions, which are not.
+  local cpu=max,pauth-impdef=on,sve=off,sme=off
   # shellcheck disable=SC2016
-  QEMU_LD_PREFIX=$SYSROOT QEMU_CPU=neoverse-n1 unshare --user --map-root-user --mount bash -ec '
+  QEMU_LD_PREFIX=$SYSROOT QEMU_CPU=$cpu unshare --user --map-root-user --mount bash -ec '
     mount -t binfmt_misc none /proc/sys/fs/binfmt_misc
     printf %s "$0" >/proc/sys/fs/binfmt_misc/register
     exec unshare --map-user=nobody --map-group=nogroup "$@"

@@ -2,10 +2,15 @@
 # What the project's scripts share. Sourcing it moves to the top of the tree.
 
 cd "$(dirname "${BASH_SOURCE[0]}")/../.." || exit
+# shellcheck source=scripts/lib/distribution.sh
+source scripts/lib/distribution.sh
+
+RELEASE=$(release_of /etc/os-release)
+readonly RELEASE
 
 # What it takes to configure the whole tree, tests and examples included.
 readonly BUILD_PACKAGES=(
-  g++ cmake ninja-build libboost1.81-dev libboost-context1.81-dev libfmt-dev libdw-dev
+  g++ cmake ninja-build "$(boost_package "$RELEASE")" libfmt-dev libdw-dev
   libcli11-dev libcsv-dev libhowardhinnant-date-dev nlohmann-json3-dev
   libgtest-dev libgmock-dev librapidcheck-dev
   libcurl4-openssl-dev libhiredis-dev libjemalloc-dev libpq-dev libssl-dev
@@ -30,10 +35,15 @@ update_package_lists() {
 }
 
 # require_packages PACKAGE...
-# Installs those of the Debian packages that are missing. Elsewhere it can only name them, and carries on.
+# Installs those of the packages that are missing, on Debian or Ubuntu. Elsewhere it can only name them, and carries on.
 require_packages() {
   if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then
-    echo "This is not Debian, so nothing is installed. You need the equivalents of: $*" >&2
+    echo "This is neither Debian nor Ubuntu, so nothing is installed. You need the equivalents of: $*" >&2
+    return
+  fi
+  if is_too_old "$RELEASE"; then
+    echo "The g++, CMake and Boost of $RELEASE are too old, so nothing is installed. docs/installing.md has the" \
+      "versions. You need the equivalents of: $*" >&2
     return
   fi
 
@@ -51,7 +61,7 @@ require_packages() {
   update_package_lists
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get install -qq --no-install-recommends "${missing[@]}" >&2 ||
-    die "could not install: ${missing[*]}"
+    die "could not install: ${missing[*]} (on Ubuntu, some are in universe)"
 }
 
 # require_build_packages [PACKAGE...]
@@ -70,12 +80,12 @@ require_test_packages() {
 # require_bench_packages [PACKAGE...]
 # Also what -DBOBBIN_BENCHMARKS=ON needs.
 require_bench_packages() {
-  require_build_packages libboost-fiber1.81-dev libtbb-dev python3 "$@"
+  require_build_packages "$(boost_package "$RELEASE" fiber)" libtbb-dev python3 "$@"
 }
 
 # require_promtool
-# Debian 12 has it only in the package of the Prometheus server, and installing that would start the server. So it is
-# unpacked into build/promtool.
+# Debian 12 and Ubuntu 24.04 have it only in the package of the Prometheus server, and installing that would
+# start the server. So it is unpacked into build/promtool.
 require_promtool() {
   ! command -v promtool >/dev/null && [[ ! -x build/promtool/promtool ]] || return 0
   if ! command -v apt-get >/dev/null; then
