@@ -4,8 +4,8 @@
 set(BOBBIN_DETAIL_FOR_HEADERS
     AsyncStage Backoff Batch Binding BindingKey BindingScope CapturedBindings Completion CoroutineNode DeadlineScope
     DeleteSocket ExecutorAwaiter ForkNode FutureBase Gather JobNode LocalCost LocalKey Lock ManagedBlock Node
-    NodeAwaiter PendingTokens Pipeline PlainJob PromiseNode QueueCore Stage StopBinding StopLink StopListener StopState
-    Tap Timer TokenScope
+    NodeAwaiter PendingTokens Pipeline PlainJob PromiseNode QueueCore Stage StopBinding StopLink StopListener StopScope
+    StopState Tap Timer TokenScope
     allocate_block current_stop_state default_executor execute_or_fail for_each_chunk free_block gather
     open_distributor publish report_uncaught require_valid run_offloaded start_alarm start_thread throw_unbound)
 

@@ -13,8 +13,6 @@
 #include <boost/core/demangle.hpp>
 #include <fmt/format.h>
 
-#include <bobbin/base/errors.hpp>
-
 #include "base/terminal.hpp"
 
 namespace bobbin::detail {
@@ -75,6 +73,14 @@ void require(bool holds, const char* rule) {
 bool is_cancellation(const std::exception_ptr& error) noexcept {
   void* no_object = nullptr;  // libstdc++'s test for a catch clause needs one only to adjust it
   return typeid(Cancelled).__do_catch(error.__cxa_exception_type(), &no_object, 1);
+}
+
+StopCause cause_of(const std::exception_ptr& error) noexcept {
+  try {
+    std::rethrow_exception(error);
+  } catch (const Cancelled& cancelled) {
+    return cancelled.cause();
+  }
 }
 
 std::string describe(const std::exception_ptr& error) {

@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include <bobbin/base/errors.hpp>
+
 namespace bobbin::detail {
 
 /// Ends the process over a broken invariant. Safe in a signal handler.
@@ -21,6 +23,9 @@ void require(bool holds, const char* rule);
 
 /// Whether `error` is a Cancelled or derives from one, at a hundredth of the cost of throwing it.
 [[nodiscard]] bool is_cancellation(const std::exception_ptr& error) noexcept;
+
+/// The cause in `error`, which is a cancellation.
+[[nodiscard]] StopCause cause_of(const std::exception_ptr& error) noexcept;
 
 /// The type and the message of an exception.
 [[nodiscard]] std::string describe(const std::exception_ptr& error);

@@ -7,6 +7,7 @@
 #include "base/system_files.hpp"
 #include "base/text.hpp"
 #include "diag/census.hpp"
+#include "diag/ignored_stop.hpp"
 #include "diag/thread_sample.hpp"
 #include "trace/platform_threads.hpp"
 
@@ -37,6 +38,7 @@ class PlatformCensus {
     ThreadSnapshot thread{.id = id_of(kernel_id), .name = sample.name, .kernel_id = kernel_id};
     if (const auto known = enrolled_.find(kernel_id); known != enrolled_.end()) {
       if (!known->second.name.empty()) thread.name = known->second.name;
+      thread.stopped_at = read_stop_request(known->second.stop_slot);
       if (known->second.wait.reason != WaitReason::kNone) {
         thread.state = ThreadState::kWaiting;
         thread.wait = known->second.wait;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "diag/census.hpp"
+#include "diag/ignored_stop.hpp"
 #include "vthread/carrier.hpp"
 #include "vthread/scheduler_core.hpp"
 
@@ -68,6 +69,9 @@ class CarrierCensus {
     StackImage image;
     for (int attempt = 0; attempt < kAttemptsToCopy && !try_read(thread, parked, entry, image); ++attempt) image = {};
     if (entry.is_mounted) snapshot_.carriers.back().mounted = entry.id;
+    if (entry.is_mounted || (entry.state == ThreadState::kWaiting && thread.ignores_stop())) {
+      entry.stopped_at = read_stop_request(static_cast<const void*>(&thread.context.stop));
+    }
     words_ += image.words.size();
     copies_.emplace_back(snapshot_.threads.size() - 1, std::move(image));
     return words_ < kWordsAtOnce && copies_.size() < kThreadsAtOnce;

@@ -83,7 +83,9 @@ void start_control_socket() {
   if (has_tried_control.load(std::memory_order_acquire) || is_forked_child()) return;
   const ControlSocket setting = control_setting();
   static_cast<void>(control_dir_setting());
-  if (const ThreadContext& context = current_context(); !context.is_virtual) enrol_platform_thread(context.id);
+  if (const ThreadContext& context = current_context(); !context.is_virtual) {
+    enrol_platform_thread(context.id, static_cast<const void*>(&context.stop));
+  }
   const LockGuard guard(control_lock);
   try {
     if (setting != ControlSocket::kOff && !has_tried_control.load()) open_control_socket();

@@ -8,6 +8,7 @@
 
 #include "base/system_call.hpp"
 #include "diag/dump_formats.hpp"
+#include "diag/ignored_stop.hpp"
 #include "diag/json_string.hpp"
 #include "diag/wording.hpp"
 
@@ -58,6 +59,10 @@ class JsonDump {
     json_ += fmt::format(format, std::forward<Arguments>(arguments)...);
   }
 
+  [[nodiscard]] std::int64_t millis_since(Deadline time) const noexcept {
+    return (std::max(snapshot_.time, time) - time) / std::chrono::milliseconds(1);
+  }
+
   [[nodiscard]] std::string name_of_container(std::size_t index) const {
     const Container& container = snapshot_.containers[index];
     if (index == 0) return R"("<root>")";
@@ -94,9 +99,10 @@ class JsonDump {
     // The rest is not in the JDK's.
     if (!thread.is_virtual()) add(R"(, "osThreadId": "{}")", thread.kernel_id);
     add(R"(, "status": {})", json_string(status_of(snapshot_, thread, Detail::kAll)));
-    if (thread.since) {
-      add(R"(, "millisInState": {})",
-          (std::max(snapshot_.time, *thread.since) - *thread.since) / std::chrono::milliseconds(1));
+    if (thread.since) add(R"(, "millisInState": {})", millis_since(*thread.since));
+    if (thread.stopped_at) {
+      add(R"(, "ignoredStop": {{"millisSinceRequest": {}, "cure": {}}})", millis_since(*thread.stopped_at),
+          json_string(cure_for_ignored_stop(thread)));
     }
     if (thread.owner != 0) add(R"(, "waitsFor": {})", json_id(thread.owner));
     if (const std::uint64_t holder = snapshot_.holding_up(thread)) add(R"(, "heldUpBy": {})", json_id(holder));

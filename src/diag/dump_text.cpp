@@ -9,6 +9,7 @@
 #include "base/system_call.hpp"
 #include "base/terminal.hpp"
 #include "diag/dump_formats.hpp"
+#include "diag/ignored_stop.hpp"
 #include "diag/wording.hpp"
 
 namespace bobbin::detail {
@@ -104,8 +105,9 @@ std::string group_text(const Snapshot& snapshot, const Threads& threads) {
   }
   const bool share_object = std::ranges::all_of(
       threads, [&](const ThreadSnapshot* thread) { return thread->wait.object == first.wait.object; });
-  return fmt::format("\n  {}\n    {}{}\n{}", who, time_in_state(snapshot, threads),
+  return fmt::format("\n  {}\n    {}{}\n{}{}", who, time_in_state(snapshot, threads),
                      status_of(snapshot, first, share_object ? Detail::kAll : Detail::kSharedOnly),
+                     first.stopped_at ? fmt::format("    Cure: {}\n", cure_for_ignored_stop(first)) : "",
                      stack_lines(snapshot.stacks[first.stack]));
 }
 

@@ -161,16 +161,39 @@ struct QueueReading {
   }
 };
 
+/// The tasks at one place that were asked to stop some time ago, told by the one that was asked first.
+struct IgnoredStop {
+  std::uint64_t tasks = 0;
+  double duration = 0;  // since the request
+  std::uint64_t thread_id = 0;
+  std::string thread_name{};
+  std::string activity{};
+  std::string cure{};
+  std::vector<std::string> stack{};
+
+  static void fields(auto& self, auto visit) {
+    visit("tasks", self.tasks);
+    visit("duration", self.duration);
+    visit("threadId", self.thread_id);
+    visit("threadName", self.thread_name);
+    visit("activity", self.activity);
+    visit("cure", self.cure);
+    visit("stack", self.stack);
+  }
+};
+
 /// What is known at the end of an observation. Its incidents may be older than that.
 struct Observations {
   std::vector<Incident> pins{};
   std::vector<Incident> common_pool_waits{};
   std::vector<QueueReading> queues{};
+  std::vector<IgnoredStop> ignored_stops{};
 
   static void fields(auto& self, auto visit) {
     visit("pins", self.pins);
     visit("commonPoolWaits", self.common_pool_waits);
     visit("queues", self.queues);
+    visit("ignoredStops", self.ignored_stops);
   }
 };
 

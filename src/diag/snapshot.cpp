@@ -76,6 +76,11 @@ std::vector<std::size_t> Snapshot::containers_in_order() const {
   return order;
 }
 
+Snapshot take_snapshot_without_stacks() {
+  StackTable stacks;
+  return look_at_threads(stacks, ParkedStacks::kSkip);
+}
+
 Snapshot take_snapshot() {
   StackTable stacks;
   Snapshot snapshot = look_at_threads(stacks, ParkedStacks::kRead);

@@ -37,8 +37,9 @@ struct ThreadSnapshot {
   std::optional<Deadline> since{};
   std::uint64_t progress = 0;  // differs in a later snapshot if it has run in between
 
-  WaitStatus wait{};        // while kBlocked, `object` is the pthread mutex that it waits for, if any
-  std::uint64_t owner = 0;  // the thread that holds the object, is it, or is to settle it
+  WaitStatus wait{};                     // while kBlocked, `object` is the pthread mutex that it waits for, if any
+  std::uint64_t owner = 0;               // the thread that holds the object, is it, or is to settle it
+  std::optional<Deadline> stopped_at{};  // when its task was asked to stop, if it goes on all the same
 
   std::optional<std::size_t> carrier{};  // that it resides on, or is
   bool is_mounted = false;
@@ -95,5 +96,8 @@ struct Snapshot {
 
 /// Of every thread but the caller, which is a platform thread with room on its stack. It needs no carrier to move.
 [[nodiscard]] Snapshot take_snapshot();
+
+/// The same with no stacks and no deadlocks, which is much quicker.
+[[nodiscard]] Snapshot take_snapshot_without_stacks();
 
 }  // namespace bobbin::detail

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <chrono>
+#include <map>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -9,8 +11,10 @@
 
 #include "base/clock.hpp"
 #include "base/platform_thread.hpp"
+#include "diag/ignored_stop.hpp"
 #include "diag/inventory.hpp"
 #include "diag/recording.hpp"
+#include "diag/wording.hpp"
 #include "pool/service_core.hpp"
 #include "task/local_values.hpp"
 #include "trace/observation.hpp"
@@ -93,6 +97,39 @@ void read_locals(Reading& reading) {
   });
 }
 
+// Up to this long, a task may just be finishing a write or waiting for its turn at a lock.
+constexpr std::chrono::milliseconds kTimeToStop{250};
+
+std::vector<const ThreadSnapshot*> threads_slow_to_stop(const Snapshot& snapshot) {
+  std::vector<const ThreadSnapshot*> threads;
+  for (const ThreadSnapshot& thread : snapshot.threads) {
+    const bool is_slow = thread.stopped_at && snapshot.time - *thread.stopped_at >= kTimeToStop;
+    if (is_slow && !awaits_stopped_work(snapshot, thread)) threads.push_back(&thread);
+  }
+  std::ranges::sort(threads, {}, &ThreadSnapshot::stopped_at);
+  return threads;
+}
+
+std::vector<IgnoredStop> find_ignored_stops() {
+  if (threads_slow_to_stop(take_snapshot_without_stacks()).empty()) return {};
+  const Snapshot snapshot = take_snapshot();
+  std::vector<IgnoredStop> places;
+  std::map<std::pair<std::size_t, WaitReason>, std::size_t> numbers;
+  for (const ThreadSnapshot* thread : threads_slow_to_stop(snapshot)) {
+    const auto [entry, is_new] = numbers.try_emplace({thread->stack, thread->wait.reason}, places.size());
+    if (is_new) {
+      places.push_back({.duration = seconds_of(snapshot.time - *thread->stopped_at),
+                        .thread_id = thread->id,
+                        .thread_name = thread->name,
+                        .activity = activity_of(*thread, Detail::kAll),
+                        .cure = std::string(cure_for_ignored_stop(*thread))});
+      for (const SourceFrame& frame : snapshot.stacks[thread->stack]) places.back().stack.push_back(frame.compact());
+    }
+    ++places[entry->second].tasks;
+  }
+  return places;
+}
+
 }  // namespace
 
 Reading take_reading() {
@@ -121,6 +158,7 @@ Observations take_observations() {
     list.push_back({seconds_of(event.time), seconds_of(event.duration), recording.lasts[i], event.thread_id,
                     event.thread_name, event.source, event.reason, event.pinned_by, event.stack});
   }
+  observations.ignored_stops = find_ignored_stops();
   return observations;
 }
 

@@ -19,23 +19,6 @@ bool is_users_object(WaitReason reason) noexcept {
          reason != kManualClock && reason != kFuture && reason != kFork && reason != kScope;
 }
 
-std::string activity_of(const ThreadSnapshot& thread, Detail detail) {
-  const bool names_object = detail == Detail::kAll || thread.owner != 0;
-  switch (thread.state) {
-    case ThreadState::kFresh:
-      return "not yet begun";
-    case ThreadState::kReady:
-      return "ready to run";
-    case ThreadState::kRunning:
-      return "running";
-    case ThreadState::kWaiting:
-      return "waiting for " + (names_object ? awaited_by(thread) : std::string(name_of(thread.wait.reason)));
-    case ThreadState::kBlocked:
-      break;
-  }
-  return thread.wait.object != nullptr ? "blocked on " + awaited_by(thread) : "blocked in a system call";
-}
-
 std::string ownership_of(const Snapshot& snapshot, const ThreadSnapshot& thread) {
   const ThreadSnapshot* owner = snapshot.find(thread.owner);
   const std::string label = label_of_thread(snapshot, thread.owner);
@@ -70,6 +53,23 @@ std::string awaited_by(const ThreadSnapshot& thread) {
                                                       : std::string(name_of(reason));
 }
 
+std::string activity_of(const ThreadSnapshot& thread, Detail detail) {
+  const bool names_object = detail == Detail::kAll || thread.owner != 0;
+  switch (thread.state) {
+    case ThreadState::kFresh:
+      return "not yet begun";
+    case ThreadState::kReady:
+      return "ready to run";
+    case ThreadState::kRunning:
+      return "running";
+    case ThreadState::kWaiting:
+      return "waiting for " + (names_object ? awaited_by(thread) : std::string(name_of(thread.wait.reason)));
+    case ThreadState::kBlocked:
+      break;
+  }
+  return thread.wait.object != nullptr ? "blocked on " + awaited_by(thread) : "blocked in a system call";
+}
+
 std::string status_of(const Snapshot& snapshot, const ThreadSnapshot& thread, Detail detail) {
   const CarrierSnapshot* carrier = thread.carrier ? &snapshot.carriers[*thread.carrier] : nullptr;
   if (carrier != nullptr && !thread.is_virtual() && carrier->mounted != 0) {
@@ -80,6 +80,7 @@ std::string status_of(const Snapshot& snapshot, const ThreadSnapshot& thread, De
     status += " with a time limit";
   }
   if (thread.owner != 0) status += ownership_of(snapshot, thread);
+  if (thread.stopped_at) status += ", although it was asked to stop";
   if (carrier == nullptr) return status;
   if (thread.is_mounted && thread.pinned_by != nullptr) {
     status += fmt::format("; pinned to {} by {}", in_quotes(carrier->name), thread.pinned_by);

@@ -18,7 +18,10 @@ namespace bobbin::detail {
 
 enum class Detail : bool { kSharedOnly, kAll };
 
-/// What the thread is doing and what holds it up. kSharedOnly leaves out an object that has no owner.
+/// Such as "running" or "waiting for a mutex at 0x7f00". kSharedOnly leaves out an object that has no owner.
+[[nodiscard]] std::string activity_of(const ThreadSnapshot& thread, Detail detail);
+
+/// That, and what holds it up.
 [[nodiscard]] std::string status_of(const Snapshot& snapshot, const ThreadSnapshot& thread, Detail detail);
 
 /// Such as "20 ms", "1.5 s" or "3 h 5 min".

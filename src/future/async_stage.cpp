@@ -59,7 +59,7 @@ bool AsyncStage::StageJob::perform(BeforeSettling before_settling) noexcept {
 void AsyncStage::StageJob::abandon(const std::exception_ptr& error, IfUnread if_unread) noexcept {
   if (stage_.kind_ == StageKind::kObserve) stage_.pass_over(stage_.compute(current_context(), nullptr));
   stage_.forget_function();
-  Verdict verdict = error ? stage_.adopt(error) : Verdict{FutureState::kCancelled};
+  Verdict verdict = error ? stage_.adopt(error) : Verdict{.outcome = FutureState::kCancelled, .cause = drop_cause};
   if (if_unread == IfUnread::kKeepQuiet) verdict.is_unread = false;
   stage_.conclude(verdict, [](JobEnd&) {});
 }

@@ -15,8 +15,11 @@ namespace bobbin::detail {
 
 class Cancellation {
  public:
+  explicit Cancellation(StopCause cause) noexcept : cause_(cause) {}
+
   bool add(Node& node) noexcept {
-    if (!node.claim(FutureState::kCancelled, Node::kInterrupted + Node::kReference)) return false;
+    if (!node.claim(FutureState::kCancelled, Node::kInterrupted | Node::kReference | Node::bits_of(cause_)))
+      return false;
     node.next_ = std::exchange(claimed_, &node);
     return true;
   }
@@ -41,12 +44,13 @@ class Cancellation {
     }
   }
 
+  StopCause cause_;
   Node* claimed_ = nullptr;
   Node* interrupted_ = nullptr;  // every node before its consumer
 };
 
-bool Node::cancel() noexcept {
-  Cancellation cancellation;
+bool Node::cancel(StopCause cause) noexcept {
+  Cancellation cancellation(cause);
   if (!cancellation.add(*this)) {
     await_visible_outcome();
     return false;
@@ -55,8 +59,8 @@ bool Node::cancel() noexcept {
   return true;
 }
 
-void Node::cancel_inputs() noexcept {
-  Cancellation cancellation;
+void Node::cancel_inputs(StopCause cause) noexcept {
+  Cancellation cancellation(cause);
   visit_inputs([&](Node& input) { cancellation.add(input); });
   cancellation.finish();
 }

@@ -9,6 +9,7 @@ namespace detail {
 
 // A canceller claims and then takes the lock. So either it finds `awaited`, or this finds the claim.
 bool CoroutineNode::watch(Node& awaited) noexcept {
+  cancel_if_cut();
   const LockGuard guard(lock_);
   awaited_ = &awaited;
   return !is_claimed();
@@ -20,7 +21,7 @@ void CoroutineNode::unwatch() noexcept {
 }
 
 void CoroutineNode::interrupt(Visitor cancel_input, PendingTokens& tokens) noexcept {
-  stop_.request_stop(tokens);
+  stop_.request_stop(cause(), tokens);
   const LockGuard guard(lock_);
   if (awaited_ == nullptr) return;
   stopped_input_ = awaited_->share().release();
@@ -56,10 +57,21 @@ NodePtr CoroutineNode::end_patronage() noexcept {
   return std::move(patron_);
 }
 
+void CoroutineNode::cancel_if_cut() noexcept {
+  if (const CutWatch first_part = std::exchange(first_part_, CutWatch(nullptr)); first_part.has_cut()) {
+    stop_.request_stop(first_part.cause());
+    stop_.note_cut();
+  }
+  if (!stop_.has_cut()) return;
+  cancel(stop_.cause());
+  verdict_.is_unread = false;
+}
+
 void CoroutineNode::finish() noexcept {
   const NodePtr reference(this);
+  cancel_if_cut();
   if (const NodePtr patron = end_patronage()) static_cast<Stage&>(*patron).destroy_function();
-  if (claim(verdict_.outcome)) {
+  if (claim(verdict_.outcome, bits_of(verdict_.cause))) {
     current_context().continuations.run(publish(verdict_));
   } else {
     retire(verdict_);
@@ -68,7 +80,12 @@ void CoroutineNode::finish() noexcept {
 
 bool NodeAwaiter::suspend(std::coroutine_handle<> coroutine) noexcept {
   coroutine_ = coroutine;
-  if (owner_ != nullptr && !owner_->watch(*source_)) source_->cancel();
+  if (owner_ == nullptr) {
+    bindings_.reset();
+    bindings_.capture(current_context().bindings);
+  } else if (!owner_->watch(*source_)) {
+    source_->cancel(owner_->cause());
+  }
   return source_->attach(*this);
 }
 
@@ -76,6 +93,9 @@ Continuation* NodeAwaiter::resume() noexcept {
   if (owner_ != nullptr) {
     owner_->drive(coroutine_);
   } else {
+    const CapturedBindings bindings = std::move(bindings_);  // the coroutine destroys this awaiter
+    ThreadContext& context = current_context();
+    const TaskFrame frame(context, kind_ == Source::kOwnJob ? context.job_stop : nullptr, bindings);
     coroutine_.resume();
   }
   return nullptr;

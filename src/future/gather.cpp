@@ -53,8 +53,15 @@ Continuation* Gather::hear(Node& settled) noexcept {
 Continuation* Gather::decide(Node* decider) noexcept {
   const Verdict verdict = judge(decider);
   reveal(verdict);
-  cancel_inputs();
+  cancel_inputs(cause_for_the_rest(decider));
   return publish(verdict);
+}
+
+StopCause Gather::cause_for_the_rest(const Node* decider) const noexcept {
+  if (decider == nullptr) return StopCause::kRequested;
+  if (rule_ == GatherRule::kTimeout && decider == &input(1)) return StopCause::kTimeout;
+  if (decider->outcome() == FutureState::kCancelled) return decider->cause();
+  return decider->outcome() == FutureState::kFailed ? StopCause::kSiblingFailed : StopCause::kRequested;
 }
 
 Verdict Gather::judge(Node* decider) noexcept {
@@ -64,8 +71,9 @@ Verdict Gather::judge(Node* decider) noexcept {
       if (const auto failed = std::ranges::find_if(inputs_, has_failed); failed != inputs_.end())
         decider = failed->node;
     }
-    const FutureState outcome = adopt(*decider).outcome;
-    return {outcome, outcome == FutureState::kFailed};
+    Verdict verdict = adopt(*decider);
+    verdict.is_unread = verdict.outcome == FutureState::kFailed;
+    return verdict;
   }
   const bool is_stand_in = rule_ == GatherRule::kTimeout && decider == &input(1);
   if (decider != nullptr && is_decisive(*decider) && !is_stand_in) return adopt(*decider);

@@ -1,5 +1,4 @@
 #include <stdexcept>
-#include <system_error>
 
 #include <bobbin/base/errors.hpp>
 #include <bobbin/future/detail/node.hpp>
@@ -9,20 +8,6 @@
 #include "park/wait_queue.hpp"
 
 namespace bobbin::detail {
-namespace {
-
-// Whether `error` only says that a system call was ended by the stop request.
-bool echoes_stop(const std::exception_ptr& error) noexcept {
-  try {
-    std::rethrow_exception(error);
-  } catch (const std::system_error& failure) {
-    return failure.code() == std::errc::operation_canceled;
-  } catch (...) {
-    return false;
-  }
-}
-
-}  // namespace
 
 bool Node::drop_reference() noexcept { return load() < 2 * kReference || word_.fetch_sub(kReference) < 2 * kReference; }
 
@@ -70,18 +55,18 @@ Verdict Node::adopt(Node& source) noexcept {
     value_ = std::exchange(source.value_, nullptr);
     holder_ = source.holder_ != nullptr ? std::exchange(source.holder_, nullptr) : source.share().release();
   }
-  return {outcome};
+  return {.outcome = outcome, .cause = source.cause()};
 }
 
 Verdict Node::adopt(std::exception_ptr error) noexcept {
-  if (is_cancellation(error)) return {FutureState::kCancelled};
+  if (is_cancellation(error)) return {.outcome = FutureState::kCancelled, .cause = cause_of(error)};
   error_ = std::move(error);
   return {FutureState::kFailed, true};
 }
 
 void Node::pass_over(Verdict verdict) noexcept {
   drop_value();
-  if (verdict.is_unread && !echoes_stop(error_)) report_uncaught(error_);
+  if (verdict.is_unread) report_uncaught(error_);
 }
 
 void Node::retire(Verdict verdict) noexcept {
@@ -90,7 +75,7 @@ void Node::retire(Verdict verdict) noexcept {
 }
 
 std::exception_ptr Node::read_error() noexcept {
-  if (outcome() == FutureState::kCancelled) return std::make_exception_ptr(Cancelled());
+  if (outcome() == FutureState::kCancelled) return std::make_exception_ptr(Cancelled(cause()));
   mark_read();
   return error_;
 }
@@ -111,7 +96,7 @@ void Node::drop_value() noexcept {
 
 void Node::wake_waiters(const void* node) noexcept { wake_all(node); }
 
-bool Node::await_flag(Word flag, Deadline deadline, bool can_stop) {
+WaitResult Node::await_flag(Word flag, Deadline deadline, bool can_stop) {
   yield_if_slice_is_over();
   const Wait wait{.reason = WaitReason::kFuture,
                   .object = this,
@@ -119,12 +104,14 @@ bool Node::await_flag(Word flag, Deadline deadline, bool can_stop) {
                   .on_stop = can_stop ? OnStop::kReturn : OnStop::kKeepWaiting};
   while ((load() & flag) == 0) {
     const WaitResult result = wait_in_queue(wait, [&] { return (set_flags(kAwaited) & flag) == 0; });
-    if (result != WaitResult::kSignalled && (load() & flag) == 0) return in_time(result);
+    if (result != WaitResult::kSignalled && (load() & flag) == 0) return result;
   }
-  return true;
+  return WaitResult::kSignalled;
 }
 
-bool Node::wait_until(Deadline deadline) { return await_flag(kPublished, deadline, true); }
+bool Node::wait_until(Deadline deadline) { return in_time(await_flag(kPublished, deadline, true)); }
+
+bool Node::wait_unless_stopped() { return await_flag(kPublished, kNever, true) == WaitResult::kSignalled; }
 
 void Node::join() {
   yield_if_slice_is_over();

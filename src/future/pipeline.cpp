@@ -76,7 +76,7 @@ void Pipeline::invoke() {
   if (first_->gives != Step::Gives::kReference) source_->discard_value();
   bool has_spent_value = first_->gives != Step::Gives::kPlainValue;  // one that has a destructor, or is the source's
   for (std::byte *place = alive_, *const end = end_; place != end;) {
-    if (is_claimed()) [[unlikely]] {
+    if (is_claimed() || stop_.has_cut()) [[unlikely]] {
       destroy_steps_before(end);
       return;
     }

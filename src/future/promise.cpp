@@ -54,7 +54,9 @@ void PromiseNode::Abandon::operator()(PromiseNode* node) const noexcept {
   if (is_wanted && !node->is_claimed()) node->fail(broken_promise());
 }
 
-void PromiseNode::interrupt(Visitor /*cancel_input*/, PendingTokens& tokens) noexcept { stop_.request_stop(tokens); }
+void PromiseNode::interrupt(Visitor /*cancel_input*/, PendingTokens& tokens) noexcept {
+  stop_.request_stop(cause(), tokens);
+}
 
 void PromiseNode::throw_moved_from() { throw std::logic_error("the promise has been moved from"); }
 

@@ -34,18 +34,17 @@ bool Stage::will_call() const noexcept {
 // A verdict of kPending means that there is an inner future to follow.
 inline Verdict Stage::call(ThreadContext& context, StopState* stop) noexcept {
   const TaskFrame frame(context, stop, bindings_);
+  Verdict verdict{FutureState::kCancelled};
   std::exception_ptr error;
   try {
     invoke();
     return {inner_ != nullptr ? FutureState::kPending : FutureState::kSucceeded};
+  } catch (const Cancelled& cancelled) {
+    verdict.cause = cancelled.cause();
   } catch (...) {
     error = std::current_exception();
   }
-  return fail_with(std::move(error));
-}
-
-Verdict Stage::fail_with(std::exception_ptr error) noexcept {
-  const Verdict verdict = adopt(std::move(error));
+  if (error) verdict = adopt(std::move(error));
   if (kind_ != StageKind::kRepeatAlways) destroy_function();
   return verdict;
 }
@@ -55,7 +54,12 @@ Verdict Stage::compute(ThreadContext& context, StopState* stop) noexcept {
     forget_function();
     return source_ != nullptr ? adopt(*source_) : Verdict{FutureState::kCancelled};
   }
-  const Verdict verdict = call(context, stop);
+  const CutWatch watch(stop);
+  Verdict verdict = call(context, stop);
+  if (watch.has_cut()) [[unlikely]] {
+    cancel(watch.cause());  // shutdown_now() and a caller's own stop have not
+    verdict.is_unread = false;
+  }
   if (kind_ < StageKind::kRepeat) bindings_.reset();
   return kind_ == StageKind::kObserve ? pass_observed(verdict) : verdict;
 }
@@ -112,7 +116,7 @@ Continuation* Stage::await_inner() noexcept {
   } else {
     source_->discard_value();
     set_flags(kHasInner);
-    inner_->cancel();
+    inner_->cancel(cause());
   }
   return inner_->attach(*this) ? nullptr : static_cast<Continuation*>(this);
 }
@@ -124,7 +128,7 @@ void Stage::visit_inputs(Visitor visit) noexcept {
 }
 
 void Stage::interrupt(Visitor cancel_input, PendingTokens& tokens) noexcept {
-  if (kind_ != StageKind::kObserve) stop_.request_stop(tokens);
+  if (kind_ != StageKind::kObserve) stop_.request_stop(cause(), tokens);
   visit_inputs(cancel_input);
 }
 

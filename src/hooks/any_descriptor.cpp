@@ -5,6 +5,9 @@
 #include <optional>
 #include <vector>
 
+#include "hooks/connection_reset.hpp"
+#include "hooks/socket_role.hpp"
+
 namespace bobbin::detail {
 namespace {
 
@@ -17,6 +20,28 @@ std::uint32_t to_epoll_events(int events) noexcept {
   if ((events & (POLLPRI | POLLRDBAND)) != 0) wanted |= EPOLLPRI;
   if ((events & POLLRDHUP) != 0) wanted |= EPOLLRDHUP;
   return wanted;
+}
+
+// A wait for one connection is a wait for its reply, whatever else may wake it. A wait for several is an event loop,
+// whose connections may serve other requests; only those that are still connecting have nothing to lose.
+// Returns whether it has reset any.
+bool reset_awaited_connections(std::span<const std::optional<Descriptor>> descriptors) noexcept {
+  const Descriptor* connection = nullptr;
+  bool is_alone = true;
+  bool has_reset = false;
+  for (const std::optional<Descriptor>& descriptor : descriptors) {
+    const SocketRole role = descriptor ? role_of(*descriptor) : SocketRole::kOther;
+    if (role == SocketRole::kConnecting) {
+      reset_connection(*descriptor);
+      has_reset = true;
+    } else if (role == SocketRole::kConnection) {
+      is_alone &= connection == nullptr || connection->number() == descriptor->number();
+      connection = &*descriptor;
+    }
+  }
+  if (has_reset || connection == nullptr || !is_alone) return has_reset;
+  reset_connection(*connection);
+  return true;
 }
 
 }  // namespace
@@ -40,15 +65,22 @@ long await_any(std::span<const pollfd> interests, Expiry expiry, const sigset_t*
     if (!descriptor && interest.fd >= 0) return -ENOMEM;
   }
 
+  OnStop on_stop = OnStop::kReturn;
   for (std::vector<std::size_t> closed;; closed.clear()) {
     if (signals.ends_call(Restarts::kNever)) return -EINTR;
     const Deadline next_look = signal_mask != nullptr ? real_now() + kSignalInterval : kNever;
-    if (readiness.wait(std::min(expiry.deadline(), next_look)) == ECANCELED) return -ECANCELED;
+    const bool is_stopped = readiness.wait(std::min(expiry.deadline(), next_look), on_stop) == ECANCELED;
     const bool is_late = expiry.has_passed();
     for (std::size_t index = 0; index < descriptors.size(); ++index) {
       if (descriptors[index] && descriptors[index]->number() < 0) closed.push_back(index);
     }
     if (const long found = look(closed); found != 0 || is_late) return found;
+    if (!is_stopped) continue;
+    if (current_context().has_cancellable_calls()) return -cut_call();
+    on_stop = OnStop::kKeepWaiting;
+    if (!reset_awaited_connections(descriptors)) continue;
+    static_cast<void>(cut_call());
+    if (const long found = look(closed)) return found;
   }
 } catch (const std::bad_alloc&) {
   return -ENOMEM;

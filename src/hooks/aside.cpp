@@ -2,8 +2,6 @@
 
 #include <exception>
 
-#include <bobbin/task/stop.hpp>
-
 #include "offload/offload_lane.hpp"
 
 namespace bobbin::detail {
@@ -11,8 +9,7 @@ namespace bobbin::detail {
 void run_aside(Caller caller, FunctionRef<void()> body) {
   if (caller.can_park() && !is_vfork_child()) {
     try {
-      const StopShield shield;
-      run_on_blocking_lane(body);
+      run_on_blocking_lane(body, OnStop::kKeepWaiting);
       return;
     } catch (const std::exception&) {
       // There is no thread to be had. The body, which is libc's, has not run.

@@ -15,9 +15,10 @@ namespace {
 // `look` returns 0 while there is no news. `exiting` is the child, if there is one and only its exit was asked for.
 long await_child(std::optional<pid_t> exiting, FunctionRef<long()> look) {
   if (const long found = look()) return found;
+  const OnStop on_stop = on_stop_if_cancellable();
   const auto keep_looking = [&](const auto& wait) -> long {
     for (const SignalWatch signals; !signals.ends_call(Restarts::kWithFlag);) {
-      if (wait() == ECANCELED) return -ECANCELED;
+      if (wait() == ECANCELED) return -cut_call();
       if (const long found = look()) return found;
     }
     return -EINTR;
@@ -30,11 +31,11 @@ long await_child(std::optional<pid_t> exiting, FunctionRef<long()> look) {
       // A pidfd announces only an exit. A tracer is also told of stops, whatever its options, and a child can ask to be
       // traced at any time. So this wait looks now and then all the same.
       using namespace std::chrono_literals;
-      return keep_looking([&, start = real_now()] { return exit.wait(time_to_look_again(start, 100us, 1s)); });
+      return keep_looking([&, start = real_now()] { return exit.wait(time_to_look_again(start, 100us, 1s), on_stop); });
     }
   }
   Pacer pacer(WaitReason::kChild);
-  return keep_looking([&] { return pacer.wait(); });
+  return keep_looking([&] { return pacer.wait(kNever, on_stop); });
 }
 
 std::optional<pid_t> if_only_exit_counts(pid_t child, int options) noexcept {

@@ -96,7 +96,8 @@ int wait_on_foreign(pthread_cond_t* condition, pthread_mutex_t* mutex, Caller ca
   // libc cannot work one of our mutexes. But a wait may end for no reason, and its caller then looks again.
   if (const int error = pthread_mutex_unlock(mutex)) return error;
   const Word never_changes{0};
-  static_cast<void>(await_change(never_changes, 0, {caller, WaitReason::kCondition, Expiry::after(kShortPause)}));
+  static_cast<void>(
+      await_change(never_changes, 0, {caller, WaitReason::kCondition, Expiry::after(std::chrono::milliseconds(1))}));
   lock_mutex(mutex, caller);
   return limit.expiry().has_passed() ? ETIMEDOUT : 0;
 }

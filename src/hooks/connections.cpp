@@ -4,6 +4,7 @@
 
 #include "hooks/aside.hpp"
 #include "hooks/descriptor_call.hpp"
+#include "hooks/socket_role.hpp"
 
 namespace bobbin::detail {
 namespace {
@@ -27,6 +28,13 @@ bool is_tcp(const DescriptorCall& call) noexcept {
   const int domain = call.socket_option(SO_DOMAIN);
   const int protocol = call.socket_option(SO_PROTOCOL);
   return (domain == AF_INET || domain == AF_INET6) && (protocol == IPPROTO_TCP || protocol == IPPROTO_MPTCP);
+}
+
+// A library that finds its connection reset may send the request again on a new one, as libcurl does. The stop would
+// cut that connect() too, as it waits, but a server on this machine answers without a wait.
+bool is_reconnecting_after_cut(const DescriptorCall& call) noexcept {
+  return call.is_ours() && has_cut_current_task() && !current_context().has_cancellable_calls() &&
+         role_of(call.descriptor()) == SocketRole::kConnecting;
 }
 
 long connect_by_attempts(DescriptorCall& call, const sockaddr* address, socklen_t size) noexcept {
@@ -75,14 +83,16 @@ int accept4(int listener, sockaddr* peer, socklen_t* peer_size, int flags) {
 }
 
 int connect(int socket, const sockaddr* address, socklen_t size) {
-  DescriptorCall call(Caller(), socket, Direction::kWrite);
-  const int type = call.is_ours() && !call.has_flag(O_NONBLOCK) ? call.socket_option(SO_TYPE) : -1;
-  if (type != SOCK_STREAM && type != SOCK_SEQPACKET) return libc::connect(socket, address, size);
-  // A one-to-many SCTP socket is writable all along, so nothing tells when it has connected.
-  if (type == SOCK_SEQPACKET && call.socket_option(SO_PROTOCOL) == IPPROTO_SCTP) {
-    return call_aside(call.caller(), libc::connect, socket, address, size);
-  }
-  return as_libc_result<int>(connect_by_attempts(call, address, size));
+  return with_call(Caller(), socket, Direction::kWrite, [&](DescriptorCall& call) -> int {
+    if (is_reconnecting_after_cut(call)) return as_libc_result<int>(-cut_call(ECONNRESET));
+    const int type = call.is_ours() && !call.has_flag(O_NONBLOCK) ? call.socket_option(SO_TYPE) : -1;
+    if (type != SOCK_STREAM && type != SOCK_SEQPACKET) return libc::connect(socket, address, size);
+    // A one-to-many SCTP socket is writable all along, so nothing tells when it has connected.
+    if (type == SOCK_SEQPACKET && call.socket_option(SO_PROTOCOL) == IPPROTO_SCTP) {
+      return call_aside(call.caller(), libc::connect, socket, address, size);
+    }
+    return as_libc_result<int>(connect_by_attempts(call, address, size));
+  });
 }
 
 }  // extern "C"

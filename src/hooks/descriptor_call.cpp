@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
+#include "hooks/socket_role.hpp"
+
 namespace bobbin::detail {
 namespace {
 
@@ -35,12 +37,12 @@ long DescriptorCall::call_when_ready(FunctionRef<long(int)> call) noexcept {
 long DescriptorCall::wait() noexcept {
   return wait_by([this](Deadline deadline) {
     if (!readiness_) readiness_.emplace(reason(), 1).add(*descriptor_, reads() ? EPOLLIN | EPOLLRDHUP : EPOLLOUT);
-    return readiness_->wait(deadline);
+    return readiness_->wait(deadline, on_stop_);
   });
 }
 
 long DescriptorCall::back_off(Pacer& pacer) noexcept {
-  return wait_by([&](Deadline deadline) { return pacer.wait(deadline); });
+  return wait_by([&](Deadline deadline) { return pacer.wait(deadline, on_stop_); });
 }
 
 long DescriptorCall::wait_by(FunctionRef<int(Deadline)> wait_until) noexcept {
@@ -50,9 +52,22 @@ long DescriptorCall::wait_by(FunctionRef<int(Deadline)> wait_until) noexcept {
   if (signals_ && signals_->ends_call(restarts)) return -EINTR;
   const int error = wait_until(*deadline_);
   if (signals_) signals_->forget_unless_call_ends(restarts);
+  if (error == ECANCELED) return answer_stop();
   // Only an attempt made after the deadline shows that nothing came in time: the poller may be behind.
   is_late_ = error == ETIMEDOUT;
-  return is_late_ ? 0 : -error;
+  return 0;
+}
+
+long DescriptorCall::answer_stop() noexcept {
+  if (current_context().has_cancellable_calls()) return -cut_call();
+  const SocketRole role = role_of(*descriptor_);
+  if (role == SocketRole::kListener || role == SocketRole::kDatagram) return -cut_call();
+  if (role == SocketRole::kOther) {
+    on_stop_ = OnStop::kKeepWaiting;
+    return 0;
+  }
+  reset_connection(*descriptor_);
+  return -cut_call(ECONNRESET);
 }
 
 Deadline DescriptorCall::socket_deadline() const noexcept {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "hooks/connection_reset.hpp"
 #include "hooks/kept_error.hpp"
 #include "hooks/libc.hpp"
 #include "hooks/waiting.hpp"
@@ -64,8 +65,9 @@ class DescriptorCall {
     return descriptor_->notes().kept_error.load() != 0 ? take_error(*descriptor_) : 0;
   }
 
-  /// Returns 0 when another attempt is due, -EAGAIN in non-blocking mode or past the socket's timeout, -EINTR or
-  /// -ECANCELED.
+  /// Returns 0 when another attempt is due, -EAGAIN in non-blocking mode or past the socket's timeout, or -EINTR. A
+  /// stop request resets a connection, with -ECONNRESET; fails a listener or a datagram socket, with -ECANCELED; and
+  /// leaves anything else waiting.
   [[nodiscard]] long wait() noexcept;
 
   /// Part of the call's work is done. The kernel restarts no such call, so any handler ends its later waits.
@@ -94,10 +96,12 @@ class DescriptorCall {
  private:
   [[nodiscard]] WaitReason reason() const noexcept { return reads() ? WaitReason::kReadable : WaitReason::kWritable; }
   [[nodiscard]] long wait_by(FunctionRef<int(Deadline)> wait_until) noexcept;
+  [[nodiscard]] long answer_stop() noexcept;
   [[nodiscard]] Deadline socket_deadline() const noexcept;
 
   Caller caller_;
   Direction direction_;
+  OnStop on_stop_ = OnStop::kReturn;  // until a stop has been found to leave the call alone
   bool is_late_ = false;
   bool has_progressed_ = false;
   std::optional<Descriptor> descriptor_;
@@ -106,5 +110,14 @@ class DescriptorCall {
   std::optional<SignalWatch> signals_;  // since the call began or restarted, and only on a platform thread
   std::optional<ReadinessWait> readiness_;
 };
+
+/// The whole of a hook on what may be a connection: returns `make(call)`, which is as libc gives it, unless_reset().
+template <class Make>
+[[gnu::always_inline]] inline auto with_call(Caller caller, int number, Direction direction, const Make& make) {
+  return unless_reset(caller, number, [&]() __attribute__((always_inline)) {
+    DescriptorCall call(caller, number, direction);
+    return make(call);
+  });
+}
 
 }  // namespace bobbin::detail

@@ -64,7 +64,7 @@ BOBBIN_UNWINDABLE_HOOK(int, flock, int number, int operation) {
     const long result = outcome_of([&] { return libc::flock(number, operation | LOCK_NB); });
     if (result != -EWOULDBLOCK) return as_libc_result<int>(result);
     if (signals.ends_call(Restarts::kWithFlag)) return as_libc_result<int>(-EINTR);
-    if (const int error = pacer.wait()) return as_libc_result<int>(-error);
+    if (pacer.wait(bobbin::kNever, on_stop_if_cancellable()) == ECANCELED) return as_libc_result<int>(-cut_call());
   }
 }
 

@@ -63,7 +63,7 @@ std::optional<Errand<Answer>> start_lookup(const char* host, const char* service
 }
 
 int await_lookup(Errand<Answer>& lookup, addrinfo** list) {
-  if (lookup.wait(kNever) == WaitResult::kStopped) return fail_lookup(ECANCELED);
+  if (lookup.wait(kNever) == WaitResult::kStopped) return fail_lookup(cut_call());
   Answer answer = lookup.take();
   if (answer.status == 0) *list = answer.list.release();
   return answer.status == EAI_SYSTEM ? fail_lookup(answer.error) : answer.status;
@@ -78,7 +78,7 @@ extern "C" {
 
 int getaddrinfo(const char* host, const char* service, const addrinfo* hints, addrinfo** answer) {
   if (Caller().is_task() && !is_numeric(host, service) && !blocking_lane().includes_caller()) {
-    if (current_context().stop_requested()) return fail_lookup(nap(WaitReason::kOffload, bobbin::kNever));
+    if (current_context().stop_requested()) return fail_lookup(cut_call());
     if (auto lookup = start_lookup(host, service, hints)) return await_lookup(*lookup, answer);
   }
   return libc::getaddrinfo(host, service, hints, answer);

@@ -4,6 +4,7 @@
 #include <climits>
 
 #include "hooks/aside.hpp"
+#include "hooks/connection_reset.hpp"
 #include "hooks/transfer.hpp"
 
 namespace bobbin::detail {
@@ -20,9 +21,10 @@ std::span<const iovec> checked(const iovec* buffers, int count) noexcept {
 template <class ByLibc>
 [[gnu::always_inline]] inline ssize_t read_or_write(Caller caller, int number, Direction direction,
                                                     const iovec* buffers, int count, const ByLibc& by_libc) {
-  DescriptorCall call(caller, number, direction);
-  const std::span<const iovec> all = call.is_ours() ? checked(buffers, count) : std::span<const iovec>();
-  return all.empty() ? by_libc() : as_libc_result(transfer(call, all));
+  return with_call(caller, number, direction, [&](DescriptorCall& call) __attribute__((always_inline)) {
+    const std::span<const iovec> all = call.is_ours() ? checked(buffers, count) : std::span<const iovec>();
+    return all.empty() ? by_libc() : as_libc_result(transfer(call, all));
+  });
 }
 
 template <class ByLibc>
@@ -87,15 +89,21 @@ ssize_t pwritev(int number, const iovec* buffers, int count, off_t offset) {
 // The flags that may block are for files.
 
 ssize_t preadv2(int number, const iovec* buffers, int count, off_t offset, int flags) {
-  if (!Caller().is_task() || (flags & RWF_NOWAIT) != 0) return libc::preadv2(number, buffers, count, offset, flags);
-  if (flags != 0) return call_aside(Caller(), libc::preadv2, number, buffers, count, offset, flags);
-  return offset == kOwnPosition ? readv(number, buffers, count) : preadv(number, buffers, count, offset);
+  const Caller caller;
+  return unless_reset(caller, number, [&] {
+    if (!caller.is_task() || (flags & RWF_NOWAIT) != 0) return libc::preadv2(number, buffers, count, offset, flags);
+    if (flags != 0) return call_aside(caller, libc::preadv2, number, buffers, count, offset, flags);
+    return offset == kOwnPosition ? readv(number, buffers, count) : preadv(number, buffers, count, offset);
+  });
 }
 
 ssize_t pwritev2(int number, const iovec* buffers, int count, off_t offset, int flags) {
-  if (!Caller().is_task() || (flags & RWF_NOWAIT) != 0) return libc::pwritev2(number, buffers, count, offset, flags);
-  if (flags != 0) return call_aside(Caller(), libc::pwritev2, number, buffers, count, offset, flags);
-  return offset == kOwnPosition ? writev(number, buffers, count) : pwritev(number, buffers, count, offset);
+  const Caller caller;
+  return unless_reset(caller, number, [&] {
+    if (!caller.is_task() || (flags & RWF_NOWAIT) != 0) return libc::pwritev2(number, buffers, count, offset, flags);
+    if (flags != 0) return call_aside(caller, libc::pwritev2, number, buffers, count, offset, flags);
+    return offset == kOwnPosition ? writev(number, buffers, count) : pwritev(number, buffers, count, offset);
+  });
 }
 
 [[gnu::alias("pread")]] decltype(pread) pread64;

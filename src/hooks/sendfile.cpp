@@ -38,20 +38,23 @@ using namespace bobbin::detail;
 extern "C" {
 
 BOBBIN_UNWINDABLE_HOOK(ssize_t, sendfile, int to, int from, off_t* offset, size_t count) {
-  DescriptorCall sink(Caller(), to, Direction::kWrite);
-  if (!sink.is_ours() || count == 0 || sink.has_flag(O_NONBLOCK)) return libc::sendfile(to, from, offset, count);
-  const FileKind kind = sink.find_kind();
-  const long own_position = outcome_of([&] { return lseek(from, 0, SEEK_CUR); });
-  const auto aside = [&](int number) { return call_aside(sink.caller(), libc::sendfile, number, from, offset, count); };
-  if (kind == FileKind::kPipe) return as_libc_result(sink.call_when_ready(aside));  // it sends what fits
-  if (kind != FileKind::kSocket || own_position < 0) return aside(to);
-  if (libc::sendfile(to, from, offset, 0) < 0) return -1;  // has the kernel check the arguments
+  return with_call(Caller(), to, Direction::kWrite, [&](DescriptorCall& sink) -> ssize_t {
+    if (!sink.is_ours() || count == 0 || sink.has_flag(O_NONBLOCK)) return libc::sendfile(to, from, offset, count);
+    const FileKind kind = sink.find_kind();
+    const long own_position = outcome_of([&] { return lseek(from, 0, SEEK_CUR); });
+    const auto aside = [&](int number) {
+      return call_aside(sink.caller(), libc::sendfile, number, from, offset, count);
+    };
+    if (kind == FileKind::kPipe) return as_libc_result(sink.call_when_ready(aside));  // it sends what fits
+    if (kind != FileKind::kSocket || own_position < 0) return aside(to);
+    if (libc::sendfile(to, from, offset, 0) < 0) return -1;  // has the kernel check the arguments
 
-  const off_t start = offset != nullptr ? *offset : own_position;
-  const long sent = copy_from_file(sink, from, start, count);
-  if (sent > 0 && offset != nullptr) *offset += sent;
-  if (sent > 0 && offset == nullptr) lseek(from, start + sent, SEEK_SET);
-  return as_libc_result(sent);
+    const off_t start = offset != nullptr ? *offset : own_position;
+    const long sent = copy_from_file(sink, from, start, count);
+    if (sent > 0 && offset != nullptr) *offset += sent;
+    if (sent > 0 && offset == nullptr) lseek(from, start + sent, SEEK_SET);
+    return as_libc_result(sent);
+  });
 }
 
 [[gnu::alias("sendfile")]] decltype(sendfile) sendfile64;

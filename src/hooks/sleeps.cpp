@@ -11,10 +11,12 @@ namespace {
 int sleep_until(const Expiry& expiry, timespec* remaining = nullptr) noexcept {
   if (expiry.has_passed()) sched_yield();
   for (const SignalWatch signals; !expiry.has_passed();) {
-    const int error = signals.ends_call(Restarts::kNever) ? EINTR : nap(WaitReason::kSleep, expiry.deadline());
+    const int error = signals.ends_call(Restarts::kNever)
+                          ? EINTR
+                          : nap(WaitReason::kSleep, expiry.deadline(), on_stop_if_cancellable());
     if (error != EINTR && error != ECANCELED) continue;
     if (remaining != nullptr) *remaining = to_timespec(expiry.time_left());
-    return error;
+    return error == ECANCELED ? cut_call() : error;
   }
   return 0;
 }

@@ -13,6 +13,7 @@
 #include "base/terminal.hpp"
 #include "hooks/caller.hpp"
 #include "hooks/libc.hpp"
+#include "hooks/socket_role.hpp"
 
 namespace bobbin::detail {
 namespace {
@@ -64,6 +65,7 @@ void check_link_order(const CodeRange& libc_code) noexcept {
   _Unwind_Backtrace([](_Unwind_Context* /*frame*/, void* /*argument*/) { return _URC_END_OF_STACK; }, nullptr);
   const CodeRange libc_code = code_of_libc();
   check_link_order(libc_code);
+  note_inherited_sockets();
   start_telling_callers(find_allocator(libc_code));
 }
 

@@ -15,23 +15,31 @@ Wait wait_in_hook(WaitReason reason, const void* object, Deadline deadline, OnSt
           .deadline = deadline,
           .on_stop = on_stop,
           .clock = WaitClock::kReal,
-          .ends_on_poke = on_stop == OnStop::kReturn};
+          .ends_on_poke = true};
 }
 
-int error_for(WaitResult result) noexcept {
-  if (result == WaitResult::kStopped && current_context().stop_requested()) return ECANCELED;
+int error_for(WaitResult result, OnStop on_stop) noexcept {
+  if (result == WaitResult::kStopped && on_stop == OnStop::kReturn && current_context().stop_requested())
+    return ECANCELED;
   return result == WaitResult::kTimedOut ? ETIMEDOUT : 0;
 }
 
 }  // namespace
 
+int cut_call(int error) noexcept {
+  StopState& stop = *current_context().stop;
+  if (stop.has_cut()) {
+    const Deadline end = real_now() + std::chrono::milliseconds(1);
+    while (nap(WaitReason::kSleep, end, OnStop::kKeepWaiting) == 0) {
+    }
+  }
+  stop.note_cut();
+  return error;
+}
+
 int nap(WaitReason reason, Deadline deadline, OnStop on_stop) noexcept {
   if (is_vfork_child()) return futex_wait(std::atomic<std::uint32_t>(0), 0, deadline) ? 0 : ETIMEDOUT;
-  if (on_stop == OnStop::kReturn && current_context().stop_requested()) {
-    static_cast<void>(nap(reason, std::min(deadline, real_now() + kShortPause), OnStop::kKeepWaiting));
-    return ECANCELED;
-  }
-  return error_for(current_parker().park(wait_in_hook(reason, nullptr, deadline, on_stop)));
+  return error_for(current_parker().park(wait_in_hook(reason, nullptr, deadline, on_stop)), on_stop);
 }
 
 Deadline time_to_look_again(Deadline start, std::chrono::nanoseconds shortest,
@@ -40,16 +48,16 @@ Deadline time_to_look_again(Deadline start, std::chrono::nanoseconds shortest,
   return time + std::clamp<std::chrono::nanoseconds>((time - start) / 8, shortest, longest);
 }
 
-int Pacer::wait(Deadline deadline) noexcept {
+int Pacer::wait(Deadline deadline, OnStop on_stop) noexcept {
   using namespace std::chrono_literals;
   if (start_ == kNever) start_ = real_now();
   const Deadline look = time_to_look_again(start_, 50us, 20ms);
-  const int result = nap(reason_, std::min(look, deadline), on_stop_);
+  const int result = nap(reason_, std::min(look, deadline), on_stop);
   return result == ETIMEDOUT && look < deadline ? 0 : result;
 }
 
 ReadinessWait::ReadinessWait(WaitReason reason, std::size_t descriptors) noexcept : reason_(reason), pacer_(reason) {
-  if (current_context().stop_requested() || is_vfork_child()) return;
+  if (is_vfork_child()) return;
   try {
     watchlist_ = std::make_unique<Watchlist>(descriptors);
   } catch (const std::exception&) {
@@ -57,10 +65,10 @@ ReadinessWait::ReadinessWait(WaitReason reason, std::size_t descriptors) noexcep
   }
 }
 
-int ReadinessWait::wait(Deadline deadline) noexcept {
+int ReadinessWait::wait(Deadline deadline, OnStop on_stop) noexcept {
   if (watchlist_ && watchlist_->has_lost_a_watch()) watchlist_.reset();
-  if (!watchlist_) return pacer_.wait(deadline);
-  return error_for(watchlist_->wait(wait_in_hook(reason_, object_, deadline, OnStop::kReturn)));
+  if (!watchlist_) return pacer_.wait(deadline, on_stop);
+  return error_for(watchlist_->wait(wait_in_hook(reason_, object_, deadline, on_stop)), on_stop);
 }
 
 }  // namespace bobbin::detail

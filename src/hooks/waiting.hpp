@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cerrno>
 #include <chrono>
 #include <memory>
 
@@ -11,13 +12,18 @@
 #include "reactor/watchlist.hpp"
 
 // The waits of a task inside a hook. They go by real time, and return 0 if the caller should look again, ETIMEDOUT, or
-// ECANCELED for a stop request.
+// under OnStop::kReturn ECANCELED for a stop request. What a stop then does to the call is for the caller to decide.
 
 namespace bobbin::detail {
 
-/// How long a call that finds its task already stopped waits before it fails, so that code which retries blindly
-/// neither spins nor keeps others from the carrier.
-inline constexpr std::chrono::milliseconds kShortPause{1};
+/// For a wait that the network could not end either, such as a sleep. No library expects it to fail.
+[[nodiscard]] inline OnStop on_stop_if_cancellable() noexcept {
+  return current_context().has_cancellable_calls() ? OnStop::kReturn : OnStop::kKeepWaiting;
+}
+
+/// For a call that is to fail because its task has been stopped: notes the cut, and returns `error`. From the second
+/// time on it first pauses for a millisecond, so that code which retries blindly does not spin.
+[[nodiscard]] int cut_call(int error = ECANCELED) noexcept;
 
 /// Lets others run if the thread has outstayed its slice. It runs no deferred stage: the caller may hold any lock.
 inline void share_carrier() noexcept {
@@ -28,7 +34,7 @@ inline void share_carrier() noexcept {
 }
 
 /// Waits for nothing but the deadline.
-[[nodiscard]] int nap(WaitReason reason, Deadline deadline, OnStop on_stop = OnStop::kReturn) noexcept;
+[[nodiscard]] int nap(WaitReason reason, Deadline deadline, OnStop on_stop) noexcept;
 
 /// When to look again at something that announces no change: after an eighth of the time since `start`, within bounds.
 [[nodiscard]] Deadline time_to_look_again(Deadline start, std::chrono::nanoseconds shortest,
@@ -37,13 +43,12 @@ inline void share_carrier() noexcept {
 /// The naps between such looks, of up to 20 ms.
 class Pacer {
  public:
-  explicit Pacer(WaitReason reason, OnStop on_stop = OnStop::kReturn) noexcept : reason_(reason), on_stop_(on_stop) {}
+  explicit Pacer(WaitReason reason) noexcept : reason_(reason) {}
 
-  [[nodiscard]] int wait(Deadline deadline = kNever) noexcept;
+  [[nodiscard]] int wait(Deadline deadline, OnStop on_stop) noexcept;
 
  private:
   WaitReason reason_;
-  OnStop on_stop_;
   Deadline start_ = kNever;
 };
 
@@ -58,7 +63,7 @@ class ReadinessWait {
     if (watchlist_ && !watchlist_->add(descriptor, events)) watchlist_.reset();
   }
 
-  [[nodiscard]] int wait(Deadline deadline = kNever) noexcept;
+  [[nodiscard]] int wait(Deadline deadline, OnStop on_stop) noexcept;
 
  private:
   WaitReason reason_;

@@ -10,7 +10,7 @@ namespace bobbin::detail {
 
 void enter_socket_call() {
   yield_if_slice_is_over();
-  if (current_context().stop_requested()) throw Cancelled();
+  if (current_context().stop_requested()) throw Cancelled(current_stop_cause());
 }
 
 std::size_t SocketCall::complete(FunctionRef<long(int)> attempt) {

@@ -8,6 +8,8 @@
 #include <bobbin/base/time.hpp>
 #include <bobbin/task/detail/work.hpp>
 
+#include "park/parker.hpp"
+
 namespace bobbin::detail {
 
 /// Platform threads for work that must hold neither a carrier nor the timer thread. A thread starts whenever work finds
@@ -51,7 +53,7 @@ class OffloadLane {
 OffloadLane& blocking_lane() noexcept;
 
 /// The part of offload() that has a thread of that lane run `body`.
-void run_on_blocking_lane(FunctionRef<void()> body);
+void run_on_blocking_lane(FunctionRef<void()> body, OnStop on_stop);
 
 /// For what follows a timeout. It is separate so that a hung resolver cannot keep timeouts from being delivered.
 OffloadLane& timeout_lane() noexcept;

@@ -24,6 +24,7 @@ WaitResult Parker::park(const Wait& wait) noexcept {
 
   object_.store(wait.object, std::memory_order_relaxed);
   is_timed_.store(wait.deadline != kNever, std::memory_order_relaxed);
+  ignores_stop_.store(stop == nullptr, std::memory_order_relaxed);
   reason_.store(wait.reason, std::memory_order_relaxed);
   const WaitResult result = suspend_until_done(stop, deadline, wait.ends_on_poke);
   reason_.store(WaitReason::kNone, std::memory_order_relaxed);
@@ -69,7 +70,7 @@ Work* Parker::Alarm::expire() noexcept {
 }
 
 bool in_time(WaitResult result) {
-  if (result == WaitResult::kStopped) throw Cancelled();
+  if (result == WaitResult::kStopped) throw Cancelled(current_stop_cause());
   return result == WaitResult::kSignalled;
 }
 

@@ -83,6 +83,9 @@ class Parker : public StopListener {
             .is_timed = is_timed_.load(std::memory_order_relaxed)};
   }
 
+  /// Whether a stop request would not end that wait. Any thread may ask.
+  [[nodiscard]] bool ignores_stop() const noexcept { return ignores_stop_.load(std::memory_order_relaxed); }
+
   /// Whether the thread is leaving its carrier or has left it, and nothing has come. Any thread may ask.
   [[nodiscard]] bool is_unmounted() const noexcept { return state_.load(std::memory_order_relaxed) == kUnmounted; }
 
@@ -131,7 +134,7 @@ class Parker : public StopListener {
     Parker* parker = nullptr;
   };
 
-  void on_stop(PendingTokens& /*tokens*/) noexcept override { wake(kPoked); }
+  void on_stop(StopCause /*cause*/, PendingTokens& /*tokens*/) noexcept override { wake(kPoked); }
   void wake(std::uint32_t news) noexcept;
   [[nodiscard]] bool try_mark(std::uint32_t how) noexcept;
   [[nodiscard]] WaitResult suspend_until_done(const StopState* stop, Deadline deadline, bool ends_on_poke) noexcept;
@@ -139,6 +142,7 @@ class Parker : public StopListener {
   std::atomic<std::uint32_t> state_{0};
   std::atomic<WaitReason> reason_{WaitReason::kNone};
   std::atomic<bool> is_timed_{false};
+  std::atomic<bool> ignores_stop_{false};
   std::atomic<const void*> object_{nullptr};
   Alarm alarm_;
   WaitNode node_{*this};

@@ -5,12 +5,19 @@
 #include <bobbin/timer/with_timeout.hpp>
 
 #include "base/fork_guard.hpp"
+#include "task/thread_context.hpp"
 
 namespace bobbin::detail {
 
+StopCause Batch::cause() const noexcept {
+  const bool has_timed_out = !this_thread::stop_requested() && deadline_ != kNever && deadline_ <= now();
+  return has_timed_out ? StopCause::kTimeout : current_stop_cause();
+}
+
 // From the back, so that stopping a running task does not make room for a queued one.
 Batch::~Batch() {
-  for (Member& member : members_ | std::views::reverse) member.node->cancel();
+  const StopCause why = cause();
+  for (Member& member : members_ | std::views::reverse) member.node->cancel(why);
   if (stragglers_ == Stragglers::kAbandon || is_forked_child()) return;
   for (Member& member : members_) member.node->await_stopped_work();
 }
@@ -18,11 +25,12 @@ Batch::~Batch() {
 // A stop, not a timed wait, so that the deadline also ends a submission that blocks or a task that the caller runs.
 bool Batch::in_time(FunctionRef<void()> steps) const {
   const DeadlineScope scope(deadline_);
+  for (const Member& member : members_) member.node->limit(this_thread::deadline());
   try {
     steps();
     return true;
   } catch (const Cancelled&) {
-    if (!scope.has_timed_out()) throw;
+    if (!scope->has_timed_out()) throw;
     return false;
   }
 }
@@ -50,7 +58,7 @@ void Batch::run_until(ExecutorService& service, const FutureBase& goal) {
   try {
     if (!in_time(steps)) throw Timeout("no task of invoke_any succeeded in time");
   } catch (...) {
-    goal.cancel();  // or it would fail, unread, with the failure of an early task
+    goal.node().cancel(cause());  // or it would fail, unread, with the failure of an early task
     throw;
   }
 }

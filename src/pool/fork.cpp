@@ -90,7 +90,8 @@ void ForkNode::perform() noexcept {
 
 void ForkNode::join_unread() noexcept {
   if (reclaim()) perform();
-  if (error_ && !is_cancellation(error_)) report_uncaught(error_);
+  const bool has_cut = stop_ != nullptr && stop_->has_cut();
+  if (error_ && !has_cut && !is_cancellation(error_)) report_uncaught(error_);
 }
 
 void ForkNode::throw_joined() { throw std::logic_error("ForkedTask::join: called a second time"); }

@@ -27,8 +27,9 @@ class ParallelLoop {
       const StopBinding binding(&stop_);
       split(0, count);
     }
+    if (stop_.has_cut() && current_context().stop_requested()) current_stop_state()->note_cut();
     if (error_) std::rethrow_exception(error_);
-    if (is_incomplete_) throw Cancelled();
+    if (is_incomplete_ || stop_.has_cut()) throw Cancelled(stop_.cause());
   }
 
  private:
@@ -49,14 +50,15 @@ class ParallelLoop {
 
   void fail(const std::exception_ptr& error) noexcept {
     is_incomplete_ = true;
-    if (!is_cancellation(error)) {
+    const bool is_cancelled = is_cancellation(error);
+    if (!is_cancelled && !stop_.has_cut()) {
       if (has_failed_.exchange(true)) {
         report_uncaught(error);
       } else {
         error_ = error;
       }
     }
-    stop_.request_stop();
+    stop_.request_stop(is_cancelled ? cause_of(error) : StopCause::kSiblingFailed);
   }
 
   std::size_t grain_;

@@ -143,6 +143,7 @@ Job ScheduledCore::take_unwanted(Turn& from) noexcept {
   while (entry != timetable_.end() && !is_unwanted(*entry)) ++entry;
   if (entry == timetable_.end()) return {};
   from = entry->first;
+  entry->second.job->drop_cause = StopCause::kShutdown;
   ++counts_.cancelled;
   return Job(timetable_.extract(entry).mapped().job);
 }
@@ -171,8 +172,9 @@ void ScheduledCore::end_series(Runner& runner, Job& job) noexcept {
     PendingTokens tokens;
     const LockGuard guard(lock_);
     runner.job = &job.node();
-    if (state_ == State::kStopping) job.node().stop_state().request_stop(tokens);
+    if (state_ == State::kStopping) job.node().stop_state().request_stop(StopCause::kShutdown, tokens);
   }
+  job.node().drop_cause = StopCause::kShutdown;
   job.abandon(nullptr, IfUnread::kKeepQuiet);
   const LockGuard guard(lock_);
   runner.job = nullptr;

@@ -69,7 +69,10 @@ std::vector<Job> ServiceCore::shutdown_now() {
     while (JobNode* job = pop_job()) drained.emplace_back(job);
     counts_.cancelled += drained.size();
   }
-  for (const Job& job : drained) job.node().leave();
+  for (const Job& job : drained) {
+    job.node().leave();
+    job.node().drop_cause = StopCause::kShutdown;
+  }
   on_shutdown();
   try_terminate();
   return drained;
@@ -78,7 +81,7 @@ std::vector<Job> ServiceCore::shutdown_now() {
 void ServiceCore::begin_stopping(PendingTokens& tokens) noexcept {
   state_ = State::kStopping;
   for_each_runner([&tokens](const Runner& runner) {
-    if (runner.job != nullptr) runner.job->stop_state().request_stop(tokens);
+    if (runner.job != nullptr) runner.job->stop_state().request_stop(StopCause::kShutdown, tokens);
   });
 }
 
@@ -96,7 +99,9 @@ void ServiceCore::cancel_everything() noexcept {
       const LockGuard guard(lock_);
       begin_stopping(tokens);
       dropped = Job(pop_job());
-      if (dropped) ++counts_.cancelled;
+      if (!dropped) continue;
+      dropped.node().drop_cause = StopCause::kShutdown;
+      ++counts_.cancelled;
     }
   }
 }

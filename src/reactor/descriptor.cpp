@@ -30,6 +30,11 @@ void Descriptor::end_opening(int number) noexcept {
 
 BorrowerNotes& Descriptor::notes() const noexcept { return entry_->notes; }
 
+const BorrowerNotes* Descriptor::find_notes(int number) noexcept {
+  const DescriptorEntry* entry = find_descriptor_entry(number);
+  return entry != nullptr ? &entry->notes : nullptr;
+}
+
 int Descriptor::number() const noexcept {
   return entry_ != nullptr && entry_->generation() == generation_ ? number_ : -1;
 }

@@ -24,11 +24,15 @@ enum class Edge : std::uint32_t {};
 struct BorrowerNotes {
   std::atomic<std::uint8_t> kind{0};
   std::array<std::atomic<bool>, 2> is_claimed{};  // by direction
+  std::atomic<bool> was_received{false};          // from another process
+  std::atomic<bool> may_be_reset{false};          // by a stop
   std::atomic<int> kept_error{0};
 
   void clear() noexcept {
     kind.store(0, std::memory_order_relaxed);
     for (std::atomic<bool>& flag : is_claimed) flag.store(false, std::memory_order_relaxed);
+    was_received.store(false, std::memory_order_relaxed);
+    may_be_reset.store(false, std::memory_order_relaxed);
     kept_error.store(0, std::memory_order_relaxed);
   }
 };
@@ -51,6 +55,9 @@ class Descriptor {
   static void end_opening(int number) noexcept;
 
   [[nodiscard]] BorrowerNotes& notes() const noexcept;
+
+  /// Those of the present opening of `number`, or null if there can be none. Safe in a signal handler.
+  [[nodiscard]] static const BorrowerNotes* find_notes(int number) noexcept;
 
   /// The number, or -1 once it is closed.
   [[nodiscard]] int number() const noexcept;

@@ -1,3 +1,5 @@
+#include <tuple>
+
 #include <bobbin/base/errors.hpp>
 #include <bobbin/task/detail/bindings.hpp>
 
@@ -5,10 +7,34 @@
 
 namespace bobbin::detail {
 
-const Binding* Binding::find(std::uint64_t key) noexcept {
+const BoundValue* Binding::find(std::uint64_t key) noexcept {
   const Binding* binding = current_context().bindings;
   while (binding != nullptr && binding->key_ != key) binding = binding->outer_;
-  return binding;
+  return binding != nullptr ? binding->value_ : nullptr;
+}
+
+Binding::Binding(std::uint64_t key, BoundValue& value) noexcept : key_(key), value_(&value) {
+  value.references_.fetch_add(1, std::memory_order_relaxed);  // it is new, or another link keeps it alive
+}
+
+Binding::~Binding() {
+  if (value_->references_.fetch_sub(1, std::memory_order_acq_rel) == 1) delete value_;
+}
+
+// The links in front of a hidden value are copied, so that the new list does not lead to it. Otherwise a task that
+// rebinds and resubmits itself would keep every value that it has ever had.
+Binding* Binding::bind(std::uint64_t key, std::unique_ptr<BoundValue> value, Binding* outer) {
+  const Binding* hidden = outer;
+  while (hidden != nullptr && hidden->key_ != key) hidden = hidden->outer_;
+  std::unique_ptr<Binding, decltype(&release)> head(new Binding(key, *value), release);
+  std::ignore = value.release();
+  Binding* last = head.get();
+  if (hidden != nullptr) {
+    for (; outer != hidden; outer = outer->outer_) last = last->outer_ = new Binding(outer->key_, *outer->value_);
+    outer = hidden->outer_;
+  }
+  if (outer != nullptr) last->outer_ = outer->retain();
+  return head.release();
 }
 
 void Binding::release(Binding* binding) noexcept {
@@ -20,14 +46,9 @@ void Binding::release(Binding* binding) noexcept {
 
 CapturedBindings::CapturedBindings() noexcept : CapturedBindings(current_context().bindings) {}
 
-// An outer binding for the same key can never be seen through the new one. Leaving it out keeps a task that rebinds and
-// resubmits itself for ever from piling them up.
-BindingScope::BindingScope(std::uint64_t key, Binding* fresh) noexcept
-    : inner_(fresh), outer_(std::exchange(current_context().bindings, fresh)) {
-  Binding* visible = outer_ != nullptr && outer_->key_ == key ? outer_->outer_ : outer_;
-  fresh->key_ = key;
-  fresh->outer_ = visible != nullptr ? visible->retain() : nullptr;
-}
+BindingScope::BindingScope(std::uint64_t key, std::unique_ptr<BoundValue> value)
+    : inner_(Binding::bind(key, std::move(value), current_context().bindings)),
+      outer_(std::exchange(current_context().bindings, inner_)) {}
 
 BindingScope::BindingScope(const CapturedBindings& captured) noexcept
     : inner_(captured.innermost() != nullptr ? captured.innermost()->retain() : nullptr),

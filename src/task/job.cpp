@@ -20,7 +20,9 @@ bool Job::run(detail::BeforeSettling before_settling) noexcept {
     before_settling(cancelled);
     return false;
   }
-  const detail::StopFollower follower(node_->stop_state(), detail::current_context().stop);
+  detail::StopState* const callers_stop = detail::current_context().stop;
+  const detail::StopFollower follower(node_->stop_state(), callers_stop);
+  if (callers_stop != nullptr) node_->stop_state().limit(callers_stop->deadline());
   return node_->perform(before_settling);
 }
 
@@ -58,6 +60,7 @@ bool PlainJob::perform(BeforeSettling before_settling) noexcept {
     }
     if (end.outcome != JobOutcome::kCompleted) destroy_function();
   }
+  if (own_stop_.has_cut()) end = {};
   before_settling(end);
   if (end.error && !end.is_read) {
     const BindingScope scope(bindings_);  // the handler can tell which request failed

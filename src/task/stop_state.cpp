@@ -1,9 +1,11 @@
+#include <cstddef>
 #include <memory>
 #include <optional>
 
 #include <bobbin/base/detail/block_cache.hpp>
 #include <bobbin/task/detail/stop_state.hpp>
 
+#include "base/clock.hpp"
 #include "task/pin.hpp"
 #include "task/thread_context.hpp"
 
@@ -68,7 +70,7 @@ void StopListener::listen_to(StopState& source) noexcept {
   const LockGuard guard(source.lock_);
   source_ = &source;
   source.listeners_.push_back(*this);
-  if (source.stop_requested()) on_stop(tokens);
+  if (source.stop_requested()) on_stop(source.cause(), tokens);
 }
 
 void StopListener::detach() noexcept {
@@ -77,9 +79,11 @@ void StopListener::detach() noexcept {
   source.listeners_.remove(*this);
 }
 
-bool StopState::request_stop(PendingTokens& tokens) noexcept {
+bool StopState::request_stop(StopCause cause, PendingTokens& tokens) noexcept {
   const LockGuard guard(lock_);
-  if (std::exchange(requested_, true)) return false;
+  if (requested_at_ != kNever) return false;
+  requested_at_ = real_now();
+  cause_.store(cause, std::memory_order_relaxed);
   if (TokenBridge* bridge = bridge_.load(std::memory_order_relaxed)) {
     bridge->join_list(tokens.first_);
   } else {
@@ -90,7 +94,18 @@ bool StopState::request_stop(PendingTokens& tokens) noexcept {
 
 void StopState::announce(PendingTokens& tokens) noexcept {
   stopped_.store(true, std::memory_order_release);
-  for (StopListener& listener : listeners_) listener.on_stop(tokens);
+  for (StopListener& listener : listeners_) listener.on_stop(cause(), tokens);
+}
+
+void StopState::bring_forward(Deadline deadline) noexcept {
+  const LockGuard guard(lock_);
+  if (deadline >= this->deadline()) return;
+  deadline_.store(deadline, std::memory_order_relaxed);
+  for (StopListener& listener : listeners_) listener.on_limit(deadline);
+}
+
+std::uintptr_t StopState::address_of_request_time(std::uintptr_t state) noexcept {
+  return state + offsetof(StopState, requested_at_);
 }
 
 std::stop_token StopState::token() {
@@ -98,7 +113,7 @@ std::stop_token StopState::token() {
   auto made = std::make_unique<TokenBridge>(*this);
   {
     const LockGuard guard(lock_);
-    if (!requested_ && bridge_.load(std::memory_order_relaxed) == nullptr) {
+    if (requested_at_ == kNever && bridge_.load(std::memory_order_relaxed) == nullptr) {
       bridge_.store(made.release(), std::memory_order_release);
     }
     if (const TokenBridge* bridge = bridge_.load(std::memory_order_relaxed)) return bridge->source().get_token();
@@ -115,7 +130,10 @@ bool StopState::token_has_fired() const noexcept {
 void StopState::release_bridge() noexcept { bridge_.load(std::memory_order_relaxed)->leave_state(); }
 
 void StopLink::follow_current_task() noexcept {
-  if (StopState* parent = current_stop_state()) listen_to(*parent);
+  if (StopState* parent = current_stop_state()) {
+    listen_to(*parent);
+    child_.limit(parent->deadline());
+  }
 }
 
 StopBinding::StopBinding(StopState* state) noexcept : outer_(std::exchange(current_context().stop, state)) {}

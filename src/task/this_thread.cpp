@@ -27,7 +27,12 @@ std::string name() {
 bool stop_requested() noexcept { return detail::current_context().stop_requested(); }
 
 void throw_if_stop_requested() {
-  if (stop_requested()) throw Cancelled();
+  if (stop_requested()) throw Cancelled(detail::current_stop_cause());
+}
+
+Deadline deadline() noexcept {
+  const detail::StopState* state = detail::current_context().stop;
+  return state != nullptr ? state->deadline() : kNever;
 }
 
 std::stop_token stop_token() {

@@ -20,14 +20,15 @@ class TaskFrame;
 /// What a thread of either kind knows of itself. Only that thread writes it once it has started, but for its slice.
 struct ThreadContext {
   std::uint64_t id = 0;
-  const std::string* name = nullptr;  // kept alive by whoever made the thread
-  StopState* stop = nullptr;          // the innermost; null when shielded
-  StopListener* parker = nullptr;     // what a stop has to wake; null until a platform thread first waits
-  LocalValues* locals = nullptr;      // owned; null until a ThreadLocal is used
-  Binding* bindings = nullptr;        // the innermost scoped value; kept alive by whoever put it here
-  StopState* job_stop = nullptr;      // of the job whose stages the thread is running
-  const TaskFrame* frame = nullptr;   // the innermost
-  Handover* handover = nullptr;       // the innermost
+  const std::string* name = nullptr;       // kept alive by whoever made the thread
+  StopState* stop = nullptr;               // the innermost; null when shielded
+  StopListener* parker = nullptr;          // what a stop has to wake; null until a platform thread first waits
+  LocalValues* locals = nullptr;           // owned; null until a ThreadLocal is used
+  Binding* bindings = nullptr;             // the innermost scoped value; kept alive by whoever put it here
+  StopState* job_stop = nullptr;           // of the job whose stages the thread is running
+  const TaskFrame* frame = nullptr;        // the innermost
+  Handover* handover = nullptr;            // the innermost
+  const void* cancellable_task = nullptr;  // the task() that made the innermost CancellableCalls
   ContinuationQueue continuations;
   std::atomic<const char*> pinned_by{nullptr};  // any thread may read it
   std::uint32_t pins = 0;
@@ -39,6 +40,11 @@ struct ThreadContext {
   std::atomic<bool> slice_is_over{false};  // set by the watchdog, and cleared by the carrier
 
   [[nodiscard]] bool stop_requested() const noexcept { return stop != nullptr && stop->stop_requested(); }
+
+  /// Tells the task that the thread is running from those further down its stack.
+  [[nodiscard]] const void* task() const noexcept { return frame != nullptr ? frame : static_cast<const void*>(this); }
+
+  [[nodiscard]] bool has_cancellable_calls() const noexcept { return cancellable_task == task(); }
 
   /// Ends the use of the innermost stop state, which may die after this.
   void restore_stop(StopState* outer) noexcept {
@@ -71,6 +77,12 @@ ThreadContext& mount_platform_context() noexcept;
 inline ThreadContext& current_context() noexcept {
   ThreadContext* context = mounted_context();
   return context != nullptr ? *context : mount_platform_context();
+}
+
+/// Why the calling task was asked to stop, or kRequested if it was not.
+[[nodiscard]] inline StopCause current_stop_cause() noexcept {
+  const ThreadContext& context = current_context();
+  return context.stop_requested() ? context.stop->cause() : StopCause::kRequested;
 }
 
 /// The id for a new virtual thread, or for anything else that needs a number without a shared counter.

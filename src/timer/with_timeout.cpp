@@ -8,9 +8,10 @@ namespace bobbin::detail {
 class DeadlineScope::Shared final : public Timer, public Work {
  public:
   void start(Deadline deadline) {
+    state.limit(deadline);
     link_.follow_current_task();
     if (deadline <= now()) {
-      state.request_stop();
+      state.request_stop(StopCause::kTimeout);
     } else {
       arm(deadline);
     }
@@ -26,7 +27,7 @@ class DeadlineScope::Shared final : public Timer, public Work {
 
  private:
   Work* expire() noexcept override {
-    state.request_stop(tokens_);
+    state.request_stop(StopCause::kTimeout, tokens_);
     if (tokens_.empty()) return nullptr;
     owners_.store(2, std::memory_order_relaxed);  // finish() disarms first
     return this;
@@ -56,17 +57,8 @@ DeadlineScope::DeadlineScope(Deadline deadline)
         shared->start(deadline);
         return shared;
       }()),
-      binding_(&shared_->state) {}
+      scope_(shared_->state, StopScope::Trigger::kDeadline) {}
 
 DeadlineScope::~DeadlineScope() = default;
-
-// In this order: a stop from further out is visible there before it is here.
-bool DeadlineScope::has_timed_out() const noexcept {
-  return shared_->state.stop_requested() && (outer_ == nullptr || !outer_->stop_requested());
-}
-
-void DeadlineScope::throw_if_timed_out() const {
-  if (has_timed_out()) throw Timeout("the time limit of with_timeout passed");
-}
 
 }  // namespace bobbin::detail

@@ -29,6 +29,7 @@ struct alignas(kCacheLine) ThreadRecord {
   // Under `records_lock`.
   ThreadRecord* next = nullptr;
   std::uint64_t id = 0;
+  const void* stop_slot = nullptr;
   pid_t kernel_id = 0;
   std::array<char, 144> name{};
 };
@@ -67,7 +68,7 @@ Deadline coarse_now() noexcept {
 
 }  // namespace
 
-void enrol_platform_thread(std::uint64_t id) noexcept {
+void enrol_platform_thread(std::uint64_t id, const void* stop_slot) noexcept {
   if (is_forked_child()) return;
   const auto kernel_id = static_cast<pid_t>(system_call(SYS_gettid));
   const LockGuard guard(records_lock);
@@ -78,6 +79,7 @@ void enrol_platform_thread(std::uint64_t id) noexcept {
   free_records = own_record->next;
   push(used_records, *own_record);
   own_record->id = id;
+  own_record->stop_slot = stop_slot;
   own_record->kernel_id = kernel_id;
   own_record->name = {};
   withdraw_platform_wait();
@@ -122,7 +124,7 @@ std::vector<EnrolledThread> enrolled_threads() {
     for (const ThreadRecord* record = used_records; record != nullptr; record = record->next) {
       if (++count > copies.capacity()) continue;
       const WaitStatus wait{.reason = record->reason, .object = record->object, .is_timed = record->is_timed};
-      copies.push_back({{record->kernel_id, record->id, {}, wait, record->since}, record->name});
+      copies.push_back({{record->kernel_id, record->id, {}, wait, record->since, record->stop_slot}, record->name});
     }
   }
   std::vector<EnrolledThread> threads;

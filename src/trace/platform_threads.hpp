@@ -14,8 +14,8 @@
 // The registry of platform threads that have used bobbin. Virtual threads are in their carriers' rosters.
 //
 // A thread may first meet bobbin inside an allocator, or after its last destructor has run. So enrolling calls neither
-// malloc nor pthread, a record points to nothing of its thread's, and it is reused once the kernel says that the thread
-// is gone.
+// malloc nor pthread, a record points to nothing of its thread's that may be read other than through the kernel, and it
+// is reused once the kernel says that the thread is gone.
 
 namespace bobbin::detail {
 
@@ -25,12 +25,13 @@ struct EnrolledThread {
   std::string name;      // empty unless it was published
   WaitStatus wait;
   Deadline waiting_since;
+  const void* stop_slot = nullptr;  // where it keeps the address of its task's stop state
 };
 
 // For the calling platform thread. Without room for a record, they do nothing.
 
 /// Call it again after a fork, which changes the kernel's id.
-void enrol_platform_thread(std::uint64_t id) noexcept;
+void enrol_platform_thread(std::uint64_t id, const void* stop_slot) noexcept;
 void publish_platform_thread_name(std::string_view name) noexcept;
 
 /// For a thread that is about to sleep in the kernel.

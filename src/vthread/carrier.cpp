@@ -190,7 +190,7 @@ inline bool Carrier::try_prepare(ThreadControl& thread) noexcept {
     });
   }
   // The scheduler sets its flag and then visits the residents; this thread has become one and then reads the flag.
-  if (scheduler_.is_stopping()) thread.stop.request_stop();
+  if (scheduler_.is_stopping()) thread.stop.request_stop(StopCause::kShutdown);
   return thread.has_begun() || try_begin(thread);
 }
 

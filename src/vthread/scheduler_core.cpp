@@ -125,7 +125,7 @@ void SchedulerCore::stop_threads() noexcept {
     };
     carrier->roster().tour_residents(hold, [&] {
       if (held == nullptr) return;
-      held->stop.request_stop(tokens);
+      held->stop.request_stop(StopCause::kShutdown, tokens);
       std::exchange(held, nullptr)->release();
     });
   }

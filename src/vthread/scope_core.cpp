@@ -5,9 +5,37 @@
 #include <fmt/format.h>
 
 #include <bobbin/base/errors.hpp>
+#include <bobbin/task/this_thread.hpp>
 #include <bobbin/task/uncaught.hpp>
 
 namespace bobbin::detail {
+namespace {
+
+const char* canceller_of(StopCause cause) noexcept {
+  switch (cause) {
+    case StopCause::kTimeout:
+      return "a time limit that is not the scope's";
+    case StopCause::kSiblingFailed:
+      return "a failure outside the scope";
+    case StopCause::kShutdown:
+      return "a shutdown";
+    case StopCause::kRequested:
+      break;
+  }
+  return "a request from outside the scope";
+}
+
+// A bare Cancelled would end an owner that nobody has asked to stop, and would do so in silence.
+[[noreturn]] void throw_for_lost_fork(StopCause cause) {
+  this_thread::throw_if_stop_requested();
+  try {
+    throw Cancelled(cause);
+  } catch (const Cancelled&) {
+    std::throw_with_nested(Error(fmt::format("TaskScope::join: a fork was cancelled by {}", canceller_of(cause))));
+  }
+}
+
+}  // namespace
 
 void ScopeCore::Fork::on_finished() noexcept {
   const std::shared_ptr<ScopeCore> scope = std::move(scope_);
@@ -34,41 +62,67 @@ ScopeCore::Fork* ScopeCore::make_fork() {
 
 bool ScopeCore::enrol(Fork& fork, Node& node) noexcept {
   fork.node = node.share();
-  const LockGuard guard(lock_);
-  ++undecided_;
-  ++unfinished_;
-  if (ending_ == Ending::kNone) uncancelled_.push_back(fork);
-  return ending_ == Ending::kNone;
+  node.limit(deadline_);
+  StopCause cause{};
+  {
+    const LockGuard guard(lock_);
+    ++undecided_;
+    ++unfinished_;
+    if (ending_ == Ending::kNone) {
+      uncancelled_.push_back(fork);
+      return true;
+    }
+    cause = cause_;
+  }
+  node.cancel(cause);
+  return false;
 }
 
-void ScopeCore::hear(JobEnd& end) noexcept {
-  const bool has_failed = end.outcome == JobOutcome::kFailed;
+void ScopeCore::note_refused(const Node& node) noexcept {
+  const LockGuard guard(lock_);
+  Fork* latest = uncancelled_.back();
+  if (latest != nullptr && latest->node.get() == &node) latest->is_refused = true;
+}
+
+void ScopeCore::hear(const Fork& fork, JobEnd& end) noexcept {
+  const bool has_thrown = end.outcome == JobOutcome::kFailed;
+  const bool has_succeeded = end.outcome == JobOutcome::kCompleted;
+  const StopCause cause = has_succeeded ? StopCause::kRequested : StopCause::kSiblingFailed;
   std::exception_ptr superseded;
   {
     const LockGuard guard(lock_);
+    if (--undecided_ == 0) changed_.ring_all();
     const bool is_open = ending_ == Ending::kNone;
     end.is_read =
-        has_failed && (policy_ == JoinPolicy::kFirstSuccess || (policy_ == JoinPolicy::kAllSucceed && is_open));
-    if (end.is_read && is_open) superseded = std::exchange(failure_, end.error);
-    const bool decides = policy_ == JoinPolicy::kFirstSuccess ? end.outcome == JobOutcome::kCompleted : end.is_read;
-    if (decides && is_open) ending_ = has_failed ? Ending::kFailed : Ending::kSucceeded;
-    if (--undecided_ == 0) changed_.ring_all();
-    if (!decides || !is_open) return;
+        has_thrown && (policy_ == JoinPolicy::kFirstSuccess || (policy_ == JoinPolicy::kAllSucceed && is_open));
+    if (!is_open || fork.is_refused || policy_ == JoinPolicy::kAllSettle) return;
+    if (has_thrown) superseded = std::exchange(failure_, end.error);
+    if (end.outcome == JobOutcome::kCancelled) lost_fork_ = fork.node->cause();  // an open scope has cancelled none
+    if (has_succeeded != (policy_ == JoinPolicy::kFirstSuccess)) return;
+    ending_ = has_succeeded ? Ending::kSucceeded : Ending::kFailed;
+    cause_ = cause;
   }
-  cancel_forks();
+  cancel_forks(cause);
 }
 
-void ScopeCore::end(Ending ending) noexcept {
+void ScopeCore::end(Ending ending, StopCause cause) noexcept {
   {
     const LockGuard guard(lock_);
     if (ending_ != Ending::kNone) return;
     ending_ = ending;
+    cause_ = cause;
   }
-  cancel_forks();
+  cancel_forks(cause);
+}
+
+void ScopeCore::limit_forks(Deadline deadline) noexcept {
+  if (deadline >= deadline_) return;
+  const LockGuard guard(lock_);
+  for (const Fork& fork : uncancelled_) fork.node->limit(deadline);
 }
 
 // From the back, so that stopping a running fork does not make room for a queued one.
-void ScopeCore::cancel_forks() noexcept {
+void ScopeCore::cancel_forks(StopCause cause) noexcept {
   const auto take_last = [this]() -> NodePtr {
     const LockGuard guard(lock_);
     if (Fork* fork = uncancelled_.back()) {
@@ -83,7 +137,7 @@ void ScopeCore::cancel_forks() noexcept {
     const LockGuard guard(lock_);
     ++unfinished_;  // so that no fork's value is destroyed here after the scope has closed
   }
-  while (const NodePtr node = take_last()) node->cancel();
+  while (const NodePtr node = take_last()) node->cancel(cause);
   const LockGuard guard(lock_);
   if (--unfinished_ == 0) changed_.ring_all();
 }
@@ -109,24 +163,26 @@ void ScopeCore::await_forks() noexcept {
 void ScopeCore::join() {
   check_owner("join");
   is_joined_ = true;
+  limit_forks(this_thread::deadline());
   const auto is_decided = [this] {
     const LockGuard guard(lock_);
     return undecided_ == 0 || are_cancelled_;
   };
   if (await(is_decided, OnStop::kReturn) == WaitResult::kStopped) {
-    cancel();
+    cancel(current_stop_cause());
     await_forks();
-    throw Cancelled();
+    throw Cancelled(current_stop_cause());
   }
   const LockGuard guard(lock_);
   if (ending_ == Ending::kTimedOut) throw Timeout("the time limit of the TaskScope passed");
   if (ending_ == Ending::kCancelled || ending_ == Ending::kSucceeded) return;
   if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+  if (lost_fork_) throw_for_lost_fork(*lost_fork_);
   if (policy_ == JoinPolicy::kFirstSuccess) throw Error("TaskScope::join: no fork succeeded");
 }
 
 void ScopeCore::close() noexcept {
-  cancel();
+  cancel(current_stop_cause());
   await_forks();
   std::exception_ptr unread;
   {

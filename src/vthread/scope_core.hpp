@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <exception>
 #include <memory>
+#include <optional>
 
 #include <bobbin/vthread/task_scope.hpp>
 
@@ -18,15 +19,17 @@ class ScopeCore : public std::enable_shared_from_this<ScopeCore> {
     explicit Fork(std::shared_ptr<ScopeCore> scope) noexcept : scope_(std::move(scope)) {}
 
     NodePtr node;
+    bool is_refused = false;  // under the scope's lock
 
    private:
-    void on_outcome(JobEnd& end) noexcept override { scope_->hear(end); }
+    void on_outcome(JobEnd& end) noexcept override { scope_->hear(*this, end); }
     void on_finished() noexcept override;
 
     std::shared_ptr<ScopeCore> scope_;
   };
 
-  explicit ScopeCore(JoinPolicy policy) noexcept : policy_(policy) {}
+  /// `deadline` is the earliest time at which the forks are known to be cancelled.
+  ScopeCore(JoinPolicy policy, Deadline deadline) noexcept : policy_(policy), deadline_(deadline) {}
 
   /// Throws std::logic_error unless the caller may fork.
   [[nodiscard]] Fork* make_fork();
@@ -34,25 +37,30 @@ class ScopeCore : public std::enable_shared_from_this<ScopeCore> {
   /// From now on `fork` deletes itself. Returns whether its task is to run.
   [[nodiscard]] bool enrol(Fork& fork, Node& node) noexcept;
 
+  /// The executor has refused the latest fork, whose future is `node`. Its owner is told so, and it does not count.
+  void note_refused(const Node& node) noexcept;
+
   /// What its owner is seen to wait for.
   [[nodiscard]] const void* wait_object() const noexcept { return &changed_; }
 
   void join();
-  void cancel() noexcept { end(Ending::kCancelled); }
-  void time_out() noexcept { end(Ending::kTimedOut); }
+  void cancel(StopCause cause) noexcept { end(Ending::kCancelled, cause); }
+  void time_out() noexcept { end(Ending::kTimedOut, StopCause::kTimeout); }
   void close() noexcept;
 
  private:
   enum class Ending : std::uint8_t { kNone, kCancelled, kTimedOut, kFailed, kSucceeded };
 
   void check_owner(const char* call) const;
-  void hear(JobEnd& end) noexcept;
-  void end(Ending ending) noexcept;
-  void cancel_forks() noexcept;
+  void hear(const Fork& fork, JobEnd& end) noexcept;
+  void end(Ending ending, StopCause cause) noexcept;
+  void cancel_forks(StopCause cause) noexcept;
+  void limit_forks(Deadline deadline) noexcept;
   void await_forks() noexcept;
   [[nodiscard]] WaitResult await(FunctionRef<bool()> is_over, OnStop on_stop);
 
   const JoinPolicy policy_;
+  const Deadline deadline_;
   const std::uint64_t owner_ = current_context().id;
   bool is_joined_ = false;  // only the owner uses it
 
@@ -62,8 +70,10 @@ class ScopeCore : public std::enable_shared_from_this<ScopeCore> {
   std::size_t undecided_ BOBBIN_GUARDED_BY(lock_) = 0;
   std::size_t unfinished_ BOBBIN_GUARDED_BY(lock_) = 0;
   Ending ending_ BOBBIN_GUARDED_BY(lock_) = Ending::kNone;  // the first stands; whoever sets it cancels the forks
+  StopCause cause_ BOBBIN_GUARDED_BY(lock_) = StopCause::kRequested;  // of the ending
   bool are_cancelled_ BOBBIN_GUARDED_BY(lock_) = false;
-  std::exception_ptr failure_ BOBBIN_GUARDED_BY(lock_);  // for join() to rethrow
+  std::exception_ptr failure_ BOBBIN_GUARDED_BY(lock_);          // for join() to rethrow
+  std::optional<StopCause> lost_fork_ BOBBIN_GUARDED_BY(lock_);  // why a fork was cancelled, if not by this scope
 };
 
 }  // namespace bobbin::detail

@@ -88,14 +88,14 @@ void VirtualThread::detach() noexcept {
 }
 
 bool VirtualThread::request_stop() const noexcept {
-  return thread_ != nullptr && !detail::is_forked_child() && thread_->stop.request_stop();
+  return thread_ != nullptr && !detail::is_forked_child() && thread_->stop.request_stop(StopCause::kRequested);
 }
 
 std::uint64_t VirtualThread::id() const noexcept { return thread_ != nullptr ? thread_->context.id : 0; }
 
 void VirtualThread::stop_and_release() noexcept {
   if (!thread_->ended.is_set() && !detail::is_forked_child()) {
-    request_stop();
+    thread_->stop.request_stop(detail::current_stop_cause());
     if (thread_ != detail::current_virtual_thread()) join();
   }
   detach();

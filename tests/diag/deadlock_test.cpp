@@ -28,7 +28,7 @@ TEST(DeadlockTest, IsFoundAcrossBothKindsOfThreadThroughALockAndAFuture) {
   const std::uint64_t worker = pool.submit([] { return this_thread::id(); }).get();
   pool.execute([&] {
     const std::scoped_lock held(lock);
-    executor.submit([&] { const std::scoped_lock wanted(lock); }).get();
+    executor.submit([&] { lock.lock_interruptibly(); }).get();
   });
   const Dump dump = dump_when(has_deadlock);
   pool.shutdown_now();

@@ -78,6 +78,14 @@ TEST_F(DoctorTest, FindsABlockingCallAndABusyLoopEachWithItsStackAndItsCure) {
   EXPECT_THAT(report_with(start({"busy"}), "pinned: thread.*monitored::spin"), HasSubstr("yield() in the loop"));
 }
 
+TEST_F(DoctorTest, FindsStoppedTasksThatGoOnEachPlaceWithItsStackAndItsCure) {
+  const std::string report = report_with(start_unpinned({"ignored-stops", "3"}), "2 findings.*3\\s+stopped\\s+tasks");
+  EXPECT_THAT(report,
+              ContainsRegex(R"(stop-ignored: thread #[0-9]+ "a\\"b\\\\c\\n\\x1b[^:]*Evidence: Its task was asked )"
+                            R"(to stop .* ago, and is still waiting for a mutex.*wait_for_lock.*lock_interruptibly)"));
+  EXPECT_THAT(report, ContainsRegex("still blocked in a system call.*block_in_libc.*this_thread::deadline"));
+}
+
 TEST_F(DoctorTest, FindsVirtualThreadsUsedAsAPool) {
   EXPECT_THAT(report_with(start_unpinned({"virtual-pool", "6"}), "pooled-virtual-threads.* 6 virtual threads"),
               ContainsRegex("1 finding.*virtual_thread_per_task_executor"));

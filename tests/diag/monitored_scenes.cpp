@@ -15,12 +15,14 @@
 #include <bobbin/pool/work_stealing_pool.hpp>
 #include <bobbin/sync/blocking_queue.hpp>
 #include <bobbin/sync/latch.hpp>
+#include <bobbin/sync/mutex.hpp>
 #include <bobbin/task/pin_guard.hpp>
 #include <bobbin/task/stop.hpp>
 #include <bobbin/task/this_thread.hpp>
 #include <bobbin/task/thread_local.hpp>
 #include <bobbin/trace/events.hpp>
 #include <bobbin/vthread/scheduler.hpp>
+#include <bobbin/vthread/task_scope.hpp>
 #include <bobbin/vthread/virtual_thread_executor.hpp>
 
 #include "scenes.hpp"
@@ -186,6 +188,28 @@ void shared_table(int /*count*/) {
   keep_doing([&, table] { executor.submit([&] { return table->price_of(42); }).get(); });
 }
 
+[[gnu::noinline]] void wait_for_lock(bobbin::Mutex& mutex) {
+  mutex.lock();
+  wait_at_gate();
+}
+
+// The owner of the scope waits for its forks, which is no fault of its own.
+void ignored_stops(int count) {
+  auto& mutex = lasting<bobbin::Mutex>();
+  auto& begun = lasting<bobbin::Latch>(count + 1);
+  mutex.lock();
+  auto& pool = pool_with({.name = "drivers"});
+  bobbin::VirtualThread owner = bobbin::start_virtual_thread([&, count] {
+    bobbin::TaskScope scope({.name = kHostileName});
+    for (int i = 0; i < count; ++i) scope.fork([&] { begun.count_down(), wait_for_lock(mutex); });
+    scope.fork([&] { begun.count_down(), block_in_libc(); }, pool);
+    scope.join();
+  });
+  begun.wait();
+  owner.request_stop();
+  owner.detach();
+}
+
 // It does the harmless twin of what each finding is about. Each step waits for the last, so nothing can pile up.
 void healthy(int count) {
   shared_table(count);
@@ -201,6 +225,13 @@ void healthy(int count) {
       while (connections.put(*connections.take())) sleep_for(1ms);
     });
   }
+
+  bobbin::VirtualThread cleaner = bobbin::start_virtual_thread([] {
+    const bobbin::StopShield shield;
+    wait_at_gate();
+  });
+  cleaner.request_stop();
+  cleaner.detach();
 
   auto& begun = lasting<bobbin::Latch>(1);
   bobbin::common_pool().execute([&] {
@@ -232,5 +263,6 @@ Scenes monitored_scenes() {
           {"local-buffers", local_buffers},
           {"local-table", local_table},
           {"shared-table", shared_table},
+          {"ignored-stops", ignored_stops},
           {"healthy", healthy}};
 }

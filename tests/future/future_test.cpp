@@ -83,14 +83,14 @@ TEST_F(FutureTest, RacingCompletersHaveOneWinner) {
 class FutureWaitTest : public OnEveryThreadKind {};
 BOBBIN_ON_EVERY_THREAD_KIND(FutureWaitTest);
 
-TEST_P(FutureWaitTest, ATimeoutOrAStopLeavesTheTaskAloneAndJoinIsDeaf) {
+TEST_P(FutureWaitTest, ATimeoutOrAStoppedWaitLeavesTheTaskAloneAndJoinIsDeaf) {
   const Promise<int> promise;
   auto future = promise.get_future();
   AnyThread waiter = start([&] {
     EXPECT_FALSE(future.wait_for(1ms));
     EXPECT_THROW(future.get_for(1ms), Timeout);
     while_stopped([&] {
-      EXPECT_THROW(future.get(), Cancelled);
+      EXPECT_THROW(future.wait(), Cancelled);
       EXPECT_EQ(future.state(), kPending);
       AnyThread completer = start([&] { promise.complete(5); });
       EXPECT_EQ(future.join(), 5);

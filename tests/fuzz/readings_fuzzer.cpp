@@ -39,7 +39,7 @@ void check_input(std::string_view input) {
   expect(table.size() <= kMostLines, "the table fits the screen");
   expect(std::ranges::all_of(table, is_plain_text), "the table is plain text");
   check_findings(tool::judge_executors(examination));
-  check_findings(tool::judge_virtual_threads(examination));
+  check_findings(tool::judge_threads(examination));
 }
 
 }  // namespace bobbin::fuzz

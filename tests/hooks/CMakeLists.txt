@@ -63,6 +63,13 @@ target_link_libraries(fork_behind_a_lock PRIVATE bobbin::hooks)
 add_test(NAME Hooks.TwoForksParkInALibrarysPrepareHandler COMMAND fork_behind_a_lock)
 set_tests_properties(Hooks.TwoForksParkInALibrarysPrepareHandler PROPERTIES TIMEOUT ${BOBBIN_TEST_TIMEOUT} LABELS hooks_test)
 
+bobbin_add_program(inherited_connection programs/inherited_connection.cpp)
+target_link_libraries(inherited_connection PRIVATE bobbin::hooks)
+if(NOT CMAKE_CROSSCOMPILING)  # Under an emulator, a program cannot start itself.
+  add_test(NAME Hooks.AStopLeavesAnInheritedConnectionAlone COMMAND inherited_connection)
+  set_tests_properties(Hooks.AStopLeavesAnInheritedConnectionAlone PROPERTIES TIMEOUT ${BOBBIN_TEST_TIMEOUT} LABELS hooks_test)
+endif()
+
 add_library(malloc_objects OBJECT programs/contend_on_malloc.cpp)
 target_compile_options(malloc_objects PRIVATE ${BOBBIN_WARNINGS} -O0)
 target_link_libraries(malloc_objects PUBLIC bobbin::bobbin)

@@ -16,8 +16,8 @@
 
 #include <bobbin/bobbin.hpp>
 
-#include "fixture.hpp"
 #include "library/library.hpp"
+#include "stopped_calls.hpp"
 
 namespace bobbin::test {
 namespace {
@@ -25,51 +25,36 @@ namespace {
 using namespace std::chrono_literals;
 using detail::WaitReason;
 
-enum class Place { kVirtualThread, kPinnedThread, kPoolWorker };
-constexpr std::array kPlaceNames{"Virtual", "Pinned", "Pool"};
-
-class HookedStop : public testing::TestWithParam<Place> {
+class HookedStop : public InEachPlace {
  protected:
-  Future<void> submit(std::function<void()> task) {
-    if (GetParam() == Place::kPoolWorker) return pool_.submit(std::move(task));
-    return virtual_threads_.submit([task = std::move(task), is_pinned = GetParam() == Place::kPinnedThread] {
-      std::optional<PinGuard> pin;
-      if (is_pinned) pin.emplace();
-      task();
-    });
-  }
-
   /// `call` returns an error number. It is made twice: before the stop, and after.
-  void expect_stopped(WaitReason reason, const std::function<int()>& call) {
-    ParkWatch watch;
+  void expect_failure(WaitReason reason, const std::function<int()>& call) {
     std::array<int, 2> errors{};
-    Future<void> task = submit([&] {
-      watch.begin();
+    stop_in(reason, [&] {
       for (int& error : errors) error = call();
-    });
-    EXPECT_TRUE(watch.sees(reason)) << name_of(reason);
-    task.cancel_and_wait();
+    }).cancel_and_wait();
     EXPECT_EQ(errors, (std::array{ECANCELED, ECANCELED})) << name_of(reason);
   }
 
-  static int error_if(bool failed) { return failed ? errno : 0; }
+  /// The same under CancellableCalls.
+  void expect_stopped(WaitReason reason, const std::function<int()>& call) {
+    expect_failure(reason, [&] {
+      const CancellableCalls cancellable;
+      return call();
+    });
+  }
 
-  Scheduler scheduler_{{.carriers = 1, .max_spares = 0}};
-  VirtualThreadExecutor virtual_threads_ = virtual_thread_per_task_executor({.scheduler = &scheduler_});
-  ThreadPool pool_ = single_thread_executor();
   SocketPair sockets_;
 };
-INSTANTIATE_TEST_SUITE_P(On, HookedStop,
-                         testing::Values(Place::kVirtualThread, Place::kPinnedThread, Place::kPoolWorker),
-                         [](const auto& place) { return kPlaceNames.at(place.index); });
+BOBBIN_IN_EACH_PLACE(HookedStop);
 
-TEST_P(HookedStop, EndsAReadAndLeavesTheSocketUsable) {
+TEST_P(HookedStop, CancellablyEndsAReadAndLeavesTheSocketUsable) {
   expect_stopped(WaitReason::kReadable, [&] { return error_if(read_byte(sockets_.near()) < 0); });
   sockets_.send_to_near();
   submit([&] { EXPECT_EQ(read_byte(sockets_.near()), 'x'); }).get();
 }
 
-TEST_P(HookedStop, EndsAWaitForTheLowWaterMarkWhichGivesWhatHasCome) {
+TEST_P(HookedStop, CancellablyEndsAWaitForTheLowWaterMarkWhichGivesWhatHasCome) {
   const int mark = 4;
   ASSERT_EQ(setsockopt(sockets_.near(), SOL_SOCKET, SO_RCVLOWAT, &mark, sizeof mark), 0);
   sockets_.send_to_near();
@@ -83,7 +68,7 @@ TEST_P(HookedStop, EndsAWaitForTheLowWaterMarkWhichGivesWhatHasCome) {
   EXPECT_EQ(results, (std::vector<long>{1, -1, -1}));
 }
 
-TEST_P(HookedStop, EndsAWriteWhichReportsItsProgress) {
+TEST_P(HookedStop, CancellablyEndsAWriteWhichReportsItsProgress) {
   const std::string bytes(4'000'000, 'x');
   std::vector<long> results;
   expect_stopped(WaitReason::kWritable, [&] {
@@ -99,7 +84,7 @@ TEST_P(HookedStop, EndsAWriteWhichReportsItsProgress) {
   close(file);
 }
 
-TEST_P(HookedStop, EndsAnAcceptAndAConnect) {
+TEST_P(HookedStop, CancellablyEndsAnAcceptAndAConnect) {
   const int listener = socket(AF_UNIX, SOCK_STREAM, 0);
   sockaddr_un address{.sun_family = AF_UNIX, .sun_path = {}};
   socklen_t size = sizeof address;
@@ -113,7 +98,7 @@ TEST_P(HookedStop, EndsAnAcceptAndAConnect) {
   expect_stopped(WaitReason::kWritable, [&] { return error_if(connect(client, generic, size) < 0); });
 }
 
-TEST_P(HookedStop, EndsEachKindOfPoll) {
+TEST_P(HookedStop, CancellablyEndsEachKindOfPoll) {
   pollfd entry{.fd = sockets_.near(), .events = POLLIN, .revents = 0};
   expect_stopped(WaitReason::kDescriptors, [&] { return error_if(poll(&entry, 1, -1) < 0); });
   expect_stopped(WaitReason::kDescriptors, [&] { return error_if(select(0, nullptr, nullptr, nullptr, nullptr) < 0); });
@@ -123,7 +108,7 @@ TEST_P(HookedStop, EndsEachKindOfPoll) {
                  [&] { return error_if(epoll_pwait2(epoll, &event, 1, nullptr, nullptr) < 0); });
 }
 
-TEST_P(HookedStop, EndsEachSleepWhichSaysWhatIsLeft) {
+TEST_P(HookedStop, CancellablyEndsEachSleepWhichSaysWhatIsLeft) {
   const timespec hour{.tv_sec = 3600, .tv_nsec = 0};
   timespec left{};
   expect_stopped(WaitReason::kSleep, [&] { return error_if(nanosleep(&hour, &left) < 0); });
@@ -133,7 +118,7 @@ TEST_P(HookedStop, EndsEachSleepWhichSaysWhatIsLeft) {
   expect_stopped(WaitReason::kSleep, [&] { return error_if(sleep(3600) > 3000); });  // NOLINT(concurrency-mt-unsafe)
 }
 
-TEST_P(HookedStop, EndsAWaitForAChildOrAFileLock) {
+TEST_P(HookedStop, CancellablyEndsAWaitForAChildOrAFileLock) {
   std::array<std::string, 2> words{"sleep", "100"};
   const std::array<char*, 3> arguments{words[0].data(), words[1].data(), nullptr};
   pid_t child = 0;
@@ -149,10 +134,55 @@ TEST_P(HookedStop, EndsAWaitForAChildOrAFileLock) {
   expect_stopped(WaitReason::kFileLock, [&] { return error_if(flock(other, LOCK_EX) < 0); });
 }
 
+TEST_P(HookedStop, CancellablyLeavesAConnectionUsable) {
+  const Connection connection;
+  expect_stopped(WaitReason::kReadable, [&] { return error_if(read_byte(connection.near()) < 0); });
+  pollfd entry{.fd = connection.near(), .events = POLLIN, .revents = 0};
+  expect_stopped(WaitReason::kDescriptors, [&] { return error_if(poll(&entry, 1, -1) < 0); });
+  connection.send_to_near();
+  EXPECT_EQ(read_byte(connection.near()), 'x');
+}
+
+TEST_P(HookedStop, CancellableCallsCoverTheirOwnTaskAndNoOther) {
+  const auto sleeps = [] { return usleep(1000) == 0; };
+  const Executor in_place([](Job job) { job(); });
+  submit([&] {
+    const CancellableCalls cancellable;
+    EXPECT_THROW(with_timeout(0s,
+                              [&] {
+                                in_place.execute([&] { EXPECT_TRUE(sleeps()); });
+                                static_cast<void>(CancellableCalls());
+                                EXPECT_FALSE(sleeps());
+                              }),
+                 Timeout);
+  }).get();
+
+  ParkWatch watch;
+  int error = 0;
+  Future<void> offloaded = submit([&] {
+    const CancellableCalls cancellable;
+    offload([&] {
+      watch.begin();
+      error = error_if(usleep(3'600'000'000) < 0);
+    });
+  });
+  EXPECT_TRUE(watch.sees(WaitReason::kSleep));
+  offloaded.cancel_and_wait();
+  EXPECT_EQ(error, ECANCELED);
+}
+
+TEST_P(HookedStop, FailsAnAcceptAndADatagramSocket) {
+  const Listener listener(AF_INET, 1);
+  expect_failure(WaitReason::kReadable, [&] { return error_if(accept(listener.number(), nullptr, nullptr) < 0); });
+  const int datagrams = socket(AF_INET, SOCK_DGRAM, 0);
+  expect_failure(WaitReason::kReadable, [&] { return error_if(read_byte(datagrams) < 0); });
+  close(datagrams);
+}
+
 TEST_P(HookedStop, LeavesALookupBehind) {
   hold_lookups();
   addrinfo* answer = nullptr;
-  expect_stopped(WaitReason::kOffload,
+  expect_failure(WaitReason::kOffload,
                  [&] { return error_if(getaddrinfo("1.test", "80", nullptr, &answer) == EAI_SYSTEM); });
   let_lookups_finish();
   EXPECT_EQ(answer, nullptr);
@@ -202,9 +232,10 @@ TEST_P(HookedStop, IsIgnoredByLocks) {
 
 TEST_P(HookedStop, OrTimeoutFreesTheThread) {
   ParkWatch watch;
+  const Connection connection;
   Future<void> stuck = submit([&] {
     watch.begin();
-    EXPECT_EQ(read_first_byte(sockets_.near(), 1), -1);
+    EXPECT_EQ(read_first_byte(connection.near(), 1), -1);
   });
   EXPECT_TRUE(watch.sees(WaitReason::kReadable));
   EXPECT_THROW(std::move(stuck).or_timeout(1ms).get(), Timeout);

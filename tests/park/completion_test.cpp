@@ -25,7 +25,7 @@ TEST_P(CompletionTest, OnceSetItOutranksStopAndDeadline) {
     Completion completion;
     EXPECT_EQ(completion.wait({.deadline = now()}), WaitResult::kTimedOut);
     StopState stopped;
-    stopped.request_stop();
+    stopped.request_stop(StopCause::kRequested);
     const StopBinding binding(&stopped);
     EXPECT_EQ(completion.wait({}), WaitResult::kStopped);
     EXPECT_FALSE(completion.is_set());

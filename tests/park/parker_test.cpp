@@ -79,7 +79,7 @@ TEST_P(ParkerTest, APokeLeftByAnEndedScopeShortensNoWait) {
     {
       StopState state;
       const StopBinding binding(&state);
-      state.request_stop();
+      state.request_stop(StopCause::kRequested);
       EXPECT_EQ(current_parker().park({}), WaitResult::kStopped);
     }
     const Deadline deadline = now() + 2ms;

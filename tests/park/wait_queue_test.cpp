@@ -76,7 +76,7 @@ BOBBIN_ON_EVERY_THREAD_KIND(WaitQueueTest);
 TEST_P(WaitQueueTest, AWaitThatIsNotNeededIgnoresStopAndDeadline) {
   run([this] {
     StopState stopped;
-    stopped.request_stop();
+    stopped.request_stop(StopCause::kRequested);
     const StopBinding binding(&stopped);
     EXPECT_EQ(wait_in_queue({.object = this, .deadline = now()}, [] { return false; }), WaitResult::kSignalled);
     EXPECT_EQ(wait_in_queue({.object = this}, [] { return true; }), WaitResult::kStopped);

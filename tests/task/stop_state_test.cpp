@@ -15,6 +15,8 @@
 namespace bobbin::detail {
 namespace {
 
+constexpr StopCause kRequested = StopCause::kRequested;
+
 // A state that stops with another.
 struct ChildState {
   explicit ChildState(StopState& parent) { link.listen_to(parent); }
@@ -26,8 +28,8 @@ struct ChildState {
 TEST(StopStateTest, OnlyTheFirstRequestCountsAndItSticks) {
   StopState state;
   EXPECT_FALSE(state.stop_requested());
-  EXPECT_TRUE(state.request_stop());
-  EXPECT_FALSE(state.request_stop());
+  EXPECT_TRUE(state.request_stop(kRequested));
+  EXPECT_FALSE(state.request_stop(kRequested));
   EXPECT_TRUE(state.stop_requested());
   EXPECT_TRUE(state.token().stop_requested());
 }
@@ -38,13 +40,13 @@ TEST(StopStateTest, ARequestGoesDownTheTreeAndNeverUp) {
   ChildState right(root);
   const ChildState below_left(left.state);
   const ChildState below_right(right.state);
-  left.state.request_stop();
+  left.state.request_stop(kRequested);
   EXPECT_TRUE(below_left.state.stop_requested());
   EXPECT_FALSE(root.stop_requested());
   EXPECT_FALSE(right.state.stop_requested());
 
   const std::stop_token token = right.state.token();  // the request has to pass through it
-  root.request_stop();
+  root.request_stop(kRequested);
   EXPECT_TRUE(token.stop_requested());
   EXPECT_TRUE(below_right.state.stop_requested());
 }
@@ -53,9 +55,33 @@ TEST(StopStateTest, ALateChildIsStoppedAndOneThatLeftIsNot) {
   StopState root;
   ChildState gone(root);
   gone.link.stop_listening();
-  root.request_stop();
+  root.request_stop(kRequested);
   EXPECT_FALSE(gone.state.stop_requested());
   EXPECT_TRUE(ChildState(root).state.stop_requested());
+}
+
+TEST(StopStateTest, TheFirstCauseStandsAndGoesDownTheTree) {
+  StopState root;
+  ChildState early(root);
+  const std::stop_token token = early.state.token();
+  const ChildState below(early.state);
+  root.request_stop(StopCause::kShutdown);
+  root.request_stop(StopCause::kTimeout);
+  EXPECT_EQ(root.cause(), StopCause::kShutdown);
+  EXPECT_EQ(below.state.cause(), StopCause::kShutdown);
+  EXPECT_EQ(ChildState(root).state.cause(), StopCause::kShutdown);
+}
+
+TEST(StopStateTest, AWatchSeesOnlyLaterCutsHoweverManyThereAre) {
+  StopState state;
+  state.note_cut();
+  const CutWatch watch(&state);
+  EXPECT_FALSE(watch.has_cut());
+  for (int cuts = 0; cuts < 200'000; ++cuts) {
+    const CutWatch latest(&state);
+    state.note_cut();
+    ASSERT_TRUE(watch.has_cut() && latest.has_cut()) << cuts;
+  }
 }
 
 TEST(StopStateTest, ATokenOutlivesItsState) {
@@ -70,11 +96,11 @@ TEST(StopStateTest, ACallbackRunsPinnedAndMayUseTheWholeTree) {
   const std::stop_callback callback(child.state.token(), [&] {
     ++calls;
     EXPECT_GT(current_context().pins, 0);
-    EXPECT_FALSE(root.request_stop());
-    EXPECT_FALSE(child.state.request_stop());
+    EXPECT_FALSE(root.request_stop(kRequested));
+    EXPECT_FALSE(child.state.request_stop(kRequested));
     EXPECT_TRUE(ChildState(child.state).state.stop_requested());
   });
-  root.request_stop();
+  root.request_stop(kRequested);
   EXPECT_EQ(calls, 1);
   EXPECT_EQ(current_context().pins, 0);
 }
@@ -87,7 +113,7 @@ TEST(StopStateTest, ACallbackMayDestroyItsStateAndTheParent) {
     child.reset();
     root.reset();
   });
-  EXPECT_TRUE(root->request_stop());
+  EXPECT_TRUE(root->request_stop(kRequested));
   EXPECT_EQ(root, nullptr);
   EXPECT_TRUE(root_token.stop_requested());
 }
@@ -98,7 +124,7 @@ TEST(StopStateTest, CollectedTokensFireOnlyWhenTheCallerLetsGo) {
   const std::stop_callback callback(state.token(), [&] { fired = true; });
   {
     PendingTokens tokens;
-    EXPECT_TRUE(state.request_stop(tokens));
+    EXPECT_TRUE(state.request_stop(kRequested, tokens));
     EXPECT_FALSE(fired);
     EXPECT_FALSE(state.stop_requested());  // it never runs ahead of its token
   }
@@ -110,7 +136,7 @@ TEST(StopStateTest, ARequestRacesWithNewTokensAndChildren) {
   for (int round = 0; round < 200; ++round) {
     StopState root;
     std::atomic<int> firsts{0};
-    const auto request = [&] { firsts += root.request_stop() ? 1 : 0; };
+    const auto request = [&] { firsts += root.request_stop(kRequested) ? 1 : 0; };
     const std::stop_token early = round % 2 == 0 ? root.token() : std::stop_token();
     std::jthread requester(request);
     for (bool stopped = false; !stopped; std::this_thread::yield()) {

@@ -60,7 +60,7 @@ TEST_F(UncaughtTest, IfTheHandlerThrowsBothArePrinted) {
 
 TEST_F(UncaughtTest, TheHandlerIsShielded) {
   StopState stopped;
-  stopped.request_stop();
+  stopped.request_stop(StopCause::kRequested);
   const StopBinding binding(&stopped);
   set_uncaught_handler([this](std::exception_ptr) { reported_ = this_thread::stop_requested() ? "stopped" : "calm"; });
   report("any");

@@ -47,7 +47,7 @@ std::string names_of(const std::vector<Finding>& findings) {
 }
 
 std::string verdict_on(const Examination& examination) {
-  return names_of(judge_executors(examination)) + names_of(judge_virtual_threads(examination));
+  return names_of(judge_executors(examination)) + names_of(judge_threads(examination));
 }
 
 TEST(FindingsTest, LittlesLawSizesAPoolThatIsOutrun) {
@@ -146,7 +146,7 @@ TEST(FindingsTest, ALongPinCountsIfItBeganBeforeTheWatchAndEndedDuringIt) {
       [](Reading& reading, std::uint64_t second) { reading.carriers = {{.state = second < 2 ? "stuck" : "idle"}}; });
   examination.observations.pins = {{.time = 40, .duration = 0.02, .thread_id = 1, .reason = "earlier"},
                                    {.time = 50, .duration = 0.02, .thread_id = 2}};
-  const std::vector<Finding> findings = judge_virtual_threads(examination);
+  const std::vector<Finding> findings = judge_threads(examination);
   ASSERT_EQ(names_of(findings), "pinned");
   EXPECT_EQ(findings[0].subject, "thread #2");
 }

@@ -49,7 +49,9 @@ TEST(Replies, ABrokenHeadIsNoReply) {
 TEST(Replies, ACountIsAWholeNumberThatFits) {
   const auto threads_in = [](const std::string& count) {
     const std::string queue = R"({"address":1,"items":1,"firstThread":1,"threads":)" + count + '}';
-    return parse_observations(7, R"({"pins":[],"commonPoolWaits":[],"queues":[)" + queue + "]}").queues.at(0).threads;
+    return parse_observations(7, R"({"pins":[],"commonPoolWaits":[],"ignoredStops":[],"queues":[)" + queue + "]}")
+        .queues.at(0)
+        .threads;
   };
   EXPECT_EQ(threads_in("0"), 0U);
   EXPECT_EQ(threads_in("18446744073709551615"), UINT64_MAX);

@@ -107,6 +107,57 @@ TEST_F(TaskScopeTest, AForkMayCancelTheScope) {
   EXPECT_EQ(slow.state(), kCancelled);
 }
 
+TEST_F(TaskScopeTest, AForkWhoseWorkAShutdownDropsHasFailed) {
+  auto store = single_thread_executor();
+  Future<int> busy = sleeper_.start_on(store);
+  Sleeper sibling;
+  TaskScope scope;
+  auto other = scope.fork(sibling.task());
+  scope.fork([&] { store.submit([] { ADD_FAILURE(); }).get(); });
+  ASSERT_TRUE(eventually([&] { return store.stats().queued == 1; }));
+  store.shutdown_now();
+  try {
+    scope.join();
+    ADD_FAILURE() << "it succeeded";
+  } catch (const Error& error) {
+    EXPECT_THAT(error.what(), HasSubstr("a fork was cancelled by a shutdown"));
+    EXPECT_THROW(std::rethrow_if_nested(error), Cancelled);
+  }
+  EXPECT_EQ(other.state(), kCancelled);
+}
+
+TEST_F(TaskScopeTest, EachPolicyCountsAForkThatAnotherCancelledAsAFailure) {
+  const auto outcome = [](JoinPolicy policy, const std::function<void()>& sibling) {
+    ManualExecutor queue;
+    TaskScope scope({.policy = policy});
+    scope.fork(sibling, queue.executor);
+    scope.fork([] { ADD_FAILURE(); }, queue.executor).cancel();
+    queue.run_all();
+    return thrown<std::exception>([&] { scope.join(); });
+  };
+  EXPECT_THAT(outcome(JoinPolicy::kAllSucceed, [] { ADD_FAILURE(); }), HasSubstr("a request from outside the scope"));
+  EXPECT_THAT(outcome(JoinPolicy::kFirstSuccess, [] { throw Cancelled(); }), HasSubstr("a fork was cancelled"));
+  EXPECT_EQ(outcome(JoinPolicy::kFirstSuccess, [] { throw Boom(); }), "boom");
+  EXPECT_EQ(outcome(JoinPolicy::kFirstSuccess, [] {}), "nothing was thrown");
+  EXPECT_EQ(outcome(JoinPolicy::kAllSettle, [] {}), "nothing was thrown");
+}
+
+TEST_F(TaskScopeTest, AForkThatWasRefusedToItsOwnersFaceDoesNotCount) {
+  TaskScope scope;
+  EXPECT_THROW(scope.fork([] { ADD_FAILURE(); }, refusing_executor()), Rejected);
+  auto fallback = scope.fork([] { return 2; });
+  scope.join();
+  EXPECT_EQ(fallback.get(), 2);
+}
+
+TEST_F(TaskScopeTest, AStoppedOwnerThatReadsAForkSeesOnlyItsOwnStop) {
+  while_stopped([&] {
+    TaskScope scope;
+    EXPECT_THROW(scope.fork(sleeper_.task()).get(), Cancelled);
+    EXPECT_THROW(scope.join(), Cancelled);
+  });
+}
+
 TEST_F(TaskScopeTest, NoForkOutlivesAnExitWithoutAJoin) {
   ThreadLocal<std::shared_ptr<int>> local;
   const auto capture = std::make_shared<int>();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <stdexcept>
 
 // Besides these, bad arguments throw std::invalid_argument, and failures of the system throw std::system_error or
@@ -27,10 +28,25 @@ struct BrokenPromise : Error {
   using Error::Error;
 };
 
+/// Why a task was asked to stop, or a future was cancelled. The first request stands.
+enum class StopCause : std::uint8_t {
+  kRequested,      ///< By request_stop(), cancel() or a stop token, or because nobody needs its result any more.
+  kTimeout,        ///< A time limit passed.
+  kSiblingFailed,  ///< Another part of the same scope, combinator or loop failed.
+  kShutdown,       ///< Its executor or its scheduler is being shut down.
+};
+
 /// Unwinds a task that was asked to stop. It is not a std::exception, so that a retry loop does not swallow it.
 /// Let it pass; if you must `catch (...)`, rethrow.
 struct Cancelled {
+  Cancelled() noexcept = default;
+  explicit Cancelled(StopCause cause) noexcept : cause_(cause) {}
+
   [[nodiscard]] const char* what() const noexcept { return "the task was asked to stop"; }
+  [[nodiscard]] StopCause cause() const noexcept { return cause_; }
+
+ private:
+  StopCause cause_ = StopCause::kRequested;
 };
 
 }  // namespace bobbin

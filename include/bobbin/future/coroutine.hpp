@@ -15,7 +15,11 @@
 // A lambda that is a coroutine keeps its captures when then_compose(), exceptionally_compose() or retry() calls it.
 // Elsewhere they go with the lambda, as in any coroutine, and parameters are best taken by value.
 //
-// StopShield, PinGuard and the lock of a Mutex belong to a thread, so they must not live across a co_await.
+// A coroutine of any other type may await a future too. It goes on with the scoped values that it had, and nothing can
+// stop it but the shutdown_now() of an executor to which it has moved itself.
+//
+// StopShield, CancellableCalls, PinGuard and the lock of a Mutex belong to a thread, so they must not live across a
+// co_await.
 
 namespace bobbin {
 namespace detail {
@@ -24,7 +28,7 @@ namespace detail {
 class ExecutorAwaiter final : public NodeAwaiter {
  public:
   ExecutorAwaiter(NodePtr task, Job job, Executor executor) noexcept
-      : NodeAwaiter(std::move(task)), job_(std::move(job)), executor_(std::move(executor)) {}
+      : NodeAwaiter(std::move(task), Source::kOwnJob), job_(std::move(job)), executor_(std::move(executor)) {}
 
   template <class Promise>
   bool await_suspend(std::coroutine_handle<Promise> coroutine) noexcept {

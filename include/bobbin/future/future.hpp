@@ -40,11 +40,12 @@ class Future : public detail::FutureBase {
   Future() noexcept = default;
   explicit Future(detail::NodePtr node) noexcept : FutureBase(std::move(node)) {}
 
-  /// Waits as wait() does, and then returns the value, rethrows the task's own exception, or throws Cancelled.
+  /// Waits, and then returns the value, rethrows the task's own exception, or throws Cancelled. If the calling task is
+  /// asked to stop meanwhile, it first does what cancel_and_wait() does, so the work may borrow the caller's variables.
   /// The value is moved out, so unless T is trivially copyable a second call throws std::logic_error.
-  T get() { return detail::take_settled<T>(await_value(kNever)); }
+  T get() { return detail::take_settled<T>(await_value_or_cancel()); }
 
-  /// get(), except that it throws Timeout, and leaves the task alone, if time runs out first.
+  /// get(), except that it throws Timeout if time runs out first. Neither that nor a stop touches the task.
   T get_until(Deadline deadline) { return detail::take_settled<T>(await_value(deadline)); }
   T get_for(Duration limit) { return get_until(deadline_after(limit)); }
 
@@ -131,7 +132,7 @@ class Future : public detail::FutureBase {
   /// an offload thread. Any outcome removes the timer.
   Future or_timeout(Duration limit) && {
     if (state() != FutureState::kPending) return std::move(*this);
-    Future alarm(detail::start_alarm(deadline_after(limit)));
+    Future alarm = start_limit(limit);
     return Future(detail::gather(detail::GatherRule::kTimeout, std::array<FutureBase*, 2>{this, &alarm}));
   }
 
@@ -152,10 +153,18 @@ class Future : public detail::FutureBase {
   [[nodiscard]] detail::FutureAwaiter<T> operator co_await() { return detail::FutureAwaiter<T>(node().share()); }
 
  private:
+  /// The alarm for a limit on this future.
+  Future start_limit(Duration limit) const {
+    const Deadline deadline = deadline_after(limit);
+    Future alarm(detail::start_alarm(deadline));
+    node().limit(deadline);
+    return alarm;
+  }
+
   template <class Collect>
   Future stand_in_after(Duration limit, Collect collect) {
     if (state() != FutureState::kPending) return std::move(*this);
-    Future alarm(detail::start_alarm(deadline_after(limit)));
+    Future alarm = start_limit(limit);
     const std::array<FutureBase*, 2> rivals{this, &alarm};
     return Future(detail::gather<T>(detail::GatherRule::kTimeout, rivals, std::move(collect)));
   }

@@ -32,7 +32,8 @@ class SharedFuture : public detail::FutureBase {
   SharedFuture& operator=(SharedFuture&&) noexcept = default;
   ~SharedFuture() = default;
 
-  /// Future's waits, any number of times. The reference is good for as long as a SharedFuture of it lives.
+  /// Future's waits, any number of times. A stop ends get() and leaves the work alone, since others may want it. The
+  /// reference is good for as long as a SharedFuture of it lives.
   View get() const { return detail::view_of<T>(await_value(kNever)); }
   View get_until(Deadline deadline) const { return detail::view_of<T>(await_value(deadline)); }
   View get_for(Duration limit) const { return get_until(deadline_after(limit)); }

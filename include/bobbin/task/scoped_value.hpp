@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <type_traits>
 #include <utility>
 
@@ -19,13 +20,13 @@ class ScopedValue {
   /// Calls `body` with this bound to `value`. Calls nest; the outer binding is back however `body` is left.
   template <class F>
   std::invoke_result_t<F> where(T value, F&& body) const {
-    const detail::BindingScope scope(key_.claim(), new Bound(std::move(value)));
+    const detail::BindingScope scope(key_.claim(), std::make_unique<Bound>(std::move(value)));
     return std::invoke(std::forward<F>(body));
   }
 
   /// The innermost value. Throws Error if there is none.
   [[nodiscard]] const T& get() const {
-    const detail::Binding* found = detail::Binding::find(key_.peek());
+    const detail::BoundValue* found = detail::Binding::find(key_.peek());
     if (found == nullptr) detail::throw_unbound();
     return static_cast<const Bound*>(found)->value;
   }
@@ -33,7 +34,7 @@ class ScopedValue {
   [[nodiscard]] bool is_bound() const noexcept { return detail::Binding::find(key_.peek()) != nullptr; }
 
  private:
-  struct Bound final : detail::Binding {
+  struct Bound final : detail::BoundValue {
     explicit Bound(T&& from) : value(std::move(from)) {}
     T value;
   };

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <stop_token>
 #include <type_traits>
 #include <utility>
 
+#include <bobbin/task/detail/stop_scope.hpp>
 #include <bobbin/task/detail/stop_state.hpp>
 
 namespace bobbin {
@@ -20,6 +20,20 @@ class StopShield {
   detail::StopBinding binding_;
 };
 
+/// While it lives, a stop makes any call that bobbin::hooks can end fail with ECANCELED, and resets no connection. It
+/// is for your own POSIX code, which expects that error. It covers the calling task, with what that passes to
+/// offload(), and no other task or stage.
+class CancellableCalls {
+ public:
+  [[nodiscard]] CancellableCalls() noexcept;
+  ~CancellableCalls();
+  CancellableCalls(const CancellableCalls&) = delete;
+  CancellableCalls& operator=(const CancellableCalls&) = delete;
+
+ private:
+  const void* outer_;
+};
+
 namespace detail {
 
 /// A stop state that also stops with the calling task and with a token.
@@ -30,21 +44,24 @@ class TokenScope {
   TokenScope(const TokenScope&) = delete;
   TokenScope& operator=(const TokenScope&) = delete;
 
+  const StopScope* operator->() const noexcept { return &scope_; }
+
  private:
   struct Shared;  // what other threads touch stays off the stack
 
   std::unique_ptr<Shared> shared_;
-  StopBinding binding_;
+  StopScope scope_;
 };
 
 }  // namespace detail
 
 /// Runs `body` on this thread with one more reason to stop, which ends with it: once `token` fires, the body's waits
-/// throw Cancelled, which passes on to the caller. Calls nest.
+/// throw Cancelled, which passes on to the caller. So does a Cancelled in place of any result or exception, once the
+/// stop has cut a call in a library. Calls nest.
 template <class F>
 std::invoke_result_t<F> with_stop_token(std::stop_token token, F&& body) {
   const detail::TokenScope scope(std::move(token));
-  return std::invoke(std::forward<F>(body));
+  return scope->run(std::forward<F>(body));
 }
 
 }  // namespace bobbin

@@ -4,6 +4,8 @@
 #include <stop_token>
 #include <string>
 
+#include <bobbin/base/time.hpp>
+
 namespace bobbin::this_thread {
 
 /// Whether the caller is a virtual thread.
@@ -20,6 +22,10 @@ namespace bobbin::this_thread {
 
 /// Throws Cancelled if stop_requested(). For loops that compute without waiting.
 void throw_if_stop_requested();
+
+/// The nearest of the time limits that will stop this task, by the clock of now(), or kNever. For handing the time that
+/// is left to a library or a server, which a stop does not reach. It is kNever inside a StopShield.
+[[nodiscard]] Deadline deadline() noexcept;
 
 /// A token that fires when stop_requested() turns true for the current scope; one that never fires if nothing can stop
 /// it. Its callbacks run pinned, on the thread that asks for the stop, before the task's wait is ended.

@@ -1,13 +1,12 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <type_traits>
 #include <utility>
 
 #include <bobbin/base/errors.hpp>
 #include <bobbin/base/time.hpp>
-#include <bobbin/task/detail/stop_state.hpp>
+#include <bobbin/task/detail/stop_scope.hpp>
 
 namespace bobbin {
 namespace detail {
@@ -20,9 +19,7 @@ class DeadlineScope {
   DeadlineScope& operator=(const DeadlineScope&) = delete;
   ~DeadlineScope();
 
-  /// Whether the deadline, and nothing further out, is why the body was stopped.
-  [[nodiscard]] bool has_timed_out() const noexcept;
-  void throw_if_timed_out() const;
+  const StopScope* operator->() const noexcept { return &scope_; }
 
  private:
   class Shared;  // what other threads touch stays off the stack
@@ -31,24 +28,19 @@ class DeadlineScope {
   };
 
   std::unique_ptr<Shared, Release> shared_;
-  StopState* outer_ = current_stop_state();
-  StopBinding binding_;
+  StopScope scope_;
 };
 
 }  // namespace detail
 
 /// Runs `body` on this thread and asks it to stop at `deadline`. The Cancelled that then leaves the body becomes
 /// Timeout, unless the calling task was asked to stop as well. A body that finishes in spite of the request returns as
-/// usual. The request ends with the call. Calls nest, and each throws only for its own deadline.
+/// usual, unless the stop has cut a call in a library: then whatever it returns is dropped, and whatever it throws is
+/// nested in the Timeout. The request ends with the call. Calls nest, and each throws only for its own deadline.
 template <class F>
 std::invoke_result_t<F> with_deadline(Deadline deadline, F&& body) {
   const detail::DeadlineScope scope(deadline);
-  try {
-    return std::invoke(std::forward<F>(body));
-  } catch (const Cancelled&) {
-    scope.throw_if_timed_out();
-    throw;
-  }
+  return scope->run(std::forward<F>(body));
 }
 
 /// with_deadline(), for `limit` from now.

@@ -61,8 +61,9 @@ class TaskScope {
   }
 
   /// Waits until the policy has decided, and every fork's future has settled. Cancelled forks may still be unwinding.
-  /// A fork that ends by cancellation has neither succeeded nor failed. Throws as the policy and the timeout say.
-  /// If the owner is asked to stop, it cancels the forks, waits for them, and throws Cancelled.
+  /// Throws as the policy and the timeout say. A fork that anything but the scope has cancelled has failed, with an
+  /// Error in which its Cancelled is nested. If the owner is asked to stop, it cancels the forks, waits for them, and
+  /// throws Cancelled.
   void join();
 
   /// Cancels the forks, and those still to come; join() then returns. Any thread may call it. The owner may then leave
@@ -86,6 +87,8 @@ class TaskScope {
     detail::ScopeCore& scope_;
     std::unique_ptr<detail::TaskWatcher, Delete> fork_;
   };
+
+  TaskScope(const ScopeOptions& options, Deadline deadline);
 
   std::shared_ptr<detail::ScopeCore> core_;
   VirtualThreadExecutor threads_;

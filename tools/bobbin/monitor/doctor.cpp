@@ -73,7 +73,7 @@ int run_doctor(const DoctorOptions& options) {
   check_ignored(unwanted);
   const Examination examination = examine(options.process, parse_positive_length("--duration", options.duration));
   std::vector<Finding> findings = judge_executors(examination);
-  std::ranges::move(judge_virtual_threads(examination), std::back_inserter(findings));
+  std::ranges::move(judge_threads(examination), std::back_inserter(findings));
   const std::size_t ignored = std::erase_if(findings, [&](const Finding& finding) {
     return std::ranges::find(unwanted, name_of(finding.ailment)) != unwanted.end();
   });

@@ -26,12 +26,14 @@ enum class Ailment {
   kPinned,
   kPooledVirtualThreads,
   kThreadLocalCache,
+  kStopIgnored,
 };
 
 /// In the order of Ailment.
 inline constexpr std::string_view kAilmentNames[]{
-    "pool-too-small",      "pool-too-large", "queue-growing", "max-size-unreachable",   "thread-flood",
-    "common-pool-blocked", "silent-drops",   "pinned",        "pooled-virtual-threads", "thread-local-cache",
+    "pool-too-small",         "pool-too-large",      "queue-growing", "max-size-unreachable",
+    "thread-flood",           "common-pool-blocked", "silent-drops",  "pinned",
+    "pooled-virtual-threads", "thread-local-cache",  "stop-ignored",
 };
 
 constexpr std::string_view name_of(Ailment ailment) { return kAilmentNames[static_cast<std::size_t>(ailment)]; }
@@ -45,6 +47,6 @@ struct Finding {
 };
 
 [[nodiscard]] std::vector<Finding> judge_executors(const Examination& examination);
-[[nodiscard]] std::vector<Finding> judge_virtual_threads(const Examination& examination);
+[[nodiscard]] std::vector<Finding> judge_threads(const Examination& examination);
 
 }  // namespace bobbin::tool

@@ -17,6 +17,18 @@ using detail::LocalReading;
 
 constexpr std::size_t kFramesShown = 12;
 
+std::string label_of(std::uint64_t thread, const std::string& name) {
+  return fmt::format("thread #{}{}", thread, name.empty() ? "" : ' ' + detail::in_quotes(name));
+}
+
+std::vector<std::string> first_frames(const std::vector<std::string>& stack) {
+  std::vector<std::string> frames;
+  for (const std::string& frame : stack) {
+    if (frames.size() < kFramesShown) frames.push_back(printable(frame));
+  }
+  return frames;
+}
+
 std::string cure_for_pin(const Incident& pin) {
   if (pin.reason.starts_with("pinned")) return "Wait first and pin afterwards, or move the work to a platform thread.";
   if (pin.reason.starts_with("blocked")) return "Link bobbin::hooks, use bobbin's own waits, or offload() the call.";
@@ -26,17 +38,13 @@ std::string cure_for_pin(const Incident& pin) {
 Finding describe_pins(const std::vector<const Incident*>& pins) {
   const Incident& worst =
       *std::ranges::max(pins, {}, [](const Incident* pin) { return std::pair(!pin->stack.empty(), pin->duration); });
-  const std::string name = worst.thread_name.empty() ? "" : ' ' + detail::in_quotes(worst.thread_name);
   std::string evidence = fmt::format("It {} the carrier {} for {}{}, {}", worst.lasts ? "has held" : "held",
                                      detail::in_quotes(worst.source), worst.lasts ? "" : "at least ",
                                      format_seconds(worst.duration), printable(worst.reason));
   if (!worst.reason.ends_with(worst.pinned_by)) evidence += fmt::format(" (pinned by {})", printable(worst.pinned_by));
   evidence += pins.size() > 1 ? fmt::format(". {} stalls had that cause.", format_count(pins.size())) : ".";
-  Finding finding{Ailment::kPinned, fmt::format("thread #{}{}", worst.thread_id, name), evidence, cure_for_pin(worst)};
-  for (const std::string& frame : worst.stack) {
-    if (finding.stack.size() < kFramesShown) finding.stack.push_back(printable(frame));
-  }
-  return finding;
+  return {Ailment::kPinned, label_of(worst.thread_id, worst.thread_name), evidence, cure_for_pin(worst),
+          first_frames(worst.stack)};
 }
 
 // One short stall may be a page fault, or a lock whose holder lost the CPU.
@@ -80,6 +88,16 @@ void judge_queues(const Examination& examination, std::vector<Finding>& findings
   }
 }
 
+void judge_stops(const Examination& examination, std::vector<Finding>& findings) {
+  for (const detail::IgnoredStop& stop : examination.observations.ignored_stops) {
+    std::string evidence = fmt::format("Its task was asked to stop {} ago, and is still {}.",
+                                       format_seconds(stop.duration), printable(stop.activity));
+    if (stop.tasks > 1) evidence += fmt::format(" {} stopped tasks are at that place.", format_count(stop.tasks));
+    findings.push_back({Ailment::kStopIgnored, label_of(stop.thread_id, stop.thread_name), evidence,
+                        printable(stop.cure), first_frames(stop.stack)});
+  }
+}
+
 std::string format_bytes(double bytes) {
   const char* unit = "bytes";
   for (const char* larger : {"KiB", "MiB", "GiB", "TiB"}) {
@@ -118,11 +136,12 @@ void judge_locals(const Examination& examination, std::vector<Finding>& findings
 
 }  // namespace
 
-std::vector<Finding> judge_virtual_threads(const Examination& examination) {
+std::vector<Finding> judge_threads(const Examination& examination) {
   std::vector<Finding> findings;
   judge_pins(examination, findings);
   judge_queues(examination, findings);
   judge_locals(examination, findings);
+  judge_stops(examination, findings);
   return findings;
 }
 

@@ -36,10 +36,12 @@ class CoroutineNode : public Node {
   void interrupt(Visitor cancel_input, PendingTokens& tokens) noexcept final;
   void visit_inputs(Visitor visit) noexcept final;
   [[nodiscard]] bool keep_while_running(Stage& patron) noexcept final;
+  void cancel_if_cut() noexcept;
   [[nodiscard]] NodePtr end_patronage() noexcept;
-  [[nodiscard]] const StopState* body() const noexcept final { return &stop_; }
+  [[nodiscard]] StopState* body() noexcept final { return &stop_; }
 
   StopState stop_;
+  CutWatch first_part_{current_stop_state()};  // until it first suspends, it runs under its caller's stop
   CapturedBindings bindings_;
   Verdict verdict_{FutureState::kSucceeded};
   Node* stopped_input_ = nullptr;  // counted; written by the canceller before it publishes
@@ -116,7 +118,11 @@ class CoroutinePromise<void> : public CoroutinePromiseFor<void> {
 /// Resumes a coroutine, of any type, as the consumer of a node.
 class NodeAwaiter : public Continuation {
  public:
-  explicit NodeAwaiter(NodePtr source) noexcept : source_(std::move(source)) {}
+  /// Whether the source is a job of the coroutine's own, which only serves to move it to an executor.
+  enum class Source : bool { kFuture, kOwnJob };
+
+  explicit NodeAwaiter(NodePtr source, Source kind = Source::kFuture) noexcept
+      : source_(std::move(source)), kind_(kind) {}
 
   [[nodiscard]] bool await_ready() const noexcept { return source_->is_readable(); }
 
@@ -137,8 +143,10 @@ class NodeAwaiter : public Continuation {
   Continuation* resume() noexcept final;
 
   NodePtr source_;
+  Source kind_;
   std::coroutine_handle<> coroutine_;
-  CoroutineNode* owner_ = nullptr;
+  CoroutineNode* owner_ = nullptr;      // null for a coroutine of the program's own type
+  CapturedBindings bindings_{nullptr};  // of such a coroutine, while it is suspended
 };
 
 template <class T>

@@ -28,7 +28,7 @@ class FutureBase {
   /// If the future is pending, cancels it and returns true. Everything that it waits for is cancelled first: tasks and
   /// stages that have not begun never will, and those that are running are asked to stop, but are not waited for.
   /// The actions of when_complete() and the callbacks of stop tokens run inside this call.
-  bool cancel() const noexcept { return node_ != nullptr && node_->cancel(); }
+  bool cancel() const noexcept { return node_ != nullptr && node_->cancel(StopCause::kRequested); }
 
   /// cancel(), and then waits until the tasks and stages that cancelling this future has stopped, now or earlier, have
   /// left their bodies and destroyed their captures. Deaf to a stop request. A task does not wait for itself.
@@ -55,6 +55,7 @@ class FutureBase {
 
   /// Each returns the node once it has a value, and otherwise throws.
   [[nodiscard]] Node& await_value(Deadline deadline) const;
+  [[nodiscard]] Node& await_value_or_cancel() const;
   [[nodiscard]] Node& join_value() const { return node().join_value(); }
 
  private:

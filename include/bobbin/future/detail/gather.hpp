@@ -55,6 +55,7 @@ class Gather : public Node {
   void visit_inputs(Visitor visit) noexcept final;
   [[nodiscard]] Continuation* hear(Node& settled) noexcept;
   [[nodiscard]] bool is_decisive(const Node& settled) const noexcept;
+  [[nodiscard]] StopCause cause_for_the_rest(const Node* decider) const noexcept;
   [[nodiscard]] Verdict judge(Node* decider) noexcept;
   [[nodiscard]] Continuation* decide(Node* decider) noexcept;
 

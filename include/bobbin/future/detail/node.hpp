@@ -25,11 +25,13 @@ namespace bobbin::detail {
 
 class Node;
 class Stage;
+enum class WaitResult : std::uint8_t;
 
 /// An outcome on its way into a node.
 struct Verdict {
   FutureState outcome = FutureState::kPending;
-  bool is_unread = false;  // a failure that has to reach someone, if only the uncaught handler
+  bool is_unread = false;                   // a failure that has to reach someone, if only the uncaught handler
+  StopCause cause = StopCause::kRequested;  // of a cancellation
 };
 
 struct ReleaseNode {
@@ -70,6 +72,9 @@ class Node : public BlockAllocated, Immovable {
   /// Waits until it is published; returns false at the deadline. Throws Cancelled if the caller is asked to stop.
   bool wait_until(Deadline deadline);
 
+  /// Waits until it is published. Returns false if the caller is asked to stop.
+  [[nodiscard]] bool wait_unless_stopped();
+
   /// Waits until it is published, deaf to a stop request.
   void join();
 
@@ -77,7 +82,12 @@ class Node : public BlockAllocated, Immovable {
   Node& join_value();
 
   /// Returns false if it had an outcome already.
-  bool cancel() noexcept;
+  bool cancel(StopCause cause) noexcept;
+
+  /// Tells its body, if it has one, that it will be cancelled at `deadline`.
+  void limit(Deadline deadline) noexcept {
+    if (StopState* state = deadline != kNever ? body() : nullptr) state->limit(deadline);
+  }
 
   /// Waits until no body that was stopped on the way up from this node is running. Throws std::bad_alloc if it cannot
   /// list the nodes above it, once it has waited for those that it could.
@@ -89,6 +99,9 @@ class Node : public BlockAllocated, Immovable {
   // For the consumer, once the outcome can be read.
 
   [[nodiscard]] FutureState outcome() const noexcept { return outcome_in(load()); }
+
+  /// For a node that has been cancelled.
+  [[nodiscard]] StopCause cause() const noexcept { return static_cast<StopCause>((load() & kCause) >> kCauseShift); }
 
   /// For a node that has succeeded: whether its value is still there.
   [[nodiscard]] bool has_value() const noexcept { return value_ != nullptr; }
@@ -133,6 +146,8 @@ class Node : public BlockAllocated, Immovable {
   static constexpr Word kDetached = 1U << 11;    // it has let go of its inputs
   static constexpr Word kOwnFlag = 1U << 12;     // this bit and the next are for the derived class
   static constexpr Word kPipeline = 1U << 14;    // its type, which every then_apply() asks
+  static constexpr int kCauseShift = 15;
+  static constexpr Word kCause = 3U << kCauseShift;  // a StopCause; set with kClaimed or kReadable
   static constexpr Word kReference = Word{1} << 32;
 
   explicit Node(std::uint32_t references, Word flags = 0) noexcept : word_((references * kReference) | flags) {}
@@ -141,8 +156,9 @@ class Node : public BlockAllocated, Immovable {
   [[nodiscard]] Word load() const noexcept { return word_.load(); }
   [[nodiscard]] static FutureState outcome_in(Word word) noexcept { return static_cast<FutureState>(word & kOutcome); }
   [[nodiscard]] static Word bits_of(Verdict verdict) noexcept {
-    return static_cast<Word>(verdict.outcome) | kClaimed | (verdict.is_unread ? kUnread : 0);
+    return static_cast<Word>(verdict.outcome) | kClaimed | (verdict.is_unread ? kUnread : 0) | bits_of(verdict.cause);
   }
+  [[nodiscard]] static Word bits_of(StopCause cause) noexcept { return static_cast<Word>(cause) << kCauseShift; }
 
   /// Adds `change` to the word unless the node is claimed. Returns the word from before.
   Word add_unless_claimed(Word change) noexcept {
@@ -161,7 +177,7 @@ class Node : public BlockAllocated, Immovable {
   }
 
   [[nodiscard]] bool claim(FutureState outcome, Word flags = 0) noexcept {
-    return (add_unless_claimed(bits_of({outcome}) | flags) & kClaimed) == 0;
+    return (add_unless_claimed(bits_of(Verdict{outcome}) | flags) & kClaimed) == 0;
   }
 
   /// For a claimer that set kHidden: lets state() tell the outcome before it is published.
@@ -192,7 +208,7 @@ class Node : public BlockAllocated, Immovable {
   void retire(Verdict verdict) noexcept;
 
   /// For the claimer: cancels the inputs that are still pending.
-  void cancel_inputs() noexcept;
+  void cancel_inputs(StopCause cause) noexcept;
 
   /// For a party that lost the claim: returns once state() says so too.
   void await_visible_outcome() noexcept;
@@ -208,7 +224,7 @@ class Node : public BlockAllocated, Immovable {
   virtual void after_interrupt() noexcept {}
 
   /// What its body runs under, if it has one. Such a node, once interrupted, has to retire().
-  [[nodiscard]] virtual const StopState* body() const noexcept { return nullptr; }
+  [[nodiscard]] virtual StopState* body() noexcept { return nullptr; }
 
   /// Destroys the value that is stored in this very node.
   virtual void destroy_value() noexcept {}
@@ -223,7 +239,7 @@ class Node : public BlockAllocated, Immovable {
   [[nodiscard]] bool drop_reference() noexcept;
   void destroy() noexcept;
   void destroy_with_inputs() noexcept;
-  bool await_flag(Word flag, Deadline deadline, bool can_stop);
+  WaitResult await_flag(Word flag, Deadline deadline, bool can_stop);
 
   std::atomic<Word> word_;
   Continuation* consumer_ = nullptr;

@@ -61,10 +61,9 @@ class Stage : public Node, protected Continuation {
   static constexpr Word kSourceReleased = kOwnFlag << 1;
 
   void visit_inputs(Visitor visit) noexcept final;
-  [[nodiscard]] const StopState* body() const noexcept final { return &stop_; }
+  [[nodiscard]] StopState* body() noexcept final { return &stop_; }
   [[gnu::noinline]] void run_at_once() noexcept;
   [[nodiscard]] inline Verdict call(ThreadContext& context, StopState* stop) noexcept;
-  [[gnu::noinline]] [[nodiscard]] Verdict fail_with(std::exception_ptr error) noexcept;
   [[nodiscard]] Verdict pass_observed(Verdict action) noexcept;
   [[nodiscard]] inline Continuation* settle(Verdict verdict, Node* input) noexcept;
 

@@ -62,6 +62,7 @@ class Batch : Immovable {
     NodePtr node;
   };
 
+  [[nodiscard]] StopCause cause() const noexcept;
   [[nodiscard]] bool in_time(FunctionRef<void()> steps) const;
 
   Deadline deadline_;

@@ -70,7 +70,8 @@ class JobNode : public ListNode<JobNode>, Immovable {
   Deadline queued_at;
   std::uint64_t tag = 0;
   int priority = 0;
-  std::uint8_t weight = 0;  // how many jobs `queued_at` stands for in a histogram
+  std::uint8_t weight = 0;                       // how many jobs `queued_at` stands for in a histogram
+  StopCause drop_cause = StopCause::kRequested;  // what its future says if the job is dropped unrun
 
   [[nodiscard]] bool has_future() const noexcept { return can_be_cancelled_; }
 

@@ -1,12 +1,15 @@
 #pragma once
 
 #include <atomic>
+#include <cstdint>
 #include <stop_token>
 #include <utility>
 
 #include <bobbin/base/detail/immovable.hpp>
 #include <bobbin/base/detail/intrusive_list.hpp>
 #include <bobbin/base/detail/lock.hpp>
+#include <bobbin/base/errors.hpp>
+#include <bobbin/base/time.hpp>
 
 // Stop states form trees: a state that listens to another is stopped with it. A request goes down the tree under the
 // states' locks, parent first, and wakes the threads that wait under them. That runs no user code. The callbacks of
@@ -56,7 +59,10 @@ class StopListener : public ListNode<StopListener> {
   [[nodiscard]] bool listens_to(const StopState* source) const noexcept { return source_ == source; }
 
   /// For the source to call, under its lock. A listener that attaches during a request may be called twice.
-  virtual void on_stop(PendingTokens& tokens) noexcept = 0;
+  virtual void on_stop(StopCause cause, PendingTokens& tokens) noexcept = 0;
+
+  /// Likewise, when the source's deadline is brought forward.
+  virtual void on_limit(Deadline /*deadline*/) noexcept {}
 
  protected:
   constexpr StopListener() noexcept = default;
@@ -83,30 +89,82 @@ class StopState : Immovable {
   }
 
   /// Returns whether this was the first request.
-  bool request_stop() noexcept {
+  bool request_stop(StopCause cause) noexcept {
     PendingTokens tokens;
-    return request_stop(tokens);
+    return request_stop(cause, tokens);
   }
 
   /// The same, for a caller that holds an internal lock.
-  bool request_stop(PendingTokens& tokens) noexcept;
+  bool request_stop(StopCause cause, PendingTokens& tokens) noexcept;
+
+  /// The first request's, for a caller that has seen stop_requested(), which carries it.
+  [[nodiscard]] StopCause cause() const noexcept { return cause_.load(std::memory_order_relaxed); }
 
   /// A token that agrees with stop_requested() at every moment. The first call allocates.
   [[nodiscard]] std::stop_token token();
 
+  /// The earliest time at which somebody is known to make a request. The state has no timer of its own.
+  [[nodiscard]] Deadline deadline() const noexcept { return deadline_.load(std::memory_order_relaxed); }
+
+  /// Brings deadline() forward to `deadline`, here and in the states that follow this one.
+  void limit(Deadline deadline) noexcept {
+    if (deadline < this->deadline()) bring_forward(deadline);
+  }
+
+  /// Notes that the stop has cut a call: made a call of libc fail, or reset its connection. Code that knows nothing of
+  /// stops may turn that into any result or exception, so neither can be the outcome any more.
+  /// Relaxed: whoever decides the outcome has made the call, or has joined the thread that did.
+  void note_cut() noexcept {
+    std::uint16_t seen = cuts();
+    while (seen != kMostCuts && !cuts_.compare_exchange_weak(seen, seen + 1U, std::memory_order_relaxed)) {
+    }
+  }
+  [[nodiscard]] bool has_cut() const noexcept { return cuts() != 0; }
+
+  /// For a dump, which cannot keep the state alive: where it holds the real time of the first request, or kNever.
+  [[nodiscard]] static std::uintptr_t address_of_request_time(std::uintptr_t state) noexcept;
+
  private:
+  friend class CutWatch;
   friend class StopListener;
   friend class TokenBridge;
 
+  static constexpr std::uint16_t kMostCuts = UINT16_MAX;  // the count stays there, and then every watch sees a cut
+
+  [[nodiscard]] std::uint16_t cuts() const noexcept { return cuts_.load(std::memory_order_relaxed); }
+  [[nodiscard]] bool has_cut_since(std::uint16_t before) const noexcept {
+    const std::uint16_t count = cuts();
+    return count != before || count == kMostCuts;
+  }
   void announce(PendingTokens& tokens) noexcept BOBBIN_REQUIRES(lock_);
+  void bring_forward(Deadline deadline) noexcept;
   [[nodiscard]] bool token_has_fired() const noexcept;
   void release_bridge() noexcept;
 
   Lock lock_;
-  bool requested_ BOBBIN_GUARDED_BY(lock_) = false;
-  std::atomic<bool> stopped_{false};  // trails `requested_` while a token waits to be fired
+  std::atomic<bool> stopped_{false};  // trails `requested_at_` while a token waits to be fired
+  std::atomic<StopCause> cause_{StopCause::kRequested};
+  std::atomic<std::uint16_t> cuts_{0};
+  Deadline requested_at_ BOBBIN_GUARDED_BY(lock_) = kNever;
+  std::atomic<Deadline> deadline_{kNever};
   IntrusiveList<StopListener> listeners_ BOBBIN_GUARDED_BY(lock_);
   std::atomic<TokenBridge*> bridge_{nullptr};
+};
+
+/// Tells whether a stop has cut a call since this was made, for code that may run under its caller's stop state.
+class CutWatch {
+ public:
+  /// `state` may be null.
+  explicit CutWatch(const StopState* state) noexcept : state_(state), before_(state != nullptr ? state->cuts() : 0) {}
+
+  [[nodiscard]] bool has_cut() const noexcept { return state_ != nullptr && state_->has_cut_since(before_); }
+
+  /// Once has_cut().
+  [[nodiscard]] StopCause cause() const noexcept { return state_->cause(); }
+
+ private:
+  const StopState* state_;
+  std::uint16_t before_;
 };
 
 /// Passes a stop on to `child`.
@@ -115,11 +173,13 @@ class StopLink final : public StopListener {
   explicit StopLink(StopState& child) noexcept : child_(child) {}
   ~StopLink() { stop_listening(); }
 
-  /// Has the child stop with the task that the calling thread is running, if it can be stopped.
+  /// Has the child stop with the task that the calling thread is running, if that can be stopped, and share its
+  /// deadline.
   void follow_current_task() noexcept;
 
  private:
-  void on_stop(PendingTokens& tokens) noexcept override { child_.request_stop(tokens); }
+  void on_stop(StopCause cause, PendingTokens& tokens) noexcept override { child_.request_stop(cause, tokens); }
+  void on_limit(Deadline deadline) noexcept override { child_.limit(deadline); }
 
   StopState& child_;
 };
@@ -136,5 +196,11 @@ class [[nodiscard]] StopBinding : Immovable {
 
 /// What stops the calling thread's waits now; null if nothing does.
 [[nodiscard]] StopState* current_stop_state() noexcept;
+
+/// Whether a stop has cut a call of the calling task.
+[[nodiscard]] inline bool has_cut_current_task() noexcept {
+  const StopState* state = current_stop_state();
+  return state != nullptr && state->has_cut();
+}
 
 }  // namespace bobbin::detail

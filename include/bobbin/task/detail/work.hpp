@@ -9,6 +9,7 @@
 #include <bobbin/base/detail/block_cache.hpp>
 #include <bobbin/base/detail/intrusive_list.hpp>
 #include <bobbin/base/errors.hpp>
+#include <bobbin/task/detail/stop_state.hpp>
 #include <bobbin/task/uncaught.hpp>
 
 namespace bobbin::detail {
@@ -49,7 +50,7 @@ class FunctionWork final : public Work {
       static_cast<void>(std::invoke(std::move(function_)));
     } catch (const Cancelled&) {
     } catch (...) {
-      report_uncaught(std::current_exception());
+      if (!has_cut_current_task()) report_uncaught(std::current_exception());
     }
     delete this;
   }

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <atomic>
+
+#include "hooks/caller.hpp"
+#include "reactor/descriptor.hpp"
+
+// How a stop ends a library's wait for a connection: as the network could have, and for good. The library then knows
+// that the connection is broken, and does not give the rest of one request's reply to the next.
+//
+// The kernel reports a reset once. After that it shows a clean end of stream to readers, sends SIGPIPE to writers, and
+// lets connect() start afresh. So the hooks go on reporting it, to every thread.
+
+namespace bobbin::detail {
+
+/// Wakes everything that waits for it. A TCP peer is sent a reset.
+void reset_connection(const Descriptor& descriptor) noexcept;
+
+/// Set before the first reset, so a program that has had none pays only for reading it.
+inline constinit std::atomic<bool> has_reset_a_connection{false};
+
+/// Whether reset_connection() has reset this socket, under any number. A system call.
+[[nodiscard]] bool is_reset(int number) noexcept;
+
+/// The same for this number alone, and without a system call for any other.
+[[nodiscard]] bool was_reset_as(int number) noexcept;
+
+/// Sets errno for a call on such a socket.
+void report_reset(Caller caller) noexcept;
+
+/// Returns what `call`, a hook's work on the descriptor `number`, returns; or -1 and ECONNRESET for a reset connection.
+template <class Call>
+[[gnu::always_inline]] inline auto unless_reset(Caller caller, int number, const Call& call) -> decltype(call()) {
+  if (!has_reset_a_connection.load(std::memory_order_relaxed) || !was_reset_as(number)) [[likely]] {
+    const auto result = call();
+    if (result != 0 || !has_reset_a_connection.load() || !is_reset(number)) return result;
+  }
+  report_reset(caller);
+  return -1;
+}
+
+}  // namespace bobbin::detail

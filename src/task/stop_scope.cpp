@@ -1,0 +1,50 @@
+#include <bobbin/task/detail/stop_scope.hpp>
+
+#include "base/failure.hpp"
+
+namespace bobbin::detail {
+namespace {
+
+// What the code inside threw, if anything. An inner scope may have nested that in a Cancelled.
+std::exception_ptr failure_in(const std::exception_ptr& error) noexcept {
+  if (!is_cancellation(error)) return error;
+  try {
+    std::rethrow_exception(error);
+  } catch (const std::nested_exception& nested) {
+    return nested.nested_ptr();
+  } catch (const Cancelled&) {
+    return nullptr;
+  }
+}
+
+template <class Outcome>
+[[noreturn]] void throw_nesting(const std::exception_ptr& failure, const Outcome& outcome) {
+  if (!failure) throw Outcome(outcome);
+  try {
+    std::rethrow_exception(failure);
+  } catch (...) {
+    std::throw_with_nested(outcome);
+  }
+}
+
+}  // namespace
+
+// In this order: a stop from further out is visible there before it is here.
+bool StopScope::has_timed_out() const noexcept {
+  return trigger_ == Trigger::kDeadline && state_.stop_requested() && (outer_ == nullptr || !outer_->stop_requested());
+}
+
+void StopScope::throw_if_stop_decides() const {
+  const std::exception_ptr error = std::current_exception();  // null while pthread_cancel() unwinds
+  const bool has_cut = state_.has_cut();
+  if (!error || (!has_cut && !is_cancellation(error))) return;
+  if (has_timed_out()) {
+    throw_nesting(has_cut ? failure_in(error) : nullptr, Timeout("the time limit of with_timeout passed"));
+  }
+  if (!has_cut) return;
+  const bool is_outer_stopped = outer_ != nullptr && outer_->stop_requested();
+  if (is_outer_stopped) outer_->note_cut();  // or a catch (...) in between could still make a success of it
+  throw_nesting(failure_in(error), Cancelled(is_outer_stopped ? outer_->cause() : state_.cause()));
+}
+
+}  // namespace bobbin::detail
