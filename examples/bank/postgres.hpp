@@ -6,15 +6,15 @@
 #include <stdexcept>
 #include <string>
 
-#include <bobbin/task/this_thread.hpp>
-
-/// A connection, through libpq's ordinary blocking calls. After a failure it is good only for closing.
+/// A connection, through libpq's ordinary blocking calls.
 class Postgres {
  public:
   /// Whatever `settings` leaves out comes from libpq's environment variables, such as PGHOST.
   explicit Postgres(const std::string& settings = "") : connection_(PQconnectdb(settings.c_str()), PQfinish) {
-    if (PQstatus(connection_.get()) != CONNECTION_OK) fail();
+    if (!is_healthy()) fail();
   }
+
+  [[nodiscard]] bool is_healthy() const { return PQstatus(connection_.get()) == CONNECTION_OK; }
 
   /// Returns the first field of the answer, or nothing if there is none.
   std::string run(const std::string& sql) {
@@ -25,11 +25,7 @@ class Postgres {
   }
 
  private:
-  // To libpq, a stop request is a poll() that failed.
-  [[noreturn]] void fail() const {
-    bobbin::this_thread::throw_if_stop_requested();
-    throw std::runtime_error(PQerrorMessage(connection_.get()));
-  }
+  [[noreturn]] void fail() const { throw std::runtime_error(PQerrorMessage(connection_.get())); }
 
   std::unique_ptr<PGconn, void (*)(PGconn*)> connection_;
 };
