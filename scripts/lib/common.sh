@@ -13,11 +13,11 @@ readonly BUILD_PACKAGES=(
   g++ cmake ninja-build "$(boost_package "$RELEASE")" libfmt-dev libdw-dev
   libcli11-dev libcsv-dev libhowardhinnant-date-dev nlohmann-json3-dev
   libgtest-dev libgmock-dev librapidcheck-dev
-  libcurl4-openssl-dev libhiredis-dev libjemalloc-dev libpq-dev libssl-dev
+  libcurl4-openssl-dev libhiredis-dev libjemalloc-dev libmariadb-dev libpq-dev libssl-dev
 )
 
 # What scripts/with-server runs.
-readonly SERVER_PACKAGES=(openssl postgresql redis-server)
+readonly SERVER_PACKAGES=(mariadb-client-core mariadb-server-core openssl postgresql redis-server)
 
 # What scripts/lib/models.py runs. Spin uses gcc's preprocessor.
 # shellcheck disable=SC2034

@@ -4,6 +4,7 @@
 # What it takes to configure the whole tree, apart from what a combination chooses.
 readonly CONDA_PACKAGES=(
   elfutils howardhinnant_date nlohmann_json gtest gmock rapidcheck libcurl openssl libpq libhiredis libjemalloc
+  mariadb-connector-c
 )
 
 # use_conda_toolchain NAME PACKAGE...

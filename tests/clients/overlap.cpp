@@ -111,6 +111,20 @@ TEST_F(Libcurl, ATimeoutFreesEitherKindOfThread) {
   expect_timeouts_to_free([&] { return Curl().get(server.url("/")); }, [&] { return arrived.load(); });
 }
 
+TEST_F(Libcurl, ATimeoutDoesNotHaveTheRequestSentAgain) {
+  std::atomic<int> arrived{0};
+  const WebServer server(Security::kPlain, [&] {
+    if (++arrived == 2) sleep_until_stopped();
+  });
+  Curl curl;
+  curl.get(server.url("/"));  // libcurl repeats a request when a connection that it has used before is reset
+  const Future<std::string> charge = threads_.submit([&] { return curl.get(server.url("/charge")); });
+  EXPECT_TRUE(eventually([&] { return arrived == 2; }));
+  charge.cancel_and_wait();
+  EXPECT_EQ(curl.get(server.url("/next")), "/next");
+  EXPECT_EQ(arrived, 3);
+}
+
 TEST_F(Libcurl, WithoutTheHooksATransferIsReportedAsStuck) {
   Latch released(1);
   const WebServer server(Security::kPlain, [&] { released.wait(); });

@@ -19,10 +19,13 @@ namespace clients {
 
 enum class Security : bool { kPlain, kTls };
 
-/// Answers each GET with its own path, once `wait` has returned. It has a carrier of its own. TLS needs the hooks.
+/// Answers each GET with its own path, once `wait` has returned, and calls `wait_midway` halfway through that. It has a
+/// carrier of its own. TLS needs the hooks.
 class WebServer {
  public:
-  WebServer(Security security, std::function<void()> wait) : wait_(std::move(wait)) {
+  WebServer(
+      Security security, std::function<void()> wait, std::function<void()> wait_midway = [] {})
+      : wait_(std::move(wait)), wait_midway_(std::move(wait_midway)) {
     static_cast<void>(std::signal(SIGPIPE, SIG_IGN));  // OpenSSL writes with write()
     if (security == Security::kTls) {
       tls_.reset(SSL_CTX_new(TLS_server_method()));
@@ -42,13 +45,13 @@ class WebServer {
 
  private:
   void serve(bobbin::TcpStream& client) try {
+    client.set_no_delay(true);
     if (!tls_) {
       converse([&](std::span<char> buffer) { return static_cast<long>(client.read(buffer)); },
                [&](const std::string& bytes) { client.write_all(bytes); });
       return;
     }
     const std::unique_ptr<SSL, void (*)(SSL*)> session(SSL_new(tls_.get()), SSL_free);
-    client.set_no_delay(true);
     fcntl(client.native_handle(), F_SETFL, 0);  // OpenSSL's calls block, and the hooks park them
     SSL_set_fd(session.get(), client.native_handle());
     if (SSL_accept(session.get()) != 1) return;
@@ -67,12 +70,16 @@ class WebServer {
       if (!request.append(buffer.data(), size).ends_with("\r\n\r\n")) continue;
       wait_();
       const std::string path = request.substr(4, request.find(" HTTP/") - 4);
-      send("HTTP/1.1 200 OK\r\nContent-Length: " + std::to_string(path.size()) + "\r\n\r\n" + path);
+      send("HTTP/1.1 200 OK\r\nContent-Length: " + std::to_string(path.size()) + "\r\n\r\n" +
+           path.substr(0, path.size() / 2));
+      wait_midway_();
+      send(path.substr(path.size() / 2));
       request.clear();
     }
   }
 
   std::function<void()> wait_;
+  std::function<void()> wait_midway_;
   std::unique_ptr<SSL_CTX, void (*)(SSL_CTX*)> tls_{nullptr, SSL_CTX_free};
   bobbin::TcpListener listener_ = bobbin::TcpListener::bind("127.0.0.1", 0);
   bobbin::Scheduler scheduler_{{.name = "web", .carriers = 1, .max_spares = 0}};
