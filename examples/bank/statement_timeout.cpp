@@ -15,20 +15,24 @@ namespace {
 
 using namespace std::chrono_literals;
 
-std::string query(const std::string& sql) {
-  Postgres database;
+std::string query(Postgres& database, const std::string& sql) {
+  std::chrono::milliseconds left = 0ms;  // to PostgreSQL, no limit
   if (const bobbin::Deadline deadline = bobbin::this_thread::deadline(); deadline != bobbin::kNever) {
-    const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - bobbin::now());
-    database.run("set statement_timeout = " + std::to_string(std::max(left, 1ms).count()));  // 0 would be no limit
+    left = std::max(std::chrono::ceil<std::chrono::milliseconds>(deadline - bobbin::now()), 1ms);
   }
+  database.run("set statement_timeout = " + std::to_string(left.count()));
   return database.run(sql);
 }
 
 }  // namespace
 
 int main() {
+  Postgres monitor;
+  if (bobbin::with_timeout(1h, [&] { return query(monitor, "show statement_timeout"); }) == "0") return EXIT_FAILURE;
+
+  Postgres database;
   bobbin::TaskScope request({.timeout = 300ms});
-  request.fork([] { return query("select pg_sleep(3600)"); });
+  request.fork([&] { return query(database, "select pg_sleep(3600)"); });
   request.fork([] {
     try {
       bobbin::this_thread::sleep_for(1h);
@@ -44,7 +48,7 @@ int main() {
     std::cout << error.what() << '\n';
   }
 
-  while (query("select count(*) from pg_stat_activity where wait_event = 'PgSleep'") != "0") {
+  while (query(monitor, "select count(*) from pg_stat_activity where wait_event = 'PgSleep'") != "0") {
     bobbin::this_thread::sleep_for(10ms);
   }
   std::cout << "the server has given up too\n";

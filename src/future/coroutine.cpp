@@ -7,9 +7,20 @@
 namespace bobbin {
 namespace detail {
 
+// It may suspend in an awaiter of any type, so only the return of resume() shows that it has left its caller.
+void CoroutineNode::start(std::coroutine_handle<> coroutine) noexcept {
+  const NodePtr reference = share();
+  {
+    const LockGuard guard(lock_);
+    first_part_ = CutWatch(current_stop_state());
+  }
+  coroutine.resume();
+  static_cast<void>(has_been_cut());
+}
+
 // A canceller claims and then takes the lock. So either it finds `awaited`, or this finds the claim.
 bool CoroutineNode::watch(Node& awaited) noexcept {
-  cancel_if_cut();
+  if (has_been_cut()) cancel(stop_.cause());
   const LockGuard guard(lock_);
   awaited_ = &awaited;
   return !is_claimed();
@@ -57,19 +68,23 @@ NodePtr CoroutineNode::end_patronage() noexcept {
   return std::move(patron_);
 }
 
-void CoroutineNode::cancel_if_cut() noexcept {
+// The first call also ends the watch on the caller's stop state.
+bool CoroutineNode::has_been_cut() noexcept {
+  PendingTokens tokens;
+  const LockGuard guard(lock_);
   if (const CutWatch first_part = std::exchange(first_part_, CutWatch(nullptr)); first_part.has_cut()) {
-    stop_.request_stop(first_part.cause());
+    stop_.request_stop(first_part.cause(), tokens);
     stop_.note_cut();
   }
-  if (!stop_.has_cut()) return;
-  cancel(stop_.cause());
-  verdict_.is_unread = false;
+  return stop_.has_cut();
 }
 
 void CoroutineNode::finish() noexcept {
   const NodePtr reference(this);
-  cancel_if_cut();
+  if (has_been_cut()) {
+    drop_value();
+    verdict_ = {.outcome = FutureState::kCancelled, .cause = stop_.cause()};
+  }
   if (const NodePtr patron = end_patronage()) static_cast<Stage&>(*patron).destroy_function();
   if (claim(verdict_.outcome, bits_of(verdict_.cause))) {
     current_context().continuations.run(publish(verdict_));

@@ -57,11 +57,23 @@ Verdict Stage::compute(ThreadContext& context, StopState* stop) noexcept {
   const CutWatch watch(stop);
   Verdict verdict = call(context, stop);
   if (watch.has_cut()) [[unlikely]] {
-    cancel(watch.cause());  // shutdown_now() and a caller's own stop have not
-    verdict.is_unread = false;
+    stop_.request_stop(watch.cause());  // `stop` may have been its caller's
+    stop_.note_cut();
+    verdict = give_up(verdict);
   }
   if (kind_ < StageKind::kRepeat) bindings_.reset();
   return kind_ == StageKind::kObserve ? pass_observed(verdict) : verdict;
+}
+
+// For a function in which a call has been cut. If it has returned a future, that is cancelled and followed as usual.
+Verdict Stage::give_up(Verdict verdict) noexcept {
+  if (verdict.outcome == FutureState::kPending) {
+    inner_->cancel(stop_.cause());
+    return verdict;
+  }
+  drop_value();
+  error_ = nullptr;
+  return {.outcome = FutureState::kCancelled, .cause = stop_.cause()};
 }
 
 Verdict Stage::pass_observed(Verdict action) noexcept {
@@ -82,7 +94,10 @@ bool Stage::follow(NodePtr inner) {
 }
 
 [[gnu::flatten]] Continuation* Stage::resume() noexcept {
-  if (is_following_) return settle(adopt(*inner_), inner_);
+  if (is_following_) {
+    const Verdict verdict = adopt(*inner_);
+    return settle(stop_.has_cut() ? give_up(verdict) : verdict, inner_);
+  }
   ThreadContext& context = current_context();
   Verdict verdict;
   {

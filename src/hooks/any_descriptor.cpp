@@ -22,6 +22,15 @@ std::uint32_t to_epoll_events(int events) noexcept {
   return wanted;
 }
 
+std::vector<std::size_t> closed_among(std::span<const std::optional<Descriptor>> descriptors) {
+  std::vector<std::size_t> closed;
+  for (std::size_t index = 0; index < descriptors.size(); ++index) {
+    const std::optional<Descriptor>& descriptor = descriptors[index];
+    if (descriptor && descriptor->number() < 0) closed.push_back(index);
+  }
+  return closed;
+}
+
 // A wait for one connection is a wait for its reply, whatever else may wake it. A wait for several is an event loop,
 // whose connections may serve other requests; only those that are still connecting have nothing to lose.
 // Returns whether it has reset any.
@@ -66,14 +75,12 @@ long await_any(std::span<const pollfd> interests, Expiry expiry, const sigset_t*
   }
 
   OnStop on_stop = OnStop::kReturn;
-  for (std::vector<std::size_t> closed;; closed.clear()) {
+  for (;;) {
     if (signals.ends_call(Restarts::kNever)) return -EINTR;
     const Deadline next_look = signal_mask != nullptr ? real_now() + kSignalInterval : kNever;
     const bool is_stopped = readiness.wait(std::min(expiry.deadline(), next_look), on_stop) == ECANCELED;
     const bool is_late = expiry.has_passed();
-    for (std::size_t index = 0; index < descriptors.size(); ++index) {
-      if (descriptors[index] && descriptors[index]->number() < 0) closed.push_back(index);
-    }
+    const std::vector<std::size_t> closed = closed_among(descriptors);
     if (const long found = look(closed); found != 0 || is_late) return found;
     if (!is_stopped) continue;
     if (current_context().has_cancellable_calls()) return -cut_call();

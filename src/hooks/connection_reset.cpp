@@ -49,12 +49,24 @@ bool was_reset_as(int number) noexcept {
   return notes != nullptr && notes->may_be_reset.load() && is_reset(number);
 }
 
-void report_reset(Caller caller) noexcept {
+// ENOTCONN is what a TCP socket says between the two steps of a reset.
+bool has_met_reset(int number, long result) noexcept {
+  const int error = own_errno();
+  return (result == 0 || error == ECONNRESET || error == EPIPE || error == ENOTCONN) && is_reset(number);
+}
+
+// Blind retries end up here.
+void refuse_reset(Caller caller) noexcept {
   if (caller.is_task()) {
     share_carrier();
-    // Two forks may share a connection, and then the stop of one cuts the call of the other.
     if (current_context().stop_requested()) static_cast<void>(cut_call());
   }
+  own_errno() = ECONNRESET;
+}
+
+// Two forks may share a connection, and then the stop of one cuts the call of the other.
+void report_reset(Caller caller) noexcept {
+  if (caller.is_task() && current_context().stop_requested()) current_context().stop->note_cut();
   own_errno() = ECONNRESET;
 }
 

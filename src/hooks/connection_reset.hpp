@@ -25,16 +25,22 @@ inline constinit std::atomic<bool> has_reset_a_connection{false};
 /// The same for this number alone, and without a system call for any other.
 [[nodiscard]] bool was_reset_as(int number) noexcept;
 
-/// Sets errno for a call on such a socket.
+/// Sets errno for a call that meets such a socket: at its start, or after it has been made.
+void refuse_reset(Caller caller) noexcept;
 void report_reset(Caller caller) noexcept;
+
+/// Whether a call's `result` and errno are how the kernel has shown a reset by a stop.
+[[nodiscard]] bool has_met_reset(int number, long result) noexcept;
 
 /// Returns what `call`, a hook's work on the descriptor `number`, returns; or -1 and ECONNRESET for a reset connection.
 template <class Call>
 [[gnu::always_inline]] inline auto unless_reset(Caller caller, int number, const Call& call) -> decltype(call()) {
-  if (!has_reset_a_connection.load(std::memory_order_relaxed) || !was_reset_as(number)) [[likely]] {
-    const auto result = call();
-    if (result != 0 || !has_reset_a_connection.load() || !is_reset(number)) return result;
+  if (has_reset_a_connection.load(std::memory_order_relaxed) && was_reset_as(number)) [[unlikely]] {
+    refuse_reset(caller);
+    return -1;
   }
+  const auto result = call();
+  if (result > 0 || !has_reset_a_connection.load() || !has_met_reset(number, result)) return result;
   report_reset(caller);
   return -1;
 }

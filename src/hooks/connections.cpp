@@ -33,7 +33,8 @@ bool is_tcp(const DescriptorCall& call) noexcept {
 // A library that finds its connection reset may send the request again on a new one, as libcurl does. The stop would
 // cut that connect() too, as it waits, but a server on this machine answers without a wait.
 bool is_reconnecting_after_cut(const DescriptorCall& call) noexcept {
-  return call.is_ours() && has_cut_current_task() && !current_context().has_cancellable_calls() &&
+  const StopState* stop = call.is_ours() ? current_context().stop : nullptr;
+  return stop != nullptr && stop->is_after_cut() && !current_context().has_cancellable_calls() &&
          role_of(call.descriptor()) == SocketRole::kConnecting;
 }
 

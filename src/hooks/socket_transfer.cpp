@@ -103,10 +103,14 @@ long peek_at_all(DescriptorCall& call, msghdr& message, const msghdr& asked, lon
 
 // With a full Unix socket as `addressee`, epoll says that there is room, again and again.
 template <class Send>
-long send_first(DescriptorCall& call, const void* addressee, const Send& send) noexcept {
+long send_first(DescriptorCall& call, const void* addressee, int flags, const Send& send) noexcept {
   if (const long kept = call.take_kept_error()) return kept;
   for (Pacer pacer(WaitReason::kWritable);;) {
-    const long result = call.attempt(send);
+    // A stop of another task may reset the connection at any moment, and must not end the process by SIGPIPE.
+    const long result = call.attempt([&](int number) {
+      const ssize_t sent = send(number, flags | MSG_NOSIGNAL);
+      return sent < 0 && own_errno() == EPIPE && !is_reset(number) ? send(number, flags) : sent;
+    });
     if (result != -EAGAIN) return result;
     const bool is_announced = addressee == nullptr || call.socket_option(SO_DOMAIN) != AF_UNIX;
     if (const long failure = is_announced ? call.wait() : call.back_off(pacer)) return failure;
@@ -167,15 +171,16 @@ long receive_message(DescriptorCall& call, msghdr& message, int flags) noexcept 
 
 long send_bytes(DescriptorCall& call, iovec buffer, int flags) noexcept {
   flags |= MSG_DONTWAIT;
-  const long sent =
-      send_first(call, nullptr, [&](int number) { return libc::send(number, buffer.iov_base, buffer.iov_len, flags); });
+  const long sent = send_first(call, nullptr, flags, [&](int number, int with) {
+    return libc::send(number, buffer.iov_base, buffer.iov_len, with);
+  });
   return sent > 0 ? send_the_rest(call, Buffers({&buffer, 1}), sent, flags) : sent;
 }
 
 long send_message(DescriptorCall& call, const msghdr& message, int flags) noexcept {
   flags |= MSG_DONTWAIT;
-  const long sent =
-      send_first(call, message.msg_name, [&](int number) { return libc::sendmsg(number, &message, flags); });
+  const long sent = send_first(call, message.msg_name, flags,
+                               [&](int number, int with) { return libc::sendmsg(number, &message, with); });
   return sent > 0 ? send_the_rest(call, buffers_of(message), sent, flags) : sent;
 }
 

@@ -4,7 +4,7 @@
 #include <span>
 
 #include "hooks/buffers.hpp"
-#include "hooks/socket_role.hpp"
+#include "hooks/foreign_sockets.hpp"
 #include "hooks/socket_transfer.hpp"
 
 namespace bobbin::detail {

@@ -12,8 +12,8 @@
 #include "base/sanitizer_check.hpp"
 #include "base/terminal.hpp"
 #include "hooks/caller.hpp"
+#include "hooks/foreign_sockets.hpp"
 #include "hooks/libc.hpp"
-#include "hooks/socket_role.hpp"
 
 namespace bobbin::detail {
 namespace {

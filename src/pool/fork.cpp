@@ -1,8 +1,10 @@
+#include <optional>
 #include <stdexcept>
 
 #include <bobbin/base/errors.hpp>
 #include <bobbin/pool/fork.hpp>
 #include <bobbin/pool/managed_block.hpp>
+#include <bobbin/task/stop.hpp>
 #include <bobbin/task/uncaught.hpp>
 
 #include "base/failure.hpp"
@@ -15,6 +17,7 @@ namespace bobbin::detail {
 inline void ForkNode::inherit(const ThreadContext& context) noexcept {
   stop_ = context.stop;
   bindings_ = context.bindings;
+  has_cancellable_calls_ = context.has_cancellable_calls();
 }
 
 inline void ForkNode::push_on(StealingWorker& forker) {
@@ -79,6 +82,8 @@ inline void ForkNode::push_on(StealingWorker& forker) {
 void ForkNode::perform() noexcept {
   {
     const TaskFrame frame(current_context(), stop_, bindings_);
+    std::optional<CancellableCalls> cancellable;
+    if (has_cancellable_calls_) cancellable.emplace();
     try {
       compute();
     } catch (...) {

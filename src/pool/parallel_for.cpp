@@ -27,7 +27,7 @@ class ParallelLoop {
       const StopBinding binding(&stop_);
       split(0, count);
     }
-    if (stop_.has_cut() && current_context().stop_requested()) current_stop_state()->note_cut();
+    stop_.pass_cut_to(current_stop_state());
     if (error_) std::rethrow_exception(error_);
     if (is_incomplete_ || stop_.has_cut()) throw Cancelled(stop_.cause());
   }

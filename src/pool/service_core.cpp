@@ -16,6 +16,8 @@
 namespace bobbin::detail {
 namespace {
 
+constinit Lock stopping_lock;  // held while an executor asks its tasks to stop
+
 std::string name_or_number(std::string name, const char* kind) {
   static constinit std::atomic<std::uint64_t> unnamed{0};
   if (name.empty()) name = fmt::format("{}-{}", kind, unnamed.fetch_add(1, std::memory_order_relaxed) + 1);
@@ -79,11 +81,14 @@ std::vector<Job> ServiceCore::shutdown_now() {
 }
 
 void ServiceCore::begin_stopping(PendingTokens& tokens) noexcept {
+  const LockGuard guard(stopping_lock);
   state_ = State::kStopping;
   for_each_runner([&tokens](const Runner& runner) {
     if (runner.job != nullptr) runner.job->stop_state().request_stop(StopCause::kShutdown, tokens);
   });
 }
+
+void ServiceCore::await_stop_requests() noexcept { const LockGuard guard(stopping_lock); }
 
 // With no memory to list the queued jobs in, it drops them one by one. An empty list needs none. It stops the executor
 // before each drop, whose code may submit another job or wait for one that runs. During a drop a worker may begin a job

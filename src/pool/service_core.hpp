@@ -49,6 +49,9 @@ class ServiceCore : public ExecutorCore, public std::enable_shared_from_this<Ser
   [[nodiscard]] virtual WaitResult await_termination(Deadline deadline, OnStop on_stop);
   [[nodiscard]] virtual ExecutorStats stats() const;
 
+  /// shutdown_now() asks its tasks one by one. For a task that has seen another end by it: returns once all are asked.
+  static void await_stop_requests() noexcept;
+
   /// shutdown_now(), for a caller that drops the jobs and cannot fail.
   void cancel_everything() noexcept;
 

@@ -24,14 +24,12 @@ enum class Edge : std::uint32_t {};
 struct BorrowerNotes {
   std::atomic<std::uint8_t> kind{0};
   std::array<std::atomic<bool>, 2> is_claimed{};  // by direction
-  std::atomic<bool> was_received{false};          // from another process
   std::atomic<bool> may_be_reset{false};          // by a stop
   std::atomic<int> kept_error{0};
 
   void clear() noexcept {
     kind.store(0, std::memory_order_relaxed);
     for (std::atomic<bool>& flag : is_claimed) flag.store(false, std::memory_order_relaxed);
-    was_received.store(false, std::memory_order_relaxed);
     may_be_reset.store(false, std::memory_order_relaxed);
     kept_error.store(0, std::memory_order_relaxed);
   }

@@ -22,8 +22,11 @@ bool Job::run(detail::BeforeSettling before_settling) noexcept {
   }
   detail::StopState* const callers_stop = detail::current_context().stop;
   const detail::StopFollower follower(node_->stop_state(), callers_stop);
-  if (callers_stop != nullptr) node_->stop_state().limit(callers_stop->deadline());
-  return node_->perform(before_settling);
+  if (callers_stop == nullptr) return node_->perform(before_settling);
+  node_->stop_state().limit(callers_stop->deadline());
+  const bool repeats = node_->perform(before_settling);
+  node_->stop_state().pass_cut_to(callers_stop);
+  return repeats;
 }
 
 void Job::abandon(const std::exception_ptr& why, detail::IfUnread if_unread) noexcept {

@@ -42,8 +42,8 @@ void StopScope::throw_if_stop_decides() const {
     throw_nesting(has_cut ? failure_in(error) : nullptr, Timeout("the time limit of with_timeout passed"));
   }
   if (!has_cut) return;
+  state_.pass_cut_to(outer_);  // or a catch (...) in between could still make a success of it
   const bool is_outer_stopped = outer_ != nullptr && outer_->stop_requested();
-  if (is_outer_stopped) outer_->note_cut();  // or a catch (...) in between could still make a success of it
   throw_nesting(failure_in(error), Cancelled(is_outer_stopped ? outer_->cause() : state_.cause()));
 }
 

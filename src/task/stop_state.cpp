@@ -131,6 +131,7 @@ void StopState::release_bridge() noexcept { bridge_.load(std::memory_order_relax
 
 void StopLink::follow_current_task() noexcept {
   if (StopState* parent = current_stop_state()) {
+    child_.follows_cut_ = parent->is_after_cut();
     listen_to(*parent);
     child_.limit(parent->deadline());
   }

@@ -44,7 +44,9 @@ struct ThreadContext {
   /// Tells the task that the thread is running from those further down its stack.
   [[nodiscard]] const void* task() const noexcept { return frame != nullptr ? frame : static_cast<const void*>(this); }
 
-  [[nodiscard]] bool has_cancellable_calls() const noexcept { return cancellable_task == task(); }
+  [[nodiscard]] bool has_cancellable_calls() const noexcept {
+    return cancellable_task != nullptr && cancellable_task == task();
+  }
 
   /// Ends the use of the innermost stop state, which may die after this.
   void restore_stop(StopState* outer) noexcept {

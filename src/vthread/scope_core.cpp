@@ -8,6 +8,10 @@
 #include <bobbin/task/this_thread.hpp>
 #include <bobbin/task/uncaught.hpp>
 
+#include "pool/service_core.hpp"
+#include "vthread/carrier.hpp"
+#include "vthread/scheduler_core.hpp"
+
 namespace bobbin::detail {
 namespace {
 
@@ -25,8 +29,18 @@ const char* canceller_of(StopCause cause) noexcept {
   return "a request from outside the scope";
 }
 
+// The shutdown that has stopped a fork may be about to reach its owner, for whom that is no failure.
+void throw_if_shutdown_includes_caller() {
+  const ThreadControl* thread = current_virtual_thread();
+  if (thread != nullptr && current_stop_state() != nullptr && thread->carrier->scheduler().is_stopping()) {
+    throw Cancelled(StopCause::kShutdown);
+  }
+  ServiceCore::await_stop_requests();
+}
+
 // A bare Cancelled would end an owner that nobody has asked to stop, and would do so in silence.
 [[noreturn]] void throw_for_lost_fork(StopCause cause) {
+  if (cause == StopCause::kShutdown) throw_if_shutdown_includes_caller();
   this_thread::throw_if_stop_requested();
   try {
     throw Cancelled(cause);
@@ -173,12 +187,16 @@ void ScopeCore::join() {
     await_forks();
     throw Cancelled(current_stop_cause());
   }
+  if (const std::optional<StopCause> cause = conclude()) throw_for_lost_fork(*cause);
+}
+
+std::optional<StopCause> ScopeCore::conclude() {
   const LockGuard guard(lock_);
   if (ending_ == Ending::kTimedOut) throw Timeout("the time limit of the TaskScope passed");
-  if (ending_ == Ending::kCancelled || ending_ == Ending::kSucceeded) return;
+  if (ending_ == Ending::kCancelled || ending_ == Ending::kSucceeded) return std::nullopt;
   if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
-  if (lost_fork_) throw_for_lost_fork(*lost_fork_);
-  if (policy_ == JoinPolicy::kFirstSuccess) throw Error("TaskScope::join: no fork succeeded");
+  if (!lost_fork_ && policy_ == JoinPolicy::kFirstSuccess) throw Error("TaskScope::join: no fork succeeded");
+  return lost_fork_;
 }
 
 void ScopeCore::close() noexcept {

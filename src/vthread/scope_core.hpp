@@ -57,6 +57,9 @@ class ScopeCore : public std::enable_shared_from_this<ScopeCore> {
   void cancel_forks(StopCause cause) noexcept;
   void limit_forks(Deadline deadline) noexcept;
   void await_forks() noexcept;
+
+  /// Throws what join() is to throw, unless that is for a fork that was cancelled: then it returns the cause.
+  [[nodiscard]] std::optional<StopCause> conclude();
   [[nodiscard]] WaitResult await(FunctionRef<bool()> is_over, OnStop on_stop);
 
   const JoinPolicy policy_;

@@ -57,12 +57,12 @@ class NaivePool {
 
   std::string ask_at(int place, const Request& request) {
     std::optional<Client>& client = clients_.at(place);
-    if (client && !client->is_healthy()) ++replaced;
     if (!client || !client->is_healthy()) client.emplace(place);
+    const std::shared_ptr<void> count_cut(nullptr, [this](void*) { cut += detail::has_cut_current_task() ? 1 : 0; });
     return client->ask(request);
   }
 
-  std::atomic<long> replaced{0};
+  std::atomic<long> cut{0};  // requests whose connection was reset under the library
 
  private:
   BlockingQueue<int> free_;
@@ -86,10 +86,10 @@ class NaivePools : public Quiet<> {
       const Request last{.token = fmt::format("last{}.", place)};
       EXPECT_EQ(pool.ask_at(place, last), last.reply());
     }
-    fmt::print("{} right, {} wrong, {} timed out, {} failed, {} connections replaced\n", right_.load(), wrong_.load(),
-               timed_out_.load(), failed_.load(), pool.replaced.load());
+    fmt::print("{} right, {} wrong, {} timed out, {} failed, {} cut inside the library\n", right_.load(), wrong_.load(),
+               timed_out_.load(), failed_.load(), pool.cut.load());
     EXPECT_GT(right_, 0);
-    EXPECT_GT(timed_out_, 0);
+    EXPECT_GT(pool.cut, 0);
   }
 
  private:

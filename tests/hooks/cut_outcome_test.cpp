@@ -119,6 +119,58 @@ TEST_P(CutOutcome, IsCancellationForWhatRunsUnderItsCallersStop) {
   for (const Future<int>& future : futures) EXPECT_EQ(future.state(), kCancelled);
 }
 
+TEST_P(CutOutcome, IsTheTimeoutOfACallerThatRanTheJob) {
+  EXPECT_THROW(with_timeout(1ms, [&] { Executor([](Job job) { job(); }).execute(driver()); }), Timeout);
+}
+
+TEST_P(CutOutcome, IsCancellationForAFunctionThatReturnsAFuture) {
+  const auto attempt = [&]() -> Future<int> {
+    try {
+      return completed_future(query());
+    } catch (const Boom&) {
+      return failed_future<int>(std::current_exception());
+    }
+  };
+  Future<int> retried;
+  EXPECT_THROW(with_timeout(0s, [&] { retried = retry(attempt); }), Timeout);
+  EXPECT_EQ(retried.state(), kCancelled);
+}
+
+TEST_P(CutOutcome, LeavesTheNextStageToTheShutdown) {
+  Hold hold;
+  hold.occupy(pool_);
+  Future<int> fallback = pool_.submit(driver()).exceptionally([](const std::exception_ptr& error) {
+    EXPECT_EQ(text_of(error), "cancelled");
+    return this_thread::stop_requested() ? 1 : 0;
+  });
+  hold.let_go();
+  begun_.acquire();
+  pool_.shutdown_now();
+  EXPECT_EQ(fallback.get(), 1);
+}
+
+TEST_P(CutOutcome, FollowsACoroutineThroughAnAwaiterOfAnyType) {
+  struct Later : std::suspend_always {
+    void await_suspend(std::coroutine_handle<> coroutine) const { *handle = coroutine; }
+    std::coroutine_handle<>* handle;
+  };
+  std::coroutine_handle<> suspended;
+  const auto coroutine = [&](bool queries) -> Future<int> {
+    if (queries) thrown<Boom>(driver());
+    co_await Later{{}, &suspended};
+    co_return 7;
+  };
+  Future<int> healthy = with_timeout(1h, [&] { return coroutine(false); });
+  expect_timeout([&] { with_timeout(0s, driver()); });  // likely to have the memory of the last stop state
+  suspended.resume();
+  EXPECT_EQ(healthy.get(), 7);
+
+  Future<int> cut;
+  EXPECT_THROW(with_timeout(0s, [&] { cut = coroutine(true); }), Timeout);
+  suspended.resume();
+  EXPECT_EQ(cut.state(), kCancelled);
+}
+
 TEST_P(CutOutcome, IsTheTimeoutOfWhoeverWaitsForTheWork) {
   const auto until_begun = [&](int calls, const std::function<void()>& body) {
     ManualClock clock;

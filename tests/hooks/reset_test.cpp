@@ -131,6 +131,27 @@ TEST_P(StopResets, UnderEveryNumberAndForEveryWaiter) {
   }
 }
 
+TEST_P(StopResets, AndRaisesNoSigpipeInATaskThatWritesMeanwhile) {
+  for (const int domain : {AF_INET, AF_UNIX}) {
+    const Connection connection(domain);
+    const int duplicate = dup(connection.near());
+    const std::string bytes(1000, 'x');
+    ParkWatch watch;
+    auto writer = start_virtual_thread([&] {
+      watch.begin();
+      for (int failures = 0; failures < 3;) {
+        if (write(duplicate, bytes.data(), bytes.size()) >= 0) continue;
+        EXPECT_EQ(errno, ECONNRESET);
+        ++failures;
+      }
+    });
+    EXPECT_TRUE(watch.sees(WaitReason::kWritable));
+    expect_reset(WaitReason::kReadable, [&] { return error_if(read_byte(connection.near()) < 0); });
+    writer.join();
+    close(duplicate);
+  }
+}
+
 TEST_P(StopResets, NotTheNextFileWithThatNumber) {
   const Connection connection;
   const SocketPair next;
@@ -198,7 +219,10 @@ TEST_P(StopResets, AndThenLetsNoNewConnectionRepeatTheRequest) {
   const int second = connection.listener().new_socket(SOCK_NONBLOCK);
   expect_reset(WaitReason::kReadable, [&] {
     EXPECT_EQ(read_byte(connection.near()), -1);
-    return error_if(connection.listener().connect_from(second) < 0);
+    int error = 0;
+    EXPECT_THROW(with_timeout(1h, [&] { error = error_if(connection.listener().connect_from(second) < 0); }),
+                 Cancelled);
+    return error;
   });
   std::vector<pollfd> backlog = to_read({connection.listener().number()});
   EXPECT_EQ(poll(backlog.data(), 1, 0), 0);
@@ -248,8 +272,19 @@ TEST_P(StopResets, NoConnectionThatCameInAMessage) {
   ASSERT_EQ(sendmsg(channel.ends[1], &message, 0), 1);
   ASSERT_EQ(recvmsg(channel.near(), &message, 0), 1);
   std::memcpy(&number, CMSG_DATA(&part), sizeof number);
-  expect_read_left_waiting(number, connection.far());
+  const int moved = fcntl(number, F_DUPFD_CLOEXEC, 0);
   close(number);
+  for (int more = 0; more < 1100; ++more) {  // enough for those that have been closed to be forgotten
+    number = socket(AF_UNIX, SOCK_STREAM, 0);
+    std::memcpy(CMSG_DATA(&part), &number, sizeof number);
+    ASSERT_EQ(sendmsg(channel.ends[1], &message, 0), 1);
+    close(number);
+    ASSERT_EQ(recvmsg(channel.near(), &message, 0), 1);
+    std::memcpy(&number, CMSG_DATA(&part), sizeof number);
+    close(number);
+  }
+  expect_read_left_waiting(moved, connection.far());
+  close(moved);
 }
 
 TEST_P(StopResets, NothingInAnEventLoop) {

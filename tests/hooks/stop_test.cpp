@@ -157,6 +157,20 @@ TEST_P(HookedStop, CancellableCallsCoverTheirOwnTaskAndNoOther) {
                  Timeout);
   }).get();
 
+  submit([&] {
+    const CancellableCalls cancellable;
+    Latch begun(1);
+    const auto stolen_sleep = [&] {
+      const auto child = fork([&] {
+        begun.count_down();
+        EXPECT_FALSE(sleeps());
+      });
+      const StopShield shield;
+      begun.wait();
+    };
+    EXPECT_THROW(with_timeout(0s, stolen_sleep), Timeout);
+  }).get();
+
   ParkWatch watch;
   int error = 0;
   Future<void> offloaded = submit([&] {

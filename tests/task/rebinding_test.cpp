@@ -19,7 +19,10 @@ TEST(RebindingTest, KeepsExactlyTheValuesThatCanBeSeen) {
 
   std::function<void()> step;
   const std::function<void(std::size_t)> rebind = [&](std::size_t count) {
-    if (count == 0) return queue.executor.execute(step);
+    if (count == 0) {
+      queue.executor.execute(step);
+      return;
+    }
     const std::size_t key = random() % kKeys;
     auto value = std::make_shared<int>();
     hidden.push_back(std::exchange(visible[key], value));

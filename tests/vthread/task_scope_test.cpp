@@ -126,6 +126,25 @@ TEST_F(TaskScopeTest, AForkWhoseWorkAShutdownDropsHasFailed) {
   EXPECT_EQ(other.state(), kCancelled);
 }
 
+TEST_F(TaskScopeTest, AShutdownOfOwnersAndForksAlikeIsNoFailure) {
+  for (int round = 0; round < 40; ++round) {
+    Latch begun(50);
+    Scheduler scheduler({.carriers = 2});
+    auto executor = virtual_thread_per_task_executor({.scheduler = &scheduler});
+    const auto own_a_scope = [&] {
+      TaskScope scope;
+      const auto sleep = [&] { begun.count_down(), sleep_until_stopped(); };
+      round % 2 == 0 ? scope.fork(sleep) : scope.fork(sleep, executor);
+      scope.join();
+    };
+    for (int owner = 0; owner < 50; ++owner) {
+      round % 2 == 0 ? scheduler.start(own_a_scope).detach() : executor.execute(own_a_scope);
+    }
+    begun.wait();
+    executor.shutdown_now();
+  }
+}
+
 TEST_F(TaskScopeTest, EachPolicyCountsAForkThatAnotherCancelledAsAFailure) {
   const auto outcome = [](JoinPolicy policy, const std::function<void()>& sibling) {
     ManualExecutor queue;

@@ -60,6 +60,7 @@ class ForkNode : public ListNode<ForkNode>, Immovable {
   StopState* stop_ = nullptr;
   Binding* bindings_ = nullptr;
   Completion done_;
+  bool has_cancellable_calls_ = false;
 };
 
 }  // namespace detail

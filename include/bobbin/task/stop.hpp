@@ -22,7 +22,7 @@ class StopShield {
 
 /// While it lives, a stop makes any call that bobbin::hooks can end fail with ECANCELED, and resets no connection. It
 /// is for your own POSIX code, which expects that error. It covers the calling task, with what that passes to
-/// offload(), and no other task or stage.
+/// offload(), fork() and parallel_for(), and no other task or stage.
 class CancellableCalls {
  public:
   [[nodiscard]] CancellableCalls() noexcept;

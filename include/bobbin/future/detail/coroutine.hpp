@@ -16,6 +16,9 @@ namespace detail {
 /// A node whose producer is a coroutine. Its input is whichever future that awaits at the moment.
 class CoroutineNode : public Node {
  public:
+  /// Runs the coroutine until it first suspends, under its caller's stop state.
+  void start(std::coroutine_handle<> coroutine) noexcept;
+
   /// Makes `awaited` the input, until unwatch(). Returns false if this node has been cancelled.
   [[nodiscard]] bool watch(Node& awaited) noexcept;
   void unwatch() noexcept;
@@ -36,18 +39,18 @@ class CoroutineNode : public Node {
   void interrupt(Visitor cancel_input, PendingTokens& tokens) noexcept final;
   void visit_inputs(Visitor visit) noexcept final;
   [[nodiscard]] bool keep_while_running(Stage& patron) noexcept final;
-  void cancel_if_cut() noexcept;
+  [[nodiscard]] bool has_been_cut() noexcept;
   [[nodiscard]] NodePtr end_patronage() noexcept;
   [[nodiscard]] StopState* body() noexcept final { return &stop_; }
 
   StopState stop_;
-  CutWatch first_part_{current_stop_state()};  // until it first suspends, it runs under its caller's stop
   CapturedBindings bindings_;
   Verdict verdict_{FutureState::kSucceeded};
   Node* stopped_input_ = nullptr;  // counted; written by the canceller before it publishes
   Lock lock_;
   Node* awaited_ BOBBIN_GUARDED_BY(lock_) = nullptr;
   NodePtr patron_ BOBBIN_GUARDED_BY(lock_);
+  CutWatch first_part_ BOBBIN_GUARDED_BY(lock_){nullptr};  // only while start() keeps the caller's stop state alive
   bool has_ended_ BOBBIN_GUARDED_BY(lock_) = false;
 };
 
@@ -59,6 +62,14 @@ class CoroutineFor final : public Holding<CoroutineNode, T> {
 
 class CoroutinePromiseBase : Immovable {
  public:
+  struct Start {
+    [[nodiscard]] bool await_ready() const noexcept { return current_stop_state() == nullptr; }
+    void await_suspend(std::coroutine_handle<> coroutine) const noexcept { node->start(coroutine); }
+    void await_resume() const noexcept {}
+
+    CoroutineNode* node;
+  };
+
   struct Finish : std::suspend_always {
     void await_suspend(std::coroutine_handle<> coroutine) const noexcept {
       CoroutineNode* finished = node;  // this awaiter goes with the frame
@@ -69,7 +80,7 @@ class CoroutinePromiseBase : Immovable {
     CoroutineNode* node;
   };
 
-  [[nodiscard]] std::suspend_never initial_suspend() const noexcept { return {}; }
+  [[nodiscard]] Start initial_suspend() const noexcept { return {node_}; }
   [[nodiscard]] Finish final_suspend() const noexcept { return {{}, node_}; }
   void unhandled_exception() const noexcept { node_->fail(); }
   [[nodiscard]] CoroutineNode& node() const noexcept { return *node_; }

@@ -64,6 +64,7 @@ class Stage : public Node, protected Continuation {
   [[nodiscard]] StopState* body() noexcept final { return &stop_; }
   [[gnu::noinline]] void run_at_once() noexcept;
   [[nodiscard]] inline Verdict call(ThreadContext& context, StopState* stop) noexcept;
+  [[gnu::noinline]] [[nodiscard]] Verdict give_up(Verdict verdict) noexcept;
   [[nodiscard]] Verdict pass_observed(Verdict action) noexcept;
   [[nodiscard]] inline Continuation* settle(Verdict verdict, Node* input) noexcept;
 

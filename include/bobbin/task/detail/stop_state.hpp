@@ -115,25 +115,35 @@ class StopState : Immovable {
   /// stops may turn that into any result or exception, so neither can be the outcome any more.
   /// Relaxed: whoever decides the outcome has made the call, or has joined the thread that did.
   void note_cut() noexcept {
-    std::uint16_t seen = cuts();
-    while (seen != kMostCuts && !cuts_.compare_exchange_weak(seen, seen + 1U, std::memory_order_relaxed)) {
+    std::uint8_t seen = cuts();
+    while (seen != kMostCuts &&
+           !cuts_.compare_exchange_weak(seen, static_cast<std::uint8_t>(seen + 1), std::memory_order_relaxed)) {
     }
   }
   [[nodiscard]] bool has_cut() const noexcept { return cuts() != 0; }
+
+  /// Whether it has, or a state that it follows had when it began to.
+  [[nodiscard]] bool is_after_cut() const noexcept { return follows_cut_ || has_cut(); }
+
+  /// For work that has run under this state inside a task: its cut is that task's too, if the stop was.
+  void pass_cut_to(StopState* outer) const noexcept {
+    if (has_cut() && outer != nullptr && outer->stop_requested()) outer->note_cut();
+  }
 
   /// For a dump, which cannot keep the state alive: where it holds the real time of the first request, or kNever.
   [[nodiscard]] static std::uintptr_t address_of_request_time(std::uintptr_t state) noexcept;
 
  private:
   friend class CutWatch;
+  friend class StopLink;
   friend class StopListener;
   friend class TokenBridge;
 
-  static constexpr std::uint16_t kMostCuts = UINT16_MAX;  // the count stays there, and then every watch sees a cut
+  static constexpr std::uint8_t kMostCuts = UINT8_MAX;  // the count stays there, and then every watch sees a cut
 
-  [[nodiscard]] std::uint16_t cuts() const noexcept { return cuts_.load(std::memory_order_relaxed); }
-  [[nodiscard]] bool has_cut_since(std::uint16_t before) const noexcept {
-    const std::uint16_t count = cuts();
+  [[nodiscard]] std::uint8_t cuts() const noexcept { return cuts_.load(std::memory_order_relaxed); }
+  [[nodiscard]] bool has_cut_since(std::uint8_t before) const noexcept {
+    const std::uint8_t count = cuts();
     return count != before || count == kMostCuts;
   }
   void announce(PendingTokens& tokens) noexcept BOBBIN_REQUIRES(lock_);
@@ -144,7 +154,8 @@ class StopState : Immovable {
   Lock lock_;
   std::atomic<bool> stopped_{false};  // trails `requested_at_` while a token waits to be fired
   std::atomic<StopCause> cause_{StopCause::kRequested};
-  std::atomic<std::uint16_t> cuts_{0};
+  std::atomic<std::uint8_t> cuts_{0};
+  bool follows_cut_ = false;  // written before anything runs under it
   Deadline requested_at_ BOBBIN_GUARDED_BY(lock_) = kNever;
   std::atomic<Deadline> deadline_{kNever};
   IntrusiveList<StopListener> listeners_ BOBBIN_GUARDED_BY(lock_);
@@ -164,7 +175,7 @@ class CutWatch {
 
  private:
   const StopState* state_;
-  std::uint16_t before_;
+  std::uint8_t before_;
 };
 
 /// Passes a stop on to `child`.
