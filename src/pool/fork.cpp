@@ -17,7 +17,9 @@ namespace bobbin::detail {
 inline void ForkNode::inherit(const ThreadContext& context) noexcept {
   stop_ = context.stop;
   bindings_ = context.bindings;
-  has_cancellable_calls_ = context.has_cancellable_calls();
+  if (context.has_cancellable_calls()) [[unlikely]] {
+    has_cancellable_calls_ = true;
+  }
 }
 
 inline void ForkNode::push_on(StealingWorker& forker) {

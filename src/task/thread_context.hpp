@@ -45,7 +45,10 @@ struct ThreadContext {
   [[nodiscard]] const void* task() const noexcept { return frame != nullptr ? frame : static_cast<const void*>(this); }
 
   [[nodiscard]] bool has_cancellable_calls() const noexcept {
-    return cancellable_task != nullptr && cancellable_task == task();
+    if (cancellable_task == nullptr) [[likely]] {
+      return false;
+    }
+    return cancellable_task == task();
   }
 
   /// Ends the use of the innermost stop state, which may die after this.
