@@ -83,7 +83,7 @@ long await_any(std::span<const pollfd> interests, Expiry expiry, const sigset_t*
     const std::vector<std::size_t> closed = closed_among(descriptors);
     if (const long found = look(closed); found != 0 || is_late) return found;
     if (!is_stopped) continue;
-    if (current_context().has_cancellable_calls()) return -cut_call();
+    if (current_context().has_cancellable_calls) return -cut_call();
     on_stop = OnStop::kKeepWaiting;
     if (!reset_awaited_connections(descriptors)) continue;
     static_cast<void>(cut_call());

@@ -34,7 +34,7 @@ bool is_tcp(const DescriptorCall& call) noexcept {
 // cut that connect() too, as it waits, but a server on this machine answers without a wait.
 bool is_reconnecting_after_cut(const DescriptorCall& call) noexcept {
   const StopState* stop = call.is_ours() ? current_context().stop : nullptr;
-  return stop != nullptr && stop->is_after_cut() && !current_context().has_cancellable_calls() &&
+  return stop != nullptr && stop->is_after_cut() && !current_context().has_cancellable_calls &&
          role_of(call.descriptor()) == SocketRole::kConnecting;
 }
 

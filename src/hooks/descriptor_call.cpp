@@ -59,7 +59,7 @@ long DescriptorCall::wait_by(FunctionRef<int(Deadline)> wait_until) noexcept {
 }
 
 long DescriptorCall::answer_stop() noexcept {
-  if (current_context().has_cancellable_calls()) return -cut_call();
+  if (current_context().has_cancellable_calls) return -cut_call();
   const SocketRole role = role_of(*descriptor_);
   if (role == SocketRole::kListener || role == SocketRole::kDatagram) return -cut_call();
   if (role == SocketRole::kOther) {

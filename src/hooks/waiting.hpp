@@ -18,7 +18,7 @@ namespace bobbin::detail {
 
 /// For a wait that the network could not end either, such as a sleep. No library expects it to fail.
 [[nodiscard]] inline OnStop on_stop_if_cancellable() noexcept {
-  return current_context().has_cancellable_calls() ? OnStop::kReturn : OnStop::kKeepWaiting;
+  return current_context().has_cancellable_calls ? OnStop::kReturn : OnStop::kKeepWaiting;
 }
 
 /// For a call that is to fail because its task has been stopped: notes the cut, and returns `error`. From the second

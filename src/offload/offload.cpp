@@ -51,7 +51,7 @@ class BorrowedCall final : public Work {
   FunctionRef<void()> body_;
   OnStop on_stop_;
   StopState* stop_;
-  bool has_cancellable_calls_ = current_context().has_cancellable_calls();
+  bool has_cancellable_calls_ = current_context().has_cancellable_calls;
   int error_number_ = own_errno();  // there and back, as if the caller had run the body
   std::exception_ptr failure_;
   Completion done_;

@@ -17,7 +17,7 @@ namespace bobbin::detail {
 inline void ForkNode::inherit(const ThreadContext& context) noexcept {
   stop_ = context.stop;
   bindings_ = context.bindings;
-  if (context.has_cancellable_calls()) [[unlikely]] {
+  if (context.has_cancellable_calls) [[unlikely]] {
     has_cancellable_calls_ = true;
   }
 }

@@ -6,9 +6,9 @@
 namespace bobbin {
 
 CancellableCalls::CancellableCalls() noexcept
-    : outer_(std::exchange(detail::current_context().cancellable_task, detail::current_context().task())) {}
+    : was_inside_(std::exchange(detail::current_context().has_cancellable_calls, true)) {}
 
-CancellableCalls::~CancellableCalls() { detail::current_context().cancellable_task = outer_; }
+CancellableCalls::~CancellableCalls() { detail::current_context().has_cancellable_calls = was_inside_; }
 
 namespace detail {
 

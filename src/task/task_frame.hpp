@@ -19,11 +19,13 @@ class [[nodiscard]] TaskFrame : Immovable {
         outer_(std::exchange(context.frame, this)),
         stop_(stop),
         outer_stop_(std::exchange(context.stop, stop)),
-        outer_bindings_(std::exchange(context.bindings, bindings)) {}
+        outer_bindings_(std::exchange(context.bindings, bindings)),
+        had_cancellable_calls_(std::exchange(context.has_cancellable_calls, false)) {}
 
   ~TaskFrame() {
     context_.restore_stop(outer_stop_);
     context_.bindings = outer_bindings_;
+    context_.has_cancellable_calls = had_cancellable_calls_;
     context_.frame = outer_;
   }
 
@@ -40,6 +42,7 @@ class [[nodiscard]] TaskFrame : Immovable {
   const StopState* stop_;
   StopState* outer_stop_;
   Binding* outer_bindings_;
+  bool had_cancellable_calls_;
 };
 
 }  // namespace bobbin::detail

@@ -20,36 +20,26 @@ class TaskFrame;
 /// What a thread of either kind knows of itself. Only that thread writes it once it has started, but for its slice.
 struct ThreadContext {
   std::uint64_t id = 0;
-  const std::string* name = nullptr;       // kept alive by whoever made the thread
-  StopState* stop = nullptr;               // the innermost; null when shielded
-  StopListener* parker = nullptr;          // what a stop has to wake; null until a platform thread first waits
-  LocalValues* locals = nullptr;           // owned; null until a ThreadLocal is used
-  Binding* bindings = nullptr;             // the innermost scoped value; kept alive by whoever put it here
-  StopState* job_stop = nullptr;           // of the job whose stages the thread is running
-  const TaskFrame* frame = nullptr;        // the innermost
-  Handover* handover = nullptr;            // the innermost
-  const void* cancellable_task = nullptr;  // the task() that made the innermost CancellableCalls
-  ContinuationQueue continuations;
+  const std::string* name = nullptr;            // kept alive by whoever made the thread
+  StopState* stop = nullptr;                    // the innermost; null when shielded
+  StopListener* parker = nullptr;               // what a stop has to wake; null until a platform thread first waits
+  LocalValues* locals = nullptr;                // owned; null until a ThreadLocal is used
+  Binding* bindings = nullptr;                  // the innermost scoped value; kept alive by whoever put it here
+  StopState* job_stop = nullptr;                // of the job whose stages the thread is running
+  const TaskFrame* frame = nullptr;             // the innermost
+  Handover* handover = nullptr;                 // the innermost
   std::atomic<const char*> pinned_by{nullptr};  // any thread may read it
+  [[no_unique_address]] ContinuationQueue continuations;  // `pins` fits in its padding
   std::uint32_t pins = 0;
   std::uint16_t libc_pins = 0;                          // how many of `pins` the hooks have added
   std::atomic<PinReason> pin_reason{PinReason::kNone};  // the outermost of `libc_pins`; relaxed, and only reported
   bool is_virtual = false;
+  bool has_cancellable_calls = false;      // its present task is inside a CancellableCalls
   bool has_lent_stack = false;             // others may write to its frames: a fork's worker, or a stop's requester
   std::atomic<bool> may_migrate{false};    // any thread may read it
   std::atomic<bool> slice_is_over{false};  // set by the watchdog, and cleared by the carrier
 
   [[nodiscard]] bool stop_requested() const noexcept { return stop != nullptr && stop->stop_requested(); }
-
-  /// Tells the task that the thread is running from those further down its stack.
-  [[nodiscard]] const void* task() const noexcept { return frame != nullptr ? frame : static_cast<const void*>(this); }
-
-  [[nodiscard]] bool has_cancellable_calls() const noexcept {
-    if (cancellable_task == nullptr) [[likely]] {
-      return false;
-    }
-    return cancellable_task == task();
-  }
 
   /// Ends the use of the innermost stop state, which may die after this.
   void restore_stop(StopState* outer) noexcept {

@@ -31,7 +31,7 @@ class CancellableCalls {
   CancellableCalls& operator=(const CancellableCalls&) = delete;
 
  private:
-  const void* outer_;
+  bool was_inside_;
 };
 
 namespace detail {
