@@ -5,7 +5,7 @@ readonly SYSROOT=$PWD/build/aarch64-root
 
 # Unpacks the arm64 builds of the libraries that the tree needs.
 require_sysroot() {
-  [[ ! -e $SYSROOT/complete ]] || return 0
+  [[ ! -e $SYSROOT/complete || $(<"$SYSROOT/complete") != "${BUILD_PACKAGES[*]}" ]] || return 0
   local package libraries=(libstdc++6) link suite
   for package in "${BUILD_PACKAGES[@]}"; do
     [[ $package != *-dev ]] || libraries+=("$package")
@@ -20,7 +20,7 @@ require_sysroot() {
   done < <(find "$SYSROOT" -lname '/*')
   # qemu looks here first for every file that a program opens.
   rm -rf "${SYSROOT:?}"/{bin,dev,etc,proc,run,sbin,sys,tmp,usr/bin,usr/sbin,var}
-  touch "$SYSROOT/complete"
+  echo "${BUILD_PACKAGES[*]}" >"$SYSROOT/complete"
 }
 
 # emulating COMMAND [ARGUMENT...]

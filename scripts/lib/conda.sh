@@ -11,17 +11,16 @@ readonly CONDA_PACKAGES=(
 # Installs the packages in build/NAME-root, and sets `conda_options` to the options with which CMake uses them. The
 # programs also run with that glibc and its loader, not with this system's.
 use_conda_toolchain() {
-  local root=$PWD/build/$1-root
+  local root=$PWD/build/$1-root packages=("${CONDA_PACKAGES[@]}" "${@:2}")
   [[ $(uname -m) == x86_64 ]] || die "the combination $1 is for x86-64"
   command -v micromamba >/dev/null || die "the combination $1 needs micromamba, to install from conda-forge"
-  if [[ ! -e $root/complete ]]; then
+  if [[ ! -e $root/complete || $(<"$root/complete") != "${packages[*]}" ]]; then
     rm -rf "$root"
-    micromamba create --yes --quiet --prefix "$root" --override-channels --channel conda-forge \
-      "${CONDA_PACKAGES[@]}" "${@:2}"
+    micromamba create --yes --quiet --prefix "$root" --override-channels --channel conda-forge "${packages[@]}"
     # conda-forge has neither.
     cp /usr/include/csv.h "$root/include"
     cp /usr/lib/x86_64-linux-gnu/{libcsv.a,libjemalloc_pic.a} "$root/lib"
-    touch "$root/complete"
+    echo "${packages[*]}" >"$root/complete"
   fi
   micromamba list --prefix "$root" | awk '$1 ~ /^(gxx_linux-64|sysroot_linux-64|libboost-headers|fmt|cli11)$/ { print $1, $2 }'
 
