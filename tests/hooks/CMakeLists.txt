@@ -70,6 +70,9 @@ if(NOT CMAKE_CROSSCOMPILING)  # Under an emulator, a program cannot start itself
   set_tests_properties(Hooks.AStopLeavesAnInheritedConnectionAlone PROPERTIES TIMEOUT ${BOBBIN_TEST_TIMEOUT} LABELS hooks_test)
 endif()
 
+# Whatever has the label of hooks_test is built with it, since scripts/matrix picks tests and targets by that name.
+add_dependencies(hooks_test fork_behind_a_lock inherited_connection)
+
 add_library(malloc_objects OBJECT programs/contend_on_malloc.cpp)
 target_compile_options(malloc_objects PRIVATE ${BOBBIN_WARNINGS} -O0)
 target_link_libraries(malloc_objects PUBLIC bobbin::bobbin)
