@@ -12,11 +12,11 @@
 
 namespace bench {
 
-/// Runs `body(i)` on `count` threads, with the options if any are given.
-void start_and_join(int count, const auto& body, const auto&... options) {
+/// Runs `body(i)` on `count` threads.
+void start_and_join(int count, const auto& body) {
   std::vector<bobbin::VirtualThread> threads;
   threads.reserve(count);
-  for (int i = 0; i < count; ++i) threads.push_back(bobbin::start_virtual_thread(options..., [&body, i] { body(i); }));
+  for (int i = 0; i < count; ++i) threads.push_back(bobbin::start_virtual_thread([&body, i] { body(i); }));
   for (bobbin::VirtualThread& thread : threads) thread.join();
 }
 

@@ -40,7 +40,7 @@ void answer_pings(bobbin::TcpStream& client) {
   }
 }
 
-Answer sleep_and_compute(const bobbin::ThreadOptions& options) {
+Answer sleep_and_compute() {
   const bobbin::Deadline start = bobbin::now() + kSleepPeriod;
   std::vector<std::int64_t> lateness(std::size_t{kSleepers} * kSleeps, -1);
   std::vector<Computation> computations(kBursters);
@@ -58,25 +58,23 @@ Answer sleep_and_compute(const bobbin::ThreadOptions& options) {
       computations[i].advance(kStepsInBurst);
     }
   };
-  start_and_join(kBursters + kSleepers, [&](int i) { i < kBursters ? compute(i) : sleep(i - kBursters); }, options);
+  start_and_join(kBursters + kSleepers, [&](int i) { i < kBursters ? compute(i) : sleep(i - kBursters); });
   Checksum total = 0;
   for (const Computation& computation : computations) total += computation.checksum();
   return {.checksum = total, .figures = std::move(lateness)};
 }
 
-template <bool may_migrate>
 void serve_mixed_load() {
-  const bobbin::ThreadOptions options{.may_migrate = may_migrate};
   auto listener = bobbin::TcpListener::bind("127.0.0.1", 0);
   bobbin::start_virtual_thread([&] {
     for (;;) {
-      bobbin::start_virtual_thread(options, [client = listener.accept()]() mutable { answer_pings(client); }).detach();
+      bobbin::start_virtual_thread([client = listener.accept()]() mutable { answer_pings(client); }).detach();
     }
   }).detach();
   answer_requests(
       [&](int) {
         Answer answer;
-        bobbin::start_virtual_thread([&] { answer = sleep_and_compute(options); }).join();
+        bobbin::start_virtual_thread([&] { answer = sleep_and_compute(); }).join();
         return answer;
       },
       listener.port());
@@ -86,8 +84,7 @@ void serve_mixed_load() {
 
 Workloads latency_workloads() {
   return {
-      {.name = "latency", .main = serve_mixed_load<false>},
-      {.name = "latency", .main = serve_mixed_load<true>, .variant = "may_migrate"},
+      {.name = "latency", .main = serve_mixed_load},
   };
 }
 

@@ -13,7 +13,6 @@ from .programs import Entrant
 BOBBIN = Entrant("bobbin", "bobbin")
 BOBBIN_1 = Entrant("bobbin, 1 carrier", "bobbin", carriers=1)
 BOBBIN_COMPACT = Entrant("bobbin, compact", "bobbin", "compact")
-BOBBIN_MIGRATING = Entrant("bobbin, may_migrate", "bobbin", "may_migrate")
 BOBBIN_FIXED = Entrant("bobbin, fixed", "bobbin", "fixed")
 BOBBIN_STEALING = Entrant("bobbin, stealing", "bobbin", "stealing")
 GO = Entrant("Go", "go")
@@ -115,8 +114,8 @@ THREAD_ROWS = (
     Row("mutex", Timed("ns/lock", 1e6, 10**6), THREADS, [Goal(1, [JDK])]),
     Row("skynet", Timed("ms", 1e6, SKYNET_SUM), THREADS, [Goal(0.25, [GO])]),
     Row("skynet", PeakMemory(SKYNET_SUM), CROWDS, [Goal(1, [GO])]),
-    Row("busy_yielding", Timed("ms", 1e6, BUSY_SUM), [BOBBIN, BOBBIN_MIGRATING, GO]),
-    Row("busy_sleeping", Timed("ms", 1e6, BUSY_SUM), [BOBBIN, BOBBIN_MIGRATING, GO]),
+    Row("busy_yielding", Timed("ms", 1e6, BUSY_SUM), [BOBBIN, GO]),
+    Row("busy_sleeping", Timed("ms", 1e6, BUSY_SUM), [BOBBIN, GO]),
     Row("sleepers_10k", Timed("ms", 1e6, 10**4), THREADS, threads=10**4),
     Row("sleepers_100k", Timed("ms", 1e6, 10**5), THREADS, [Goal(1, THREAD_PEERS)], threads=10**5),
     Row("sleepers_1m", Timed("ms", 1e6, 10**6), CROWDS, [Goal(1, [GO])], threads=10**6),
@@ -129,7 +128,7 @@ THREAD_ROWS = (
     Row("parked_deep", SettledMemory(10**4), [BOBBIN, GO, GO_COLLECTED]),
 )
 LATENCY_ROWS = (
-    Row("latency", Lateness(4 * computed(400 * 500_000), sleeps=10**5, seconds=2), [BOBBIN, BOBBIN_MIGRATING, GO]),
+    Row("latency", Lateness(4 * computed(400 * 500_000), sleeps=10**5, seconds=2), [BOBBIN, GO]),
 )
 EXECUTOR_ROWS = (
     Row("pool_throughput", Timed("ns/task", 1e6, 10**6), POOLS, [Goal(0.5, POOL_PEERS, pool) for pool in BOBBIN_POOLS]),

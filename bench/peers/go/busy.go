@@ -23,7 +23,7 @@ func advance(product uint64, steps int) uint64 {
 
 func nap() { time.Sleep(50 * time.Microsecond) }
 
-// busy lets the first few to wake turn busy, since a goroutine has no home. They are woken on one processor's queue.
+// busy lets the first few to wake turn busy. They are woken on one processor's queue.
 func busy(pause func()) int {
 	var allBegun sync.WaitGroup
 	allBegun.Add(waitingThreads)
