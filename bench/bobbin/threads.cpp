@@ -75,13 +75,22 @@ Checksum sleepers() {
   return frame[frames];
 }
 
-template <int count, bool compact = false, bool deep = false>
+enum class Stack {
+  kDefault,
+  kSmall,  // 256 KiB
+  kCompact,
+  kDeep,  // the default, of which the thread has used 32 KiB
+};
+
+template <int count, Stack stack = Stack::kDefault>
 Checksum parked() {
   static std::atomic<Checksum> started;
   started = 0;
+  const bobbin::ThreadOptions options{.stack_size = stack == Stack::kSmall ? 256 * 1024 : 0,
+                                      .compact = stack == Stack::kCompact};
   for (int i = 0; i < count; ++i) {
-    bobbin::start_virtual_thread({.compact = compact}, [] {
-      started += deep ? go_deep() : 1;
+    bobbin::start_virtual_thread(options, [] {
+      started += stack == Stack::kDeep ? go_deep() : 1;
       bobbin::this_thread::sleep_for(1h);
     }).detach();
   }
@@ -107,6 +116,7 @@ Checksum ping_pong(int round_trips) {
 }
 
 Workloads thread_workloads() {
+  using enum Stack;
   return {
       {.name = "spawn_join", .main = on_virtual_thread<spawn_join>},
       {.name = "yield", .main = on_virtual_thread<yield>},
@@ -117,12 +127,15 @@ Workloads thread_workloads() {
       {.name = "sleepers_100k", .main = on_virtual_thread<sleepers<100 * kThousand>>},
       {.name = "sleepers_1m", .main = on_virtual_thread<sleepers<kMillion>>},
       {.name = "parked_10k", .main = on_virtual_thread<parked<10 * kThousand>>},
-      {.name = "parked_10k", .main = on_virtual_thread<parked<10 * kThousand, true>>, .variant = "compact"},
+      {.name = "parked_10k", .main = on_virtual_thread<parked<10 * kThousand, kSmall>>, .variant = "small_stack"},
+      {.name = "parked_10k", .main = on_virtual_thread<parked<10 * kThousand, kCompact>>, .variant = "compact"},
       {.name = "parked_100k", .main = on_virtual_thread<parked<100 * kThousand>>},
-      {.name = "parked_100k", .main = on_virtual_thread<parked<100 * kThousand, true>>, .variant = "compact"},
+      {.name = "parked_100k", .main = on_virtual_thread<parked<100 * kThousand, kSmall>>, .variant = "small_stack"},
+      {.name = "parked_100k", .main = on_virtual_thread<parked<100 * kThousand, kCompact>>, .variant = "compact"},
       {.name = "parked_1m", .main = on_virtual_thread<parked<kMillion>>},
-      {.name = "parked_1m", .main = on_virtual_thread<parked<kMillion, true>>, .variant = "compact"},
-      {.name = "parked_deep", .main = on_virtual_thread<parked<10 * kThousand, false, true>>},
+      {.name = "parked_1m", .main = on_virtual_thread<parked<kMillion, kSmall>>, .variant = "small_stack"},
+      {.name = "parked_1m", .main = on_virtual_thread<parked<kMillion, kCompact>>, .variant = "compact"},
+      {.name = "parked_deep", .main = on_virtual_thread<parked<10 * kThousand, kDeep>>},
   };
 }
 

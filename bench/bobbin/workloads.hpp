@@ -8,6 +8,7 @@ namespace bench {
 Workloads thread_workloads();
 Workloads busy_workloads();
 Workloads latency_workloads();
+Workloads beside_workloads();
 Workloads growth_workloads();
 Workloads operation_workloads();
 Workloads http_workloads();

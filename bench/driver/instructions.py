@@ -45,7 +45,9 @@ class Instructions:
         with tempfile.TemporaryDirectory() as folder:
             # The log would show a warning for each system call that is newer than valgrind. The library falls back.
             words = [*CALLGRIND, f"--log-file={folder}/log", f"--callgrind-out-file={folder}/dump", *command.words]
-            with launch(replace(command, words=words)) as process:
+            # Under valgrind bobbin would otherwise fall back to a pthread for each virtual thread.
+            environment = command.environment | {"BOBBIN_CONTEXT": "switched"}
+            with launch(replace(command, words=words, environment=environment)) as process:
                 instructions(2 * self.size)  # The warm-up.
                 while True:
                     with process.turn():

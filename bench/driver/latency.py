@@ -34,6 +34,27 @@ def ping(clients: Sequence[socket.socket], rounds: int, seconds: float) -> list[
     return delays
 
 
+def timer_percentiles(lateness: Sequence[int], sleeps: int) -> Sample:
+    if len(lateness) != sleeps:
+        raise Failure(f"reported {len(lateness)} of {sleeps} sleeps")
+    return percentiles("timer", lateness)
+
+
+@dataclass(frozen=True)
+class TimerLateness:
+    """A run gives the lateness of each of its `sleeps` as its figures. Its checksum is how many did not end early."""
+
+    sleeps: int
+
+    def samples(self, command: Command, effort: Effort) -> Samples:
+        with launch(command) as process:
+            while True:
+                with process.turn():
+                    process.ask()
+                    lateness = process.answer(self.sleeps).figures
+                yield timer_percentiles(lateness, self.sleeps)
+
+
 @dataclass(frozen=True)
 class Lateness:
     """A run lasts `seconds`, and gives the lateness of each of its `sleeps` as its figures."""
@@ -63,6 +84,4 @@ class Lateness:
             server.ask()
             delays = ping(clients, self.rounds, self.seconds)
             lateness = server.answer(self.checksum).figures
-        if len(lateness) != self.sleeps:
-            raise Failure(f"reported {len(lateness)} of {self.sleeps} sleeps")
-        return percentiles("timer", lateness) | percentiles("socket", delays)
+        return timer_percentiles(lateness, self.sleeps) | percentiles("socket", delays)

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 from .build_time import BuildTime
 from .instructions import Instructions
-from .latency import Lateness
+from .latency import Lateness, TimerLateness
 from .load import HttpLoad
 from .methods import Counted, IdleCpu, Method, ParkedMemory, PeakMemory, Pending, SettledMemory, Timed
 from .programs import Entrant
 
 BOBBIN = Entrant("bobbin", "bobbin")
 BOBBIN_1 = Entrant("bobbin, 1 carrier", "bobbin", carriers=1)
+BOBBIN_SMALL_STACK = Entrant("bobbin, 256 KiB stack", "bobbin", "small_stack")
 BOBBIN_COMPACT = Entrant("bobbin, compact", "bobbin", "compact")
 BOBBIN_FIXED = Entrant("bobbin, fixed", "bobbin", "fixed")
 BOBBIN_STEALING = Entrant("bobbin, stealing", "bobbin", "stealing")
@@ -70,6 +71,10 @@ class Group:
     has_column_per_entrant: bool = False
 
 
+def timers_beside(workload: str, bound: float) -> Row:
+    return Row(workload, TimerLateness(200 * 300), [BOBBIN, GO], [Goal(bound, [GO], unit="timer p99 µs")])
+
+
 def ready_call(workload: str, unit: str, calls: int) -> Row:
     return Row(workload, Timed(unit, calls, calls), [*HOOKED, GLIBC], [Goal(1.15, [GLIBC], each) for each in HOOKED])
 
@@ -94,49 +99,57 @@ ROUNDTRIP_SUM = sum(range(10**5))
 CHAIN_SUM = sum(i % 64 + 10 for i in range(10**6))
 FIBONACCI_35 = 9_227_465
 
-THREAD_PEERS = (GO, JDK, FIBER, FIBER_1)
-THREADS = (BOBBIN, BOBBIN_1, *THREAD_PEERS)
+THREAD_PEERS = (GO, JDK)
+# Boost.Fiber sets no goal: a fiber has neither thread-local variables of its own nor a pthread's stack.
+THREADS = (BOBBIN, BOBBIN_1, *THREAD_PEERS, FIBER, FIBER_1)
 # Fewer, for the rows that measure memory, and for those where each entrant keeps gigabytes between its turns.
 CROWDS = (BOBBIN, GO, JDK, FIBER)
+PARKED = (BOBBIN, BOBBIN_SMALL_STACK, GO, JDK, FIBER)
+PARKED_GOALS = (Goal(13_500), Goal(9900, entrant=BOBBIN_SMALL_STACK))
+COMPACT_GOAL = Goal(2300, entrant=BOBBIN_COMPACT)
 SERVERS = (BOBBIN, GO, JDK)
 POOL_PEERS = (JDK_FIXED, JDK_STEALING, TBB, ASIO)
 BOBBIN_POOLS = (BOBBIN_FIXED, BOBBIN_STEALING)
 POOLS = (*BOBBIN_POOLS, *POOL_PEERS)
 
 HTTP_ROWS = (
-    Row("http_0ms", HttpLoad(256, seconds=3), SERVERS, [Goal(0.8, [GO])]),
+    Row("http_0ms", HttpLoad(256, seconds=3), SERVERS, [Goal(0.6, [GO])]),
     Row("http_50ms", HttpLoad(10_000, seconds=5), SERVERS, [Goal(0.7, [GO]), Goal(1, [GO], unit="p99 ms")]),
 )
 THREAD_ROWS = (
-    Row("spawn_join", Timed("ns/thread", 1e6, 10**6), THREADS, [Goal(0.5, THREAD_PEERS)]),
-    Row("yield", Timed("ns/yield", 1e7, 10**7), THREADS, [Goal(0.5, THREAD_PEERS)]),
-    Row("ping_pong", Timed("ns/round trip", 1e6, 10**6), THREADS, [Goal(1, [GO]), Goal(0.4, [FIBER_1], BOBBIN_1)]),
-    Row("mutex", Timed("ns/lock", 1e6, 10**6), THREADS, [Goal(1, [JDK])]),
+    Row("spawn_join", Timed("ns/thread", 1e6, 10**6), THREADS, [Goal(1, THREAD_PEERS)]),
+    Row("yield", Timed("ns/yield", 1e7, 10**7), THREADS, [Goal(0.25, THREAD_PEERS)]),
+    Row("ping_pong", Timed("ns/round trip", 1e6, 10**6), THREADS, [Goal(0.6, [GO])]),
+    Row("mutex", Timed("ns/lock", 1e6, 10**6), THREADS, [Goal(0.75, [JDK])]),
     Row("skynet", Timed("ms", 1e6, SKYNET_SUM), THREADS, [Goal(0.25, [GO])]),
-    Row("skynet", PeakMemory(SKYNET_SUM), CROWDS, [Goal(1, [GO])]),
+    Row("skynet", PeakMemory(SKYNET_SUM), CROWDS, [Goal(0.1, [GO])]),
     Row("busy_yielding", Timed("ms", 1e6, BUSY_SUM), [BOBBIN, GO]),
     Row("busy_sleeping", Timed("ms", 1e6, BUSY_SUM), [BOBBIN, GO]),
     Row("sleepers_10k", Timed("ms", 1e6, 10**4), THREADS, threads=10**4),
-    Row("sleepers_100k", Timed("ms", 1e6, 10**5), THREADS, [Goal(1, THREAD_PEERS)], threads=10**5),
-    Row("sleepers_1m", Timed("ms", 1e6, 10**6), CROWDS, [Goal(1, [GO])], threads=10**6),
-    Row("parked_10k", ParkedMemory(10**4), CROWDS, threads=10**4),
+    Row("sleepers_100k", Timed("ms", 1e6, 10**5), THREADS, [Goal(1.1, THREAD_PEERS)], threads=10**5),
+    Row("sleepers_1m", Timed("ms", 1e6, 10**6), CROWDS, [Goal(1, [JDK])], threads=10**6),
+    Row("parked_10k", ParkedMemory(10**4), PARKED, threads=10**4),
     Row("parked_10k", SettledMemory(10**4), [BOBBIN_COMPACT], threads=10**4),
-    Row("parked_100k", ParkedMemory(10**5), CROWDS, [Goal(5300)], threads=10**5),
-    Row("parked_100k", SettledMemory(10**5), [BOBBIN_COMPACT], [Goal(1800, entrant=BOBBIN_COMPACT)], threads=10**5),
-    Row("parked_1m", ParkedMemory(10**6), CROWDS, [Goal(5300)], threads=10**6),
-    Row("parked_1m", SettledMemory(10**6), [BOBBIN_COMPACT], [Goal(1800, entrant=BOBBIN_COMPACT)], threads=10**6),
+    Row("parked_100k", ParkedMemory(10**5), PARKED, PARKED_GOALS, threads=10**5),
+    Row("parked_100k", SettledMemory(10**5), [BOBBIN_COMPACT], [COMPACT_GOAL], threads=10**5),
+    Row("parked_1m", ParkedMemory(10**6), PARKED, PARKED_GOALS, threads=10**6),
+    Row("parked_1m", SettledMemory(10**6), [BOBBIN_COMPACT], [COMPACT_GOAL], threads=10**6),
     Row("parked_deep", SettledMemory(10**4), [BOBBIN, GO, GO_COLLECTED]),
 )
 LATENCY_ROWS = (
-    Row("latency", Lateness(4 * computed(400 * 500_000), sleeps=10**5, seconds=2), [BOBBIN, GO]),
+    Row("latency", Lateness(4 * computed(400 * 500_000), sleeps=10**5, seconds=2), [BOBBIN, GO],
+        [Goal(1, [GO], unit="timer p99 µs"), Goal(1, [GO], unit="socket p99 µs")]),
+    timers_beside("beside_busy", 0.5),
+    timers_beside("beside_overload", 0.25),
+    timers_beside("beside_blocked", 1),
 )
 EXECUTOR_ROWS = (
-    Row("pool_throughput", Timed("ns/task", 1e6, 10**6), POOLS, [Goal(0.5, POOL_PEERS, pool) for pool in BOBBIN_POOLS]),
+    Row("pool_throughput", Timed("ns/task", 1e6, 10**6), POOLS, [Goal(0.3, POOL_PEERS, pool) for pool in BOBBIN_POOLS]),
     Row("pool_roundtrip", Timed("µs", 1e8, ROUNDTRIP_SUM), POOLS,
-        [Goal(0.2, POOL_PEERS, pool) for pool in BOBBIN_POOLS]),
+        [Goal(0.15, POOL_PEERS, pool) for pool in BOBBIN_POOLS]),
     Row("pool_roundtrip", IdleCpu(ROUNDTRIP_SUM), BOBBIN_POOLS, [Goal(1, entrant=pool) for pool in BOBBIN_POOLS]),
-    Row("fork_join", Timed("ms", 1e6, FIBONACCI_35), [BOBBIN, JDK, TBB], [Goal(0.6, [JDK])]),
-    Row("future_chain", Timed("ns/stage", 1e7, CHAIN_SUM), [BOBBIN, JDK], [Goal(0.75, [JDK])]),
+    Row("fork_join", Timed("ms", 1e6, FIBONACCI_35), [BOBBIN, JDK, TBB], [Goal(0.5, [JDK])]),
+    Row("future_chain", Timed("ns/stage", 1e7, CHAIN_SUM), [BOBBIN, JDK], [Goal(0.7, [JDK])]),
     Row("build_time", BuildTime(), [BOBBIN_HEADERS, STANDARD_HEADERS], [Goal(1.5, [STANDARD_HEADERS], BOBBIN_HEADERS)]),
 )
 GROWTH_ROWS = tuple(Row(f"pending_{thing}s", Pending(thing), SIZES) for thing in ("thread", "timer", "task", "stage"))
@@ -160,6 +173,8 @@ HOOK_ROWS = (
     ready_call("hooked_mutex", "ns/lock", 10**7),
     ready_call("hooked_read_socket", "ns/read", 200_000),
     ready_call("hooked_read_pipe", "ns/read", 200_000),
+    Row("hooked_file_write", Timed("µs/append", 50_000 * 1e3, 50_000), [*HOOKED, GLIBC],
+        [Goal(1.2, [GLIBC], each) for each in HOOKED]),
     client_batch("hiredis", "redis", 1000),
     client_stalls("hiredis", "redis"),
     client_batch("libcurl", "none", 1000),

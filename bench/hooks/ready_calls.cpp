@@ -1,9 +1,12 @@
 // What a hook adds to a call that need not wait.
 
+#include <fcntl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include <array>
+#include <cstdlib>
+#include <filesystem>
 #include <mutex>
 #include <string>
 #include <thread>
@@ -48,6 +51,19 @@ Checksum read_pipe() {
   return pipe(ends.data()) == 0 ? read_ready(ends) : 0;
 }
 
+// Appends lines of 100 bytes to a new file, as a log does.
+Checksum append_to_file() {
+  std::string path = std::filesystem::temp_directory_path() / "bobbin-bench-XXXXXX";
+  const int file = mkostemp(path.data(), O_APPEND);
+  if (file < 0) return 0;
+  unlink(path.c_str());
+  const std::string line = std::string(99, 'x') + '\n';
+  Checksum written = 0;
+  for (int i = 0; i < 50 * kThousand; ++i) written += write(file, line.data(), line.size()) == std::ssize(line) ? 1 : 0;
+  close(file);
+  return written;
+}
+
 template <Checksum (*Run)()>
 void on_virtual_thread() {
   answer_runs([] {
@@ -82,6 +98,7 @@ Workloads ready_call_workloads() {
   add_on_each_thread<lock_uncontended>(table, "hooked_mutex");
   add_on_each_thread<read_socket>(table, "hooked_read_socket");
   add_on_each_thread<read_pipe>(table, "hooked_read_pipe");
+  add_on_each_thread<append_to_file>(table, "hooked_file_write");
   return table;
 }
 

@@ -12,7 +12,7 @@ from driver import chart, report, results
 from driver.contest import Notes, Outcome, run_row
 from driver.goals import Verdict, verdicts
 from driver.instructions import Instructions, read_total
-from driver.latency import TIME, percentiles, ping
+from driver.latency import TIME, TimerLateness, percentiles, ping
 from driver.load import parse_wrk
 from driver.methods import FULL, QUICK, Method, Pending, Sample, Timed, wait_while_falling
 from driver.process import Command, Failure, Unavailable
@@ -112,6 +112,14 @@ class LatencyTest(unittest.TestCase):
         self.assertEqual(percentiles("timer", range(2_000_000, 0, -1000)),
                          {"timer p50 µs": 1000, "timer p99 µs": 1980, "timer p99.9 µs": 1998})
 
+    def test_timers_are_reported_from_the_figures_of_a_run(self) -> None:
+        sample = first_sample("print('ready')\nwhile input(): print(1, 3, 9000, 2000, 4000)", TimerLateness(3))
+        self.assertEqual(sample, {"timer p50 µs": 4, "timer p99 µs": 9, "timer p99.9 µs": 9})
+
+    def test_a_timer_that_is_not_reported_fails(self) -> None:
+        with self.assertRaisesRegex(Failure, "reported 2 of 3 sleeps"):
+            first_sample("print('ready')\nwhile input(): print(1, 3, 9000, 2000)", TimerLateness(3))
+
     def test_no_ping_waits_for_an_answer(self) -> None:
         def answer_after_the_last() -> None:
             server.recv(3 * TIME.size, socket.MSG_WAITALL)
@@ -132,6 +140,13 @@ class InstructionsTest(unittest.TestCase):
         with mock.patch("driver.instructions.CALLGRIND", ["sh", "-c", 'shift; exec "$@"']), \
                 mock.patch("shutil.which"), mock.patch("driver.instructions.read_total", side_effect=totals):
             self.assertEqual(first_sample(self.PROGRAM, Instructions("yield", 100)), {"instructions/yield": 25})
+
+    def test_it_counts_switched_threads(self) -> None:
+        program = "import os\nassert os.environ['BOBBIN_CONTEXT'] == 'switched'\n" + self.PROGRAM
+        with mock.patch("driver.instructions.CALLGRIND", ["sh", "-c", 'shift; exec "$@"']), \
+                mock.patch.dict("os.environ", BOBBIN_CONTEXT="pthread"), \
+                mock.patch("shutil.which"), mock.patch("driver.instructions.read_total", side_effect=[0, 300, 0]):
+            self.assertEqual(first_sample(program, Instructions("yield", 100)), {"instructions/yield": 1})
 
     def test_it_is_skipped_by_name_without_valgrind(self) -> None:
         with mock.patch("shutil.which", return_value=None), self.assertRaisesRegex(Unavailable, "valgrind"):
@@ -169,6 +184,12 @@ class GoalTest(unittest.TestCase):
     def test_a_missing_peer_does_not_grant_a_goal(self) -> None:
         self.assertEqual(verdict(Goal(0.5, [GO, JDK]), {BOBBIN: 6, GO: 40}), ["0.15 × Go", "yes, of those run"])
         self.assertEqual(verdict(Goal(0.5, [JDK]), {BOBBIN: 6, GO: 40}), ["", "unknown"])
+
+    def test_every_goal_is_between_entrants_of_its_row(self) -> None:
+        for row in ROWS:
+            for goal in row.goals:
+                with self.subTest(row.key):
+                    self.assertLessEqual({goal.entrant, *goal.peers}, set(row.entrants))
 
     def test_a_goal_without_peers_is_a_limit(self) -> None:
         self.assertEqual(verdict(Goal(5300), {BOBBIN: 5301}), ["5,301", "no"])

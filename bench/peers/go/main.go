@@ -36,6 +36,9 @@ var workloads = map[string]func(){
 	"busy_yielding":         timed(func() int { return busy(runtime.Gosched) }),
 	"busy_sleeping":         timed(func() int { return busy(nap) }),
 	"latency":               serveMixedLoad,
+	"beside_busy":           beside(1, compute),
+	"beside_overload":       beside(4, compute),
+	"beside_blocked":        beside(4, block),
 	"parked_deep":           timed(parkedDeep),
 	"parked_deep collected": timed(parkedDeepAndCollected),
 }
