@@ -16,6 +16,12 @@ readonly BUILD_PACKAGES=(
   libcurl4-openssl-dev libhiredis-dev libjemalloc-dev libmariadb-dev libpq-dev libssl-dev
 )
 
+# What tests/conformance needs besides. Without these, that folder is left out of the build.
+readonly CONFORMANCE_PACKAGES=(
+  libabsl-dev libgoogle-glog-dev libgrpc++-dev libprotobuf-dev libspdlog-dev libsqlite3-dev
+  protobuf-compiler protobuf-compiler-grpc
+)
+
 # What scripts/with-server runs.
 readonly SERVER_PACKAGES=(mariadb-client-core mariadb-server-core openssl postgresql redis-server)
 
@@ -72,7 +78,7 @@ require_build_packages() {
 # require_test_packages [PACKAGE...]
 # Also what the tests run. The second line is for tests/package.
 require_test_packages() {
-  require_build_packages clang-19 lld-19 llvm-19 wrk curl gdb "${SERVER_PACKAGES[@]}" \
+  require_build_packages clang-19 lld-19 llvm-19 wrk curl gdb "${SERVER_PACKAGES[@]}" "${CONFORMANCE_PACKAGES[@]}" \
     git pkgconf libbz2-dev dpkg-dev file python3 "$@"
   require_promtool
 }
@@ -119,7 +125,7 @@ build() {
 # prepare_linter
 # Puts the compile commands and clang-tidy's plugin in build/lint.
 prepare_linter() {
-  require_bench_packages clang-19 clang-tidy-19 libclang-19-dev llvm-19-dev
+  require_bench_packages clang-19 clang-tidy-19 libclang-19-dev llvm-19-dev "${CONFORMANCE_PACKAGES[@]}"
   configure lint -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_BUILD_TYPE=Debug -DBOBBIN_TIDY_PLUGIN=ON \
     -DBOBBIN_BATCH_TESTS=OFF -DBOBBIN_BATCH_TOOLS=OFF -DBOBBIN_BENCHMARKS=ON >/dev/null
   build lint tidy_plugin
