@@ -53,15 +53,7 @@ bool reset_awaited_connections(std::span<const std::optional<Descriptor>> descri
   return true;
 }
 
-}  // namespace
-
-bool is_waiting_call(Caller caller, const timespec* limit) noexcept {
-  if (!caller.is_task()) return false;
-  share_carrier();
-  return limit == nullptr || (is_valid_length(*limit) && to_duration(*limit) > Duration());
-}
-
-long await_any(std::span<const pollfd> interests, Expiry expiry, const sigset_t* signal_mask, Look look) noexcept try {
+long watch_any(std::span<const pollfd> interests, Expiry expiry, const sigset_t* signal_mask, Look look) noexcept try {
   const SignalWatch signals;
   if (const long found = look({})) return found;
 
@@ -91,6 +83,25 @@ long await_any(std::span<const pollfd> interests, Expiry expiry, const sigset_t*
   }
 } catch (const std::bad_alloc&) {
   return -ENOMEM;
+}
+
+}  // namespace
+
+bool is_waiting_call(Caller caller, const timespec* limit) noexcept {
+  if (!caller.is_task()) return false;
+  share_carrier();
+  return limit == nullptr || (is_valid_length(*limit) && to_duration(*limit) > Duration());
+}
+
+// Without the memory to watch them it looks again and again, since libc's call would not have needed any.
+long await_any(std::span<const pollfd> interests, Expiry expiry, const sigset_t* signal_mask, Look look) noexcept {
+  const SignalWatch signals;
+  for (Pacer pacer(WaitReason::kDescriptors);;) {
+    if (const long found = watch_any(interests, expiry, signal_mask, look); found != -ENOMEM) return found;
+    if (expiry.has_passed()) return look({});
+    if (signals.ends_call(Restarts::kNever)) return -EINTR;
+    if (pacer.wait(expiry.deadline(), on_stop_if_cancellable()) == ECANCELED) return -cut_call();
+  }
 }
 
 }  // namespace bobbin::detail
