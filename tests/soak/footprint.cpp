@@ -21,7 +21,7 @@ namespace {
 std::int64_t entries_in(const char* folder) { return std::distance(std::filesystem::directory_iterator(folder), {}); }
 
 // The depot has 32 magazines of each size, and each thread two. A magazine has 64 blocks, of 32, 64, ... or 512 bytes.
-std::int64_t capacity_of_block_cache() { return (32 + (2 * entries_in("/proc/self/task"))) * 64 * (32 * 16 * 17 / 2); }
+std::int64_t capacity_of_block_cache() { return (32 + (2 * platform_threads())) * 64 * (32 * 16 * 17 / 2); }
 
 // Bytes, since the number of mappings also depends on which of them the kernel happens to merge.
 std::int64_t mapped_bytes() {
@@ -64,6 +64,8 @@ Footprint measure_footprint() {
           .mapped_bytes = mapped_bytes(),
           .descriptors = entries_in("/proc/self/fd")};
 }
+
+std::int64_t platform_threads() { return entries_in("/proc/self/task"); }
 
 std::int64_t resident_bytes() {
   std::int64_t size = 0;

@@ -20,5 +20,6 @@ void turn_off_caches_of_libc(char** arguments);
 
 [[nodiscard]] Footprint measure_footprint();
 [[nodiscard]] std::int64_t resident_bytes();
+[[nodiscard]] std::int64_t platform_threads();
 
 }  // namespace bobbin::soak

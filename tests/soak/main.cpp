@@ -21,7 +21,9 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::chrono::seconds kWarmUp{1};
-constexpr std::chrono::milliseconds kLongestKeepAlive{5200};  // an offload thread's
+
+// Of the threads that run timeouts' stages, and of the one that reads the stacks of stalls for a recording.
+std::chrono::milliseconds longest_keep_alive(const Load& load) { return load.diagnostics.empty() ? 5200ms : 10200ms; }
 
 // An idle worker of the common pool may stay for a minute, or not. While this lives, their number is known.
 class CommonPoolHeld {
@@ -48,9 +50,9 @@ class CommonPoolHeld {
 };
 
 // Waits until idle threads and stacks have gone, and nothing changes. Growth gets more time to go away.
-Footprint footprint_at_rest(std::optional<Footprint> baseline) {
+Footprint footprint_at_rest(const Load& load, std::optional<Footprint> baseline) {
   const CommonPoolHeld held;
-  std::this_thread::sleep_for(kLongestKeepAlive);
+  std::this_thread::sleep_for(longest_keep_alive(load));
   const Deadline limit = deadline_after(patience / 2.0);
   for (Footprint earlier = measure_footprint();;) {
     std::this_thread::sleep_for(300ms);
@@ -58,7 +60,8 @@ Footprint footprint_at_rest(std::optional<Footprint> baseline) {
     const bool has_grown = baseline && present.growth_since(*baseline) != Footprint{};
     if ((present == earlier && !has_grown) || now() >= limit) {
       std::cout << "at rest: " << present.heap_bytes << " heap bytes, " << present.mapped_bytes << " mapped, "
-                << resident_bytes() << " resident, " << present.descriptors << " descriptors\n";
+                << resident_bytes() << " resident, " << present.descriptors << " descriptors, " << platform_threads()
+                << " platform threads\n";
       return present;
     }
     earlier = present;
@@ -66,15 +69,25 @@ Footprint footprint_at_rest(std::optional<Footprint> baseline) {
 }
 
 // The weather is random and few calls reach mprotect, so a short load can miss a kind of fault.
-void load_until_every_fault_has_struck(World& world) {
+void load_until_every_fault_has_struck(World& world, const Load& load) {
   const Deadline limit = deadline_after(patience);
   for (std::uint8_t fault = 0; fault < kFaults; ++fault) {
-    while (count_of(Fault{fault}) == 0 && now() < limit) run_rounds(world, mixed_scenarios(), 1s);
+    while (count_of(Fault{fault}) == 0 && now() < limit) run_rounds(world, load, 1s);
+  }
+}
+
+// In calm weather, so that each gets as far as whatever it makes only once.
+void run_each_once(World& world, std::span<const Scenario> scenarios) {
+  for (const Scenario& scenario : scenarios) {
+    Trial trial(world, scenario.name, {});
+    trial.attempt([&] { scenario.run(trial); });
+    trial.audit();
   }
 }
 
 bool soak(std::span<const Scenario> scenarios, std::chrono::seconds length, bool is_planted) {
   renew_alarm();
+  const Load load{scenarios, is_planted ? std::span<const Scenario>() : diagnostic_scenarios()};
   World world;
   // A failure that nobody reads has lost its trial, so it may come of any weather and any licence.
   Trial anything(world, "the uncaught handler", kAnyWeather);
@@ -82,13 +95,14 @@ bool soak(std::span<const Scenario> scenarios, std::chrono::seconds length, bool
   set_uncaught_handler([&](const std::exception_ptr& error) { anything.excuse(error); });
 
   skip_short_worker_names();
-  run_rounds(world, scenarios, kWarmUp);
+  run_rounds(world, load, kWarmUp);
   world.fill_caches();
-  const Footprint baseline = footprint_at_rest(std::nullopt);
+  run_each_once(world, load.diagnostics);
+  const Footprint baseline = footprint_at_rest(load, std::nullopt);
   has_baseline = true;
-  run_rounds(world, scenarios, length);
-  if (!is_planted) load_until_every_fault_has_struck(world);
-  const Footprint last = footprint_at_rest(baseline);
+  run_rounds(world, load, length);
+  if (!is_planted) load_until_every_fault_has_struck(world, load);
+  const Footprint last = footprint_at_rest(load, baseline);
   set_uncaught_handler({});
   return print_report(last.growth_since(baseline));
 }

@@ -35,7 +35,7 @@ Weather random_weather() {
 // A thread that runs one trial after another.
 class Driver {
  public:
-  enum Kind : std::uint8_t { kPlatform, kVirtual, kMigrant, kKinds };
+  enum Kind : std::uint8_t { kPlatform, kVirtual, kKinds };
 
   /// In calm weather. It returns once the thread has begun.
   void start(Kind kind, World& world, std::span<const Scenario> scenarios, const Weather& weather) {
@@ -52,7 +52,7 @@ class Driver {
     if (kind == kPlatform) {
       std::thread(drive).detach();
     } else {
-      world.scheduler.start({.name = "driver", .may_migrate = kind == kMigrant}, drive).detach();
+      world.scheduler.start({.name = "driver"}, drive).detach();
     }
     while (doing_ == nullptr) watch();
   }
@@ -91,29 +91,33 @@ class Driver {
   std::atomic<Deadline> since_{kNever};  // kNever while it has no thread
 };
 
-void run_round(World& world, std::span<const Scenario> scenarios) {
+void run_round(World& world, const Load& load) {
   const Weather weather = random_weather();
   std::array<Driver, kDrivers> drivers;
   for (std::size_t index = 0; index < kDrivers; ++index) {
-    drivers[index].start(static_cast<Driver::Kind>(index % Driver::kKinds), world, scenarios, weather);
+    drivers[index].start(static_cast<Driver::Kind>(index % Driver::kKinds), world, load.scenarios, weather);
   }
+  Driver inspector;
+  if (!load.diagnostics.empty() && one_in(4)) inspector.start(Driver::kPlatform, world, load.diagnostics, weather);
   set_weather(weather);
   std::this_thread::sleep_for(std::chrono::milliseconds(20 + random_below(100)));
 
   set_weather({weather[kDelay]});  // some waits rightly last as long as a shortage does
+  inspector.ask_to_stop();
+  inspector.await_stop();  // first, so that all of a long dump is taken under load
   for (Driver& driver : drivers) driver.ask_to_stop();
   for (const Driver& driver : drivers) driver.await_stop();
 }
 
 }  // namespace
 
-void run_rounds(World& world, std::span<const Scenario> scenarios, std::chrono::seconds length) {
+void run_rounds(World& world, const Load& load, std::chrono::seconds length) {
   const Deadline start = now();
   Driver slow;
   slow.start(Driver::kPlatform, world, kSlowScenarios, kAnyWeather);
   for (std::chrono::minutes next_news{1}; now() < start + length;) {
     renew_alarm();
-    run_round(world, scenarios);
+    run_round(world, load);
     slow.watch();
     if (now() < start + next_news) continue;
     std::cout << "minute " << next_news++.count() << ": " << operations_done << " operations, " << heap_use().live
@@ -122,6 +126,7 @@ void run_rounds(World& world, std::span<const Scenario> scenarios, std::chrono::
   slow.ask_to_stop();
   slow.await_stop();
   set_weather({});
+  if (!load.diagnostics.empty()) end_diagnostics();
   renew_alarm();
 }
 

@@ -7,7 +7,12 @@
 
 namespace bobbin::soak {
 
-/// Runs `scenarios` on several threads at once for `length`, under changing weather, and waits for them to finish.
-void run_rounds(World& world, std::span<const Scenario> scenarios, std::chrono::seconds length);
+struct Load {
+  std::span<const Scenario> scenarios;      ///< For several threads of each kind.
+  std::span<const Scenario> diagnostics{};  ///< For one more platform thread, in some of the rounds.
+};
+
+/// Runs `load` for `length`, under changing weather, and waits for them to finish.
+void run_rounds(World& world, const Load& load, std::chrono::seconds length);
 
 }  // namespace bobbin::soak

@@ -19,6 +19,12 @@ struct Scenario {
 /// It takes seconds, so it runs beside the others.
 void sleep_until_swept(Trial& trial);
 
+/// What the `bobbin` command asks of a process. One platform thread at a time runs these, beside the mixed load.
+[[nodiscard]] std::span<const Scenario> diagnostic_scenarios();
+
+/// Ends the lease and the observation that a failed request may have left. In calm weather.
+void end_diagnostics();
+
 /// A scenario with a flaw that a run has to find. Empty if there is none of that name.
 [[nodiscard]] std::span<const Scenario> planted_scenario(std::string_view name);
 

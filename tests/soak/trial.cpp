@@ -36,9 +36,9 @@ void Trial::hand_over(Task task, const std::function<Future<int>(Task)>& submit)
 }
 
 ThreadOptions Trial::random_options() {
-  // The largest stacks have a mapping each.
-  const std::size_t stack_size = one_in(8) ? std::size_t{128} * 1024 << random_below(12) : kDefaultStackSize;
-  return {.stack_size = stack_size, .may_migrate = one_in(3), .compact = one_in(3)};
+  // The largest stacks have a mapping each, and 0 is the scheduler's size.
+  const std::size_t stack_size = one_in(8) ? std::size_t{128} * 1024 << random_below(12) : 0;
+  return {.stack_size = stack_size, .compact = one_in(3)};
 }
 
 VirtualThread Trial::start(Scheduler& scheduler, ThreadOptions options, std::function<void()> body) {

@@ -11,6 +11,8 @@
 namespace bobbin::soak {
 namespace {
 
+constexpr std::size_t kMoreCarriersThanLoadNeeds = 300;
+
 // Has `count` tasks wait at once, each on a platform thread of its own.
 void occupy_threads(ExecutorService& executor, std::size_t count) {
   Barrier all(static_cast<std::ptrdiff_t>(count));
@@ -21,13 +23,23 @@ void occupy_threads(ExecutorService& executor, std::size_t count) {
   for (Future<void>& met : executor.invoke_all(std::vector<std::function<void()>>(count, meet))) met.get();
 }
 
-void start_shared_poller() {
+void wait_for_a_descriptor() {
   TcpListener listener = TcpListener::bind("127.0.0.1", 0);
   listener.set_timeout(std::chrono::milliseconds(1));
   try {
     static_cast<void>(listener.accept());
   } catch (const Timeout&) {
   }
+}
+
+void report_a_stall(Scheduler& scheduler) {
+  Semaphore reports(0);
+  const EventSubscription subscription({EventKind::kVirtualThreadPinned}, [&](const Event&) { reports.release(); });
+  const auto wait_pinned = [&] {
+    const PinGuard pin;
+    reports.acquire();
+  };
+  scheduler.start(wait_pinned).join();
 }
 
 }  // namespace
@@ -47,11 +59,16 @@ void skip_short_worker_names() {
 }
 
 void World::fill_caches() {
-  delayed_future(kKeepAlive).get();  // the timer thread
-  start_shared_poller();
+  // The helper thread, with its timers and its poller.
+  delayed_future(kKeepAlive).get();
+  wait_for_a_descriptor();
+  report_a_stall(scheduler);  // the event thread
 
-  // Every spare's seat. The common pool's also make more event rings and thread records than the load can use.
-  occupy_threads(unlimited, kCarriers + kSpares);
+  // Schedulers and pools keep a record of each spare that they have had. So many threads at once also make more event
+  // rings and thread records than the load can use.
+  VirtualThreadExecutor on_bounded({.scheduler = &bounded});
+  occupy_threads(on_bounded, kWorkers + kSpares);
+  occupy_threads(unlimited, kMoreCarriersThanLoadNeeds);
   occupy_threads(stealing, kWorkers + kSpares);
   occupy_threads(common_pool(), common_pool().parallelism() + WorkStealingPoolOptions().max_spares);
 

@@ -7,8 +7,7 @@
 
 namespace bobbin::soak {
 
-/// The scheduler and the executors that last the whole run, so that whatever piles up in them shows. The default
-/// scheduler stays unused, since its 256 spares would take too long to warm up.
+/// The schedulers and the executors that last the whole run, so that whatever piles up in them shows.
 struct World {
   static constexpr std::size_t kCarriers = 3;
   static constexpr std::size_t kWorkers = 2;
@@ -18,12 +17,14 @@ struct World {
   /// Brings to its full size all that bobbin makes on demand and then keeps. Afterwards, any growth is a leak.
   void fill_caches();
 
-  Scheduler scheduler{{.name = "world", .carriers = kCarriers, .max_spares = kSpares}};
+  Scheduler scheduler{{.name = "world", .carriers = kCarriers}};
+  /// Its limit is hard, so none of its threads may hold a carrier while it waits for another.
+  Scheduler bounded{{.name = "bounded", .carriers = kWorkers, .max_spares = kSpares}};
   ThreadPool pool{{.core_size = kWorkers, .keep_alive = kKeepAlive, .allow_core_timeout = true}};
   ScheduledThreadPool scheduled{{.threads = kWorkers}};
   WorkStealingPool stealing{{.parallelism = kWorkers, .max_spares = kSpares, .keep_alive = kKeepAlive}};
   VirtualThreadExecutor unlimited{{.scheduler = &scheduler}};
-  VirtualThreadExecutor limited{{.max_concurrency = kWorkers, .scheduler = &scheduler}};
+  VirtualThreadExecutor limited{{.max_concurrency = kWorkers, .scheduler = &bounded}};
   std::array<ExecutorService*, 6> executors{&pool, &scheduled, &stealing, &unlimited, &limited, &common_pool()};
 };
 

@@ -1,15 +1,15 @@
 // What clang calls in place of each atomic operation: the operation itself, with the chance of a delay on either side.
 // This file is not instrumented. An operation that it lacks is an error at link time, so none can be missed.
+// Its system calls are inline, since a hook would come back here.
 
 #include <sys/syscall.h>
-#include <unistd.h>
 
-#include <cerrno>
 #include <cstdint>
 #include <ctime>
 
 #include "base/failure.hpp"
 #include "base/platform.hpp"
+#include "base/system_call.hpp"
 #include "soak/faults/heap.hpp"
 #include "soak/faults/slow_motion.hpp"
 #include "soak/faults/weather.hpp"
@@ -19,32 +19,28 @@ namespace {
 
 void sleep_up_to(std::uint32_t microseconds) noexcept {
   const timespec length{.tv_sec = 0, .tv_nsec = 1000L * random_below(microseconds)};
-  syscall(SYS_nanosleep, &length, nullptr);
+  detail::system_call(SYS_nanosleep, &length, nullptr);
 }
 
 // From the length of a cache miss to that of a stall which the watchdog reports.
 void maybe_delay() noexcept {
   if (!strikes(kDelay)) return;
-  const int error_number = errno;
   if (!one_in(8)) {
     for (std::uint32_t turns = random_below(128); turns > 0; --turns) detail::cpu_relax();
   } else if (one_in(2)) {
-    syscall(SYS_sched_yield);
+    detail::system_call(SYS_sched_yield);
   } else if (!one_in(64)) {
     sleep_up_to(100);
   } else {
     sleep_up_to(one_in(64) ? 40'000 : 2'000);
   }
-  errno = error_number;
 }
 
 constinit thread_local bool is_in_slow_motion = false;
 
 void let_others_overtake(const void* word) noexcept {
-  const int error_number = errno;
   const timespec length{.tv_sec = 0, .tv_nsec = 3'000'000};
-  syscall(SYS_nanosleep, &length, nullptr);
-  errno = error_number;
+  detail::system_call(SYS_nanosleep, &length, nullptr);
   if (word != nullptr && looks_freed(word)) detail::panic("an atomic operation on freed memory");
 }
 

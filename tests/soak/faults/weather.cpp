@@ -49,8 +49,7 @@ void set_seed(std::uint64_t seed) noexcept {
   random_state = 0;
 }
 
-// Not inlined, so that a thread that migrates keeps no address of `random_state`.
-[[gnu::noinline]] std::uint32_t random_below(std::uint32_t bound) noexcept {
+std::uint32_t random_below(std::uint32_t bound) noexcept {
   if (random_state == 0) random_state = mix(next_sequence.fetch_add(1, std::memory_order_relaxed));
   random_state += kGoldenGamma;
   return static_cast<std::uint32_t>(((mix(random_state) >> 32U) * bound) >> 32U);

@@ -29,7 +29,7 @@ void end_faults() noexcept;
 [[nodiscard]] std::uint64_t count_of(Fault fault) noexcept;
 void reset_counts() noexcept;
 
-/// Each platform thread draws from a sequence that follows from the seed, and from how many threads drew before it.
+/// Each thread draws from a sequence that follows from the seed, and from how many threads drew before it.
 void set_seed(std::uint64_t seed) noexcept;
 [[nodiscard]] std::uint32_t random_below(std::uint32_t bound) noexcept;
 [[nodiscard]] inline bool one_in(std::uint32_t chances) noexcept { return random_below(chances) == 0; }

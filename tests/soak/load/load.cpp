@@ -1,8 +1,10 @@
 #include "soak/load/load.hpp"
 
 #include <array>
+#include <optional>
 #include <stop_token>
 #include <string>
+#include <thread>
 
 #include "soak/scenario.hpp"
 
@@ -13,11 +15,21 @@ constexpr std::array kMixed{
     Scenario{"tree_of_threads", tree_of_threads},
     Scenario{"short_lived_scheduler", short_lived_scheduler},
     Scenario{"task_scope", task_scope},
+    Scenario{"held_carriers", held_carriers},
+    Scenario{"thread_locals", thread_locals},
     Scenario{"mutexes", mutexes},
     Scenario{"condition", condition},
     Scenario{"semaphore", semaphore},
     Scenario{"queues", queues},
+    Scenario{"pthread_mutexes", pthread_mutexes},
+    Scenario{"pthread_condition", pthread_condition},
+    Scenario{"posix_semaphore", posix_semaphore},
+    Scenario{"once", once},
     Scenario{"connection", connection},
+    Scenario{"blocking_connection", blocking_connection},
+    Scenario{"blocking_pipe", blocking_pipe},
+    Scenario{"shared_file", shared_file},
+    Scenario{"metrics", metrics},
     Scenario{"lasting_executor", lasting_executor},
     Scenario{"short_lived_executor", short_lived_executor},
     Scenario{"scheduled_tasks", scheduled_tasks},
@@ -50,6 +62,28 @@ void dawdle() {
   if (one_in(6)) this_thread::sleep_for(moment());
 }
 
+void compute_for(Duration length) {
+  const Deadline end = deadline_after(length);
+  while (now() < end) {
+  }
+}
+
+void contend(Trial& trial, const std::function<void()>& step) {
+  const auto take_turns = [&] {
+    for (int turn = 0; turn < 6; ++turn) {
+      std::optional<PinGuard> pin;
+      if (one_in(12)) pin.emplace();
+      trial.attempt(step);
+    }
+  };
+  std::array<VirtualThread, 3> threads;
+  for (VirtualThread& thread : threads) thread = trial.start(take_turns);
+  dawdle();
+  if (one_in(2)) threads[0].request_stop();
+  take_turns();
+  for (VirtualThread& thread : threads) thread.join();
+}
+
 void chore() {
   switch (random_below(24)) {
     case 0:
@@ -68,9 +102,15 @@ void chore() {
       break;
     case 5: {
       const PinGuard pin;
-      this_thread::sleep_for(one_in(200) ? std::chrono::milliseconds(30) : moment());  // long enough for a spare
+      this_thread::sleep_for(one_in(200) ? std::chrono::milliseconds(30) : moment());  // long enough for a report
       break;
     }
+    case 6:
+      compute_for(one_in(100) ? std::chrono::milliseconds(25) : moment());  // long enough for a report
+      break;
+    case 7:
+      std::this_thread::sleep_for(std::chrono::microseconds(random_below(300)));  // by the hooks
+      break;
     default:
       dawdle();
   }

@@ -10,6 +10,12 @@ void chore();
 /// Nothing, a yield or a short sleep.
 void dawdle();
 
+/// Keeps its carrier for that long, and makes no call that could park.
+void compute_for(Duration length);
+
+/// The caller and three threads each take turns at `step`, some of them pinned. One thread may be stopped on the way.
+void contend(Trial& trial, const std::function<void()>& step);
+
 /// One of the executors that last.
 [[nodiscard]] ExecutorService& any_executor(Trial& trial);
 
@@ -17,15 +23,31 @@ void dawdle();
 void tree_of_threads(Trial& trial);
 void short_lived_scheduler(Trial& trial);
 void task_scope(Trial& trial);
+void held_carriers(Trial& trial);
+
+// identity.cpp
+void thread_locals(Trial& trial);
 
 // sync.cpp
 void mutexes(Trial& trial);
 void condition(Trial& trial);
 void semaphore(Trial& trial);
 void queues(Trial& trial);
+void pthread_mutexes(Trial& trial);
+void pthread_condition(Trial& trial);
+void posix_semaphore(Trial& trial);
+void once(Trial& trial);
 
 // sockets.cpp
 void connection(Trial& trial);
+
+// descriptors.cpp
+void blocking_connection(Trial& trial);
+void blocking_pipe(Trial& trial);
+void shared_file(Trial& trial);
+
+// diagnostics.cpp
+void metrics(Trial& trial);
 
 // executors.cpp
 void lasting_executor(Trial& trial);

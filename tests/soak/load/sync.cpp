@@ -1,4 +1,8 @@
+#include <semaphore.h>
+
 #include <array>
+#include <cerrno>
+#include <condition_variable>
 #include <memory>
 #include <mutex>
 #include <shared_mutex>
@@ -7,19 +11,6 @@
 
 namespace bobbin::soak {
 namespace {
-
-// The caller and three threads each take turns at `step`. One of the threads may be stopped on the way.
-void contend(Trial& trial, const std::function<void()>& step) {
-  const auto take_turns = [&] {
-    for (int turn = 0; turn < 6; ++turn) trial.attempt(step);
-  };
-  std::array<VirtualThread, 3> threads;
-  for (VirtualThread& thread : threads) thread = trial.start(take_turns);
-  dawdle();
-  if (one_in(2)) threads[0].request_stop();
-  take_turns();
-  for (VirtualThread& thread : threads) thread.join();
-}
 
 // Stays a moment in a place that has room for `limit`.
 void visit(Trial& trial, std::atomic<int>& visitors, int limit, int weight = 1) {
@@ -34,6 +25,48 @@ bool lock_somehow(Guard& guard) {
   if (one_in(3)) return guard.try_lock_for(std::chrono::microseconds(random_below(100)));
   guard.lock();
   return true;
+}
+
+template <class Exclusive, class Shared>
+void share_mutexes(Trial& trial) {
+  constexpr int kEveryone = 4;
+  Exclusive mutex;
+  Shared shared_mutex;
+  std::atomic<int> owners{0};
+  std::atomic<int> sharers{0};
+  contend(trial, [&] {
+    if (std::unique_lock guard(mutex, std::defer_lock); lock_somehow(guard)) visit(trial, owners, 1);
+    if (one_in(3)) {
+      std::unique_lock writer(shared_mutex, std::defer_lock);
+      if (lock_somehow(writer)) visit(trial, sharers, kEveryone, kEveryone);
+    } else if (std::shared_lock reader(shared_mutex, std::defer_lock); lock_somehow(reader)) {
+      visit(trial, sharers, kEveryone);
+    }
+  });
+}
+
+template <class Exclusive, class Condition>
+void share_condition(Trial& trial) {
+  Exclusive mutex;
+  Condition freed;
+  bool is_free = true;
+  std::atomic<int> owners{0};
+  contend(trial, [&] {
+    std::unique_lock guard(mutex);
+    const auto may_enter = [&] { return is_free; };
+    if (!one_in(3)) {
+      freed.wait(guard, may_enter);
+    } else if (!freed.wait_for(guard, std::chrono::microseconds(random_below(300)), may_enter)) {
+      return;
+    }
+    is_free = false;
+    guard.unlock();
+    visit(trial, owners, 1);
+    guard.lock();
+    is_free = true;
+    if (one_in(2)) guard.unlock();
+    one_in(4) ? freed.notify_all() : freed.notify_one();
+  });
 }
 
 using TaskQueue = BlockingQueue<Task>;
@@ -65,38 +98,53 @@ bool consume_one(Trial& trial, TaskQueue& left, TaskQueue& right) {
 
 }  // namespace
 
-void mutexes(Trial& trial) {
-  constexpr int kEveryone = 4;
-  Mutex mutex;
-  SharedMutex shared_mutex;
+void mutexes(Trial& trial) { share_mutexes<Mutex, SharedMutex>(trial); }
+void condition(Trial& trial) { share_condition<Mutex, ConditionVariable>(trial); }
+void pthread_condition(Trial& trial) { share_condition<std::mutex, std::condition_variable>(trial); }
+
+void pthread_mutexes(Trial& trial) {
+  if (one_in(2)) {
+    share_mutexes<std::timed_mutex, std::shared_timed_mutex>(trial);
+    return;
+  }
+  std::recursive_mutex mutex;
   std::atomic<int> owners{0};
-  std::atomic<int> sharers{0};
   contend(trial, [&] {
-    if (std::unique_lock guard(mutex, std::defer_lock); lock_somehow(guard)) visit(trial, owners, 1);
-    if (one_in(3)) {
-      std::unique_lock writer(shared_mutex, std::defer_lock);
-      if (lock_somehow(writer)) visit(trial, sharers, kEveryone, kEveryone);
-    } else if (std::shared_lock reader(shared_mutex, std::defer_lock); lock_somehow(reader)) {
-      visit(trial, sharers, kEveryone);
-    }
+    std::unique_lock outer(mutex, std::defer_lock);
+    if (!one_in(8)) outer.lock();
+    while (!outer.owns_lock()) static_cast<void>(outer.try_lock());
+    dawdle();
+    const std::unique_lock inner(mutex, std::try_to_lock);
+    trial.expect(inner.owns_lock(), "a recursive mutex knows its owner on any carrier");
+    visit(trial, owners, 1);
   });
 }
 
-void condition(Trial& trial) {
-  Mutex mutex;
-  ConditionVariable freed;
-  bool is_free = true;
-  std::atomic<int> owners{0};
+void posix_semaphore(Trial& trial) {
+  sem_t permits;
+  sem_init(&permits, 0, 2);
+  std::atomic<int> holders{0};
   contend(trial, [&] {
-    std::unique_lock guard(mutex);
-    if (!freed.wait_for(guard, one_in(3) ? moment() : Duration::forever(), [&] { return is_free; })) return;
-    is_free = false;
-    guard.unlock();
-    visit(trial, owners, 1);
-    guard.lock();
-    is_free = true;
-    if (one_in(2)) guard.unlock();
-    one_in(4) ? freed.notify_all() : freed.notify_one();
+    while (sem_wait(&permits) != 0) trial.expect(errno == EINTR, "only a signal ends sem_wait()");
+    visit(trial, holders, 2);
+    sem_post(&permits);
+  });
+  int left = 0;
+  trial.expect(sem_getvalue(&permits, &left) == 0 && left == 2, "a semaphore keeps its permits");
+  sem_destroy(&permits);
+}
+
+void once(Trial& trial) {
+  std::once_flag flag;
+  std::atomic<int> callers{0};
+  std::atomic<int> successes{0};
+  contend(trial, [&] {
+    std::call_once(flag, [&] {
+      visit(trial, callers, 1);
+      if (one_in(2)) throw PlannedFailure();
+      ++successes;
+    });
+    trial.expect(successes == 1, "call_once() returns after the one call that succeeds");
   });
 }
 

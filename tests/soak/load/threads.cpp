@@ -1,6 +1,12 @@
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <chrono>
+#include <memory>
+#include <optional>
 
 #include "soak/load/load.hpp"
 #include "soak/scenario.hpp"
@@ -21,13 +27,17 @@ void grow_tree(Trial& trial, int depth) {
   }
 }
 
-// Long enough for its stack to be trimmed or put away.
+constinit thread_local volatile std::uint32_t sleepers_mark = 0;
+
+// Long enough for its stack to be trimmed or put away, with its thread block.
 void sleep_and_check_frames(Trial& trial) {
   std::array<volatile std::uint32_t, 1024> frames{};
   const std::uint32_t mark = random_below(UINT32_MAX);
   for (volatile std::uint32_t& word : frames) word = mark;
+  sleepers_mark = mark;
   this_thread::sleep_for(std::chrono::milliseconds(1200 + random_below(600)));
   for (const volatile std::uint32_t& word : frames) trial.expect(word == mark, "a sleeper keeps its frames");
+  trial.expect(sleepers_mark == mark, "a sleeper keeps its thread-local variables");
 }
 
 void fork_and_leave_scope(Trial& trial) {
@@ -61,12 +71,32 @@ void fork_and_leave_scope(Trial& trial) {
   trial.expect(inside == 0, "no fork outlives its scope");
 }
 
+// In each of the ways that a thread can keep its carrier from others.
+void hold_carrier_until(const std::atomic<bool>& is_released) {
+  const auto doze = [&] {
+    while (!is_released) this_thread::sleep_for(moment());
+  };
+  if (one_in(4)) {
+    while (!is_released) {
+    }
+  } else if (one_in(3)) {
+    offload(doze);
+  } else if (one_in(2)) {
+    const PinGuard pin;
+    doze();
+  } else {
+    const timespec length{.tv_sec = 0, .tv_nsec = 1'000'000};
+    while (!is_released) syscall(SYS_nanosleep, &length, nullptr);  // which the hooks leave alone
+  }
+}
+
 }  // namespace
 
 void tree_of_threads(Trial& trial) { grow_tree(trial, 3); }
 
 void short_lived_scheduler(Trial& trial) {
-  Scheduler scheduler({.carriers = 1 + random_below(2), .max_spares = random_below(2)});
+  Scheduler scheduler({.carriers = 1 + random_below(2),
+                       .max_spares = one_in(3) ? std::nullopt : std::optional<std::size_t>(random_below(2))});
   for (int count = 0; count < 4; ++count) {
     const auto live_until_stopped = [] {
       chore();
@@ -80,10 +110,19 @@ void short_lived_scheduler(Trial& trial) {
 
 void task_scope(Trial& trial) {
   trial.allow(kCancels);
-  VirtualThread owner =
-      trial.start(trial.world.scheduler, {.may_migrate = one_in(2)}, [&] { fork_and_leave_scope(trial); });
+  VirtualThread owner = trial.start(trial.world.scheduler, {}, [&] { fork_and_leave_scope(trial); });
   dawdle();
   if (!one_in(4)) owner.join();
+}
+
+// They hold every carrier until one more thread has slept and woken, so this ends only if spares come.
+void held_carriers(Trial& trial) {
+  std::atomic<bool> is_released{false};
+  std::array<VirtualThread, World::kCarriers> holders;
+  const auto set = [](std::atomic<bool>* flag) { *flag = true; };
+  const std::unique_ptr<std::atomic<bool>, decltype(set)> release(&is_released, set);
+  for (VirtualThread& holder : holders) holder = trial.start([&] { hold_carrier_until(is_released); });
+  trial.start([] { this_thread::sleep_for(moment()); }).join();
 }
 
 void sleep_until_swept(Trial& trial) {

@@ -1,0 +1,90 @@
+#include "soak/faults/allocator/allocator.hpp"
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <new>
+
+namespace bobbin::soak {
+
+// NOLINTBEGIN(misc-use-internal-linkage): the linker knows them by their labels
+void* libc_memalign(std::size_t alignment, std::size_t size) noexcept asm("__libc_memalign");
+void libc_free(void* memory) noexcept asm("__libc_free");
+
+void* counted_malloc(std::size_t size) noexcept asm("malloc");
+void* counted_calloc(std::size_t count, std::size_t size) noexcept asm("calloc");
+void* counted_realloc(void* memory, std::size_t size) noexcept asm("realloc");
+void* counted_aligned_alloc(std::size_t alignment, std::size_t size) noexcept asm("aligned_alloc");
+void* counted_memalign(std::size_t alignment, std::size_t size) noexcept asm("memalign");
+int counted_posix_memalign(void** memory, std::size_t alignment, std::size_t size) noexcept asm("posix_memalign");
+void counted_free(void* memory) noexcept asm("free");
+// NOLINTEND(misc-use-internal-linkage)
+
+namespace {
+
+// It lies just below the memory.
+struct alignas(std::max_align_t) Label {
+  std::size_t size;
+  std::uint32_t offset;  // of the memory in what libc gave
+  bool is_for_cache;
+};
+
+constinit thread_local bool is_in_cache = false;
+
+ByteCount& count_for(const Label& label) noexcept { return label.is_for_cache ? bytes_of_cache : bytes_outside_cache; }
+
+Label label_of(void* memory) noexcept { return *(static_cast<Label*>(memory) - 1); }
+
+}  // namespace
+
+constinit ByteCount bytes_outside_cache;
+constinit ByteCount bytes_of_cache;
+
+void set_in_cache(bool is_inside) noexcept { is_in_cache = is_inside; }
+
+void overwrite(void* memory, std::size_t size) noexcept {
+  std::memset(memory, kFreed, std::min<std::size_t>(size, 8192));
+}
+
+void* counted_memalign(std::size_t alignment, std::size_t size) noexcept {
+  const std::size_t offset = std::max(alignment, sizeof(Label));
+  auto* start = static_cast<std::byte*>(libc_memalign(offset, offset + std::min<std::size_t>(size, PTRDIFF_MAX)));
+  if (start == nullptr) return nullptr;
+  const Label* label =
+      new (start + offset - sizeof(Label)) Label{size, static_cast<std::uint32_t>(offset), is_in_cache};
+  count_for(*label).add(size);
+  return start + offset;
+}
+
+void counted_free(void* memory) noexcept {
+  if (memory == nullptr) return;
+  const Label label = label_of(memory);
+  count_for(label).subtract(label.size);
+  overwrite(memory, label.size);
+  libc_free(static_cast<std::byte*>(memory) - label.offset);
+}
+
+void* counted_malloc(std::size_t size) noexcept { return counted_memalign(1, size); }
+void* counted_aligned_alloc(std::size_t alignment, std::size_t size) noexcept {
+  return counted_memalign(alignment, size);
+}
+
+int counted_posix_memalign(void** memory, std::size_t alignment, std::size_t size) noexcept {
+  *memory = counted_memalign(alignment, size);
+  return *memory != nullptr ? 0 : ENOMEM;
+}
+
+void* counted_calloc(std::size_t count, std::size_t size) noexcept {
+  void* memory = __builtin_mul_overflow(count, size, &size) ? nullptr : counted_malloc(size);
+  return memory != nullptr ? std::memset(memory, 0, size) : nullptr;
+}
+
+void* counted_realloc(void* memory, std::size_t size) noexcept {
+  void* moved = counted_malloc(size);
+  if (moved == nullptr || memory == nullptr) return moved;
+  std::memcpy(moved, memory, std::min(size, label_of(memory).size));
+  counted_free(memory);
+  return moved;
+}
+
+}  // namespace bobbin::soak

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+// A malloc that counts every allocation. Freed memory is overwritten, so that a late use of it is likely to crash.
+// It is a shared library, since the hooks make no call park in a program that defines malloc itself.
+
+namespace bobbin::soak {
+
+inline constexpr unsigned char kFreed = 0xDB;
+
+/// Bytes in use. Each allocation is rounded up to a multiple of 32.
+class ByteCount {
+ public:
+  void add(std::size_t size) noexcept { bytes_.fetch_add(rounded(size), std::memory_order_relaxed); }
+  void subtract(std::size_t size) noexcept { bytes_.fetch_sub(rounded(size), std::memory_order_relaxed); }
+  [[nodiscard]] std::int64_t value() const noexcept { return bytes_.load(); }
+
+ private:
+  static std::int64_t rounded(std::size_t size) noexcept { return static_cast<std::int64_t>((size + 31) / 32 * 32); }
+
+  std::atomic<std::int64_t> bytes_{0};
+};
+
+extern constinit ByteCount bytes_outside_cache;
+extern constinit ByteCount bytes_of_cache;
+
+/// Says whether what the calling thread allocates from now on is for bobbin's block cache.
+void set_in_cache(bool is_inside) noexcept;
+
+void overwrite(void* memory, std::size_t size) noexcept;
+
+}  // namespace bobbin::soak
