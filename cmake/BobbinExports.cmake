@@ -7,15 +7,15 @@ set(BOBBIN_DETAIL_FOR_HEADERS
     NodeAwaiter PendingTokens Pipeline PlainJob PromiseNode QueueCore Stage StopBinding StopLink StopListener StopScope
     StopState Tap Timer TokenScope
     allocate_block current_stop_state default_executor execute_or_fail for_each_chunk free_block gather
-    open_distributor publish report_uncaught require_valid run_offloaded start_alarm start_thread throw_unbound)
+    open_distributor publish report_caught report_uncaught require_valid run_offloaded start_alarm start_thread throw_unbound)
 
 # and these, for the hooks and the command of the same release.
 set(BOBBIN_DETAIL_FOR_OURSELVES
-    Descriptor OffloadLane Parker WaitQueue Watchlist
-    blocking_lane call_unnested connect_to_path control_folder control_path forget_platform_threads forked_child
-    in_quotes list_folder mount_platform_context mount_platform_parker panic parse_events parse_positive
-    publish_platform_wait read_system_file run_on_blocking_lane split start_helper_thread throw_system_error
-    wait_in_queue withdraw_platform_wait write_all write_to_stderr)
+    BlockingPool Descriptor Parker PlatformLocals WaitQueue Watchlist
+    add_helper_duty as_carrier call_unnested connect_to_path control_folder control_path forget_platform_threads
+    forked_child in_quotes is_helper_thread list_folder lookup_pool mount_platform_context mount_platform_parker
+    open_platform_locals panic parse_events parse_positive publish_platform_wait read_system_file split
+    throw_system_error uses_pthread_contexts wait_in_queue wake_helper withdraw_platform_wait write_all write_to_stderr)
 
 # bobbin_symbol_patterns(OUT NAME...)
 # Each NAME is a pattern for what follows "bobbin" in a mangled name. OUT matches the functions, variables, members with
@@ -54,11 +54,11 @@ function(bobbin_export_api target)
   bobbin_detail_patterns(for_ourselves ${BOBBIN_DETAIL_FOR_OURSELVES})
   bobbin_use_version_script(${target} "\
 BOBBIN_${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR} {\n  global:\n${api}${for_headers}};
-BOBBIN_PRIVATE {\n  global:\n${for_ourselves}    bobbin_mounted_context;\n  local: *;\n};\n")
+BOBBIN_PRIVATE {\n  global:\n${for_ourselves}    bobbin_own_context;\n    bobbin_platform_locals;\n  local: *;\n};\n")
 endfunction()
 
 # bobbin_export_hooks(TARGET)
-# The names of libc stay without a version, to match whichever a program asks for. One variable is shared with libbobbin.
+# The names of libc stay without a version, to match whichever a program asks for. Two variables are shared with libbobbin.
 function(bobbin_export_hooks target)
-  bobbin_use_version_script(${target} "{ global: _ZN6bobbin6detail12forked_childE; local: _Z*; };\n")
+  bobbin_use_version_script(${target} "{ global: _ZN6bobbin6detail12forked_childE; _ZN6bobbin6detail21uses_pthread_contextsE; local: _Z*; };\n")
 endfunction()

@@ -7,9 +7,9 @@ find_package(fmt REQUIRED)
 set(patterns ${BOBBIN_LAYERS})
 list(REMOVE_ITEM patterns hooks)  # It replaces functions of libc, so a program has to ask for it by name.
 list(TRANSFORM patterns APPEND "/*.cpp")
-file(GLOB sources CONFIGURE_DEPENDS "*.cpp" ${patterns})
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
 
-add_library(bobbin ${sources})
+add_library(bobbin ${sources} wiring.cpp)
 add_library(bobbin::bobbin ALIAS bobbin)
 set_target_properties(bobbin PROPERTIES
   POSITION_INDEPENDENT_CODE ON
@@ -39,7 +39,7 @@ set_target_properties(bobbin PROPERTIES UNITY_BUILD_MODE GROUP)
 
 foreach(layer IN LISTS BOBBIN_LAYERS)
   set(layer_sources ${sources})
-  list(FILTER layer_sources INCLUDE REGEX "/src/${layer}/[^/]*$")
+  list(FILTER layer_sources INCLUDE REGEX "/src/${layer}/([^/]*/)?[^/]*$")
   set_source_files_properties(${layer_sources} PROPERTIES UNITY_GROUP ${layer})
   bobbin_add_optional_subdirectory(${layer})
 endforeach()

@@ -6,18 +6,20 @@
 #include <bobbin/pool/work_stealing_pool.hpp>
 
 #include "diag/control.hpp"
+#include "diag/deadlocks.hpp"
+#include "diag/dump_thread.hpp"
 #include "diag/exit_recording.hpp"
 #include "diag/stall_reports.hpp"
-#include "offload/offload_lane.hpp"
+#include "offload/blocking_pool.hpp"
 #include "park/wait_queue.hpp"
 #include "timer/upcalls.hpp"
 #include "trace/upcalls.hpp"
 
 namespace bobbin::detail {
 
-void run_off_timer_thread(Work& follow_up) noexcept {
+void run_follow_up(Work& follow_up) noexcept {
   try {
-    timeout_lane().post(follow_up);
+    timeout_pool().post(follow_up);
   } catch (const std::exception&) {
     follow_up.run();  // with no thread to be had, late timers are better than a lost timeout
   }
@@ -34,6 +36,13 @@ void announce_armed_timer(const std::atomic<std::uint32_t>& count) noexcept { wa
 void start_diagnostics() {
   record_until_exit();
   start_control_socket();
+}
+
+bool all_wait_for_caller(const std::vector<std::uint64_t>& threads) {
+  bool all_do = false;
+  run_on_dump_thread(
+      [&, caller = current_context().id] { all_do = all_need(take_snapshot_without_stacks(), threads, caller); });
+  return all_do;
 }
 
 void report_stall(Stall stall, TracePinned tracing) { report_with_stack(std::move(stall), tracing); }

@@ -12,25 +12,21 @@
 
 #include "base/failure.hpp"
 #include "base/platform.hpp"
-#include "base/thread_exit.hpp"
+#include "base/platform_locals.hpp"
 
 namespace bobbin::detail {
 namespace {
 
 constexpr std::size_t kGranule = 32;
-constexpr std::size_t kSizeClasses = 16;
-constexpr std::size_t kMagazineBlocks = 64;
+constexpr std::size_t kSizeClasses = PlatformLocals::kBlockSizes;
+constexpr std::uint8_t kMagazineBlocks = 64;
 constexpr std::size_t kDepotMagazines = 32;
 
 struct Block {
   Block* next;
 };
 
-struct alignas(32) Magazines {
-  Block* loaded = nullptr;
-  Block* full = nullptr;
-  std::size_t room = 0;  // in `loaded`; also zero until the thread's exit is hooked
-};
+using Magazines = PlatformLocals::Magazines;
 
 struct alignas(kCacheLine) Depot {
   Lock lock;
@@ -39,7 +35,6 @@ struct alignas(kCacheLine) Depot {
 };
 
 constinit std::array<Depot, kSizeClasses> depots;
-constinit thread_local std::array<Magazines, kSizeClasses> magazines;
 
 // A sanitizer has to see every allocation. A size of zero wraps around, and is not cached.
 constexpr bool is_cached(std::size_t size) { return !kSanitized && size - 1 < kGranule * kSizeClasses; }
@@ -77,60 +72,73 @@ Block* take_from_depot(Depot& depot) noexcept {
   return depot.full[count - 1];
 }
 
-void empty_magazines() noexcept {
+Block* unload(void*& magazine) noexcept { return static_cast<Block*>(std::exchange(magazine, nullptr)); }
+
+void empty_magazines(PlatformLocals& locals) noexcept {
   for (std::size_t size_class = 0; size_class < kSizeClasses; ++size_class) {
-    const Magazines mine = std::exchange(magazines[size_class], {});
-    free_chain(mine.loaded);
-    give_to_depot(depots[size_class], mine.full);
+    locals.magazines.room[size_class] = 0;
+    free_chain(unload(locals.magazines.loaded[size_class]));
+    give_to_depot(depots[size_class], unload(locals.magazines.full[size_class]));
   }
 }
 
-constinit thread_local ThreadExitHook exit_hook(empty_magazines);
-
-void* take_block(Magazines& mine) noexcept {
-  ++mine.room;
-  prefetch_for_writing(mine.loaded->next);  // it has often been freed on another core
-  return std::exchange(mine.loaded, mine.loaded->next);
+void* take_block(Magazines& mine, std::size_t size_class) noexcept {
+  auto* block = static_cast<Block*>(mine.loaded[size_class]);
+  prefetch_for_writing(block->next);  // it has often been freed on another core
+  mine.loaded[size_class] = block->next;
+  ++mine.room[size_class];
+  return block;
 }
 
-void put_block(Magazines& mine, void* block) noexcept {
-  --mine.room;
-  mine.loaded = new (block) Block{mine.loaded};
+void put_block(Magazines& mine, std::size_t size_class, void* block) noexcept {
+  mine.loaded[size_class] = new (block) Block{static_cast<Block*>(mine.loaded[size_class])};
+  --mine.room[size_class];
 }
 
 // The slow paths finish the job, so that the fast ones need no frame.
 
-[[gnu::noinline]] void* reload_and_take(std::size_t size_class) {
-  exit_hook.arm();
-  Magazines& mine = magazines[size_class];
-  mine.loaded = mine.full != nullptr ? std::exchange(mine.full, nullptr) : take_from_depot(depots[size_class]);
-  mine.room = mine.loaded != nullptr ? 0 : kMagazineBlocks;
-  return mine.loaded != nullptr ? take_block(mine) : allocate_from_malloc((size_class + 1) * kGranule);
+Magazines& own_magazines() noexcept {
+  PlatformLocals& locals = platform_locals();
+  locals.at_close(empty_magazines);
+  return locals.magazines;
 }
 
-[[gnu::noinline]] void make_room_and_put(void* block, std::size_t size_class) noexcept {
-  exit_hook.arm();
-  Magazines& mine = magazines[size_class];
-  give_to_depot(depots[size_class], std::exchange(mine.full, std::exchange(mine.loaded, nullptr)));
-  mine.room = kMagazineBlocks;
-  put_block(mine, block);
+[[gnu::noinline]] void* reload_and_take(std::size_t size_class) {
+  Magazines& mine = own_magazines();
+  Block* full = unload(mine.full[size_class]);
+  if (full == nullptr) full = take_from_depot(depots[size_class]);
+  mine.loaded[size_class] = full;
+  mine.room[size_class] = full != nullptr ? 0 : kMagazineBlocks;
+  return full != nullptr ? take_block(mine, size_class) : allocate_from_malloc((size_class + 1) * kGranule);
+}
+
+[[gnu::noinline]] void make_room_and_put(std::size_t size_class, void* block) noexcept {
+  Magazines& mine = own_magazines();
+  Block* surplus = static_cast<Block*>(std::exchange(mine.full[size_class], unload(mine.loaded[size_class])));
+  mine.room[size_class] = kMagazineBlocks;
+  put_block(mine, size_class, block);
+  give_to_depot(depots[size_class], surplus);
 }
 
 }  // namespace
 
-[[gnu::noinline]] void* allocate_block(std::size_t size) {
+void* allocate_block(std::size_t size) {
   if (!is_cached(size)) return allocate_from_malloc(size);
-  Magazines& mine = magazines[class_of(size)];
-  return mine.loaded != nullptr ? take_block(mine) : reload_and_take(class_of(size));
+  PlatformLocals* locals = bobbin_platform_locals;
+  const std::size_t size_class = class_of(size);
+  const bool has_block = locals != nullptr && locals->magazines.loaded[size_class] != nullptr;
+  return has_block ? take_block(locals->magazines, size_class) : reload_and_take(size_class);
 }
 
-[[gnu::noinline]] void free_block(void* block, std::size_t size) noexcept {
+void free_block(void* block, std::size_t size) noexcept {
   if (!is_cached(size)) {
     std::free(block);
     return;
   }
-  Magazines& mine = magazines[class_of(size)];
-  mine.room != 0 ? put_block(mine, block) : make_room_and_put(block, class_of(size));
+  PlatformLocals* locals = bobbin_platform_locals;
+  const std::size_t size_class = class_of(size);
+  const bool has_room = locals != nullptr && locals->magazines.room[size_class] != 0;
+  has_room ? put_block(locals->magazines, size_class, block) : make_room_and_put(size_class, block);
 }
 
 }  // namespace bobbin::detail

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <ctime>
 #include <optional>
 
@@ -12,6 +14,12 @@ inline Deadline real_now() noexcept { return std::chrono::steady_clock::now(); }
 
 /// Zero if there is no such clock, as when it was a thread's that has ended.
 [[nodiscard]] std::chrono::nanoseconds read_clock(clockid_t clock) noexcept;
+
+/// The clock of the CPU time of any thread of this process, as the kernel encodes it.
+constexpr clockid_t cpu_clock_of(pid_t thread) noexcept {
+  constexpr unsigned kScheduledTimeOfThread = 6;
+  return static_cast<clockid_t>((~static_cast<unsigned>(thread) << 3U) | kScheduledTimeOfThread);
+}
 
 /// Makes now() return `time`, or real time again.
 void override_now(std::optional<Deadline> time) noexcept;

@@ -8,9 +8,9 @@
 
 #include <fmt/format.h>
 
+#include "base/errno_keeper.hpp"
 #include "base/fork_guard.hpp"
 #include "base/hooks_link.hpp"
-#include "base/own_errno.hpp"
 #include "base/sanitizer_check.hpp"
 #include "base/signal_mask.hpp"
 #include "base/system_call.hpp"
@@ -20,7 +20,7 @@
 namespace bobbin::detail {
 namespace {
 
-// On a helper thread, the mask that it would have had as a thread of the program's.
+// On a background thread, the mask that it would have had as a thread of the program's.
 constinit thread_local const sigset_t* programs_mask = nullptr;
 
 // With no `wanted_mask`, it keeps the one that it inherits.
@@ -38,22 +38,26 @@ std::thread start_thread_with_mask(const std::string& name, const sigset_t* want
       body();
     });
   } catch (const std::system_error& error) {
-    // pthread_create gives EAGAIN for all of these.
-    throw std::system_error(
-        error.code(),
-        fmt::format("cannot start the thread {} (out of threads or of room for a stack; raise RLIMIT_NPROC with ulimit "
-                    "-u, the cgroup's pids.max, kernel.threads-max with sysctl, or RLIMIT_AS with ulimit -v)",
-                    in_quotes(name)));
+    throw_no_thread(error.code().value(), name);
   }
 }
 
 }  // namespace
 
+// pthread_create gives EAGAIN for all of these.
+void throw_no_thread(int error, const std::string& name) {
+  throw std::system_error(
+      error, std::generic_category(),
+      fmt::format("cannot start the thread {} (out of threads or of room for a stack; raise RLIMIT_NPROC with ulimit "
+                  "-u, the cgroup's pids.max, kernel.threads-max with sysctl, or RLIMIT_AS with ulimit -v)",
+                  in_quotes(name)));
+}
+
 std::thread start_platform_thread(const std::string& name, std::function<void()> body) {
   return start_thread_with_mask(name, programs_mask, std::move(body));
 }
 
-void start_helper_thread(const std::string& name, std::function<void()> body) {
+void start_background_thread(const std::string& name, std::function<void()> body) {
   const SignalsBlocked blocked;
   const sigset_t mask = programs_mask != nullptr ? *programs_mask : blocked.earlier_mask();
   start_thread_with_mask(name, nullptr, [mask, body = std::move(body)] {

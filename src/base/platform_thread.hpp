@@ -9,13 +9,16 @@
 
 namespace bobbin::detail {
 
-/// Starts a platform thread that runs the program's code. It inherits the caller's signal mask or, from a helper
+/// Starts a platform thread that runs the program's code. It inherits the caller's signal mask or, from a background
 /// thread, the mask of whoever started that. Throws a std::system_error that names the limits on threads, and Error in
 /// a forked child.
 [[nodiscard]] std::thread start_platform_thread(const std::string& name, std::function<void()> body);
 
 /// The same for a detached thread that does the runtime's own work, and takes none of the program's signals.
-void start_helper_thread(const std::string& name, std::function<void()> body);
+void start_background_thread(const std::string& name, std::function<void()> body);
+
+/// Throws what those do when pthread_create() has returned `error`.
+[[noreturn]] void throw_no_thread(int error, const std::string& name);
 
 /// Sets the name that ps, top and gdb show for the calling platform thread, which keep its first 15 bytes.
 void set_kernel_thread_name(const std::string& name) noexcept;

@@ -45,6 +45,10 @@ std::optional<std::uint64_t> number_of(const char* variable) {
 
 std::optional<std::size_t> carriers_setting() { return number_of("BOBBIN_CARRIERS"); }
 
+ContextSetting context_setting() {
+  return choice_of<ContextSetting>("BOBBIN_CONTEXT", {"auto", "switched", "pthread"});
+}
+
 StackGuard stack_guard_setting() { return choice_of<StackGuard>("BOBBIN_STACK_GUARD", {"auto", "mprotect", "off"}); }
 
 TracePinned trace_pinned_setting() { return choice_of<TracePinned>("BOBBIN_TRACE_PINNED", {"off", "short", "full"}); }

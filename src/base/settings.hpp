@@ -14,6 +14,10 @@ namespace bobbin::detail {
 /// BOBBIN_CARRIERS: how many carriers the default scheduler has.
 [[nodiscard]] std::optional<std::size_t> carriers_setting();
 
+/// BOBBIN_CONTEXT: what a virtual thread runs on.
+enum class ContextSetting : std::uint8_t { kAuto, kSwitched, kPthread };
+[[nodiscard]] ContextSetting context_setting();
+
 /// BOBBIN_STACK_GUARD: how the end of a virtual thread's stack is guarded.
 enum class StackGuard : std::uint8_t { kAuto, kMprotect, kOff };
 [[nodiscard]] StackGuard stack_guard_setting();

@@ -1,11 +1,13 @@
 #include <pthread.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <unordered_map>
 
 #include "base/system_call.hpp"
 #include "base/system_files.hpp"
 #include "base/text.hpp"
+#include "context/context_kind.hpp"
 #include "diag/census.hpp"
 #include "diag/ignored_stop.hpp"
 #include "diag/thread_sample.hpp"
@@ -31,7 +33,17 @@ class PlatformCensus {
     for (std::size_t i = 0; i < snapshot.carriers.size(); ++i) carriers_[snapshot.carriers[i].kernel_id] = i;
     for (std::size_t i = 0; i < snapshot.threads.size(); ++i) {
       if (snapshot.threads[i].is_mounted) mounted_[snapshot.threads[i].id] = i;
+      if (snapshot.threads[i].libc_id != 0) virtual_ids_[snapshot.threads[i].libc_id] = snapshot.threads[i].id;
     }
+  }
+
+  // In the fallback each virtual thread has a pthread. That is not listed, and is sampled in place of its carrier.
+  [[nodiscard]] bool is_virtual(pid_t kernel_id) const { return virtual_ids_.contains(kernel_id); }
+
+  [[nodiscard]] pid_t sampled_for(pid_t kernel_id) const {
+    const auto index = carriers_.find(kernel_id);
+    const pid_t running = index != carriers_.end() ? snapshot_.carriers[index->second].running_kernel_id : 0;
+    return running != 0 ? running : kernel_id;
   }
 
   void add(pid_t kernel_id, const ThreadSample& sample) {
@@ -55,6 +67,7 @@ class PlatformCensus {
 
  private:
   [[nodiscard]] std::uint64_t id_of(pid_t kernel_id) const {
+    if (is_virtual(kernel_id)) return virtual_ids_.at(kernel_id);
     const auto known = enrolled_.find(kernel_id);
     return known != enrolled_.end() ? known->second.id : kFirstForeignId + static_cast<std::uint64_t>(kernel_id);
   }
@@ -103,16 +116,22 @@ class PlatformCensus {
   std::unordered_map<pid_t, EnrolledThread> enrolled_;
   std::unordered_map<pid_t, std::size_t> carriers_;
   std::unordered_map<std::uint64_t, std::size_t> mounted_;
+  std::unordered_map<pid_t, std::uint64_t> virtual_ids_;  // by libc_id
 };
 
 }  // namespace
 
 void count_platform_threads(Snapshot& snapshot, StackTable& stacks) {
-  const std::vector<pid_t> threads = other_platform_threads();
-  const std::vector<ThreadSample> samples = sample_threads(threads);
   PlatformCensus census(snapshot, stacks);
+  std::vector<pid_t> threads = other_platform_threads();
+  std::erase_if(threads, [&](pid_t thread) { return census.is_virtual(thread); });
+  std::vector<pid_t> sampled(threads.size());
+  std::ranges::transform(threads, sampled.begin(), [&](pid_t thread) { return census.sampled_for(thread); });
+  const std::vector<ThreadSample> samples = sample_threads(sampled);
   for (std::size_t i = 0; i < threads.size(); ++i) {
-    if (samples[i].activity != ThreadSample::Activity::kGone) census.add(threads[i], samples[i]);
+    const bool is_starting_or_ending = sampled[i] == threads[i] && samples[i].name == kNameOfPthreadContext;
+    if (samples[i].activity != ThreadSample::Activity::kGone && !is_starting_or_ending)
+      census.add(threads[i], samples[i]);
   }
 }
 

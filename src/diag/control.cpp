@@ -61,7 +61,7 @@ void serve_control_socket(const ControlListener* listener) noexcept {
   ControlServer(*listener, answer_between_forks).run();
 }
 
-// Not start_helper_thread(): nothing waits for this thread, so a child that is forked now can still use bobbin.
+// Not start_background_thread(): nothing waits for this thread, so a child that is forked now can still use bobbin.
 void open_control_socket() BOBBIN_REQUIRES(control_lock) {
   auto listener = std::make_unique<ControlListener>(control_path(geteuid(), getpid()));
   {

@@ -103,4 +103,28 @@ std::vector<std::vector<std::uint64_t>> find_deadlocks(const Snapshot& snapshot,
   return deadlocks;
 }
 
+bool all_need(const Snapshot& snapshot, const std::vector<std::uint64_t>& threads, std::uint64_t needed) {
+  const Needs needs = needs_of_threads(snapshot, [](const ThreadSnapshot&) { return true; });
+  Needs needed_by(needs.size());
+  std::vector<std::size_t> to_visit;
+  for (std::size_t index = 0; index < needs.size(); ++index) {
+    for (const std::size_t other : needs[index]) needed_by[other].push_back(index);
+    const ThreadSnapshot& thread = snapshot.threads[index];
+    const bool awaits_result = thread.wait.reason == WaitReason::kFuture || thread.wait.reason == WaitReason::kFork;
+    if (thread.id == needed || (awaits_result && !thread.wait.is_timed && thread.owner == 0)) to_visit.push_back(index);
+  }
+  std::vector<bool> is_dependent(needs.size());
+  while (!to_visit.empty()) {
+    const std::size_t index = to_visit.back();
+    to_visit.pop_back();
+    if (is_dependent[index]) continue;
+    is_dependent[index] = true;
+    to_visit.insert(to_visit.end(), needed_by[index].begin(), needed_by[index].end());
+  }
+  return std::ranges::all_of(threads, [&](std::uint64_t id) {
+    const ThreadSnapshot* thread = snapshot.find(id);
+    return thread == nullptr || is_dependent[static_cast<std::size_t>(thread - snapshot.threads.data())];
+  });
+}
+
 }  // namespace bobbin::detail

@@ -7,6 +7,7 @@
 #include <bobbin/base/version.hpp>
 
 #include "base/system_call.hpp"
+#include "context/context_kind.hpp"
 #include "diag/dump_formats.hpp"
 #include "diag/ignored_stop.hpp"
 #include "diag/json_string.hpp"
@@ -47,7 +48,12 @@ class JsonDump {
   std::string write() {
     add(R"({{"threadDump": {{"formatVersion": {}, "processId": "{}", "time": "{}", )", kDumpVersion,
         system_call(SYS_getpid), date_);
-    add(R"("runtimeVersion": "bobbin {}", "threadContainers": [)", BOBBIN_VERSION_STRING);
+    add(R"("runtimeVersion": "bobbin {}", )", BOBBIN_VERSION_STRING);
+    if (const ContextChoice* choice = context_choice()) {
+      add(R"("context": "{}", )", name_of(choice->kind));
+      if (!choice->reason.empty()) add(R"("contextReason": {}, )", json_string(choice->reason));
+    }
+    json_ += R"("threadContainers": [)";
     for (const std::size_t index : snapshot_.containers_in_order()) add_container(index);
     add("\n], \"deadlocks\": {}}}}}\n", json_array(snapshot_.deadlocks, json_deadlock, kSpacedComma));
     return std::move(json_);

@@ -8,6 +8,7 @@
 
 #include "base/system_call.hpp"
 #include "base/terminal.hpp"
+#include "context/context_kind.hpp"
 #include "diag/dump_formats.hpp"
 #include "diag/ignored_stop.hpp"
 #include "diag/wording.hpp"
@@ -134,6 +135,11 @@ std::string dump_as_text(const Snapshot& snapshot) {
                   BOBBIN_VERSION_STRING, count_of(virtual_threads, "virtual thread"),
                   count_of(snapshot.threads.size() - virtual_threads, "platform thread"),
                   count_of(snapshot.deadlocks.size(), "deadlock"));
+  if (const ContextChoice* choice = context_choice()) {
+    text += choice->kind == ContextKind::kSwitched
+                ? "Virtual threads are switched\n"
+                : fmt::format("Virtual threads are pthreads, the fallback, because {}\n", choice->reason);
+  }
   for (const std::vector<std::uint64_t>& cycle : snapshot.deadlocks) {
     text += fmt::format("\nDeadlock of {}\n", count_of(cycle.size(), "thread"));
     for (const std::uint64_t id : cycle) {

@@ -4,6 +4,7 @@
 #include <array>
 #include <atomic>
 
+#include "base/clock.hpp"
 #include "base/platform.hpp"
 #include "base/system_call.hpp"
 
@@ -76,12 +77,6 @@ std::optional<int> start_cpu_timer(pid_t thread) noexcept {
 }
 
 }  // namespace
-
-// The kernel's encoding, which pthread_getcpuclockid() applies to a pthread_t.
-clockid_t cpu_clock_of(pid_t thread) noexcept {
-  constexpr unsigned kScheduledTimeOfThread = 6;
-  return static_cast<clockid_t>((~static_cast<unsigned>(thread) << 3U) | kScheduledTimeOfThread);
-}
 
 Interrupter::Interrupter(const std::vector<pid_t>& threads) : only_one_(interrupter_lock), requests_(threads.size()) {
   for (std::size_t i = 0; i < threads.size(); ++i) requests_[i].thread = threads[i];

@@ -13,7 +13,7 @@
 #include <bobbin/base/detail/lock.hpp>
 
 #include "diag/stack_image.hpp"
-#include "vthread/stall.hpp"
+#include "vthread/scheduler/thread_life.hpp"
 
 // A running thread has to copy its own stack, in a signal handler. Sending the signal was rejected: the thread may
 // enter a call just before it arrives, and many calls then fail with EINTR whatever SA_RESTART says. Instead a timer on
@@ -21,9 +21,6 @@
 // CONFIG_POSIX_CPU_TIMERS_TASK_WORK acts on it only as the thread returns to user space, so no call is cut short.
 
 namespace bobbin::detail {
-
-/// The clock of the CPU time of any thread of this process.
-[[nodiscard]] clockid_t cpu_clock_of(pid_t thread) noexcept;
 
 /// Asks some platform threads for their stacks. While it lives it handles kSampleSignal, and passes those that are not
 /// its own to the program's handler. A second one waits for the first to end.

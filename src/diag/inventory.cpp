@@ -2,11 +2,21 @@
 
 #include <algorithm>
 
+#include "base/clock.hpp"
 #include "pool/service_core.hpp"
-#include "vthread/carrier.hpp"
-#include "vthread/scheduler_core.hpp"
+#include "vthread/scheduler/carrier.hpp"
+#include "vthread/scheduler/scheduler_core.hpp"
 
 namespace bobbin::detail {
+namespace {
+
+const char* state_of(const Heartbeat& heartbeat) noexcept {
+  if (heartbeat.is_stalled.load(std::memory_order_relaxed)) return "stuck";
+  if (heartbeat.is_in_call()) return "in call";
+  return heartbeat.is_asleep() ? "idle" : "running";
+}
+
+}  // namespace
 
 std::vector<ExecutorReport> list_executors() {
   std::vector<ExecutorReport> reports;
@@ -22,18 +32,17 @@ std::vector<SchedulerReport> list_schedulers() {
   std::vector<SchedulerReport> reports;
   SchedulerCore::for_each([&](SchedulerCore& scheduler) {
     SchedulerReport report{.options = scheduler.options(), .stats = scheduler.stats(), .carriers = {}};
-    std::size_t number = 0;
-    for (Carrier* carrier : scheduler.balancer().carriers()) {
-      ++number;
+    for (Carrier* carrier : scheduler.carriers()) {
       if (!carrier->is_running()) continue;
-      report.carriers.push_back({.name = carrier->name(),
-                                 .is_spare = number > report.options.carriers,
-                                 .is_asleep = carrier->inbox().is_asleep(),
-                                 .health = carrier->vital_signs().health(),
-                                 .residents = carrier->roster().residents(),
-                                 .fresh = carrier->roster().fresh(),
-                                 .cpu_time = carrier->vital_signs().cpu_time(carrier->roster())});
+      const pid_t kernel_id = carrier->own_kernel_id();
+      report.carriers.push_back(
+          {.name = carrier->name(),
+           .is_spare = carrier->is_spare(),
+           .state = state_of(carrier->heartbeat()),
+           .queued = carrier->queue().size(),
+           .cpu_time = kernel_id != 0 ? read_clock(cpu_clock_of(kernel_id)) : std::chrono::nanoseconds()});
     }
+    report.injected = scheduler.injection_queue().size();
     reports.push_back(std::move(report));
   });
   return reports;

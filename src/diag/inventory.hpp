@@ -10,7 +10,6 @@
 #include <bobbin/vthread/scheduler.hpp>
 
 #include "pool/executor_profile.hpp"
-#include "vthread/vital_signs.hpp"
 
 // The live executors and schedulers of the process, as plain values. Thread-safe, and needs no carrier to be moving.
 
@@ -24,10 +23,8 @@ struct ExecutorReport {
 struct CarrierReport {
   std::string name;
   bool is_spare = false;
-  bool is_asleep = false;
-  Health health = Health::kMoving;
-  std::size_t residents = 0;
-  std::size_t fresh = 0;  // threads that have not begun
+  const char* state = "";  // idle, running, in call or stuck
+  std::size_t queued = 0;  // threads that are ready or have not begun
   std::chrono::nanoseconds cpu_time{};
 };
 
@@ -35,6 +32,7 @@ struct SchedulerReport {
   SchedulerOptions options;  // with the defaults filled in
   SchedulerStats stats;
   std::vector<CarrierReport> carriers;  // those that run
+  std::size_t injected = 0;             // threads that are queued with no carrier
 };
 
 /// By id. Scopes are left out, since there may be one for each request.

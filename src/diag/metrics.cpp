@@ -3,6 +3,7 @@
 #include <bobbin/diag/metrics.hpp>
 
 #include "base/fork_guard.hpp"
+#include "context/context_kind.hpp"
 #include "diag/executor_sums.hpp"
 #include "diag/inventory.hpp"
 #include "diag/metrics_page.hpp"
@@ -52,8 +53,15 @@ void add_scheduler_metrics(MetricsPage& page, const std::vector<SchedulerReport>
   add("bobbin_scheduler_spare_carriers", "Carriers that stand in for stuck ones.", &SchedulerStats::spares);
   add("bobbin_scheduler_stuck_carriers", "Carriers held by one thread for 20 ms.", &SchedulerStats::stuck_carriers);
   add("bobbin_scheduler_stalls_total", "Times that a carrier has been stuck.", &SchedulerStats::stalls);
+  add("bobbin_scheduler_blocking_calls", "Threads in a call that holds a carrier.", &SchedulerStats::blocking_calls);
+  add("bobbin_scheduler_waiting_calls", "Threads that wait for a place to make such a call.",
+      &SchedulerStats::waiting_calls);
   add("bobbin_scheduler_threads", "Virtual threads that have not ended.", &SchedulerStats::threads);
   add("bobbin_scheduler_threads_started_total", "Virtual threads started.", &SchedulerStats::threads_started);
+  std::map<std::string, double> contexts;
+  if (const ContextChoice* choice = context_choice()) contexts[name_of(choice->kind)] = 1;
+  page.add("bobbin_context_info", "What virtual threads run on: switched, or pthread for the fallback.", "kind",
+           contexts);
 }
 
 void add_event_metrics(MetricsPage& page) {

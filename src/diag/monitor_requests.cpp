@@ -11,6 +11,7 @@
 #include "diag/json_string.hpp"
 #include "diag/recording.hpp"
 #include "diag/take_reading.hpp"
+#include "task/destructor_costs.hpp"
 #include "trace/event_demand.hpp"
 #include "trace/observation.hpp"
 
@@ -65,6 +66,7 @@ std::string answer_reading(std::string_view /*arguments*/) { return reading_as_j
 
 std::string answer_observe(std::string_view /*arguments*/) {
   begin_observation();
+  begin_measuring_destructors();
   return {};
 }
 

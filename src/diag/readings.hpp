@@ -61,20 +61,38 @@ struct ExecutorReading {
   }
 };
 
+struct SchedulerReading {
+  std::string name{};
+  std::uint64_t carriers = 0;  // without spares
+  std::uint64_t spares = 0;
+  std::uint64_t max_spares = kUnbounded;
+  std::uint64_t queued = 0;  // threads that are ready or have not begun
+  std::uint64_t blocking_calls = 0;
+  std::uint64_t waiting_calls = 0;
+
+  static void fields(auto& self, auto visit) {
+    visit("name", self.name);
+    visit("carriers", self.carriers);
+    visit("spares", self.spares);
+    visit("maxSpares", self.max_spares);
+    visit("queued", self.queued);
+    visit("blockingCalls", self.blocking_calls);
+    visit("waitingCalls", self.waiting_calls);
+  }
+};
+
 struct CarrierReading {
   std::uint64_t scheduler = 0;  // its place among the schedulers, whose names may be alike
   std::string name{};
-  std::string state{};  // idle, running or stuck
-  std::uint64_t residents = 0;
-  std::uint64_t fresh = 0;
+  std::string state{};  // idle, running, in call or stuck
+  std::uint64_t queued = 0;
   double cpu_time = 0;
 
   static void fields(auto& self, auto visit) {
     visit("scheduler", self.scheduler);
     visit("name", self.name);
     visit("state", self.state);
-    visit("residents", self.residents);
-    visit("fresh", self.fresh);
+    visit("queued", self.queued);
     visit("cpuTime", self.cpu_time);
   }
 };
@@ -106,6 +124,7 @@ struct Reading {
   std::uint64_t virtual_threads = 0;
   std::uint64_t threads_started = 0;
   std::vector<ExecutorReading> executors{};
+  std::vector<SchedulerReading> schedulers{};
   std::vector<CarrierReading> carriers{};
   std::vector<LocalReading> locals{};
 
@@ -116,6 +135,7 @@ struct Reading {
     visit("virtualThreads", self.virtual_threads);
     visit("threadsStarted", self.threads_started);
     visit("executors", self.executors);
+    visit("schedulers", self.schedulers);
     visit("carriers", self.carriers);
     visit("locals", self.locals);
   }
@@ -182,18 +202,37 @@ struct IgnoredStop {
   }
 };
 
+/// See DestructorCost.
+struct DestructorReading {
+  std::string library{};
+  bool is_key = false;
+  std::uint64_t values = 0;
+  double fastest = 0;
+  std::uint64_t bytes = 0;
+
+  static void fields(auto& self, auto visit) {
+    visit("library", self.library);
+    visit("isKey", self.is_key);
+    visit("values", self.values);
+    visit("fastest", self.fastest);
+    visit("bytes", self.bytes);
+  }
+};
+
 /// What is known at the end of an observation. Its incidents may be older than that.
 struct Observations {
   std::vector<Incident> pins{};
   std::vector<Incident> common_pool_waits{};
   std::vector<QueueReading> queues{};
   std::vector<IgnoredStop> ignored_stops{};
+  std::vector<DestructorReading> destructors{};
 
   static void fields(auto& self, auto visit) {
     visit("pins", self.pins);
     visit("commonPoolWaits", self.common_pool_waits);
     visit("queues", self.queues);
     visit("ignoredStops", self.ignored_stops);
+    visit("destructors", self.destructors);
   }
 };
 

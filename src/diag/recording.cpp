@@ -6,8 +6,8 @@
 #include "diag/stack_reader.hpp"
 #include "diag/stall_reports.hpp"
 #include "diag/thread_sample.hpp"
-#include "vthread/carrier.hpp"
-#include "vthread/scheduler_core.hpp"
+#include "vthread/scheduler/carrier.hpp"
+#include "vthread/scheduler/scheduler_core.hpp"
 
 namespace bobbin::detail {
 namespace {
@@ -17,19 +17,25 @@ struct LastingStall {
   pid_t kernel_id = 0;
 };
 
+std::uint64_t running_id(Carrier& carrier) {
+  std::uint64_t id = 0;
+  carrier.scheduler().registry().with_all_locked([&] {
+    if (const ThreadControl* thread = carrier.heartbeat().running()) id = thread->context.id;
+  });
+  return id;
+}
+
 // A stall's event has the time from which its carrier has been held, so that time and its thread tell it from
 // every other.
 std::vector<LastingStall> find_lasting_stalls(const std::vector<Event>& events) {
   std::vector<LastingStall> stalls;
   SchedulerCore::for_each([&](SchedulerCore& scheduler) {
-    for (Carrier* carrier : scheduler.balancer().carriers()) {
-      const std::optional<Deadline> since = carrier->vital_signs().held_since();
-      if (!since) continue;
-      const std::uint64_t thread = carrier->vital_signs().running_id(carrier->roster());
-      for (const Event& event : std::ranges::equal_range(events, *since, {}, &Event::time)) {
-        if (event.kind != EventKind::kVirtualThreadPinned || event.thread_id != thread) continue;
-        stalls.push_back({.event = static_cast<std::size_t>(&event - events.data()),
-                          .kernel_id = carrier->vital_signs().kernel_id(carrier->roster())});
+    for (Carrier* carrier : scheduler.carriers()) {
+      const Deadline since = carrier->heartbeat().held_since.load(std::memory_order_relaxed);
+      for (const Event& event : std::ranges::equal_range(events, since, {}, &Event::time)) {
+        if (event.kind != EventKind::kVirtualThreadPinned || event.thread_id != running_id(*carrier)) continue;
+        stalls.push_back(
+            {.event = static_cast<std::size_t>(&event - events.data()), .kernel_id = carrier->running_kernel_id()});
       }
     }
   });

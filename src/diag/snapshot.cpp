@@ -15,17 +15,10 @@ constexpr std::chrono::milliseconds kTimeToConfirm{30};
 Snapshot look_at_threads(StackTable& stacks, ParkedStacks parked) {
   Snapshot snapshot;
   count_virtual_threads(snapshot, stacks, parked);
-  // One that was fresh when first seen, or that migrates, may have been met again further on.
-  std::vector<ThreadSnapshot>& threads = snapshot.threads;
-  std::ranges::sort(threads, {}, [](const ThreadSnapshot& thread) {
-    return std::tuple(thread.id, !thread.carrier, !thread.is_mounted);
-  });
-  threads.erase(std::ranges::unique(threads, {}, &ThreadSnapshot::id).begin(), threads.end());
-
   count_platform_threads(snapshot, stacks);
   snapshot.date = std::chrono::system_clock::now();
   snapshot.time = real_now();
-  std::ranges::sort(threads, {}, &ThreadSnapshot::id);
+  std::ranges::sort(snapshot.threads, {}, &ThreadSnapshot::id);
   relate_threads(snapshot);
   return snapshot;
 }
@@ -52,14 +45,19 @@ const ThreadSnapshot* Snapshot::find(std::uint64_t id) const noexcept {
 }
 
 std::uint64_t Snapshot::holding_up(const ThreadSnapshot& thread) const noexcept {
-  if (!thread.carrier || thread.is_mounted) return 0;
-  const CarrierSnapshot& carrier = carriers[*thread.carrier];
-  const auto can_rescue = [&](const CarrierSnapshot& other) {
-    if (other.container != carrier.container) return false;
-    const ThreadSnapshot* holder = other.is_stuck ? find(other.mounted) : nullptr;
-    return holder == nullptr || (&other != &carrier && holder->state == ThreadState::kRunning);  // it may yet yield
-  };
-  return carrier.is_stuck && !(thread.may_migrate && std::ranges::any_of(carriers, can_rescue)) ? carrier.mounted : 0;
+  if (thread.is_mounted || !containers[thread.scheduler].has_no_spare_left) return 0;
+  std::uint64_t chosen = 0;
+  std::size_t holders = 0;
+  bool may_one_leave = false;
+  for (const CarrierSnapshot& carrier : carriers) {
+    if (carrier.container != thread.scheduler) continue;
+    const ThreadSnapshot* holder = carrier.is_stuck ? find(carrier.mounted) : nullptr;
+    if (holder == nullptr) return 0;
+    ++holders;
+    may_one_leave |= holder->state == ThreadState::kRunning || holder->wait.is_timed;
+    if (chosen == 0 || holder->owner == thread.id) chosen = holder->id;
+  }
+  return holders > 1 && may_one_leave ? 0 : chosen;  // any one carrier would do
 }
 
 std::vector<std::size_t> Snapshot::containers_in_order() const {

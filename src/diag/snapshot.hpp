@@ -23,7 +23,7 @@ inline constexpr std::uint64_t kFirstForeignId = 9'000'000'000'000'000;
 
 enum class ThreadState : std::uint8_t {
   kFresh,    // a virtual thread that has not begun
-  kReady,    // a virtual thread that waits for its carrier
+  kReady,    // a virtual thread that waits for a carrier
   kRunning,  // or waiting for a CPU
   kWaiting,  // in one of bobbin's waits
   kBlocked,  // in the kernel, for something else
@@ -41,9 +41,11 @@ struct ThreadSnapshot {
   std::uint64_t owner = 0;               // the thread that holds the object, is it, or is to settle it
   std::optional<Deadline> stopped_at{};  // when its task was asked to stop, if it goes on all the same
 
-  std::optional<std::size_t> carrier{};  // that it resides on, or is
+  std::optional<std::size_t> carrier{};  // that it is mounted on, or is
+  std::size_t scheduler = 0;             // of a virtual thread: the container of its carriers
+  pid_t libc_id = 0;                     // of a virtual thread: what glibc's locks know it by, if that can be read
   bool is_mounted = false;
-  bool may_migrate = false;
+  bool is_in_call = false;  // that it has announced as blocking
   const char* pinned_by = nullptr;
   const void* body = nullptr;     // of a fresh thread
   const void* control = nullptr;  // the first to join a virtual thread waits on this, and others on `ended`
@@ -60,6 +62,7 @@ struct CarrierSnapshot {
   std::string name{};
   std::size_t container = 0;
   pid_t kernel_id = 0;
+  pid_t running_kernel_id = 0;  // in the fallback, the mounted thread's own
   std::uint64_t thread_id = 0;
   std::uint64_t mounted = 0;  // the virtual thread that has it
   bool is_stuck = false;      // that thread sleeps on it, or has had it for 20 ms
@@ -70,6 +73,7 @@ struct Container {
   std::string name{};
   std::optional<ExecutorProfile> executor{};
   std::size_t queued = 0;
+  bool has_no_spare_left = false;  // of a scheduler: its max_spares allows no more
   std::size_t parent = 0;
   std::vector<std::size_t> threads{};
   std::vector<std::uint64_t> busy{};  // the threads that have a task
@@ -87,7 +91,8 @@ struct Snapshot {
   /// Null if there is none.
   [[nodiscard]] const ThreadSnapshot* find(std::uint64_t id) const noexcept;
 
-  /// The thread that keeps `thread` from running by holding its stuck carrier, or 0.
+  /// If `thread` cannot run because every carrier is held and no spare may start, one that holds a carrier. Otherwise
+  /// 0.
   [[nodiscard]] std::uint64_t holding_up(const ThreadSnapshot& thread) const noexcept;
 
   /// The indices of the containers, each followed by all that it contains.

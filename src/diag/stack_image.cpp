@@ -8,8 +8,8 @@
 #include <cerrno>
 
 #include "base/system_call.hpp"
+#include "context/switch.hpp"
 #include "stack/frozen_frames.hpp"
-#include "stack/switch.hpp"
 
 namespace bobbin::detail {
 namespace {

@@ -16,13 +16,14 @@
 #include "diag/stack_reader.hpp"
 #include "diag/thread_sample.hpp"
 #include "diag/wording.hpp"
+#include "trace/event_thread.hpp"
 #include "trace/publish.hpp"
 #include "trace/recorder.hpp"
 
 namespace bobbin::detail {
 namespace {
 
-constexpr std::size_t kMostQueuedStalls = 1024;  // more are lost, if a listener does not return
+constexpr std::size_t kMostQueuedStalls = 1024;
 constexpr std::size_t kFramesInShortReport = 3;
 constexpr std::chrono::seconds kReporterKeepAlive{10};
 constexpr std::chrono::seconds kLongestWaitForReports{2};
@@ -30,7 +31,8 @@ constexpr std::chrono::seconds kLongestWaitForReports{2};
 constinit Lock stalls_lock;
 constinit NeverDestroyed<std::vector<Stall>> queued_stalls BOBBIN_GUARDED_BY(stalls_lock);
 constinit bool has_reporter BOBBIN_GUARDED_BY(stalls_lock) = false;
-constinit std::atomic<std::uint32_t> unreported_stalls{0};  // queued, or in the reporter's hands; a futex
+constinit std::atomic<std::uint32_t> unreported_stalls{0};  // queued, or not yet printed and told; a futex
+constinit std::atomic<std::uint32_t> has_queued_stalls{0};  // a futex, written under the lock
 
 SourceStack programs_innermost_frames(SourceStack stack) {
   std::erase_if(stack, [](const SourceFrame& frame) { return frame.is_in_runtime; });
@@ -38,15 +40,30 @@ SourceStack programs_innermost_frames(SourceStack stack) {
   return stack;
 }
 
+// A stall counts as unreported for as long as one of these lives for it.
+struct Unreported {
+  Unreported() noexcept { ++unreported_stalls; }
+  Unreported(const Unreported& /*other*/) noexcept : Unreported() {}
+  Unreported& operator=(const Unreported&) = delete;
+  ~Unreported() {
+    --unreported_stalls;
+    futex_wake(unreported_stalls);
+  }
+};
+
 void deliver(Event& event, const SourceStack& stack, TracePinned tracing) {
+  std::string text;
   if (tracing != TracePinned::kOff && !stack.empty()) {
-    write_to_stderr({fmt::format("bobbin: thread #{} {} was {}at\n", event.thread_id, in_quotes(event.thread_name),
-                                 event.pinned_by.empty() ? "" : "pinned by " + event.pinned_by + ' '),
-                     stack_lines(tracing == TracePinned::kFull ? stack : programs_innermost_frames(stack))});
+    text = fmt::format("bobbin: thread #{} {} was {}at\n{}", event.thread_id, in_quotes(event.thread_name),
+                       event.pinned_by.empty() ? "" : "pinned by " + event.pinned_by + ' ',
+                       stack_lines(tracing == TracePinned::kFull ? stack : programs_innermost_frames(stack)));
   }
   for (const SourceFrame& frame : stack) event.stack.push_back(frame.compact());
   record(EventView::of(event));
-  tell_subscribers(event, Audience::kByKind);
+  report_later([event, text = std::move(text), unreported = Unreported()] {
+    if (!text.empty()) write_to_stderr({text});
+    tell_subscribers(event, Audience::kByKind);
+  });
 }
 
 void report_batch(std::vector<Stall>& stalls, TracePinned tracing, std::optional<StackReader>& reader) {
@@ -71,9 +88,10 @@ void report_batch(std::vector<Stall>& stalls, TracePinned tracing, std::optional
 // Empty when it is time to end.
 std::vector<Stall> await_stalls() noexcept {
   const Deadline give_up = real_now() + kReporterKeepAlive;
-  while (unreported_stalls.load() == 0 && futex_wait(unreported_stalls, 0, give_up)) {
+  while (has_queued_stalls.load() == 0 && futex_wait(has_queued_stalls, 0, give_up)) {
   }
   const LockGuard guard(stalls_lock);
+  has_queued_stalls.store(0);
   has_reporter = !queued_stalls->empty();
   return std::exchange(*queued_stalls, {});
 }
@@ -107,12 +125,13 @@ void report_with_stack(Stall stall, TracePinned tracing) {
   }
   try {
     const LockGuard guard(stalls_lock);
-    if (!has_reporter) start_helper_thread("bobbin-stalls", [tracing] { report_stalls(tracing); });
+    if (!has_reporter) start_background_thread("bobbin-stalls", [tracing] { report_stalls(tracing); });
     has_reporter = true;
     if (queued_stalls->size() == kMostQueuedStalls) return;
     queued_stalls->push_back(std::move(stall));
     ++unreported_stalls;
-    futex_wake(unreported_stalls);
+    has_queued_stalls.store(1);
+    futex_wake(has_queued_stalls);
   } catch (const std::system_error&) {
     deliver(stall.event, {}, tracing);
   }

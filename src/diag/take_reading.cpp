@@ -16,6 +16,7 @@
 #include "diag/recording.hpp"
 #include "diag/wording.hpp"
 #include "pool/service_core.hpp"
+#include "task/destructor_costs.hpp"
 #include "task/local_values.hpp"
 #include "trace/observation.hpp"
 #include "trace/platform_threads.hpp"
@@ -71,15 +72,18 @@ void read_schedulers(Reading& reading) {
   for (const SchedulerReport& scheduler : list_schedulers()) {
     reading.virtual_threads += scheduler.stats.threads;
     reading.threads_started += scheduler.stats.threads_started;
+    std::size_t queued = scheduler.injected;
     for (const CarrierReport& carrier : scheduler.carriers) {
-      const char* const unless_stuck = carrier.is_asleep ? "idle" : "running";
-      reading.carriers.push_back({.scheduler = place,
-                                  .name = carrier.name,
-                                  .state = carrier.health == Health::kStuck ? "stuck" : unless_stuck,
-                                  .residents = carrier.residents,
-                                  .fresh = carrier.fresh,
-                                  .cpu_time = seconds_of(carrier.cpu_time)});
+      queued += carrier.queued;
+      reading.carriers.push_back({place, carrier.name, carrier.state, carrier.queued, seconds_of(carrier.cpu_time)});
     }
+    reading.schedulers.push_back({.name = scheduler.options.name,
+                                  .carriers = scheduler.options.carriers,
+                                  .spares = scheduler.stats.spares,
+                                  .max_spares = scheduler.options.max_spares.value_or(kUnbounded),
+                                  .queued = queued,
+                                  .blocking_calls = scheduler.stats.blocking_calls,
+                                  .waiting_calls = scheduler.stats.waiting_calls});
     ++place;
   }
 }
@@ -149,6 +153,9 @@ Observations take_observations() {
   for (const QueueConsumers& queue : end_observation()) {
     observations.queues.push_back(
         {reinterpret_cast<std::uintptr_t>(queue.queue), queue.threads, queue.items, queue.first_thread});
+  }
+  for (const DestructorCost& cost : end_measuring_destructors()) {
+    observations.destructors.push_back({cost.library, cost.is_key, cost.values, seconds_of(cost.fastest), cost.bytes});
   }
   const EventSet kinds = set_of(EventKind::kVirtualThreadPinned) | set_of(EventKind::kCommonPoolBlocked);
   const LiveRecording recording = take_recording(kinds, MissingStacks::kRead);

@@ -16,7 +16,7 @@ std::string unquoted(std::string_view text) {
 bool is_users_object(WaitReason reason) noexcept {
   using enum WaitReason;
   return reason != kJoin && reason != kTask && reason != kRoom && reason != kTermination && reason != kOffload &&
-         reason != kManualClock && reason != kFuture && reason != kFork && reason != kScope;
+         reason != kManualClock && reason != kFuture && reason != kFork && reason != kScope && reason != kSpare;
 }
 
 std::string ownership_of(const Snapshot& snapshot, const ThreadSnapshot& thread) {
@@ -24,7 +24,7 @@ std::string ownership_of(const Snapshot& snapshot, const ThreadSnapshot& thread)
   const std::string label = label_of_thread(snapshot, thread.owner);
   if (thread.wait.reason == WaitReason::kJoin) return ", which is " + label;
   if (thread.wait.reason == WaitReason::kFuture) return ", to come from " + label;
-  if (owner == nullptr) return ", held by " + label + ", which has ended or is changing carriers";
+  if (owner == nullptr) return ", held by " + label + ", which has ended";
   if (owner->state == ThreadState::kReady && owner->wait.object == thread.wait.object)
     return ", which passes to " + label;
   return (!owner->is_virtual() && owner->carrier ? ", held by a virtual thread of " : ", held by ") + label;
@@ -81,14 +81,15 @@ std::string status_of(const Snapshot& snapshot, const ThreadSnapshot& thread, De
   }
   if (thread.owner != 0) status += ownership_of(snapshot, thread);
   if (thread.stopped_at) status += ", although it was asked to stop";
-  if (carrier == nullptr) return status;
-  if (thread.is_mounted && thread.pinned_by != nullptr) {
+  if (const std::uint64_t holder = snapshot.holding_up(thread)) {
+    return status + fmt::format("; max_spares leaves it no carrier but one that is stuck with {}",
+                                label_of_thread(snapshot, holder));
+  }
+  if (carrier == nullptr || !thread.is_mounted) return status;
+  if (thread.pinned_by != nullptr) {
     status += fmt::format("; pinned to {} by {}", in_quotes(carrier->name), thread.pinned_by);
-  } else if (thread.is_mounted) {
-    status += "; on " + in_quotes(carrier->name);
-  } else if (const std::uint64_t holder = snapshot.holding_up(thread)) {
-    status +=
-        fmt::format("; its carrier {} is stuck with {}", in_quotes(carrier->name), label_of_thread(snapshot, holder));
+  } else {
+    status += (thread.is_in_call ? "; in a blocking call on " : "; on ") + in_quotes(carrier->name);
   }
   return status;
 }

@@ -1,6 +1,7 @@
 #include <bobbin/future/coroutine.hpp>
 #include <bobbin/future/supply_async.hpp>
 
+#include "base/caught_failure.hpp"
 #include "task/stop_follower.hpp"
 #include "task/task_frame.hpp"
 
@@ -53,7 +54,7 @@ void CoroutineNode::drive(std::coroutine_handle<> coroutine) noexcept {
 
 void CoroutineNode::fail() noexcept {
   drop_value();  // a local's destructor may throw after co_return
-  verdict_ = adopt(std::current_exception());
+  verdict_ = adopt(caught_failure());
 }
 
 bool CoroutineNode::keep_while_running(Stage& patron) noexcept {

@@ -4,6 +4,8 @@
 #include <bobbin/base/errors.hpp>
 #include <bobbin/future/detail/gather.hpp>
 
+#include "base/caught_failure.hpp"
+
 namespace bobbin::detail {
 
 Gather::Gather(GatherRule rule, std::size_t inputs)
@@ -80,7 +82,7 @@ Verdict Gather::judge(Node* decider) noexcept {
   try {
     return collect();
   } catch (...) {
-    return adopt(std::current_exception());
+    return adopt(caught_failure());
   }
 }
 

@@ -14,7 +14,7 @@ void destroy_first_step(Step& step, Pipeline::Home home) noexcept {
 Step& step_at(std::byte* place) noexcept { return *std::launder(reinterpret_cast<Step*>(place)); }
 
 const Binding* current_bindings() noexcept {
-  const ThreadContext* context = mounted_context();
+  const ThreadContext* context = own_context();
   return context != nullptr ? context->bindings : nullptr;
 }
 

@@ -3,6 +3,7 @@
 
 #include <bobbin/future/promise.hpp>
 
+#include "base/caught_failure.hpp"
 #include "task/thread_context.hpp"
 
 namespace bobbin {
@@ -32,7 +33,7 @@ bool PromiseNode::complete(FunctionRef<void()> store) noexcept {
   try {
     store();
   } catch (...) {
-    verdict = adopt(std::current_exception());
+    verdict = adopt(caught_failure());
   }
   current_context().continuations.run(publish(verdict));
   return true;

@@ -4,6 +4,7 @@
 #include <bobbin/future/detail/stage.hpp>
 #include <bobbin/task/uncaught.hpp>
 
+#include "base/caught_failure.hpp"
 #include "task/stop_follower.hpp"
 #include "task/task_frame.hpp"
 
@@ -11,7 +12,7 @@ namespace bobbin::detail {
 
 Node* Stage::start(Node* source) noexcept {
   source_ = source;
-  if (const ThreadContext* context = mounted_context()) bindings_.capture(context->bindings);
+  if (const ThreadContext* context = own_context()) bindings_.capture(context->bindings);
   if (!source->attach(*this)) run_at_once();
   return this;
 }
@@ -42,7 +43,7 @@ inline Verdict Stage::call(ThreadContext& context, StopState* stop) noexcept {
   } catch (const Cancelled& cancelled) {
     verdict.cause = cancelled.cause();
   } catch (...) {
-    error = std::current_exception();
+    error = caught_failure();
   }
   if (error) verdict = adopt(std::move(error));
   if (kind_ != StageKind::kRepeatAlways) destroy_function();

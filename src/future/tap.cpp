@@ -1,5 +1,6 @@
 #include <bobbin/future/detail/tap.hpp>
 
+#include "base/caught_failure.hpp"
 #include "task/thread_context.hpp"
 
 namespace bobbin::detail {
@@ -82,7 +83,7 @@ Continuation* Tap::resume() noexcept {
     source_->require_value();
     refer_to(*source_);
   } catch (...) {
-    return publish(adopt(std::current_exception()));
+    return publish(adopt(caught_failure()));
   }
   return publish({FutureState::kSucceeded});
 }

@@ -19,7 +19,7 @@ target_compile_options(bobbin_hooks PRIVATE
   -Wp,-U_FORTIFY_SOURCE,-U_FILE_OFFSET_BITS,-U_TIME_BITS)
 
 # The sanitizers call these before they are ready, or unwind them from any instruction.
-set_source_files_properties(cancellation_point.cpp keys.cpp libc.cpp PROPERTIES
+set_source_files_properties(cancellation_point.cpp libc.cpp thread_handles.cpp PROPERTIES
   COMPILE_OPTIONS -fno-sanitize=all
   SKIP_UNITY_BUILD_INCLUSION ON)
 

@@ -22,15 +22,9 @@ void start_telling_callers(CodeRange allocator) noexcept;
 inline constinit std::atomic<std::uintptr_t> allocator_start{0};
 inline constinit std::atomic<std::uintptr_t> allocator_size{UINTPTR_MAX};
 
-/// The id of the thread that a signal handler has interrupted on this platform thread, or 0. It is not a flag, so that
-/// a handler that leaves by siglongjmp() marks one virtual thread, and not its carrier.
-inline constinit thread_local std::uint64_t interrupted_thread = 0;
-inline constexpr std::uint64_t kThreadWithoutId = UINT64_MAX;
+inline constinit thread_local bool is_in_handler = false;
 
-[[gnu::noinline]] inline bool is_in_signal_handler() noexcept {
-  const std::uint64_t interrupted = interrupted_thread;
-  return interrupted != 0 && (interrupted == kThreadWithoutId || interrupted == mounted_context()->id);
-}
+inline bool is_in_signal_handler() noexcept { return is_in_handler; }
 
 /// Whether the reactor's locks may be taken: no interrupted code may hold one, and they are this process's own.
 [[nodiscard]] inline bool may_lock_reactor() noexcept {
@@ -45,15 +39,15 @@ class Caller {
   /// Whether the call may use the runtime, and ends on a stop request. The allocator and signal handlers may have
   /// interrupted the runtime, so they get libc's own behaviour.
   [[nodiscard]] bool is_task() const noexcept {
-    const ThreadContext* context = mounted_context();
+    const ThreadContext* context = own_context();
     return context != nullptr && (context->is_virtual || context->stop != nullptr) && !is_in_signal_handler() &&
            !is_allocator() && !is_forked_child();
   }
 
+  [[nodiscard]] bool is_virtual_task() const noexcept { return is_task() && own_context()->is_virtual; }
+
   /// Whether a wait would also free a carrier.
-  [[nodiscard]] bool can_park() const noexcept {
-    return is_task() && mounted_context()->is_virtual && mounted_context()->pins == 0;
-  }
+  [[nodiscard]] bool can_park() const noexcept { return is_virtual_task() && own_context()->pins == 0; }
 
   [[nodiscard]] bool is_allocator() const noexcept {
     const std::uintptr_t size = allocator_size.load(std::memory_order_acquire);

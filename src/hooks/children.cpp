@@ -1,11 +1,11 @@
-// Waiting for a child holds no thread where it can: an offload thread in waitpid() could not be stopped, and a few
-// dozen long-lived children would leave none for files and name lookups.
+// Waiting for a child holds no carrier where it can: a thread in waitpid() could not be stopped, and children live
+// long.
 
 #include <optional>
 
 #include "base/owned_descriptor.hpp"
-#include "hooks/aside.hpp"
 #include "hooks/closing.hpp"
+#include "hooks/in_place.hpp"
 #include "hooks/libc.hpp"
 #include "hooks/waiting.hpp"
 
@@ -83,11 +83,11 @@ int waitid(idtype_t type, id_t id, siginfo_t* news, int options) {
 
 // These wait inside libc, out of the reach of the hooks above.
 
-int system(const char* command) { return call_aside(Caller(), libc::system, command); }
+int system(const char* command) { return call_in_place(Caller(), Blocking::kLong, libc::system, command); }
 
 int pclose(FILE* stream) {
   before_closing(stream);
-  return call_aside(Caller(), libc::pclose, stream);
+  return call_in_place(Caller(), Blocking::kLong, libc::pclose, stream);
 }
 
 }  // extern "C"

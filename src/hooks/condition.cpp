@@ -90,8 +90,10 @@ class [[nodiscard]] CancellationCleanup : Immovable {
 
 int wait_on_foreign(pthread_cond_t* condition, pthread_mutex_t* mutex, Caller caller, TimeLimit limit) {
   if (HookedMutex::at(mutex).is_foreign()) {
-    if (limit.time == nullptr) return libc::pthread_cond_wait(condition, mutex);
-    return libc::pthread_cond_clockwait(condition, mutex, limit.clock, limit.time);
+    return with_kernel_id([&] {
+      if (limit.time == nullptr) return libc::pthread_cond_wait(condition, mutex);
+      return libc::pthread_cond_clockwait(condition, mutex, limit.clock, limit.time);
+    });
   }
   // libc cannot work one of our mutexes. But a wait may end for no reason, and its caller then looks again.
   if (const int error = pthread_mutex_unlock(mutex)) return error;

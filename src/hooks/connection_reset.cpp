@@ -4,7 +4,6 @@
 
 #include <cerrno>
 
-#include "base/own_errno.hpp"
 #include "base/system_call.hpp"
 #include "hooks/waiting.hpp"
 
@@ -51,7 +50,7 @@ bool was_reset_as(int number) noexcept {
 
 // ENOTCONN is what a TCP socket says between the two steps of a reset.
 bool has_met_reset(int number, long result) noexcept {
-  const int error = own_errno();
+  const int error = errno;
   return (result == 0 || error == ECONNRESET || error == EPIPE || error == ENOTCONN) && is_reset(number);
 }
 
@@ -61,13 +60,13 @@ void refuse_reset(Caller caller) noexcept {
     share_carrier();
     if (current_context().stop_requested()) static_cast<void>(cut_call());
   }
-  own_errno() = ECONNRESET;
+  errno = ECONNRESET;
 }
 
 // Two forks may share a connection, and then the stop of one cuts the call of the other.
 void report_reset(Caller caller) noexcept {
   if (caller.is_task() && current_context().stop_requested()) current_context().stop->note_cut();
-  own_errno() = ECONNRESET;
+  errno = ECONNRESET;
 }
 
 }  // namespace bobbin::detail

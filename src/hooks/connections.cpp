@@ -2,8 +2,9 @@
 
 #include <netinet/in.h>
 
-#include "hooks/aside.hpp"
+#include "hooks/closing.hpp"
 #include "hooks/descriptor_call.hpp"
+#include "hooks/in_place.hpp"
 #include "hooks/socket_role.hpp"
 
 namespace bobbin::detail {
@@ -17,10 +18,10 @@ bool waits_to_accept(const DescriptorCall& call) noexcept {
 // The one place where a mode changes, for the length of a call that does not block. A socket that is not yet connected
 // has seldom been shared.
 int connect_without_blocking(int socket, const sockaddr* address, socklen_t size) noexcept {
-  const int flags = fcntl(socket, F_GETFL);
-  fcntl(socket, F_SETFL, flags | O_NONBLOCK);
+  const int flags = libc::fcntl(socket, F_GETFL);
+  libc::fcntl(socket, F_SETFL, flags | O_NONBLOCK);
   const long result = outcome_of([&] { return libc::connect(socket, address, size); });
-  fcntl(socket, F_SETFL, flags);
+  libc::fcntl(socket, F_SETFL, flags);
   return as_libc_result<int>(result);
 }
 
@@ -73,14 +74,16 @@ using namespace bobbin::detail;
 extern "C" {
 
 int accept(int listener, sockaddr* peer, socklen_t* peer_size) {
-  return Caller().is_task() ? accept4(listener, peer, peer_size, 0) : libc::accept(listener, peer, peer_size);
+  return Caller().is_task() ? accept4(listener, peer, peer_size, 0)
+                            : as_new_opening(libc::accept(listener, peer, peer_size));
 }
 
 int accept4(int listener, sockaddr* peer, socklen_t* peer_size, int flags) {
   DescriptorCall call(Caller(), listener, Direction::kRead);
   const auto accept_from = [&](int number) { return libc::accept4(number, peer, peer_size, flags); };
-  if (!waits_to_accept(call) || (flags & ~(SOCK_CLOEXEC | SOCK_NONBLOCK)) != 0) return accept_from(listener);
-  return as_libc_result<int>(call.call_when_ready(accept_from));
+  if (!waits_to_accept(call) || (flags & ~(SOCK_CLOEXEC | SOCK_NONBLOCK)) != 0)
+    return as_new_opening(accept_from(listener));
+  return as_new_opening(as_libc_result<int>(call.call_when_ready(accept_from)));
 }
 
 int connect(int socket, const sockaddr* address, socklen_t size) {
@@ -90,7 +93,7 @@ int connect(int socket, const sockaddr* address, socklen_t size) {
     if (type != SOCK_STREAM && type != SOCK_SEQPACKET) return libc::connect(socket, address, size);
     // A one-to-many SCTP socket is writable all along, so nothing tells when it has connected.
     if (type == SOCK_SEQPACKET && call.socket_option(SO_PROTOCOL) == IPPROTO_SCTP) {
-      return call_aside(call.caller(), libc::connect, socket, address, size);
+      return call_in_place(call.caller(), Blocking::kSurely, libc::connect, socket, address, size);
     }
     return as_libc_result<int>(connect_by_attempts(call, address, size));
   });

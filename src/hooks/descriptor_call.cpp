@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
+#include "hooks/blocking_mode.hpp"
 #include "hooks/socket_role.hpp"
 
 namespace bobbin::detail {
@@ -35,24 +36,65 @@ long DescriptorCall::call_when_ready(FunctionRef<long(int)> call) noexcept {
 }
 
 long DescriptorCall::wait() noexcept {
+  if (!begin_waiting(true)) return -EAGAIN;
   return wait_by([this](Deadline deadline) {
-    if (!readiness_) readiness_.emplace(reason(), 1).add(*descriptor_, reads() ? EPOLLIN | EPOLLRDHUP : EPOLLOUT);
-    return readiness_->wait(deadline, on_stop_);
+    if (!readiness_) {
+      const Registration registration = is_on_trust_ ? Registration::kTrusted : Registration::kRenewed;
+      readiness_.emplace(reason(), 1).add(*descriptor_, reads() ? EPOLLIN | EPOLLRDHUP : EPOLLOUT, registration);
+      if (is_on_trust_ && descriptor_->edge(direction_) != edge_) return 0;
+    }
+    return readiness_->wait(deadline, on_stop_, is_on_trust_ && !has_timeout_);
   });
 }
 
 long DescriptorCall::back_off(Pacer& pacer) noexcept {
+  if (!begin_waiting(false)) return -EAGAIN;
   return wait_by([&](Deadline deadline) { return pacer.wait(deadline, on_stop_); });
 }
 
+// Returns false if the call is not to wait.
+bool DescriptorCall::begin_waiting(bool may_trust) noexcept {
+  if (is_late_) return false;
+  if (waits_since_) return true;
+  waits_since_ = real_now();
+  const auto grace =
+      may_trust && !descriptor_->is_irregular() ? BlockingMode(*descriptor_, direction_).grace() : std::nullopt;
+  if (!grace) return ask_for_mode();
+  is_on_trust_ = true;
+  has_timeout_ = BlockingMode(*descriptor_, direction_).has_timeout();
+  deadline_ = *waits_since_ + *grace;
+  return true;
+}
+
+// Returns whether the descriptor is in blocking mode.
+bool DescriptorCall::ask_for_mode() noexcept {
+  const BlockingMode mode(*descriptor_, direction_);
+  const bool knew_flags = flags_.has_value();
+  is_on_trust_ = false;
+  is_late_ = has_flag(O_NONBLOCK);
+  timeval limit{};
+  socklen_t size = sizeof limit;
+  const bool is_blocking_socket =
+      !is_late_ && attempt([&](int number) {
+                     return getsockopt(number, SOL_SOCKET, reads() ? SO_RCVTIMEO : SO_SNDTIMEO, &limit, &size);
+                   }) == 0;
+  const Duration length = to_duration({limit.tv_sec, limit.tv_usec * 1000});
+  has_timeout_ = length != Duration();
+  deadline_ = has_timeout_ ? deadline_after(length, *waits_since_) : kNever;
+  is_blocking_socket && !knew_flags ? mode.keep(has_timeout_ ? length : Duration::forever()) : mode.forget();
+  return !is_late_;
+}
+
 long DescriptorCall::wait_by(FunctionRef<int(Deadline)> wait_until) noexcept {
-  if (is_late_ || has_flag(O_NONBLOCK)) return -EAGAIN;
-  if (!deadline_) deadline_ = socket_deadline();
-  const Restarts restarts = *deadline_ == kNever && !has_progressed_ ? Restarts::kWithFlag : Restarts::kNever;
+  const Restarts restarts = !has_timeout_ && !has_progressed_ ? Restarts::kWithFlag : Restarts::kNever;
   if (signals_ && signals_->ends_call(restarts)) return -EINTR;
-  const int error = wait_until(*deadline_);
+  const int error = wait_until(deadline_);
   if (signals_) signals_->forget_unless_call_ends(restarts);
   if (error == ECANCELED) return answer_stop();
+  if (error == ETIMEDOUT && is_on_trust_) {
+    if (ask_for_mode() && readiness_) readiness_->renew();
+    return 0;
+  }
   // Only an attempt made after the deadline shows that nothing came in time: the poller may be behind.
   is_late_ = error == ETIMEDOUT;
   return 0;
@@ -70,17 +112,8 @@ long DescriptorCall::answer_stop() noexcept {
   return -cut_call(ECONNRESET);
 }
 
-Deadline DescriptorCall::socket_deadline() const noexcept {
-  timeval limit{};
-  socklen_t size = sizeof limit;
-  static_cast<void>(attempt(
-      [&](int number) { return getsockopt(number, SOL_SOCKET, reads() ? SO_RCVTIMEO : SO_SNDTIMEO, &limit, &size); }));
-  const Duration length = to_duration({limit.tv_sec, limit.tv_usec * 1000});
-  return length == Duration() ? kNever : deadline_after(length, real_now());
-}
-
 bool DescriptorCall::has_flag(int flag) noexcept {
-  if (!flags_) flags_ = attempt([](int number) { return fcntl(number, F_GETFL); });
+  if (!flags_) flags_ = attempt([](int number) { return libc::fcntl(number, F_GETFL); });
   return *flags_ >= 0 && (*flags_ & flag) != 0;
 }
 
@@ -105,10 +138,8 @@ FileKind DescriptorCall::find_kind() noexcept {
   FileKind kind = FileKind::kDevice;
   if (S_ISSOCK(status.st_mode)) kind = FileKind::kSocket;
   if (S_ISFIFO(status.st_mode)) kind = FileKind::kPipe;
-  if (S_ISREG(status.st_mode) || S_ISBLK(status.st_mode)) {
-    kind = has_flag(O_DIRECT) ? FileKind::kUncached : FileKind::kFile;
-  }
-  if (is_endless_device(status)) kind = FileKind::kFile;
+  if (S_ISREG(status.st_mode) || S_ISBLK(status.st_mode) || is_endless_device(status)) kind = FileKind::kFile;
+  if (kind != FileKind::kSocket) BlockingMode(*descriptor_, direction_).forget();
   descriptor_->notes().kind.store(static_cast<std::uint8_t>(kind), std::memory_order_relaxed);
   return kind;
 }

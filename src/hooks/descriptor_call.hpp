@@ -16,9 +16,8 @@ enum class FileKind : std::uint8_t {
   kUnknown,
   kSocket,
   kPipe,
-  kDevice,    // anything else that can be polled
-  kFile,      // has no readiness, and may wait for a disk
-  kUncached,  // such a file, opened with O_DIRECT
+  kDevice,  // anything else that can be polled
+  kFile,    // has no readiness, and may wait for a disk
 };
 
 /// One blocking call of libc on one descriptor, made of attempts that do not block and waits between them. It leaves
@@ -28,7 +27,8 @@ class DescriptorCall {
   DescriptorCall(Caller caller, int number, Direction direction) noexcept : caller_(caller), direction_(direction) {
     if (!caller.is_task()) return;
     descriptor_ = Descriptor::borrow(number);
-    if (!mounted_context()->is_virtual) signals_.emplace();
+    if (descriptor_) edge_ = descriptor_->edge(direction);
+    if (!own_context()->is_virtual) signals_.emplace();
     share_carrier();
   }
 
@@ -97,7 +97,8 @@ class DescriptorCall {
   [[nodiscard]] WaitReason reason() const noexcept { return reads() ? WaitReason::kReadable : WaitReason::kWritable; }
   [[nodiscard]] long wait_by(FunctionRef<int(Deadline)> wait_until) noexcept;
   [[nodiscard]] long answer_stop() noexcept;
-  [[nodiscard]] Deadline socket_deadline() const noexcept;
+  [[nodiscard]] bool begin_waiting(bool may_trust) noexcept;
+  [[nodiscard]] bool ask_for_mode() noexcept;
 
   Caller caller_;
   Direction direction_;
@@ -106,7 +107,11 @@ class DescriptorCall {
   bool has_progressed_ = false;
   std::optional<Descriptor> descriptor_;
   std::optional<long> flags_;
-  std::optional<Deadline> deadline_;
+  Edge edge_{};  // before the first attempt
+  std::optional<Deadline> waits_since_;
+  Deadline deadline_ = kNever;
+  bool is_on_trust_ = false;  // it relies on a BlockingMode, and `deadline_` is when to ask the kernel
+  bool has_timeout_ = false;
   std::optional<SignalWatch> signals_;  // since the call began or restarted, and only on a platform thread
   std::optional<ReadinessWait> readiness_;
 };

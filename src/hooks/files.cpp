@@ -2,8 +2,8 @@
 
 #include <cstdarg>
 
-#include "hooks/aside.hpp"
 #include "hooks/closing.hpp"
+#include "hooks/in_place.hpp"
 #include "hooks/libc.hpp"
 #include "hooks/waiting.hpp"
 
@@ -12,12 +12,6 @@ namespace {
 
 mode_t mode_for(int flags, std::va_list arguments) noexcept {
   return takes_mode(flags) ? va_arg(arguments, mode_t) : 0;
-}
-
-// The number's last file may have been closed unseen.
-int as_new_opening(int number) noexcept {
-  before_closing(number);
-  return number;
 }
 
 }  // namespace
@@ -32,7 +26,7 @@ int open(const char* path, int flags, ...) {
   va_start(arguments, flags);
   const mode_t mode = mode_for(flags, arguments);
   va_end(arguments);
-  return as_new_opening(call_aside(Caller(), libc::open, path, flags, mode));
+  return as_new_opening(call_in_place(Caller(), Blocking::kPossibly, libc::open, path, flags, mode));
 }
 
 int openat(int folder, const char* path, int flags, ...) {
@@ -40,21 +34,22 @@ int openat(int folder, const char* path, int flags, ...) {
   va_start(arguments, flags);
   const mode_t mode = mode_for(flags, arguments);
   va_end(arguments);
-  return as_new_opening(call_aside(Caller(), libc::openat, folder, path, flags, mode));
+  return as_new_opening(call_in_place(Caller(), Blocking::kPossibly, libc::openat, folder, path, flags, mode));
 }
 
 int creat(const char* path, mode_t mode) { return open(path, O_CREAT | O_WRONLY | O_TRUNC, mode); }
 
-int fsync(int number) { return call_aside(Caller(), libc::fsync, number); }
+int fsync(int number) { return call_in_place(Caller(), Blocking::kSurely, libc::fsync, number); }
 
-int fdatasync(int number) { return call_aside(Caller(), libc::fdatasync, number); }
+int fdatasync(int number) { return call_in_place(Caller(), Blocking::kSurely, libc::fdatasync, number); }
 
 int posix_fallocate(int number, off_t offset, off_t size) {
-  return call_aside(Caller(), libc::posix_fallocate, number, offset, size);
+  return call_in_place(Caller(), Blocking::kPossibly, libc::posix_fallocate, number, offset, size);
 }
 
 ssize_t copy_file_range(int from, off64_t* from_offset, int to, off64_t* to_offset, size_t size, unsigned flags) {
-  return call_aside(Caller(), libc::copy_file_range, from, from_offset, to, to_offset, size, flags);
+  return call_in_place(Caller(), Blocking::kPossibly, libc::copy_file_range, from, from_offset, to, to_offset, size,
+                       flags);
 }
 
 BOBBIN_UNWINDABLE_HOOK(int, flock, int number, int operation) {

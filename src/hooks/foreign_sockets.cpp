@@ -10,6 +10,7 @@
 
 #include <bobbin/base/detail/lock.hpp>
 
+#include "base/errno_keeper.hpp"
 #include "base/system_files.hpp"
 #include "base/text.hpp"
 #include "hooks/caller.hpp"

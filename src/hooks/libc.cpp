@@ -17,13 +17,23 @@ BOBBIN_LIBC_FUNCTIONS(BOBBIN_DEFINE_NEXT)
 namespace {
 
 // x86-64 has an older version of the condition variable's functions, for another layout of pthread_cond_t. Before glibc
-// 2.36, dlsym(RTLD_NEXT) gives the oldest version of a name.
+// 2.36, dlsym(RTLD_NEXT) gives the oldest version of a name. The same goes for the functions that take a set of CPUs,
+// and for pthread_kill().
 void* current_version_of(const char* name, void* found) noexcept {
-  constexpr char kPrefix[] = "pthread_cond_";
-  for (unsigned i = 0; kPrefix[i] != '\0'; ++i) {  // a sanitizer's strncmp() may not be ready
-    if (name[i] != kPrefix[i]) return found;
-  }
-  return found == dlvsym(RTLD_NEXT, name, "GLIBC_2.2.5") ? dlvsym(RTLD_NEXT, name, "GLIBC_2.3.2") : found;
+  const auto starts_with = [&](const char* prefix) {
+    unsigned length = 0;
+    while (prefix[length] != '\0' && name[length] == prefix[length])
+      ++length;  // a sanitizer's strncmp() may not be ready
+    return prefix[length] == '\0';
+  };
+  const auto if_older = [&](const char* older, const char* current) {
+    return found == dlvsym(RTLD_NEXT, name, older) ? dlvsym(RTLD_NEXT, name, current) : found;
+  };
+  if (starts_with("pthread_cond_")) return if_older("GLIBC_2.2.5", "GLIBC_2.3.2");
+  if (starts_with("pthread_kill")) return if_older("GLIBC_2.2.5", "GLIBC_2.34");
+  const bool takes_cpus =
+      starts_with("sched_setaffinity") || starts_with("pthread_getaffinity") || starts_with("pthread_setaffinity");
+  return takes_cpus ? if_older("GLIBC_2.3.3", "GLIBC_2.3.4") : found;
 }
 
 }  // namespace

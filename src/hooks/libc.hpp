@@ -10,6 +10,8 @@
 #include <semaphore.h>
 #include <sys/epoll.h>
 #include <sys/file.h>
+#include <sys/fsuid.h>
+#include <sys/ioctl.h>
 #include <sys/select.h>
 #include <sys/sendfile.h>
 #include <sys/socket.h>
@@ -24,7 +26,6 @@
 #include <ctime>
 #include <utility>
 
-#include "base/own_errno.hpp"
 #include "hooks/cancellation_point.hpp"
 
 // The functions that the hooks replace and also have to call: libc::read is whichever `read` the program would have
@@ -38,7 +39,8 @@
   X(poll) X(ppoll) X(select) X(pselect) X(epoll_wait) X(epoll_pwait) X(epoll_ctl)                                      \
   X(open) X(openat) X(fsync) X(fdatasync) X(posix_fallocate) X(copy_file_range) X(flock)                               \
   X(nanosleep) X(clock_nanosleep) X(usleep) X(sleep) X(sched_yield)                                                    \
-  X(wait4) X(waitpid) X(waitid) X(system) X(fork)                                                                      \
+  X(wait4) X(waitpid) X(waitid) X(system)                                                                              \
+  X(socket) X(socketpair) X(pipe) X(pipe2) X(dup) X(fcntl) X(ioctl)                                                    \
   X(getaddrinfo) X(getnameinfo) X(gethostbyname_r) X(gethostbyname2_r) X(gethostbyaddr_r)                              \
   X(getpwnam_r) X(getpwuid_r) X(getgrnam_r) X(getgrgid_r)                                                              \
   X(pthread_mutex_lock) X(pthread_mutex_trylock) X(pthread_mutex_timedlock) X(pthread_mutex_clocklock)                 \
@@ -48,9 +50,14 @@
   X(pthread_rwlock_rdlock) X(pthread_rwlock_tryrdlock) X(pthread_rwlock_clockrdlock) X(pthread_rwlock_unlock)          \
   X(pthread_rwlock_wrlock) X(pthread_rwlock_trywrlock) X(pthread_rwlock_clockwrlock)                                   \
   X(sem_post) X(sem_wait) X(sem_trywait) X(sem_clockwait)                                                              \
-  X(pthread_join) X(pthread_timedjoin_np) X(pthread_clockjoin_np)                                                      \
-  X(pthread_key_create) X(pthread_key_delete) X(pthread_getspecific) X(pthread_setspecific)                            \
-  X(pthread_spin_lock) X(pthread_spin_trylock) X(pthread_spin_unlock) X(flockfile) X(ftrylockfile) X(funlockfile)      \
+  X(pthread_barrier_init) X(pthread_barrier_wait) X(pthread_barrier_destroy)                                           \
+  X(pthread_spin_lock) X(pthread_spin_trylock) X(flockfile) X(ftrylockfile)                                            \
+  X(pthread_join) X(pthread_timedjoin_np) X(pthread_clockjoin_np) X(pthread_tryjoin_np) X(pthread_detach)              \
+  X(pthread_cancel) X(pthread_kill) X(pthread_sigqueue) X(pthread_getattr_np) X(pthread_getcpuclockid)                 \
+  X(pthread_getname_np) X(pthread_setname_np) X(pthread_getaffinity_np) X(pthread_setaffinity_np)                      \
+  X(pthread_getschedparam) X(pthread_setschedparam) X(pthread_setschedprio)                                            \
+  X(pthread_sigmask) X(sigprocmask) X(setfsuid) X(setfsgid) X(setns) X(unshare)                                        \
+  X(sched_setaffinity) X(sched_setscheduler) X(sched_setparam)                                                         \
   X(sigaction) X(signal) X(sysv_signal)
 // clang-format on
 
@@ -70,6 +77,11 @@ struct WithoutNoexcept {
 template <class Result, class... Parameters>
 struct WithoutNoexcept<Result(Parameters...) noexcept> {
   using Type = Result(Parameters...);
+};
+
+template <class Result, class... Parameters>
+struct WithoutNoexcept<Result(Parameters..., ...) noexcept> {
+  using Type = Result(Parameters..., ...);
 };
 
 template <class Declared>
@@ -111,9 +123,9 @@ constexpr bool takes_mode(int flags) noexcept { return (flags & O_CREAT) != 0 ||
 /// The result of `call`, or else its error number negated, as the kernel would give it. Leaves errno alone.
 template <class Call>
 long outcome_of(const Call& call) {
-  const int before = own_errno();
+  const int before = errno;
   const long result = call();
-  const int error = std::exchange(own_errno(), before);  // libc may set it on the way to a success
+  const int error = std::exchange(errno, before);  // libc may set it on the way to a success
   return result >= 0 ? result : -error;
 }
 
@@ -121,7 +133,7 @@ long outcome_of(const Call& call) {
 template <class Result = long>
 Result as_libc_result(long outcome) noexcept {
   if (outcome >= 0) return static_cast<Result>(outcome);
-  own_errno() = static_cast<int>(-outcome);
+  errno = static_cast<int>(-outcome);
   return -1;
 }
 

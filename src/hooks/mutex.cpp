@@ -2,6 +2,7 @@
 
 #include "hooks/libc.hpp"
 #include "hooks/pin.hpp"
+#include "hooks/waiting.hpp"
 
 namespace bobbin::detail {
 namespace {
@@ -18,7 +19,7 @@ int reenter(HookedMutex& mutex) noexcept {
 }
 
 int lock_foreign(pthread_mutex_t* mutex, TimeLimit limit) {
-  return acquire_pinned(PinReason::kKernelLock, [&] {
+  return acquire_pinned([&] {
     if (limit.time == nullptr) return libc::pthread_mutex_lock(mutex);
     if (limit.clock == CLOCK_REALTIME) return libc::pthread_mutex_timedlock(mutex, limit.time);
     return libc::pthread_mutex_clocklock(mutex, limit.clock, limit.time);
@@ -27,7 +28,7 @@ int lock_foreign(pthread_mutex_t* mutex, TimeLimit limit) {
 
 [[gnu::noinline]] int unlock_unusual(pthread_mutex_t* object) noexcept {
   HookedMutex& mutex = HookedMutex::at(object);
-  if (mutex.is_foreign()) return unpin_after_release(libc::pthread_mutex_unlock(object));
+  if (mutex.is_foreign()) return release_pinned([&] { return libc::pthread_mutex_unlock(object); });
   if (mutex.checks_owner() && !mutex.is_callers()) return EPERM;
   if (mutex.reentries > 0) {
     --mutex.reentries;
@@ -45,8 +46,8 @@ int lock_foreign(pthread_mutex_t* mutex, TimeLimit limit) {
   if (mutex.is_foreign()) return lock_foreign(object, limit);
   current_context();  // a thread enrols under a lock, which it must not wait for while it holds the allocator's
   if (mutex.checks_owner() && mutex.is_callers()) return mutex.is_recursive() ? reenter(mutex) : EDEADLK;
-  if (!mutex.lock.try_lock()) {
-    if (!limit.is_valid()) return EINVAL;
+  if (!mutex.lock.try_lock_in_turn()) {
+    if (!limit.is_valid()) return mutex.lock.try_lock() ? take_ownership(mutex) : EINVAL;
     if (!mutex.lock.lock({caller, WaitReason::kPthreadMutex, limit.expiry()})) return ETIMEDOUT;
   }
   return take_ownership(mutex);
@@ -60,7 +61,7 @@ extern "C" {
 
 BOBBIN_UNWINDABLE_HOOK(int, pthread_mutex_lock, pthread_mutex_t* object) {
   HookedMutex& mutex = HookedMutex::at(object);
-  if (mounted_context() != nullptr && !mutex.is_foreign() && mutex.lock.try_lock()) [[likely]] {
+  if (own_context() != nullptr && !mutex.is_foreign() && mutex.lock.try_lock_in_turn()) [[likely]] {
     return take_ownership(mutex);
   }
   return lock_mutex(object, Caller());
@@ -78,11 +79,11 @@ BOBBIN_UNWINDABLE_HOOK(int, pthread_mutex_clocklock, pthread_mutex_t* mutex, clo
 int pthread_mutex_trylock(pthread_mutex_t* object) noexcept {
   HookedMutex& mutex = HookedMutex::at(object);
   if (mutex.is_foreign()) {
-    return acquire_pinned(PinReason::kKernelLock, [&] { return libc::pthread_mutex_trylock(object); });
+    return after_failed_attempt(Caller(), acquire_pinned([&] { return libc::pthread_mutex_trylock(object); }));
   }
   current_context();  // as in lock_mutex()
   if (mutex.lock.try_lock()) return take_ownership(mutex);
-  return mutex.is_recursive() && mutex.is_callers() ? reenter(mutex) : EBUSY;
+  return mutex.is_recursive() && mutex.is_callers() ? reenter(mutex) : after_failed_attempt(Caller(), EBUSY);
 }
 
 int pthread_mutex_unlock(pthread_mutex_t* object) noexcept {

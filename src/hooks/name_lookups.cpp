@@ -7,11 +7,11 @@
 #include <optional>
 #include <string>
 
-#include "hooks/aside.hpp"
+#include "hooks/in_place.hpp"
 #include "hooks/libc.hpp"
 #include "hooks/waiting.hpp"
+#include "offload/blocking_pool.hpp"
 #include "offload/errand.hpp"
-#include "offload/offload_lane.hpp"
 
 namespace bobbin::detail {
 namespace {
@@ -51,7 +51,7 @@ class Lookup {
 };
 
 int fail_lookup(int error) noexcept {
-  own_errno() = error;
+  errno = error;
   return EAI_SYSTEM;
 }
 
@@ -77,7 +77,7 @@ using namespace bobbin::detail;
 extern "C" {
 
 int getaddrinfo(const char* host, const char* service, const addrinfo* hints, addrinfo** answer) {
-  if (Caller().is_task() && !is_numeric(host, service) && !blocking_lane().includes_caller()) {
+  if (Caller().is_task() && !is_numeric(host, service) && !lookup_pool().includes_caller()) {
     if (current_context().stop_requested()) return fail_lookup(cut_call());
     if (auto lookup = start_lookup(host, service, hints)) return await_lookup(*lookup, answer);
   }
@@ -89,37 +89,40 @@ int getnameinfo(const sockaddr* address, socklen_t size, char* host, socklen_t h
   const bool is_numeric =
       (host == nullptr || (flags & NI_NUMERICHOST) != 0) && (service == nullptr || (flags & NI_NUMERICSERV) != 0);
   if (is_numeric) return libc::getnameinfo(address, size, host, host_size, service, service_size, flags);
-  return call_aside(Caller(), libc::getnameinfo, address, size, host, host_size, service, service_size, flags);
+  return call_in_place(Caller(), Blocking::kSurely, libc::getnameinfo, address, size, host, host_size, service,
+                       service_size, flags);
 }
 
 int gethostbyname_r(const char* name, hostent* entry, char* buffer, size_t size, hostent** found, int* error) {
-  return call_aside(Caller(), libc::gethostbyname_r, name, entry, buffer, size, found, error);
+  return call_in_place(Caller(), Blocking::kSurely, libc::gethostbyname_r, name, entry, buffer, size, found, error);
 }
 
 int gethostbyname2_r(const char* name, int family, hostent* entry, char* buffer, size_t size, hostent** found,
                      int* error) {
-  return call_aside(Caller(), libc::gethostbyname2_r, name, family, entry, buffer, size, found, error);
+  return call_in_place(Caller(), Blocking::kSurely, libc::gethostbyname2_r, name, family, entry, buffer, size, found,
+                       error);
 }
 
 int gethostbyaddr_r(const void* address, socklen_t address_size, int family, hostent* entry, char* buffer, size_t size,
                     hostent** found, int* error) {
-  return call_aside(Caller(), libc::gethostbyaddr_r, address, address_size, family, entry, buffer, size, found, error);
+  return call_in_place(Caller(), Blocking::kSurely, libc::gethostbyaddr_r, address, address_size, family, entry, buffer,
+                       size, found, error);
 }
 
 int getpwnam_r(const char* name, passwd* entry, char* buffer, size_t size, passwd** found) {
-  return call_aside(Caller(), libc::getpwnam_r, name, entry, buffer, size, found);
+  return call_in_place(Caller(), Blocking::kSurely, libc::getpwnam_r, name, entry, buffer, size, found);
 }
 
 int getpwuid_r(uid_t user, passwd* entry, char* buffer, size_t size, passwd** found) {
-  return call_aside(Caller(), libc::getpwuid_r, user, entry, buffer, size, found);
+  return call_in_place(Caller(), Blocking::kSurely, libc::getpwuid_r, user, entry, buffer, size, found);
 }
 
 int getgrnam_r(const char* name, group* entry, char* buffer, size_t size, group** found) {
-  return call_aside(Caller(), libc::getgrnam_r, name, entry, buffer, size, found);
+  return call_in_place(Caller(), Blocking::kSurely, libc::getgrnam_r, name, entry, buffer, size, found);
 }
 
 int getgrgid_r(gid_t id, group* entry, char* buffer, size_t size, group** found) {
-  return call_aside(Caller(), libc::getgrgid_r, id, entry, buffer, size, found);
+  return call_in_place(Caller(), Blocking::kSurely, libc::getgrgid_r, id, entry, buffer, size, found);
 }
 
 }  // extern "C"

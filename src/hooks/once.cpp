@@ -2,7 +2,7 @@
 
 #include <cxxabi.h>
 
-#include <mutex>
+#include <memory>
 
 #include "base/platform.hpp"
 #include "hooks/libc.hpp"
@@ -47,35 +47,6 @@ class [[gnu::may_alias]] Once {
   Word state_;
 };
 
-// std::call_once keeps the address of thread-local variables across the call, so its caller has to stay where it is.
-class [[nodiscard]] StayOnCarrier : Immovable {
- public:
-  StayOnCarrier() noexcept {
-    if (context_ != nullptr) could_migrate_ = context_->may_migrate.exchange(false, std::memory_order_relaxed);
-  }
-  ~StayOnCarrier() {
-    if (could_migrate_) context_->may_migrate.store(true, std::memory_order_relaxed);
-  }
-
- private:
-  ThreadContext* context_ = mounted_context();
-  bool could_migrate_ = false;
-};
-
-// std::call_once leaves its callable in thread-local variables, which another thread on the carrier may overwrite.
-bool begin_keeping_callable(Once& once, Caller caller) {
-#ifdef _GLIBCXX_HAVE_TLS
-  void* const callable = std::__once_callable;
-  void (*const call)() = std::__once_call;
-  const bool is_first = once.begin(caller);
-  std::__once_callable = callable;
-  std::__once_call = call;
-  return is_first;
-#else
-  return once.begin(caller);
-#endif
-}
-
 }  // namespace
 }  // namespace bobbin::detail
 
@@ -84,8 +55,7 @@ using namespace bobbin::detail;
 extern "C" int pthread_once(pthread_once_t* control, void (*initialize)()) {
   Once& once = Once::at(control);
   if (once.is_done()) return 0;
-  const StayOnCarrier stay;
-  if (!begin_keeping_callable(once, Caller())) return 0;
+  if (!once.begin(Caller())) return 0;
   // Not try and catch: the unwinder itself calls this function, and so does C code that pthread_cancel() unwinds.
   struct GiveUp {
     void operator()(Once* unfinished) const noexcept { unfinished->give_up(); }

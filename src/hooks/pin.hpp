@@ -4,13 +4,15 @@
 
 #include <bobbin/base/detail/immovable.hpp>
 
+#include "base/fork_guard.hpp"
+#include "context/context.hpp"
 #include "task/pin.hpp"
 
 namespace bobbin::detail {
 
 /// pin(), for a caller that may be no virtual thread, and may have interrupted the runtime.
 inline void pin_in_libc(PinReason reason) noexcept {
-  ThreadContext* context = mounted_context();
+  ThreadContext* context = own_context();
   if (context == nullptr || !context->is_virtual) return;
   if (context->libc_pins++ == 0) context->pin_reason.store(reason, std::memory_order_relaxed);
   pin(*context, name_of(reason));
@@ -18,7 +20,7 @@ inline void pin_in_libc(PinReason reason) noexcept {
 
 /// Does nothing on a thread that frees a lock which another took.
 inline void unpin_in_libc() noexcept {
-  ThreadContext* context = mounted_context();
+  ThreadContext* context = own_context();
   if (context == nullptr || context->libc_pins == 0) return;
   unpin(*context);
   if (--context->libc_pins == 0) context->pin_reason.store(PinReason::kNone, std::memory_order_relaxed);
@@ -30,18 +32,29 @@ class [[nodiscard]] LibcPin : Immovable {
   ~LibcPin() { unpin_in_libc(); }
 };
 
-/// Takes a lock that belongs to the platform thread, by `acquire`, which returns an error number. The caller stays
-/// pinned while it holds the lock.
+/// Returns `call()`, the error number of a call of libc's on a lock that the kernel or another process takes part in.
+/// Such a lock notes its owner's id, so a virtual thread, whose id the kernel does not know, goes by its carrier's.
+template <class Call>
+int with_kernel_id(const Call& call) {
+  const ThreadContext* context = own_context();
+  if (context == nullptr || !context->is_virtual || uses_pthread_contexts || is_forked_child()) return call();
+  int error = 0;
+  as_carrier([&] { error = call(); });
+  return error;
+}
+
+/// Takes such a lock by `acquire`. The caller stays pinned while it holds the lock.
 template <class Acquire>
-int acquire_pinned(PinReason reason, const Acquire& acquire) {
-  pin_in_libc(reason);
-  const int error = acquire();
+int acquire_pinned(const Acquire& acquire) {
+  pin_in_libc(PinReason::kKernelLock);
+  const int error = with_kernel_id(acquire);
   if (error != 0 && error != EOWNERDEAD) unpin_in_libc();
   return error;
 }
 
-/// The reverse. `error` is the result of freeing the lock.
-inline int unpin_after_release(int error) noexcept {
+template <class Release>
+int release_pinned(const Release& release) {
+  const int error = with_kernel_id(release);
   if (error == 0) unpin_in_libc();
   return error;
 }

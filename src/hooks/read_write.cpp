@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <climits>
 
-#include "hooks/aside.hpp"
 #include "hooks/connection_reset.hpp"
+#include "hooks/in_place.hpp"
 #include "hooks/transfer.hpp"
 
 namespace bobbin::detail {
@@ -22,18 +22,14 @@ template <class ByLibc>
 [[gnu::always_inline]] inline ssize_t read_or_write(Caller caller, int number, Direction direction,
                                                     const iovec* buffers, int count, const ByLibc& by_libc) {
   return with_call(caller, number, direction, [&](DescriptorCall& call) __attribute__((always_inline)) {
+    // If the number has come to name another kind of file unseen, the call is still right, and at worst needs a spare.
+    if (call.is_ours() && call.likely_kind() == FileKind::kFile) {
+      const BlockingCall announced(Blocking::kPossibly);
+      return by_libc();
+    }
     const std::span<const iovec> all = call.is_ours() ? checked(buffers, count) : std::span<const iovec>();
     return all.empty() ? by_libc() : as_libc_result(transfer(call, all));
   });
-}
-
-template <class ByLibc>
-ssize_t read_or_write_at(Caller caller, int number, Direction direction, const iovec* buffers, int count, off_t offset,
-                         const ByLibc& by_libc) {
-  if (!caller.can_park() || offset < 0) return by_libc();
-  DescriptorCall call(caller, number, direction);
-  const std::span<const iovec> all = call.is_ours() ? checked(buffers, count) : std::span<const iovec>();
-  return all.empty() ? by_libc() : as_libc_result(transfer_at(call, all, offset));
 }
 
 }  // namespace
@@ -65,25 +61,19 @@ ssize_t writev(int number, const iovec* buffers, int count) {
 }
 
 ssize_t pread(int number, void* buffer, size_t size, off_t offset) {
-  const iovec whole{buffer, size};
-  return read_or_write_at(Caller(), number, Direction::kRead, &whole, 1, offset,
-                          [&] { return libc::pread(number, buffer, size, offset); });
+  return call_in_place(Caller(), Blocking::kPossibly, libc::pread, number, buffer, size, offset);
 }
 
 ssize_t pwrite(int number, const void* buffer, size_t size, off_t offset) {
-  const iovec whole{const_cast<void*>(buffer), size};
-  return read_or_write_at(Caller(), number, Direction::kWrite, &whole, 1, offset,
-                          [&] { return libc::pwrite(number, buffer, size, offset); });
+  return call_in_place(Caller(), Blocking::kPossibly, libc::pwrite, number, buffer, size, offset);
 }
 
 ssize_t preadv(int number, const iovec* buffers, int count, off_t offset) {
-  return read_or_write_at(Caller(), number, Direction::kRead, buffers, count, offset,
-                          [&] { return libc::preadv(number, buffers, count, offset); });
+  return call_in_place(Caller(), Blocking::kPossibly, libc::preadv, number, buffers, count, offset);
 }
 
 ssize_t pwritev(int number, const iovec* buffers, int count, off_t offset) {
-  return read_or_write_at(Caller(), number, Direction::kWrite, buffers, count, offset,
-                          [&] { return libc::pwritev(number, buffers, count, offset); });
+  return call_in_place(Caller(), Blocking::kPossibly, libc::pwritev, number, buffers, count, offset);
 }
 
 // The flags that may block are for files.
@@ -92,7 +82,8 @@ ssize_t preadv2(int number, const iovec* buffers, int count, off_t offset, int f
   const Caller caller;
   return unless_reset(caller, number, [&] {
     if (!caller.is_task() || (flags & RWF_NOWAIT) != 0) return libc::preadv2(number, buffers, count, offset, flags);
-    if (flags != 0) return call_aside(caller, libc::preadv2, number, buffers, count, offset, flags);
+    if (flags != 0)
+      return call_in_place(caller, Blocking::kPossibly, libc::preadv2, number, buffers, count, offset, flags);
     return offset == kOwnPosition ? readv(number, buffers, count) : preadv(number, buffers, count, offset);
   });
 }
@@ -101,7 +92,8 @@ ssize_t pwritev2(int number, const iovec* buffers, int count, off_t offset, int 
   const Caller caller;
   return unless_reset(caller, number, [&] {
     if (!caller.is_task() || (flags & RWF_NOWAIT) != 0) return libc::pwritev2(number, buffers, count, offset, flags);
-    if (flags != 0) return call_aside(caller, libc::pwritev2, number, buffers, count, offset, flags);
+    if (flags != 0)
+      return call_in_place(caller, Blocking::kPossibly, libc::pwritev2, number, buffers, count, offset, flags);
     return offset == kOwnPosition ? writev(number, buffers, count) : pwritev(number, buffers, count, offset);
   });
 }

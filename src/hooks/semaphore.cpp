@@ -2,6 +2,7 @@
 
 #include "hooks/libc.hpp"
 #include "hooks/pin.hpp"
+#include "hooks/waiting.hpp"
 #include "hooks/word_wait.hpp"
 
 namespace bobbin::detail {
@@ -18,6 +19,8 @@ class [[gnu::may_alias]] HookedSemaphore {
   }
 
   [[nodiscard]] bool is_foreign() const noexcept { return process_shared_ != 0; }
+
+  [[nodiscard]] bool is_awaited() const noexcept { return state_.load() >= kOneWaiter; }
 
   /// Like the next two, it returns 0 or an error number.
   [[nodiscard]] int post() noexcept {
@@ -72,6 +75,8 @@ int wait_for_semaphore(sem_t* object, Caller caller, TimeLimit limit) {
   }
   if (!limit.is_valid()) return as_libc_result<int>(-EINVAL);
   pthread_testcancel();
+  // A waiter that this thread's own post has woken is queued behind it, and would never get there first.
+  if (semaphore.is_awaited() && caller.can_park()) current_parker().yield();
   if (semaphore.try_take() == 0) return 0;
   return as_libc_result<int>(
       -semaphore.take({caller, WaitReason::kSemaphore, limit.expiry(), QueueEnd::kBack, OnCancel::kActsHere}));
@@ -91,7 +96,9 @@ int sem_post(sem_t* object) noexcept {
 
 int sem_trywait(sem_t* object) noexcept {
   HookedSemaphore& semaphore = HookedSemaphore::at(object);
-  return semaphore.is_foreign() ? libc::sem_trywait(object) : as_libc_result<int>(-semaphore.try_take());
+  const auto error = semaphore.is_foreign() ? static_cast<int>(-outcome_of([&] { return libc::sem_trywait(object); }))
+                                            : semaphore.try_take();
+  return as_libc_result<int>(-after_failed_attempt(Caller(), error));
 }
 
 int sem_wait(sem_t* semaphore) { return wait_for_semaphore(semaphore, Caller(), {}); }

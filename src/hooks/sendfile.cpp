@@ -5,7 +5,7 @@
 #include <memory>
 #include <new>
 
-#include "hooks/aside.hpp"
+#include "hooks/in_place.hpp"
 #include "hooks/transfer.hpp"
 
 namespace bobbin::detail {
@@ -42,11 +42,11 @@ BOBBIN_UNWINDABLE_HOOK(ssize_t, sendfile, int to, int from, off_t* offset, size_
     if (!sink.is_ours() || count == 0 || sink.has_flag(O_NONBLOCK)) return libc::sendfile(to, from, offset, count);
     const FileKind kind = sink.find_kind();
     const long own_position = outcome_of([&] { return lseek(from, 0, SEEK_CUR); });
-    const auto aside = [&](int number) {
-      return call_aside(sink.caller(), libc::sendfile, number, from, offset, count);
+    const auto announced = [&](int number) {
+      return call_in_place(sink.caller(), Blocking::kPossibly, libc::sendfile, number, from, offset, count);
     };
-    if (kind == FileKind::kPipe) return as_libc_result(sink.call_when_ready(aside));  // it sends what fits
-    if (kind != FileKind::kSocket || own_position < 0) return aside(to);
+    if (kind == FileKind::kPipe) return as_libc_result(sink.call_when_ready(announced));  // it sends what fits
+    if (kind != FileKind::kSocket || own_position < 0) return announced(to);
     if (libc::sendfile(to, from, offset, 0) < 0) return -1;  // has the kernel check the arguments
 
     const off_t start = offset != nullptr ? *offset : own_position;

@@ -9,7 +9,7 @@
 #include "hooks/libc.hpp"
 #include "hooks/pin.hpp"
 #include "hooks/signal_watch.hpp"
-#include "vthread/stall.hpp"
+#include "vthread/scheduler/thread_life.hpp"
 
 namespace bobbin::detail {
 namespace {
@@ -22,13 +22,10 @@ constinit std::array<std::atomic<Action>, NSIG> actions{};
 
 class [[nodiscard]] Interruption : Immovable {
  public:
-  Interruption() noexcept
-      : outer_(std::exchange(interrupted_thread,
-                             mounted_context() != nullptr ? mounted_context()->id : kThreadWithoutId)) {}
-  ~Interruption() { interrupted_thread = outer_; }
+  ~Interruption() { is_in_handler = was_in_handler_; }
 
  private:
-  std::uint64_t outer_;
+  bool was_in_handler_ = std::exchange(is_in_handler, true);
   LibcPin pin_{PinReason::kSignalHandler};
 };
 

@@ -26,7 +26,7 @@ bool SignalWatch::ends_call(Restarts restarts) const noexcept {
 }
 
 void note_signal(int number) noexcept {
-  const ThreadContext* context = mounted_context();
+  const ThreadContext* context = own_context();
   if (context == nullptr || context->is_virtual || context->stop == nullptr) return;
   struct sigaction action{};
   libc::sigaction(number, nullptr, &action);

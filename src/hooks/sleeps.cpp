@@ -56,7 +56,7 @@ int usleep(useconds_t microseconds) {
 unsigned sleep(unsigned seconds) {
   if (!Caller().is_task()) return libc::sleep(seconds);
   timespec remaining{};
-  if (const int error = sleep_until(Expiry::after(std::chrono::seconds(seconds)), &remaining)) own_errno() = error;
+  if (const int error = sleep_until(Expiry::after(std::chrono::seconds(seconds)), &remaining)) errno = error;
   return static_cast<unsigned>(remaining.tv_sec);
 }
 

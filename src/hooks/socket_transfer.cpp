@@ -109,7 +109,7 @@ long send_first(DescriptorCall& call, const void* addressee, int flags, const Se
     // A stop of another task may reset the connection at any moment, and must not end the process by SIGPIPE.
     const long result = call.attempt([&](int number) {
       const ssize_t sent = send(number, flags | MSG_NOSIGNAL);
-      return sent < 0 && own_errno() == EPIPE && !is_reset(number) ? send(number, flags) : sent;
+      return sent < 0 && errno == EPIPE && !is_reset(number) ? send(number, flags) : sent;
     });
     if (result != -EAGAIN) return result;
     const bool is_announced = addressee == nullptr || call.socket_option(SO_DOMAIN) != AF_UNIX;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "hooks/blocking_mode.hpp"
 #include "hooks/buffers.hpp"
 #include "hooks/foreign_sockets.hpp"
 #include "hooks/socket_transfer.hpp"
@@ -136,7 +137,9 @@ int sendmmsg(int socket, mmsghdr* messages, unsigned count, int flags) {
 
 int setsockopt(int socket, int level, int name, const void* value, socklen_t size) noexcept {
   if (level == SOL_SOCKET && name == SO_RCVLOWAT) has_set_low_water_mark.store(true, std::memory_order_relaxed);
-  return libc::setsockopt(socket, level, name, value, size);
+  const int result = libc::setsockopt(socket, level, name, value, size);
+  if (level == SOL_SOCKET && (name == SO_RCVTIMEO || name == SO_SNDTIMEO)) BlockingMode::forget_all();
+  return result;
 }
 
 }  // extern "C"

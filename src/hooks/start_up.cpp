@@ -6,9 +6,9 @@
 
 #include <atomic>
 
+#include "base/errno_keeper.hpp"
 #include "base/failure.hpp"
 #include "base/hooks_link.hpp"
-#include "base/own_errno.hpp"
 #include "base/sanitizer_check.hpp"
 #include "base/terminal.hpp"
 #include "hooks/caller.hpp"

@@ -2,23 +2,16 @@
 
 #include <termios.h>
 
-#include <functional>
-
-#include "hooks/aside.hpp"
 #include "hooks/buffers.hpp"
+#include "hooks/in_place.hpp"
 #include "hooks/socket_transfer.hpp"
 
 namespace bobbin::detail {
 namespace {
 
-off_t offset_of(const Buffers& buffers, off_t start) noexcept {
-  return start != kOwnPosition ? start + buffers.done() : kOwnPosition;
-}
-
-long move_bytes(bool reads, int number, const Buffers& buffers, off_t start) {
+long move_bytes(bool reads, int number, const Buffers& buffers) {
   const std::span<const iovec> next = buffers.next();
-  const auto count = static_cast<int>(next.size());
-  return (reads ? libc::preadv2 : libc::pwritev2)(number, next.data(), count, offset_of(buffers, start), 0);
+  return (reads ? libc::readv : libc::writev)(number, next.data(), static_cast<int>(next.size()));
 }
 
 long on_socket(DescriptorCall& call, std::span<const iovec> buffers) noexcept {
@@ -27,34 +20,16 @@ long on_socket(DescriptorCall& call, std::span<const iovec> buffers) noexcept {
   return call.reads() ? receive_message(call, message, 0) : send_message(call, message, 0);
 }
 
-// The rest of a call on a file. It ends where the kernel stops short: at the end of the file, or of the disk.
-long finish_aside(const DescriptorCall& call, Buffers& buffers, off_t offset) noexcept {
-  long result = 0;
-  run_aside(call.caller(), [&] {
-    for (bool is_last = false; !is_last && !buffers.empty();) {
-      is_last = !buffers.is_within_buffer();
-      result = call.call_blocking([&](int number) { return move_bytes(call.reads(), number, buffers, offset); });
-      buffers.advance(std::max(result, 0L));
-      is_last |= result <= 0 || buffers.is_within_buffer();
-    }
-  });
-  return buffers.result(result);
-}
-
-// A write is never tried first: to finish it later would split an append.
-long on_file(const DescriptorCall& call, Buffers& buffers, FileKind kind, off_t offset) noexcept {
-  while (call.reads() && kind == FileKind::kFile && !buffers.empty()) {
-    const long result = attempt_at_once(call, buffers.next(), offset_of(buffers, offset));  // what the page cache has
-    if (result < 0) break;
-    if (result == 0) {
-      // Linux 5.9 and 5.10 may say so before the end. At the end, a read does not wait.
-      const long more = call.attempt([&](int number) { return move_bytes(true, number, buffers, offset); });
-      if (more <= 0) return buffers.result(more);
-      buffers.advance(more);
-    }
-    buffers.advance(result);
+// Part of the call has been made already only if the file was taken for a stream.
+long on_file(const DescriptorCall& call, Buffers& buffers) noexcept {
+  for (;;) {
+    const bool is_last = !buffers.is_within_buffer();
+    const long result = call.call_blocking([&](int number) {
+      return call_in_place(call.caller(), Blocking::kPossibly, move_bytes, call.reads(), number, buffers);
+    });
+    buffers.advance(std::max(result, 0L));
+    if (is_last || result <= 0 || buffers.is_within_buffer() || buffers.empty()) return buffers.result(result);
   }
-  return buffers.empty() ? buffers.done() : finish_aside(call, buffers, offset);
 }
 
 // An emulator or a sandbox may have no preadv2() at all.
@@ -67,24 +42,24 @@ long after_polling(DescriptorCall& call, const Buffers& buffers, FileKind kind) 
   termios mode{};
   if (kind == FileKind::kDevice && !call.has_flag(O_NONBLOCK) &&
       call.attempt([&](int number) { return tcgetattr(number, &mode); }) == 0) {
-    const auto aside = [&](int number) {
-      return call_aside(call.caller(), move_bytes, call.reads(), number, std::cref(buffers), kOwnPosition);
+    const auto announced = [&](int number) {
+      return call_in_place(call.caller(), Blocking::kPossibly, move_bytes, call.reads(), number, buffers);
     };
     // poll() says neither how much room a terminal has, nor when a read with VMIN at zero ends by itself.
-    if (!call.reads()) return call.call_when_ready(aside);
-    if ((mode.c_lflag & ICANON) == 0 && mode.c_cc[VMIN] == 0) return call.call_blocking(aside);
+    if (!call.reads()) return call.call_when_ready(announced);
+    if ((mode.c_lflag & ICANON) == 0 && mode.c_cc[VMIN] == 0) return call.call_blocking(announced);
   }
   // All that poll() promises of a pipe is room for PIPE_BUF bytes.
   const bool is_piecemeal = !call.reads() && kind == FileKind::kPipe && !call.has_flag(O_NONBLOCK);
   iovec part{};
   const Buffers piece(is_piecemeal ? buffers.at_most(PIPE_BUF, part) : buffers.next());
-  return call.call_when_ready([&](int number) { return move_bytes(call.reads(), number, piece, kOwnPosition); });
+  return call.call_when_ready([&](int number) { return move_bytes(call.reads(), number, piece); });
 }
 
 long on_stream(DescriptorCall& call, Buffers& buffers, FileKind kind) noexcept {
   for (;;) {
     if (buffers.done() > 0) call.note_progress();
-    long result = attempt_at_once(call, buffers.next(), kOwnPosition);
+    long result = attempt_at_once(call, buffers.next());
     if (result == -EAGAIN) {
       result = call.wait();
       if (result == 0) continue;
@@ -111,14 +86,9 @@ long finish_transfer(DescriptorCall& call, std::span<const iovec> all, FileKind 
 
   const FileKind kind = call.find_kind();
   if (kind == FileKind::kUnknown) return buffers.result(-EBADF);
-  if (kind == FileKind::kFile || kind == FileKind::kUncached) return on_file(call, buffers, kind, kOwnPosition);
+  if (kind == FileKind::kFile) return on_file(call, buffers);
   if (buffers.done() > 0 && call.reads()) return buffers.done();
   return kind == FileKind::kSocket && buffers.done() == 0 ? on_socket(call, all) : on_stream(call, buffers, kind);
-}
-
-long transfer_at(DescriptorCall& call, std::span<const iovec> all, off_t offset) noexcept {
-  Buffers buffers(all);
-  return on_file(call, buffers, call.likely_kind() == FileKind::kFile ? FileKind::kFile : call.find_kind(), offset);
 }
 
 }  // namespace bobbin::detail

@@ -19,15 +19,16 @@ constexpr bool is_stream(FileKind kind) noexcept { return kind == FileKind::kPip
 
 /// Moves what can be moved without waiting. It is inlined down to the system call, because the kernel's defences
 /// against speculation make each frame around one cost a mispredicted return. A sanitizer has to see the call.
-[[gnu::always_inline]] inline long attempt_at_once(const DescriptorCall& call, std::span<const iovec> buffers,
-                                                   off_t offset) noexcept {
+[[gnu::always_inline]] inline long attempt_at_once(const DescriptorCall& call,
+                                                   std::span<const iovec> buffers) noexcept {
   const auto count = static_cast<int>(buffers.size());
   if constexpr (kSanitized) {
     auto& function = call.reads() ? libc::preadv2 : libc::pwritev2;
-    return call.attempt([&](int number) { return function(number, buffers.data(), count, offset, RWF_NOWAIT); });
+    return call.attempt([&](int number) { return function(number, buffers.data(), count, kOwnPosition, RWF_NOWAIT); });
   }
   return call.descriptor().use([&](int number) {
-    return system_call(call.reads() ? SYS_preadv2 : SYS_pwritev2, number, buffers.data(), count, offset, 0, RWF_NOWAIT);
+    return system_call(call.reads() ? SYS_preadv2 : SYS_pwritev2, number, buffers.data(), count, kOwnPosition, 0,
+                       RWF_NOWAIT);
   });
 }
 
@@ -44,12 +45,8 @@ constexpr bool is_stream(FileKind kind) noexcept { return kind == FileKind::kPip
     });
     if (first != -ENOTSOCK) return first > 0 ? first : finish_receiving(call, buffers.front(), 0, first);
   }
-  const bool is_worth_trying = is_stream(guess) || (guess == FileKind::kFile && call.reads());
-  const long first = is_worth_trying ? attempt_at_once(call, buffers, kOwnPosition) : -EAGAIN;
+  const long first = is_stream(guess) ? attempt_at_once(call, buffers) : -EAGAIN;
   return first >= 0 && call.reads() && is_stream(guess) ? first : finish_transfer(call, buffers, guess, first);
 }
-
-/// The same for preadv() and pwritev(). `offset` is not negative.
-[[nodiscard]] long transfer_at(DescriptorCall& call, std::span<const iovec> all, off_t offset) noexcept;
 
 }  // namespace bobbin::detail

@@ -65,10 +65,12 @@ ReadinessWait::ReadinessWait(WaitReason reason, std::size_t descriptors) noexcep
   }
 }
 
-int ReadinessWait::wait(Deadline deadline, OnStop on_stop) noexcept {
+int ReadinessWait::wait(Deadline deadline, OnStop on_stop, bool is_recheck) noexcept {
   if (watchlist_ && watchlist_->has_lost_a_watch()) watchlist_.reset();
   if (!watchlist_) return pacer_.wait(deadline, on_stop);
-  return error_for(watchlist_->wait(wait_in_hook(reason_, object_, deadline, on_stop)), on_stop);
+  Wait wait = wait_in_hook(reason_, object_, deadline, on_stop);
+  wait.is_recheck = is_recheck;
+  return error_for(watchlist_->wait(wait), on_stop);
 }
 
 }  // namespace bobbin::detail

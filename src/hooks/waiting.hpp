@@ -27,10 +27,17 @@ namespace bobbin::detail {
 
 /// Lets others run if the thread has outstayed its slice. It runs no deferred stage: the caller may hold any lock.
 inline void share_carrier() noexcept {
-  if (const ThreadContext* context = mounted_context(); context != nullptr && owes_a_yield(*context)) [[unlikely]] {
+  if (const ThreadContext* context = own_context(); context != nullptr && owes_a_yield(*context)) [[unlikely]] {
     if (is_vfork_child()) return;
     current_parker().yield();
   }
+}
+
+/// For an attempt at a lock that has failed with `error`, which it returns. A loop of those may be waiting for a thread
+/// that needs this carrier.
+inline int after_failed_attempt(Caller caller, int error) noexcept {
+  if (error != 0 && caller.is_task()) share_carrier();
+  return error;
 }
 
 /// Waits for nothing but the deadline.
@@ -57,13 +64,19 @@ class ReadinessWait {
  public:
   ReadinessWait(WaitReason reason, std::size_t descriptors) noexcept;
 
-  void add(const Descriptor& descriptor, std::uint32_t events) noexcept {
+  void add(const Descriptor& descriptor, std::uint32_t events,
+           Registration registration = Registration::kRenewed) noexcept {
     if (reason_ == WaitReason::kReadable || reason_ == WaitReason::kWritable)
       object_ = descriptor_as_object(descriptor.number());
-    if (watchlist_ && !watchlist_->add(descriptor, events)) watchlist_.reset();
+    if (watchlist_ && watchlist_->add(descriptor, events, registration) != 0) watchlist_.reset();
   }
 
-  [[nodiscard]] int wait(Deadline deadline, OnStop on_stop) noexcept;
+  void renew() noexcept {
+    if (watchlist_ && watchlist_->renew() != 0) watchlist_.reset();
+  }
+
+  /// `is_recheck` is as in Wait.
+  [[nodiscard]] int wait(Deadline deadline, OnStop on_stop, bool is_recheck = false) noexcept;
 
  private:
   WaitReason reason_;

@@ -4,27 +4,22 @@
 #include <atomic>
 #include <exception>
 
-#include "base/futex.hpp"
-#include "base/own_errno.hpp"
-#include "base/platform_thread.hpp"
+#include "base/errno_keeper.hpp"
+#include "base/helper_thread.hpp"
+#include "base/system_call.hpp"
 #include "park/wait_queue.hpp"
 
 namespace bobbin::detail {
 namespace {
 
 constinit std::atomic<bool> relay_runs{false};
-constinit std::atomic<std::uint32_t> relay_requests{0};
 constinit std::array<std::atomic<const void*>, 64> words_to_wake{};
 
-// A handler on this thread would wait for it, and as a helper thread it runs none.
-[[noreturn]] void run_relay() noexcept {
-  for (;;) {
-    const std::uint32_t seen = relay_requests.load();
-    for (std::atomic<const void*>& slot : words_to_wake) {
-      if (const void* word = slot.exchange(nullptr)) wake_all(word);
-    }
-    futex_wait(relay_requests, seen);
+Deadline wake_listed_words() noexcept {
+  for (std::atomic<const void*>& slot : words_to_wake) {
+    if (slot.load() != nullptr) wake_all(slot.exchange(nullptr));
   }
+  return kNever;
 }
 
 bool try_list(const void* word) noexcept {
@@ -41,16 +36,19 @@ void start_wake_relay() noexcept {
   if (relay_runs.load() || relay_runs.exchange(true)) return;
   const ErrnoKeeper keeper;
   try {
-    start_helper_thread("bobbin-relay", run_relay);
+    add_helper_duty(wake_listed_words);
+    wake_helper();  // for a handler that has run meanwhile
   } catch (const std::exception&) {
     relay_runs.store(false);
   }
 }
 
 void relay_wake(const void* word) noexcept {
-  while (!try_list(word) && relay_runs.load()) system_call(SYS_sched_yield);
-  ++relay_requests;
-  futex_wake(relay_requests);
+  while (!try_list(word) && relay_runs.load()) {
+    if (is_helper_thread()) static_cast<void>(wake_listed_words());  // it takes signals only while it holds no lock
+    system_call(SYS_sched_yield);
+  }
+  wake_helper();
 }
 
 }  // namespace bobbin::detail

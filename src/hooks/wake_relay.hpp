@@ -1,6 +1,7 @@
 #pragma once
 
-// sem_post() and a futex wake are allowed in a signal handler, where bobbin's queues are not. A thread does it instead.
+// sem_post() and a futex wake are allowed in a signal handler, where bobbin's queues are not. The helper thread does it
+// instead.
 
 namespace bobbin::detail {
 

@@ -60,9 +60,18 @@ class [[nodiscard]] PublishedWait : Immovable {
   ~PublishedWait() { withdraw_platform_wait(); }
 };
 
+// A spare then stands in at once, and not only when the watchdog finds the carrier asleep.
+class [[nodiscard]] PinnedWait : Immovable {
+ public:
+  PinnedWait() noexcept { current_parker().begin_pinned_wait(); }
+  ~PinnedWait() { current_parker().end_pinned_wait(); }
+};
+
 int sleep_on(const Word& word, std::uint32_t expected, const WordWait& wait) {
   std::optional<LibcPin> pinned;
   if (wait.caller.is_allocator()) pinned.emplace(PinReason::kAllocatorLock);
+  std::optional<PinnedWait> announced;
+  if (wait.caller.is_virtual_task()) announced.emplace();
   const Census::Entry entry(sleeping, &word);
   const PublishedWait published({.reason = wait.reason, .object = &word, .is_timed = !wait.expiry.is_never()});
   const timespec time = wait.expiry.time();

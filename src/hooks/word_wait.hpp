@@ -27,6 +27,11 @@ struct WordWait {
   Expiry expiry{};
   QueueEnd place = QueueEnd::kBack;
   OnCancel on_cancel = OnCancel::kDeferred;
+
+  /// The same wait, but for no longer than `length`.
+  [[nodiscard]] WordWait at_most(Duration length) const noexcept {
+    return {caller, reason, expiry.time_left() > length ? Expiry::after(length) : expiry, place, on_cancel};
+  }
 };
 
 /// Waits while `word` holds `expected`, deaf to stop requests. Returns ETIMEDOUT, EINTR if a handler has run on a

@@ -10,10 +10,9 @@
 
 #include "base/failure.hpp"
 #include "base/never_destroyed.hpp"
-#include "base/own_errno.hpp"
 #include "base/terminal.hpp"
+#include "offload/blocking_pool.hpp"
 #include "offload/errand.hpp"
-#include "offload/offload_lane.hpp"
 #include "park/parker.hpp"
 
 namespace bobbin::detail {
@@ -36,10 +35,10 @@ std::vector<Endpoint> ask_system(const std::string& host, std::uint16_t port) {
   hints.ai_socktype = SOCK_STREAM;
   hints.ai_flags = AI_NUMERICSERV;
   addrinfo* first = nullptr;
-  own_errno() = 0;
+  errno = 0;
   if (const int status = getaddrinfo(host.c_str(), std::to_string(port).c_str(), &hints, &first); status != 0) {
     // With no descriptor to read its files through, glibc may claim that the name is unknown.
-    const int error = status == EAI_MEMORY ? ENOMEM : own_errno();
+    const int error = status == EAI_MEMORY ? ENOMEM : errno;
     if (status == EAI_SYSTEM || error == EMFILE || error == ENFILE || error == ENOMEM) {
       throw_system_error(error, failure_to_resolve(host));
     }
@@ -69,7 +68,7 @@ std::vector<Endpoint> resolve(std::string_view host, std::uint16_t port, Deadlin
   }
   const std::string name(host);
   if (const std::optional<Endpoint> literal = Endpoint::parse(name, port)) return {*literal};
-  return blocking_lane().includes_caller() ? ask_system(name, port) : ask_system_elsewhere(name, port, deadline);
+  return lookup_pool().includes_caller() ? ask_system(name, port) : ask_system_elsewhere(name, port, deadline);
 }
 
 }  // namespace bobbin::detail

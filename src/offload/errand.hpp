@@ -8,12 +8,12 @@
 
 #include <bobbin/park/detail/completion.hpp>
 
-#include "offload/offload_lane.hpp"
+#include "offload/blocking_pool.hpp"
 #include "park/parker.hpp"
 
 namespace bobbin::detail {
 
-/// A call on the blocking lane that nothing can interrupt, such as getaddrinfo(). Its caller may give up and leave it
+/// A call on the lookup pool that nothing can interrupt, such as getaddrinfo(). Its caller may give up and leave it
 /// behind, so it owns its arguments. If it has not begun by then, it never runs.
 template <class Result>
 class Errand {
@@ -32,7 +32,7 @@ class Errand {
       }
       outcome->done.set();
     });
-    blocking_lane().post(*work);
+    lookup_pool().post(*work);
     std::ignore = work.release();
     return errand;
   }

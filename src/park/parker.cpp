@@ -23,7 +23,7 @@ WaitResult Parker::park(const Wait& wait) noexcept {
   }
 
   object_.store(wait.object, std::memory_order_relaxed);
-  is_timed_.store(wait.deadline != kNever, std::memory_order_relaxed);
+  is_timed_.store(wait.deadline != kNever && !wait.is_recheck, std::memory_order_relaxed);
   ignores_stop_.store(stop == nullptr, std::memory_order_relaxed);
   reason_.store(wait.reason, std::memory_order_relaxed);
   const WaitResult result = suspend_until_done(stop, deadline, wait.ends_on_poke);
@@ -45,18 +45,22 @@ WaitResult Parker::park(const Wait& wait) noexcept {
   }
 }
 
-bool Parker::try_mark(std::uint32_t how) noexcept {
-  // Release pairs with wake(): resume() reads where the thread lives.
-  std::uint32_t quiet = 0;
-  return state_.compare_exchange_strong(quiet, how, std::memory_order_release, std::memory_order_relaxed);
+bool Parker::try_hold() noexcept {
+  std::uint32_t parked = kParked;
+  return state_.compare_exchange_strong(parked, kParked | kHeld, std::memory_order_acquire, std::memory_order_relaxed);
+}
+
+void Parker::release_hold() noexcept {
+  // Release hands what the holder did to whoever resumes the thread.
+  if ((state_.fetch_and(~kHeld, std::memory_order_acq_rel) & kNews) != 0) resume();
 }
 
 bool Parker::block(Deadline deadline) noexcept { return !try_mark(kBlocked) || futex_wait(state_, kBlocked, deadline); }
 
 void Parker::wake(std::uint32_t news) noexcept {
-  // An unmounted thread cannot go on before resume(), so only that path may touch the parker again.
+  // A parked thread cannot go on before resume(), so only that path may touch the parker again.
   const std::uint32_t before = state_.fetch_or(news, std::memory_order_acq_rel);
-  if (before == kUnmounted) {
+  if (before == kParked) {
     resume();
   } else if (before == kBlocked) {
     futex_wake(state_, 1);

@@ -7,6 +7,7 @@
 #include <bobbin/base/detail/intrusive_list.hpp>
 #include <bobbin/timer/detail/timer.hpp>
 
+#include "base/platform_locals.hpp"
 #include "task/thread_context.hpp"
 #include "trace/wait_status.hpp"
 
@@ -37,6 +38,14 @@ struct Wait {
   WaitClock clock = WaitClock::kNow;
   OwnerFinder owner = nullptr;  // for wait_in_queue(): who holds `object`
   bool ends_on_poke = false;    // with kStopped, though nobody may have asked for a stop
+  bool is_recheck = false;      // at the deadline the waiter only looks again, so a dump shows no time limit
+};
+
+/// What a virtual thread knows of a call that it is about to make on its carrier.
+enum class Blocking : std::uint8_t {
+  kPossibly,  // it usually returns at once, as a write to a file does. A spare stands in if it does not
+  kSurely,    // a spare stands in at once
+  kLong,      // the same, and it may last, so it first waits for one of the scheduler's places for such calls
 };
 
 enum class WaitResult : std::uint8_t { kSignalled, kTimedOut, kStopped };
@@ -74,6 +83,14 @@ class Parker : public StopListener {
   /// Lets other threads run.
   virtual void yield() noexcept = 0;
 
+  /// For BlockingCall. Returns false, with nothing begun, if a stop request ends the wait for a place.
+  [[nodiscard]] virtual bool begin_call(Blocking /*blocking*/, OnStop /*on_stop*/) noexcept { return true; }
+  virtual void end_call(Blocking /*blocking*/) noexcept {}
+
+  /// For a pinned thread that is about to sleep in the kernel, and when it has woken. Unlike a call, that is reported.
+  virtual void begin_pinned_wait() noexcept {}
+  virtual void end_pinned_wait() noexcept {}
+
   /// What the thread waits for now. Any thread may ask.
   [[nodiscard]] WaitReason wait_reason() const noexcept { return reason_.load(std::memory_order_relaxed); }
 
@@ -86,8 +103,12 @@ class Parker : public StopListener {
   /// Whether a stop request would not end that wait. Any thread may ask.
   [[nodiscard]] bool ignores_stop() const noexcept { return ignores_stop_.load(std::memory_order_relaxed); }
 
-  /// Whether the thread is leaving its carrier or has left it, and nothing has come. Any thread may ask.
-  [[nodiscard]] bool is_unmounted() const noexcept { return state_.load(std::memory_order_relaxed) == kUnmounted; }
+  /// Whether the thread has left its carrier, and nothing has come. Any thread may ask.
+  [[nodiscard]] bool is_parked() const noexcept { return (state_.load(std::memory_order_relaxed) & ~kHeld) == kParked; }
+
+  /// If the thread is parked, keeps it from running until release_hold(), and sees all that it wrote before.
+  [[nodiscard]] bool try_hold() noexcept;
+  void release_hold() noexcept;
 
   /// Whether the wait blocks the platform thread, and nothing has come. Any thread may ask.
   [[nodiscard]] bool is_blocked() const noexcept { return state_.load(std::memory_order_relaxed) == kBlocked; }
@@ -101,13 +122,13 @@ class Parker : public StopListener {
   /// Returns when has_news(), or for no reason. Returns false once `deadline`, in real time, has passed.
   virtual bool suspend(Deadline deadline) noexcept = 0;
 
-  /// Makes runnable a thread whose try_mark_unmounted() succeeded. Called once for each.
+  /// Makes runnable a thread whose try_commit_park() succeeded. Called once for each.
   virtual void resume() noexcept {}
 
   [[nodiscard]] bool has_news() const noexcept { return (state_.load(std::memory_order_relaxed) & kNews) != 0; }
 
-  /// For suspend(): the thread is about to leave its carrier. Returns false if news came first.
-  [[nodiscard]] bool try_mark_unmounted() noexcept { return try_mark(kUnmounted); }
+  /// For whatever runs next on the carrier that the thread has left. Returns false if news came first.
+  [[nodiscard]] bool try_commit_park() noexcept { return try_mark(kParked); }
 
   /// A suspend() that blocks the platform thread.
   bool block(Deadline deadline) noexcept;
@@ -116,15 +137,19 @@ class Parker : public StopListener {
   [[nodiscard]] Timer& alarm() noexcept { return alarm_; }
 
  private:
-  // 0                     -> kUnmounted or kBlocked  the thread, as it suspends
-  // anything              -> plus a bit of kNews     wake(), which resumes the thread if this was the first news
-  // anything with news    -> 0                       the thread, taking the news
-  // kBlocked without news -> 0                       the thread, when the futex returned by itself
+  // 0                     -> kBlocked             the thread, as it sleeps in the kernel
+  // 0                     -> kParked              its carrier, after leaving its stack
+  // kParked              <-> kParked | kHeld      try_hold() and release_hold(), which resumes it if there is news
+  // anything              -> plus a bit of kNews  wake(), which resumes the thread if it replaced exactly kParked
+  // anything with news    -> 0                    the thread, taking the news
+  // kBlocked without news -> 0                    the thread, when the futex returned by itself
+  // Invariant: a thread is resumed once for each park, and never while its stack is in use.
   static constexpr std::uint32_t kSignalled = 1;
   static constexpr std::uint32_t kPoked = 2;
   static constexpr std::uint32_t kNews = kSignalled | kPoked;
-  static constexpr std::uint32_t kUnmounted = 4;
+  static constexpr std::uint32_t kParked = 4;
   static constexpr std::uint32_t kBlocked = 8;
+  static constexpr std::uint32_t kHeld = 16;
 
   class Alarm final : public Timer {
    public:
@@ -136,7 +161,13 @@ class Parker : public StopListener {
 
   void on_stop(StopCause /*cause*/, PendingTokens& /*tokens*/) noexcept override { wake(kPoked); }
   void wake(std::uint32_t news) noexcept;
-  [[nodiscard]] bool try_mark(std::uint32_t how) noexcept;
+
+  [[nodiscard]] bool try_mark(std::uint32_t how) noexcept {
+    // Release hands the saved registers to wake() and try_hold().
+    std::uint32_t quiet = 0;
+    return state_.compare_exchange_strong(quiet, how, std::memory_order_release, std::memory_order_relaxed);
+  }
+
   [[nodiscard]] WaitResult suspend_until_done(const StopState* stop, Deadline deadline, bool ends_on_poke) noexcept;
 
   std::atomic<std::uint32_t> state_{0};
@@ -158,13 +189,14 @@ inline Parker& current_parker() noexcept {
 
 /// Whether the thread has run past its slice, and is free to leave its carrier.
 inline bool owes_a_yield(const ThreadContext& context) noexcept {
-  return context.slice_is_over.load(std::memory_order_relaxed) && context.pins == 0;
+  return context.is_virtual && bobbin_platform_locals->slice_is_over.load(std::memory_order_relaxed) &&
+         context.pins == 0;
 }
 
 /// Every call that is documented to wait starts with this, holding no internal lock, even when it will not have to
 /// wait. It also runs the stages that the thread has deferred, since the wait may be for one of them.
 inline void yield_if_slice_is_over() noexcept {
-  ThreadContext* context = mounted_context();
+  ThreadContext* context = own_context();
   if (context == nullptr) return;
   if (context->continuations.has_deferred()) [[unlikely]] {
     context->continuations.drain();

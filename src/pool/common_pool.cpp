@@ -1,14 +1,13 @@
 #include <algorithm>
-#include <tuple>
 
 #include <bobbin/base/limits.hpp>
 #include <bobbin/pool/work_stealing_pool.hpp>
 
 #include "base/singleton.hpp"
-#include "offload/offload_lane.hpp"
 #include "park/bell.hpp"
 #include "pool/stealing_core.hpp"
 #include "task/report_event.hpp"
+#include "trace/event_thread.hpp"
 #include "trace/publish.hpp"
 #include "trace/recorder.hpp"
 
@@ -51,11 +50,9 @@ class CommonCore final : public StealingCore {
       const EventView event = event_of_caller(EventKind::kCommonPoolBlocked, name(), waiting);
       record(event);
       if (!has_subscriber(event.kind)) return;
-      OwnedWork report = make_work([copy = event.copy()] { tell_subscribers(copy); });
-      blocking_lane().post(*report);
-      std::ignore = report.release();
-    } catch (const std::exception&) {
-      // With no memory or thread to be had, the wait goes unreported.
+      report_later([copy = event.copy()] { tell_subscribers(copy); });
+    } catch (const std::bad_alloc&) {
+      // With no memory to be had, the wait goes unreported.
     }
   }
 

@@ -30,8 +30,9 @@ void ExecutorService::end(bool is_unwinding) noexcept {
   if (core_ == nullptr || detail::is_forked_child()) return;
   if (is_unwinding) core_->shared_from_this()->cancel_everything();
   core_->cancel_jobs_not_due();
-  close();
-  core_->unlist();
+  const auto kept = core_->shared_from_this();
+  kept->close_in_destructor();
+  kept->unlist();
 }
 
 detail::ServiceCore& ExecutorService::core() const {

@@ -7,6 +7,7 @@
 #include <bobbin/task/stop.hpp>
 #include <bobbin/task/uncaught.hpp>
 
+#include "base/caught_failure.hpp"
 #include "base/failure.hpp"
 #include "base/fork_guard.hpp"
 #include "pool/stealing_worker.hpp"
@@ -23,7 +24,7 @@ inline void ForkNode::inherit(const ThreadContext& context) noexcept {
 }
 
 inline void ForkNode::push_on(StealingWorker& forker) {
-  inherit(*mounted_context());  // a worker always has one
+  inherit(*own_context());  // a worker always has one
   if (forker.deque.push(*this)) [[likely]] {
     forker.pool.call_for_help();
   } else {
@@ -63,7 +64,7 @@ inline void ForkNode::push_on(StealingWorker& forker) {
 
 [[gnu::noinline]] bool ForkNode::reclaim() noexcept {
   ForkNode* newest = shared_with_ == nullptr ? current_worker->deque.pop() : nullptr;
-  const ThreadContext& context = *mounted_context();
+  const ThreadContext& context = *own_context();
   return (newest == this && context.stop == stop_ && context.bindings == bindings_) || reclaim_slowly(newest);
 }
 
@@ -89,7 +90,7 @@ void ForkNode::perform() noexcept {
     try {
       compute();
     } catch (...) {
-      error_ = std::current_exception();
+      error_ = caught_failure();
     }
   }
   done_.set();

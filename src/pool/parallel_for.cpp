@@ -7,6 +7,7 @@
 #include <bobbin/pool/parallel_for.hpp>
 #include <bobbin/task/uncaught.hpp>
 
+#include "base/caught_failure.hpp"
 #include "base/failure.hpp"
 #include "pool/stealing_worker.hpp"
 #include "task/thread_context.hpp"
@@ -45,7 +46,7 @@ class ParallelLoop {
       upper_half.join();
     }
   } catch (...) {
-    fail(std::current_exception());
+    fail(caught_failure());
   }
 
   void fail(const std::exception_ptr& error) noexcept {

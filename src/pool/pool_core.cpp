@@ -111,7 +111,7 @@ std::shared_ptr<PoolCore::Worker> PoolCore::hire_worker(JobNode* first) {
 
 // If it throws, the worker's first job is the caller's again.
 void PoolCore::start(const std::shared_ptr<Worker>& worker) try {
-  start_platform_thread(worker, [this, &own = *worker] { serve(own); });
+  start_platform_thread(worker, [this, &own = *worker] { return serve(own); });
 } catch (...) {
   {
     const LockGuard guard(lock_);

@@ -43,7 +43,7 @@ class PoolCore final : public BoundedCore {
   void rouse_everyone() noexcept BOBBIN_REQUIRES(lock_);
   void on_shutdown() noexcept override;
 
-  void serve(Worker& worker) noexcept;
+  [[nodiscard]] bool serve(Worker& worker) noexcept;
   void on_free(Runner& runner) noexcept override BOBBIN_REQUIRES(lock_);
   void choose_step(Worker& worker) noexcept BOBBIN_REQUIRES(lock_);
   [[nodiscard]] bool has_surplus() const noexcept BOBBIN_REQUIRES(lock_);

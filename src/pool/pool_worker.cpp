@@ -6,6 +6,7 @@
 #include <bobbin/task/stop.hpp>
 #include <bobbin/task/uncaught.hpp>
 
+#include "base/caught_failure.hpp"
 #include "pool/pool_core.hpp"
 
 namespace bobbin::detail {
@@ -18,14 +19,15 @@ void call_hook(const Hook& hook, const Arguments&... arguments) noexcept {
   try {
     hook(arguments...);
   } catch (...) {
-    report_uncaught(std::current_exception());
+    report_uncaught(caught_failure());
   }
 }
 
 }  // namespace
 
-void PoolCore::serve(Worker& worker) noexcept {
+bool PoolCore::serve(Worker& worker) noexcept {
   while (worker.step != Worker::Step::kExit) {
+    if (is_thread_exiting()) return false;
     if (worker.step == Worker::Step::kRun) {
       run_job(worker);
     } else if (worker.step == Worker::Step::kIdle) {
@@ -40,6 +42,7 @@ void PoolCore::serve(Worker& worker) noexcept {
       choose_step(worker);
     }
   }
+  return true;
 }
 
 void PoolCore::on_free(Runner& runner) noexcept { choose_step(static_cast<Worker&>(runner)); }
@@ -70,7 +73,7 @@ void PoolCore::run_job(Worker& worker) noexcept {
   try {
     if (hooks_.before_task) hooks_.before_task();
   } catch (...) {
-    veto = std::current_exception();
+    veto = caught_failure();
   }
   if (veto) {
     drop_job(worker, std::move(job), veto);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/platform_locals.hpp"
 #include "park/wait_queue.hpp"
 
 namespace bobbin::detail {
@@ -11,9 +12,9 @@ namespace {
 constexpr std::uint64_t kHiresPerTurn = 8;
 
 // Each platform thread goes round the shards, from a start of its own.
-[[gnu::noinline]] std::uint64_t next_turn() noexcept {
-  static constinit thread_local std::uint64_t hires = 0;
-  return (hash_address(&hires) >> 32U) + (hires++ / kHiresPerTurn);
+std::uint64_t next_turn() noexcept {
+  PlatformLocals& locals = platform_locals();
+  return (hash_address(&locals) >> 32U) + (locals.turn++ / kHiresPerTurn);
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <bobbin/base/errors.hpp>
 
+#include "base/caught_failure.hpp"
 #include "base/failure.hpp"
 #include "base/fork_guard.hpp"
 
@@ -58,7 +59,7 @@ std::string ScheduledCore::add_worker() {
     hire(*runner);
   }
   try {
-    start_platform_thread(runner, [this, &own = *runner] { serve(own); });
+    start_platform_thread(runner, [this, &own = *runner] { return serve(own); });
     return {};
   } catch (...) {
     {
@@ -148,15 +149,17 @@ Job ScheduledCore::take_unwanted(Turn& from) noexcept {
   return Job(timetable_.extract(entry).mapped().job);
 }
 
-void ScheduledCore::serve(Runner& runner) noexcept {
-  Sampler runs;
-  while (Timetable::node_type slot = await_due_job(runner)) {
+bool ScheduledCore::serve(Runner& runner) noexcept {
+  for (Sampler runs; !is_thread_exiting();) {
+    Timetable::node_type slot = await_due_job(runner);
+    if (!slot) return true;
     Job job(slot.mapped().job);
     const Deadline start = now();
     if (!run(runner, job, runs)) continue;
     const Deadline due = next_due(slot.mapped().recurrence, slot.key().first, start);
     if (!try_book_again(job, std::move(slot), due)) end_series(runner, job);
   }
+  return false;
 }
 
 bool ScheduledCore::try_book_again(Job& job, Timetable::node_type slot, Deadline due) noexcept {

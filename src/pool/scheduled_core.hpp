@@ -44,7 +44,7 @@ class ScheduledCore final : public ServiceCore {
   [[nodiscard]] bool is_unwanted(const Timetable::value_type& entry) const noexcept BOBBIN_REQUIRES(lock_);
   [[nodiscard]] Job take_unwanted(Turn& from) noexcept;
 
-  void serve(Runner& runner) noexcept;
+  [[nodiscard]] bool serve(Runner& runner) noexcept;
   [[nodiscard]] bool try_book_again(Job& job, Timetable::node_type slot, Deadline due) noexcept;
   void end_series(Runner& runner, Job& job) noexcept;
   [[nodiscard]] Timetable::node_type await_due_job(Runner& runner) noexcept;

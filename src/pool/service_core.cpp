@@ -10,6 +10,7 @@
 
 #include "base/failure.hpp"
 #include "base/terminal.hpp"
+#include "park/exit_wait.hpp"
 #include "task/report_event.hpp"
 #include "trace/upcalls.hpp"
 
@@ -121,6 +122,19 @@ void ServiceCore::close() {
   if (platform_threads_) platform_threads_->join_finished();
 }
 
+void ServiceCore::close_in_destructor() {
+  shutdown();
+  const auto list_threads = [this] {
+    std::vector<std::uint64_t> threads;
+    for (const ExecutorMember& member : members()) {
+      if (member.has_task) threads.push_back(member.thread_id);
+    }
+    return threads;
+  };
+  const Wait wait{.reason = WaitReason::kTermination, .object = this};
+  if (is_terminated() || includes_caller() || can_await_in_destructor(terminated_, wait, list_threads)) close();
+}
+
 WaitResult ServiceCore::await_termination(Deadline deadline, OnStop on_stop) {
   yield_if_slice_is_over();
   return terminated_.wait(
@@ -156,11 +170,11 @@ void ServiceCore::discharge(Runner& runner) noexcept {
   try_terminate();
 }
 
-void ServiceCore::start_platform_thread(const std::shared_ptr<Runner>& runner, std::function<void()> serve) {
+void ServiceCore::start_platform_thread(const std::shared_ptr<Runner>& runner, WorkerThreads::Serve serve) {
   start_diagnostics();  // in case the process has been forked since
   const auto sign_and_serve = [runner, serve = std::move(serve)] {
     runner->thread_id.store(current_context().id, std::memory_order_relaxed);
-    serve();
+    return serve();
   };
   platform_threads_->start(sign_and_serve, [self = shared_from_this(), runner] { self->discharge(*runner); });
 }

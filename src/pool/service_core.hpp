@@ -46,6 +46,10 @@ class ServiceCore : public ExecutorCore, public std::enable_shared_from_this<Ser
   virtual void shutdown();
   virtual std::vector<Job> shutdown_now();
   virtual void close();
+
+  /// close(), unless the caller is in exit() and the tasks that are left wait for it.
+  void close_in_destructor();
+
   [[nodiscard]] virtual WaitResult await_termination(Deadline deadline, OnStop on_stop);
   [[nodiscard]] virtual ExecutorStats stats() const;
 
@@ -129,7 +133,7 @@ class ServiceCore : public ExecutorCore, public std::enable_shared_from_this<Ser
   }
 
   /// Has a new platform thread call `serve`, and then discharge the runner. If it throws, it does neither.
-  void start_platform_thread(const std::shared_ptr<Runner>& runner, std::function<void()> serve);
+  void start_platform_thread(const std::shared_ptr<Runner>& runner, WorkerThreads::Serve serve);
 
   /// Runs `job`, which is assigned to the calling runner, and calls on_free() as early as it can. Returns whether the
   /// job is to be queued again.

@@ -161,9 +161,10 @@ void StealingCore::start_worker(Crew::SeatNumber seat) {
   }
   try {
     start_platform_thread(hand, [this, seat, &own = *hand] {
-      workers_[seat].load()->serve(own);
+      if (!workers_[seat].load()->serve(own)) return false;
       end_term();
       if (has_work()) call_for_help();  // a start that failed meanwhile counted on this thread
+      return true;
     });
   } catch (...) {
     end_term();

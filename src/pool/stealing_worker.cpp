@@ -2,6 +2,8 @@
 
 #include <chrono>
 
+#include "base/caught_failure.hpp"
+
 namespace bobbin::detail {
 namespace {
 
@@ -13,19 +15,23 @@ constexpr Duration kPauseAfterFailedStart = std::chrono::milliseconds(10);
 
 }  // namespace
 
-void StealingWorker::serve(StealingCore::Hand& hand) noexcept {
+bool StealingWorker::serve(StealingCore::Hand& hand) noexcept {
   current_worker = this;
   blocking_observer = this;
-  do {
-    for (ForkNode* fork = nullptr; find_work(hand, fork);) {
+  bool is_done = false;
+  while (!is_done && !is_thread_exiting()) {
+    if (ForkNode* fork = nullptr; hand.job != nullptr || find_work(hand, fork)) {
       pool.crew_.end_search();
       pass_on_work();
       work(hand, fork);
       pool.crew_.begin_search();
+    } else {
+      is_done = !rest();
     }
-  } while (rest());
+  }
   current_worker = nullptr;
   blocking_observer = nullptr;
+  return is_done;
 }
 
 // Gives `hand` a job, or sets `fork`.
@@ -57,7 +63,7 @@ void StealingWorker::work(StealingCore::Hand& hand, ForkNode* fork) noexcept {
     fork->thief.store(this, std::memory_order_release);
     fork->perform();
   }
-  while (hand.job != nullptr) {
+  while (hand.job != nullptr && !is_thread_exiting()) {
     Job job(hand.job);
     pool.run(hand, job, hand.runs);
     has_reported_ = false;

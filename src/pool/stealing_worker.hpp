@@ -13,7 +13,7 @@ class StealingWorker final : public BlockingObserver {
   StealingWorker(StealingCore& owner, Crew::SeatNumber seat) noexcept : pool(owner), seat_(seat) {}
 
   /// A thread's term, which begins with a search.
-  void serve(StealingCore::Hand& hand) noexcept;
+  [[nodiscard]] bool serve(StealingCore::Hand& hand) noexcept;
 
   /// Thieves look only at forkers, so a worker has to be one before it pushes.
   [[nodiscard]] bool is_forker() const noexcept { return is_forker_; }

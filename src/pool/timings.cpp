@@ -2,21 +2,17 @@
 
 #include <new>
 
+#include "base/platform_locals.hpp"
+
 namespace bobbin::detail {
-namespace {
-
-constinit std::atomic<std::size_t> timed_threads{0};
-constinit thread_local std::size_t timed_thread_number = 0;  // from 1, once the thread has needed a stripe
-
-}  // namespace
 
 Timings::~Timings() {
   for (const std::atomic<Stripe*>& stripe : stripes_) delete stripe.load(std::memory_order_acquire);
 }
 
 inline Timings::Stripe& Timings::own_stripe() noexcept {
-  Stripe* stripe = stripes_[timed_thread_number % kStripes].load(std::memory_order_acquire);
-  return stripe != nullptr && timed_thread_number != 0 ? *stripe : find_stripe();
+  Stripe* stripe = stripes_[platform_locals().number % kStripes].load(std::memory_order_acquire);
+  return stripe != nullptr ? *stripe : find_stripe();
 }
 
 Timings::Stripe& Timings::find_stripe() noexcept {
@@ -24,11 +20,10 @@ Timings::Stripe& Timings::find_stripe() noexcept {
     uses_of_first_.store(uses + 1, std::memory_order_relaxed);
     return first_;
   }
-  if (timed_thread_number == 0) timed_thread_number = timed_threads.fetch_add(1, std::memory_order_relaxed) + 1;
   auto* made = new (std::nothrow) Stripe;
   if (made == nullptr) return first_;
   Stripe* present = nullptr;
-  if (stripes_[timed_thread_number % kStripes].compare_exchange_strong(present, made)) return *made;
+  if (stripes_[platform_locals().number % kStripes].compare_exchange_strong(present, made)) return *made;
   delete made;
   return *present;
 }

@@ -6,13 +6,12 @@
 #include <fmt/format.h>
 
 #include <bobbin/base/errors.hpp>
-#include <bobbin/offload/offload.hpp>
 #include <bobbin/park/detail/completion.hpp>
-#include <bobbin/task/stop.hpp>
 
+#include "base/caught_failure.hpp"
 #include "base/fork_guard.hpp"
 #include "base/platform_thread.hpp"
-#include "park/parker.hpp"
+#include "park/blocking_call.hpp"
 #include "task/local_values.hpp"
 #include "trace/platform_threads.hpp"
 
@@ -28,11 +27,12 @@ constinit thread_local std::uint64_t id_of_own_pool = 0;
 
 // A factory may fail after it has started the thread, so the thread does nothing until start() has decided.
 struct WorkerThreads::Launch {
-  std::function<void()> serve;
+  Serve serve;
   std::function<void()> finish;
   std::string name;
   std::uint64_t starter = current_context().id;
-  std::thread thread;  // joinable if the decision is to go ahead
+  std::thread thread;       // joinable if the decision is to go ahead
+  std::thread predecessor;  // whose place it has taken, if any
   Completion decided;
 
   [[nodiscard]] bool goes_ahead() {
@@ -49,7 +49,12 @@ WorkerThreads::~WorkerThreads() {
   if (last_.joinable()) last_.detach();
 }
 
-void WorkerThreads::start(std::function<void()> serve, std::function<void()> finish) {
+void WorkerThreads::start(Serve serve, std::function<void()> finish) {
+  std::thread none;
+  launch_thread(std::move(serve), std::move(finish), none);
+}
+
+void WorkerThreads::launch_thread(Serve serve, std::function<void()> finish, std::thread& predecessor) {
   throw_if_forked_child();
   watch_for_forks();
   const auto launch = std::make_shared<Launch>();
@@ -66,6 +71,7 @@ void WorkerThreads::start(std::function<void()> serve, std::function<void()> fin
     launch->decided.set();
     throw;
   }
+  launch->predecessor = std::move(predecessor);
   launch->decided.set();
 }
 
@@ -76,12 +82,25 @@ void WorkerThreads::run(Launch& launch) {
     context.name = &launch.name;
     publish_platform_thread_name(launch.name);
   }
-  launch.serve();
-  destroy_local_values(context);
+  for (bool is_done = false; !is_done; postpone_thread_exit()) {
+    is_done = launch.serve();
+    destroy_local_values();
+    if (launch.predecessor.joinable()) launch.predecessor.join();
+    if (is_done || !try_hand_over(launch)) continue;
+    context.name = nullptr;
+    return;
+  }
   std::thread previous = replace_last(std::move(launch.thread));
   launch.finish();
   context.name = nullptr;
   if (previous.joinable()) previous.join();
+}
+
+bool WorkerThreads::try_hand_over(Launch& launch) noexcept try {
+  launch_thread(launch.serve, launch.finish, launch.thread);
+  return true;
+} catch (...) {
+  return false;  // the pool needs a thread more than this one needs to end
 }
 
 std::thread WorkerThreads::replace_last(std::thread thread) noexcept {
@@ -89,17 +108,13 @@ std::thread WorkerThreads::replace_last(std::thread thread) noexcept {
   return std::exchange(last_, std::move(thread));
 }
 
-[[gnu::noinline]] bool WorkerThreads::includes_caller() const noexcept { return id_of_own_pool == id_; }
+bool WorkerThreads::includes_caller() const noexcept { return id_of_own_pool == id_; }
 
 void WorkerThreads::join_finished() noexcept {
   std::thread last = replace_last({});
   if (!last.joinable()) return;
-  const StopShield shield;
-  try {
-    offload([&] { last.join(); });
-  } catch (const std::exception&) {
-    last.join();  // with no thread to be had, the carrier waits
-  }
+  const BlockingCall call(Blocking::kSurely);
+  last.join();
 }
 
 }  // namespace bobbin::detail

@@ -17,6 +17,10 @@ class WorkerThreads : Immovable {
  public:
   using Factory = std::function<std::thread(std::function<void()>)>;
 
+  /// A worker's loop. Returns true when the worker is done, and false, between two jobs, if is_thread_exiting(). Then
+  /// the thread ends, and a new one calls it again.
+  using Serve = std::function<bool()>;
+
   /// Without a `factory`, threads are named POOL-thread-1 and so on.
   explicit WorkerThreads(std::string pool, Factory factory = {});
   ~WorkerThreads();
@@ -24,7 +28,7 @@ class WorkerThreads : Immovable {
   /// Starts a thread that calls `serve`, destroys its ThreadLocal values, and calls `finish`. If this throws, neither
   /// is ever called. It runs the user's factory, so the caller holds no internal lock. The functions must keep this
   /// object alive.
-  void start(std::function<void()> serve, std::function<void()> finish);
+  void start(Serve serve, std::function<void()> finish);
 
   [[nodiscard]] bool includes_caller() const noexcept;
 
@@ -35,7 +39,9 @@ class WorkerThreads : Immovable {
  private:
   struct Launch;
 
+  void launch_thread(Serve serve, std::function<void()> finish, std::thread& predecessor);
   void run(Launch& launch);
+  [[nodiscard]] bool try_hand_over(Launch& launch) noexcept;
   [[nodiscard]] std::thread replace_last(std::thread thread) noexcept;
 
   std::string pool_;

@@ -1,5 +1,7 @@
 #include "reactor/descriptor.hpp"
 
+#include <memory>
+
 #include "base/fork_guard.hpp"
 #include "reactor/descriptor_table.hpp"
 #include "reactor/nesting.hpp"
@@ -9,6 +11,7 @@ namespace bobbin::detail {
 
 Descriptor Descriptor::adopt(OwnedDescriptor owned) {
   DescriptorEntry& entry = descriptor_entry(owned.get());
+  end_opening(owned.get());  // a borrowed one may have been closed unseen
   entry.note_emptied_at(std::nullopt);
   return {entry, owned.release(), entry.generation()};
 }
@@ -25,13 +28,13 @@ void Descriptor::end_opening(int number) noexcept {
   DescriptorEntry* entry = find_descriptor_entry(number);
   if (entry == nullptr) return;
   static_cast<void>(entry->retire(entry->generation()));
-  if (entry->may_be_nested.exchange(false)) unnest(number);
+  if (entry->may_be_nested.load()) unnest(number);
 }
 
 BorrowerNotes& Descriptor::notes() const noexcept { return entry_->notes; }
 
-const BorrowerNotes* Descriptor::find_notes(int number) noexcept {
-  const DescriptorEntry* entry = find_descriptor_entry(number);
+BorrowerNotes* Descriptor::find_notes(int number) noexcept {
+  DescriptorEntry* entry = find_descriptor_entry(number);
   return entry != nullptr ? &entry->notes : nullptr;
 }
 
@@ -47,6 +50,8 @@ Edge Descriptor::edge(Direction direction) const noexcept {
   return entry_ != nullptr ? entry_->edge(direction) : Edge{};
 }
 
+bool Descriptor::is_irregular() const noexcept { return entry_->is_irregular(); }
+
 void Descriptor::note_emptied_at(std::optional<Edge> edge) const noexcept { entry_->note_emptied_at(edge); }
 
 std::optional<Edge> Descriptor::emptied_at() const noexcept {
@@ -56,18 +61,14 @@ std::optional<Edge> Descriptor::emptied_at() const noexcept {
 bool Descriptor::await_edge(Direction direction, Edge seen, Deadline deadline) const {
   if (entry_ == nullptr) return true;
   throw_if_forked_child();
-  Parker& parker = current_parker();
-  if (!entry_->enqueue(parker.node(), Poller::for_current_thread(), {number_, generation_}, direction, seen))
-    return true;
-
-  const Wait wait{.reason = direction == Direction::kRead ? WaitReason::kReadable : WaitReason::kWritable,
-                  .object = descriptor_as_object(number_),
-                  .deadline = deadline};
-  const WaitResult result = parker.park(wait);
-  if (result == WaitResult::kSignalled) return true;
-  if (entry_->withdraw(parker.node())) return in_time(result);
-  parker.await_signal(wait);
-  return true;
+  const bool reads = direction == Direction::kRead;
+  const auto watchlist = std::make_unique<Watchlist>(1);
+  const std::uint32_t events = reads ? EPOLLIN | EPOLLRDHUP | EPOLLPRI : EPOLLOUT;
+  if (const long failure = watchlist->add(*this, events, Registration::kTrusted)) throw_unwatched(failure);
+  if (edge(direction) != seen) return true;
+  return in_time(watchlist->wait({.reason = reads ? WaitReason::kReadable : WaitReason::kWritable,
+                                  .object = descriptor_as_object(number_),
+                                  .deadline = deadline}));
 }
 
 void Descriptor::close() const noexcept {

@@ -26,12 +26,19 @@ struct BorrowerNotes {
   std::array<std::atomic<bool>, 2> is_claimed{};  // by direction
   std::atomic<bool> may_be_reset{false};          // by a stop
   std::atomic<int> kept_error{0};
+  std::array<std::atomic<std::uint64_t>, 2> blocking_modes{};  // by direction
+
+  [[nodiscard]] bool is_blank() const noexcept {
+    return kind.load(std::memory_order_relaxed) == 0 && blocking_modes[0].load(std::memory_order_relaxed) == 0 &&
+           blocking_modes[1].load(std::memory_order_relaxed) == 0;
+  }
 
   void clear() noexcept {
     kind.store(0, std::memory_order_relaxed);
     for (std::atomic<bool>& flag : is_claimed) flag.store(false, std::memory_order_relaxed);
     may_be_reset.store(false, std::memory_order_relaxed);
     kept_error.store(0, std::memory_order_relaxed);
+    for (std::atomic<std::uint64_t>& mode : blocking_modes) mode.store(0, std::memory_order_relaxed);
   }
 };
 
@@ -55,7 +62,7 @@ class Descriptor {
   [[nodiscard]] BorrowerNotes& notes() const noexcept;
 
   /// Those of the present opening of `number`, or null if there can be none. Safe in a signal handler.
-  [[nodiscard]] static const BorrowerNotes* find_notes(int number) noexcept;
+  [[nodiscard]] static BorrowerNotes* find_notes(int number) noexcept;
 
   /// The number, or -1 once it is closed.
   [[nodiscard]] int number() const noexcept;
@@ -71,6 +78,9 @@ class Descriptor {
   }
 
   [[nodiscard]] Edge edge(Direction direction) const noexcept;
+
+  /// Whether it has reported a hang-up, an error or urgent data, which hold on without another edge.
+  [[nodiscard]] bool is_irregular() const noexcept;
 
   /// For the reader, inside use(): the edge before a read that filled less than its buffer, or else nothing.
   void note_emptied_at(std::optional<Edge> edge) const noexcept;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <span>
 
 #include <bobbin/base/errors.hpp>
 
@@ -17,20 +18,11 @@ constexpr std::size_t kChunks = 65536;
 using Chunk = std::array<DescriptorEntry, kChunkEntries>;
 
 constinit std::array<std::atomic<Chunk*>, kChunks> chunks{};
+constinit std::atomic<std::size_t> chunks_reached{0};  // none beyond these has been made
 
 constexpr std::uint32_t kBroken = EPOLLHUP | EPOLLERR;
 constexpr std::uint32_t kIrregular = kBroken | EPOLLRDHUP | EPOLLPRI;
 constexpr std::array<std::uint32_t, 2> kEventsOfDirection{EPOLLIN | kIrregular, EPOLLOUT | kBroken};
-
-void claim(IntrusiveList<WaitNode>& from, WaitNode& node, IntrusiveList<WaitNode>& claimed) noexcept {
-  from.remove(node);
-  node.key = nullptr;
-  claimed.push_back(node);
-}
-
-void signal_all(IntrusiveList<WaitNode>& claimed) noexcept {
-  while (WaitNode* node = claimed.pop_front()) node->parker.signal();
-}
 
 }  // namespace
 
@@ -42,6 +34,9 @@ DescriptorEntry& descriptor_entry(int number) {
   if (chunk == nullptr) {
     std::unique_ptr<Chunk> made(new (std::nothrow) Chunk);
     if (!made) throw_out_of_memory();
+    for (std::size_t reached = chunks_reached.load(); reached <= index / kChunkEntries;) {
+      chunks_reached.compare_exchange_weak(reached, (index / kChunkEntries) + 1);
+    }
     if (link.compare_exchange_strong(chunk, made.get(), std::memory_order_acq_rel)) chunk = made.release();
   }
   return (*chunk)[index % kChunkEntries];
@@ -54,39 +49,44 @@ DescriptorEntry* find_descriptor_entry(int number) noexcept {
   return chunk != nullptr ? &(*chunk)[index % kChunkEntries] : nullptr;
 }
 
-std::size_t DescriptorEntry::slot_of(const Poller& poller) const noexcept {
-  return static_cast<std::size_t>(std::ranges::find(pollers_, poller.id()) - pollers_.begin());
-}
-
-bool DescriptorEntry::enqueue(WaitNode& node, Poller& poller, Opening opening, Direction direction, Edge seen) {
-  const LockGuard guard(lock_);
-  if (generation() != opening.generation || edge(direction) != seen) return false;
-  std::size_t slot = slot_of(poller);
-  if (slot == kRemembered) {
-    poller.watch(opening);  // reports at once what is ready now; the lock keeps the number from being closed
-    slot = next_slot_++ % kRemembered;
-    pollers_[slot] = poller.id();
+void evict_descriptors(const Poller& poller) noexcept {
+  if (is_forked_child()) return;  // a thread that was not copied may hold a lock
+  for (const std::atomic<Chunk*>& link : std::span(chunks).first(chunks_reached.load())) {
+    Chunk* chunk = link.load(std::memory_order_acquire);
+    if (chunk == nullptr) continue;
+    for (DescriptorEntry& entry : *chunk) entry.evict_from(poller);
   }
-  unwanted_events_[slot] = 0;
-  node.key = &poller;
-  node.token = static_cast<std::uintptr_t>(direction);
-  waiters_.push_back(node);
-  return true;
 }
 
-bool DescriptorEntry::withdraw(WaitNode& node) noexcept {
-  const LockGuard guard(lock_);
-  if (std::exchange(node.key, nullptr) == nullptr) return false;
-  waiters_.remove(node);
-  return true;
+long DescriptorEntry::add(Watchlist::Watch& watch, Poller& poller) noexcept {
+  const LockGuard guard(lock_);  // it also keeps the number from being closed
+  if (generation() != watch.opening.generation) return -EBADF;
+  if (const long failure = (home_ != nullptr ? *home_ : poller).watch(watch.opening)) return failure;
+  if (home_ == nullptr) home_ = &poller;
+  note_waiter(watch, poller);
+  return 0;
 }
 
-long DescriptorEntry::add(Watchlist::Watch& watch, Registration registration) noexcept {
+long DescriptorEntry::add_if_registered(Watchlist::Watch& watch, Poller& poller, Registration registration) noexcept {
   const LockGuard guard(lock_);
   if (generation() != watch.opening.generation) return -EBADF;
-  const long result = watch.poller->try_watch(watch.opening, registration);
-  if (result == 0) watches_.push_back(watch);
-  return result;
+  if (home_ == nullptr) return -ENOENT;
+  if (registration == Registration::kRenewed) {
+    if (const long failure = home_->renew(watch.opening)) return failure;
+  }
+  note_waiter(watch, poller);
+  return 0;
+}
+
+// The new home reports what is ready now, so no event is lost in a move. An epoll instance does not move, since the
+// kernel would walk all its members.
+void DescriptorEntry::note_waiter(Watchlist::Watch& watch, Poller& poller) noexcept {
+  watches_.push_back(watch);
+  unwanted_events_ = 0;
+  if (home_ != &poller && ++waits_elsewhere_ < kWaitsElsewhereToMove) return;
+  waits_elsewhere_ = 0;
+  if (home_ == &poller || may_be_nested.load() || poller.watch(watch.opening) != 0) return;
+  std::exchange(home_, &poller)->unwatch(watch.opening);
 }
 
 void DescriptorEntry::remove(Watchlist::Watch& watch) noexcept {
@@ -94,67 +94,52 @@ void DescriptorEntry::remove(Watchlist::Watch& watch) noexcept {
   watches_.remove(watch);
 }
 
-void DescriptorEntry::unnest(Poller& poller, int number) noexcept {
+void DescriptorEntry::unnest(int number) noexcept {
   const LockGuard guard(lock_);
-  if (!poller.is_epoll(number)) return;
-  poller.unwatch({number, generation()});
+  if (home_ == nullptr) return;
+  if (home_->is_epoll(number)) home_->unwatch({number, generation()});
+  lose_home();
+}
+
+void DescriptorEntry::evict_from(const Poller& poller) noexcept {
+  const LockGuard guard(lock_);
+  if (home_ == &poller) lose_home();
+}
+
+void DescriptorEntry::lose_home() noexcept {
+  home_ = nullptr;
+  for (const Watchlist::Watch& watch : watches_) watch.list->lose_a_watch();
+}
+
+void DescriptorEntry::dispatch(Opening opening, std::uint32_t events) noexcept {
+  const LockGuard guard(lock_);
+  if (generation() != opening.generation) return;  // closed, and kept in epoll by a duplicate
+  if ((events & kIrregular) != 0) irregular_.store(true, std::memory_order_relaxed);
+  for (std::size_t direction = 0; direction < edges_.size(); ++direction) {
+    if ((events & kEventsOfDirection[direction]) == 0) continue;
+    edges_[direction].store(edges_[direction].load(std::memory_order_relaxed) + 1, std::memory_order_release);
+  }
   for (const Watchlist::Watch& watch : watches_) {
-    if (watch.poller == &poller) watch.list->lose_a_watch();
+    if ((events & (watch.events | kBroken)) != 0) watch.list->alert();
   }
-}
-
-void DescriptorEntry::dispatch(Poller& poller, Opening opening, std::uint32_t events) noexcept {
-  IntrusiveList<WaitNode> claimed;
-  {
-    const LockGuard guard(lock_);
-    if (generation() != opening.generation) return;  // closed, and kept in epoll by a duplicate
-    if ((events & kIrregular) != 0) irregular_.store(true, std::memory_order_relaxed);
-    for (std::size_t direction = 0; direction < edges_.size(); ++direction) {
-      if ((events & kEventsOfDirection[direction]) == 0) continue;
-      edges_[direction].store(edges_[direction].load(std::memory_order_relaxed) + 1, std::memory_order_release);
-    }
-    bool wanted = false;
-    for (WaitNode *node = waiters_.front(), *next = nullptr; node != nullptr; node = next) {
-      next = IntrusiveList<WaitNode>::next(*node);
-      if (node->key != &poller) continue;
-      wanted = true;
-      if ((events & kEventsOfDirection[node->token]) != 0) claim(waiters_, *node, claimed);
-    }
-    for (const Watchlist::Watch& watch : watches_) {
-      if (watch.poller != &poller) continue;
-      wanted = true;
-      if ((events & (watch.events | kBroken)) != 0) watch.list->alert();
-    }
-    if (!wanted) count_unwanted_event(poller, opening);
-  }
-  signal_all(claimed);
-}
-
-void DescriptorEntry::count_unwanted_event(Poller& poller, Opening opening) noexcept {
-  if (const std::size_t slot = slot_of(poller); slot < kRemembered) {
-    if (++unwanted_events_[slot] <= kUnwantedEventsAllowed) return;
-    pollers_[slot] = 0;
-  }
-  poller.unwatch(opening);
+  if (!watches_.empty() || home_ == nullptr || ++unwanted_events_ <= kUnwantedEventsAllowed) return;
+  std::exchange(home_, nullptr)->unwatch(opening);
 }
 
 bool DescriptorEntry::retire(std::uint32_t generation) noexcept {
-  IntrusiveList<WaitNode> claimed;
   {
     const LockGuard guard(lock_);
     if (!generation_.compare_exchange_strong(generation, generation + 1)) return false;
-    pollers_ = {};  // the kernel drops the registrations when the file's last descriptor closes
+    // The kernel drops the registration when the file's last descriptor closes. A nested one is left to unnest().
+    if (!may_be_nested.load()) home_ = nullptr;
+    waits_elsewhere_ = 0;
     irregular_.store(false, std::memory_order_relaxed);
     notes.clear();
-    while (WaitNode* node = waiters_.front()) claim(waiters_, *node, claimed);
     for (const Watchlist::Watch& watch : watches_) watch.list->alert();
   }
-  signal_all(claimed);
-  if (uses_.load() != 0 && !is_forked_child()) {
-    for (std::uint32_t seen = uses_.fetch_or(kCloserWaits) | kCloserWaits; seen != kCloserWaits; seen = uses_.load()) {
-      futex_wait(uses_, seen);
-    }
-    uses_.fetch_and(~kCloserWaits);
+  while ((uses_.load() & ~kCloserWaits) != 0 && !is_forked_child()) {
+    const std::uint32_t seen = uses_.fetch_or(kCloserWaits) | kCloserWaits;
+    if (seen != kCloserWaits) futex_wait(uses_, seen);
   }
   return true;
 }

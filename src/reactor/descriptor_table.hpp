@@ -8,7 +8,6 @@
 
 #include "base/futex.hpp"
 #include "base/platform.hpp"
-#include "park/parker.hpp"
 #include "reactor/descriptor.hpp"
 #include "reactor/poller.hpp"
 #include "reactor/watchlist.hpp"
@@ -18,9 +17,10 @@ namespace bobbin::detail {
 /// All that the process knows of one descriptor number. Entries are never freed, so a late event or a stale handle can
 /// always look at one, and finds by the generation that it is out of date.
 ///
-/// A descriptor is registered, edge-triggered, with the poller of each thread that waits for it, and stays so: a
-/// request costs no epoll_ctl, even on a pooled connection that carriers take turns with. A poller wakes only its own
-/// waiters, so a stuck carrier holds up nobody else's, and it drops a descriptor whose events keep finding none.
+/// A descriptor is registered, edge-triggered, with one poller, its home, and stays so: a request costs no epoll_ctl.
+/// Whoever takes an event wakes all its waiters, so a thread tends to run where its descriptor is. The descriptor moves
+/// only once threads have waited for it elsewhere several times in a row, and is dropped if its events keep finding
+/// nobody.
 class alignas(kCacheLine) DescriptorEntry {
  public:
   [[nodiscard]] std::uint32_t generation() const noexcept { return generation_.load(); }
@@ -31,8 +31,12 @@ class alignas(kCacheLine) DescriptorEntry {
     uses_.fetch_add(1);
     return generation();
   }
+
+  // The last user clears the flag, and not a closer: the closers of two generations may wait at once.
   void end_use() noexcept {
-    if (uses_.fetch_sub(1) == (kCloserWaits | 1U)) futex_wake(uses_);
+    if (uses_.fetch_sub(1) != (kCloserWaits | 1U)) return;
+    uses_.fetch_and(~kCloserWaits);
+    futex_wake(uses_);
   }
 
   /// Acquire pairs with dispatch(), and carries is_irregular().
@@ -51,46 +55,44 @@ class alignas(kCacheLine) DescriptorEntry {
     return emptied_at_.load(std::memory_order_relaxed);
   }
 
-  /// Queues a waiter for `poller` to signal. Returns false if the edge has moved or the descriptor is closed.
-  [[nodiscard]] bool enqueue(WaitNode& node, Poller& poller, Opening opening, Direction direction, Edge seen);
+  /// Has `watch` told of events until remove(), and makes `poller` the home if there is none. Returns 0, or epoll's
+  /// error negated and adds nothing.
+  [[nodiscard]] long add(Watchlist::Watch& watch, Poller& poller) noexcept;
 
-  /// Returns false if the waiter has been claimed.
-  [[nodiscard]] bool withdraw(WaitNode& node) noexcept;
+  /// The same, but -ENOENT if there is no home.
+  [[nodiscard]] long add_if_registered(Watchlist::Watch& watch, Poller& poller, Registration registration) noexcept;
 
-  /// Has `watch` told of events until remove(), starting with what is ready now. The registration is not remembered,
-  /// since a borrowed descriptor may be closed unseen. Returns 0, or epoll's error negated and adds nothing.
-  [[nodiscard]] long add(Watchlist::Watch& watch, Registration registration) noexcept;
   void remove(Watchlist::Watch& watch) noexcept;
 
-  /// If `number` is still an epoll instance, takes it out of `poller`. The watches that relied on that are lost.
-  void unnest(Poller& poller, int number) noexcept;
+  /// If `number` is still an epoll instance, takes it out of its home. Its watches are lost.
+  void unnest(int number) noexcept;
 
-  /// Takes in `events` that `poller` received.
-  void dispatch(Poller& poller, Opening opening, std::uint32_t events) noexcept;
+  /// Likewise if its home is `poller`, which is being destroyed.
+  void evict_from(const Poller& poller) noexcept;
+
+  void dispatch(Opening opening, std::uint32_t events) noexcept;
 
   /// Ends `generation`, wakes its waiters and outwaits its uses. Returns false if it had ended already.
   [[nodiscard]] bool retire(std::uint32_t generation) noexcept;
 
  private:
   static constexpr std::uint32_t kCloserWaits = 1U << 31U;
-  static constexpr std::size_t kRemembered = 4;
+  static constexpr std::uint8_t kWaitsElsewhereToMove = 3;
   static constexpr std::uint8_t kUnwantedEventsAllowed = 8;
 
-  [[nodiscard]] std::size_t slot_of(const Poller& poller) const noexcept BOBBIN_REQUIRES(lock_);
-  void count_unwanted_event(Poller& poller, Opening opening) noexcept BOBBIN_REQUIRES(lock_);
+  void note_waiter(Watchlist::Watch& watch, Poller& poller) noexcept BOBBIN_REQUIRES(lock_);
+  void lose_home() noexcept BOBBIN_REQUIRES(lock_);
 
   Lock lock_;
   std::atomic<std::uint32_t> generation_{0};  // like the edges, written under the lock
   std::atomic<std::uint32_t> uses_{0};
   std::array<std::atomic<std::uint32_t>, 2> edges_{};
-  // The ids of pollers that watch it. One that has been forgotten merely registers again.
-  std::array<std::uint32_t, kRemembered> pollers_ BOBBIN_GUARDED_BY(lock_){};
-  std::array<std::uint8_t, kRemembered> unwanted_events_ BOBBIN_GUARDED_BY(lock_){};
-  std::uint8_t next_slot_ BOBBIN_GUARDED_BY(lock_) = 0;
+  std::uint8_t waits_elsewhere_ BOBBIN_GUARDED_BY(lock_) = 0;
+  std::uint8_t unwanted_events_ BOBBIN_GUARDED_BY(lock_) = 0;
   std::atomic<bool> irregular_{false};
   std::atomic<bool> is_emptied_{false};
   std::atomic<Edge> emptied_at_{};
-  IntrusiveList<WaitNode> waiters_ BOBBIN_GUARDED_BY(lock_);  // key: the poller; token: the direction
+  Poller* home_ BOBBIN_GUARDED_BY(lock_) = nullptr;
   IntrusiveList<Watchlist::Watch> watches_ BOBBIN_GUARDED_BY(lock_);
 
  public:
@@ -103,5 +105,8 @@ class alignas(kCacheLine) DescriptorEntry {
 
 /// Null if no number near it has been seen.
 [[nodiscard]] DescriptorEntry* find_descriptor_entry(int number) noexcept;
+
+/// DescriptorEntry::evict_from(), for every entry.
+void evict_descriptors(const Poller& poller) noexcept;
 
 }  // namespace bobbin::detail

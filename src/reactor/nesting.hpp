@@ -11,16 +11,13 @@
 
 namespace bobbin::detail {
 
-/// DescriptorEntry::add(), for an epoll instance that the poller does not watch yet.
-[[nodiscard]] long add_nested(Watchlist::Watch& watch) noexcept;
+/// DescriptorEntry::add(), for an epoll instance that no poller watches yet.
+[[nodiscard]] long add_nested(Watchlist::Watch& watch, Poller& poller) noexcept;
 
 /// Returns `call()`, which must neither block nor throw, while no poller has an instance nested in it.
 [[nodiscard]] long call_unnested(FunctionRef<long()> call) noexcept;
 
 /// For a number that is about to be closed. A duplicate would keep its instance nested, out of reach.
 void unnest(int number) noexcept;
-
-/// For a poller that is being destroyed.
-void unnest_from(const Poller& poller) noexcept;
 
 }  // namespace bobbin::detail

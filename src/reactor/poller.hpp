@@ -19,58 +19,67 @@ struct Opening {
   std::uint32_t generation;
 };
 
-/// Whether a poller is taken to watch a descriptor already. If kExisting is wrong, the answer is ENOENT.
-enum class Registration : bool { kExisting, kNew };
+/// What one look at a poller found. Too large for the stack of a virtual thread.
+class ReadyEvents {
+ public:
+  /// Wakes their waiters, and forgets them.
+  void dispatch() noexcept;
 
-/// An epoll instance. Each carrier polls its own. One shared thread polls for platform threads, for pinned ones and for
-/// those that may migrate.
+ private:
+  friend class Poller;
+
+  std::size_t count_ = 0;
+  std::array<epoll_event, 256> events_{};
+};
+
+/// An epoll instance. Each carrier but a spare has one, and the helper thread has one for every other thread.
+/// Only its owner sleeps in it, but any thread may take what is ready.
 class Poller : Immovable {
  public:
   /// Opens two descriptors. Throws std::system_error.
   Poller();
+
+  /// Threads that still wait through it are woken, and find another.
   ~Poller();
 
-  /// Makes `poller` the one that virtual threads on the calling platform thread wait with.
-  static void mount(Poller* poller) noexcept;
-
-  /// The one that the caller has to wait with. May start the shared thread, and throws if it cannot.
+  /// The one that suits the caller. May start the helper thread, and throws if it cannot.
   [[nodiscard]] static Poller& for_current_thread();
 
-  /// Not 0, and not used again.
-  [[nodiscard]] std::uint32_t id() const noexcept { return id_; }
+  /// These return 0 or the negated error number. Both have what is ready now reported.
+  [[nodiscard]] long watch(Opening opening) noexcept;
+  [[nodiscard]] long renew(Opening opening) noexcept;  // -ENOENT if the number has come to name another file
 
-  /// Throws std::system_error.
-  void watch(Opening opening);
   void unwatch(Opening opening) noexcept;
-
-  /// watch(), returning 0 or the negated error number.
-  [[nodiscard]] long try_watch(Opening opening, Registration registration) noexcept;
 
   /// Whether the descriptor is an epoll instance too. It must not be this poller's own.
   [[nodiscard]] bool is_epoll(int number) const noexcept;
 
-  /// Whether it has ever watched a descriptor. For its carrier only.
+  /// Whether it has ever watched a descriptor.
   [[nodiscard]] bool is_used() const noexcept { return used_.load(std::memory_order_relaxed); }
 
-  /// Blocks until there are events, interrupt() is called or `timeout` passes. May return early. One thread calls it.
-  void wait(Duration timeout) noexcept;
+  /// It is readable while something is ready.
+  [[nodiscard]] int number() const noexcept { return epoll_.get(); }
 
-  /// Wakes the waiters of the events that the last wait() found.
-  void dispatch() noexcept;
+  /// Takes what is ready now, for a caller that is not asleep in it.
+  void poll(ReadyEvents& ready) noexcept;
 
-  /// Ends the present wait(), or the next. From any thread.
+  /// For the owner, before it lets anybody know that interrupt() is needed to wake it, and once it is awake again.
+  void set_asleep(bool is_asleep) noexcept { is_asleep_.store(is_asleep); }
+
+  /// For the owner. Blocks until there are events, interrupt() is called or `deadline` passes. May return early.
+  void wait(ReadyEvents& ready, Deadline deadline) noexcept;
+
+  /// Ends the present wait(), or the next. Safe in a signal handler.
   void interrupt() noexcept;
 
  private:
-  static constexpr std::size_t kBatch = 256;
+  static void take_result(ReadyEvents& ready, long result) noexcept;
 
   OwnedDescriptor epoll_;
-  OwnedDescriptor doorbell_;
-  std::uint32_t id_;
+  OwnedDescriptor waker_;
   std::atomic<bool> used_{false};
-  bool has_precise_wait_ = true;
-  std::size_t event_count_ = 0;
-  std::array<epoll_event, kBatch> events_{};
+  std::atomic<bool> is_asleep_{false};
+  bool has_precise_wait_;
 };
 
 }  // namespace bobbin::detail

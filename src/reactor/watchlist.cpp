@@ -7,23 +7,35 @@
 
 namespace bobbin::detail {
 
-Watchlist::Watchlist(std::size_t capacity) { watches_.reserve(capacity); }
+Watchlist::Watchlist(std::size_t capacity) : others_(capacity > 1 ? new Watch[capacity - 1] : nullptr) {}
 
 Watchlist::~Watchlist() {
-  for (Watch& watch : watches_) watch.entry->remove(watch);
+  for (std::size_t index = 0; index < size_; ++index) at(index).entry->remove(at(index));
 }
 
-bool Watchlist::add(const Descriptor& descriptor, std::uint32_t events) noexcept {
-  const Opening opening{descriptor.number_, descriptor.generation_};
-  Watch& watch = watches_.emplace_back(Watch{{}, this, descriptor.entry_, &poller_, opening, events});
-  long result = watch.entry->add(watch, Registration::kExisting);
+long Watchlist::add(const Descriptor& descriptor, std::uint32_t events, Registration registration) noexcept {
+  return add({{}, this, descriptor.entry_, {descriptor.number_, descriptor.generation_}, events}, registration);
+}
+
+long Watchlist::add(Watch watch, Registration registration) noexcept {
+  Watch& placed = at(size_) = watch;
+  long result = placed.entry->add_if_registered(placed, poller_, registration);
   if (result == -ENOENT) {
-    result = poller_.is_epoll(opening.number) ? add_nested(watch) : watch.entry->add(watch, Registration::kNew);
+    const bool is_epoll = registration == Registration::kRenewed && poller_.is_epoll(placed.opening.number);
+    result = is_epoll ? add_nested(placed, poller_) : placed.entry->add(placed, poller_);
   }
-  if (result == 0) return true;
-  watches_.pop_back();
+  if (result == 0) ++size_;
   if (result == -EBADF) alert();
-  return result == -EBADF || result == -EPERM;  // EPERM is for a file whose readiness never changes
+  return result == -EBADF || result == -EPERM ? 0 : result;  // EPERM is for a file whose readiness never changes
+}
+
+long Watchlist::renew() noexcept {
+  long failure = 0;
+  for (std::size_t index = 0, count = std::exchange(size_, 0); index < count; ++index) {
+    at(index).entry->remove(at(index));
+    if (const long result = add(at(index), Registration::kRenewed)) failure = result;
+  }
+  return failure;
 }
 
 WaitResult Watchlist::wait(const Wait& wait) noexcept {
@@ -36,6 +48,12 @@ WaitResult Watchlist::wait(const Wait& wait) noexcept {
   // An exchange, because it acquires: the look that follows must not be made before an alert that this wipes out.
   state_.exchange(State::kQuiet);
   return WaitResult::kSignalled;
+}
+
+void throw_unwatched(long result) {
+  throw_system_error(error_of(result), result == -ENOSPC
+                                           ? "cannot watch a descriptor (raise fs.epoll.max_user_watches with sysctl)"
+                                           : "cannot watch a descriptor");
 }
 
 }  // namespace bobbin::detail

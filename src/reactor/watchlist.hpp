@@ -2,7 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
-#include <vector>
+#include <memory>
 
 #include <bobbin/base/detail/block_cache.hpp>
 #include <bobbin/base/detail/immovable.hpp>
@@ -13,30 +13,37 @@
 
 namespace bobbin::detail {
 
-/// One thread's wait for any of several borrowed descriptors. Other threads write to it, so it stays off the stack.
+/// Whether a descriptor that has been registered with epoll is taken to be so still. One that is closed past the hooks
+/// loses its registration, and its number may have come to name another file.
+enum class Registration : bool { kTrusted, kRenewed };
+
+/// One thread's wait for any of several descriptors. Other threads write to it, so it stays off the stack.
 class Watchlist : Immovable, public BlockAllocated {
  public:
-  /// Its place with one descriptor.
+  /// Its place among the waiters of one descriptor.
   struct Watch : ListNode<Watch> {
     Watchlist* list = nullptr;
     DescriptorEntry* entry = nullptr;
-    Poller* poller = nullptr;
     Opening opening{};
     std::uint32_t events = 0;
   };
 
-  /// For the calling thread, and at most `capacity` descriptors. Throws if memory or the shared poller cannot be had.
+  /// For the calling thread, and at most `capacity` descriptors. Throws if memory or the helper thread cannot be had.
   explicit Watchlist(std::size_t capacity);
   ~Watchlist();
 
-  /// Watches for `events`, in epoll's terms, and for an error, a hang-up and a close. What is ready now counts.
-  /// Returns false if epoll has no room for it.
-  [[nodiscard]] bool add(const Descriptor& descriptor, std::uint32_t events) noexcept;
+  /// Watches for `events`, in epoll's terms, and for an error, a hang-up and a close. Under kRenewed, what is ready now
+  /// counts. Under kTrusted it may not, so the caller compares the descriptor's edge() afterwards.
+  /// Returns 0, or the negated error number if epoll has no room for it.
+  [[nodiscard]] long add(const Descriptor& descriptor, std::uint32_t events, Registration registration) noexcept;
+
+  /// Adds all its descriptors again, as kRenewed.
+  [[nodiscard]] long renew() noexcept;
 
   /// kSignalled once something has happened since the last call that returned so. It need not still hold.
   [[nodiscard]] WaitResult wait(const Wait& wait) noexcept;
 
-  /// For an entry, under its lock, which the destructor takes.
+  /// For an entry, under its lock, which the destructor takes; or for the list's own thread.
   void alert() noexcept {
     if (state_.exchange(State::kAlerted) == State::kWaiting) parker_.signal();
   }
@@ -54,11 +61,19 @@ class Watchlist : Immovable, public BlockAllocated {
   // kAlerted  -> kQuiet    the thread, before it looks at its descriptors again
   enum class State : std::uint8_t { kQuiet, kWaiting, kAlerted };
 
+  [[nodiscard]] Watch& at(std::size_t index) noexcept { return index == 0 ? first_ : others_[index - 1]; }
+  [[nodiscard]] long add(Watch watch, Registration registration) noexcept;
+
   Parker& parker_ = current_parker();
   Poller& poller_ = Poller::for_current_thread();
-  std::vector<Watch> watches_;  // never grows past its capacity, since entries point into it
+  Watch first_;
+  std::unique_ptr<Watch[]> others_;
+  std::uint32_t size_ = 0;
   std::atomic<State> state_{State::kQuiet};
   std::atomic<bool> has_lost_a_watch_{false};
 };
+
+/// For what Watchlist::add() has returned.
+[[noreturn]] void throw_unwatched(long result);
 
 }  // namespace bobbin::detail

@@ -1,13 +1,21 @@
 #include "stack/frozen_frames.hpp"
 
+#include <array>
 #include <atomic>
+#include <cstring>
 #include <new>
+
+#include "base/futex.hpp"
 
 namespace bobbin::detail {
 namespace {
 
 // Freezing saves less than a page, however much it copies.
 constexpr std::size_t kMostWords = std::size_t{16} * 1024 / sizeof(std::uintptr_t);
+
+constexpr std::size_t kMostChanges = 64;
+
+using Change = glibc::ThreadBlock::Change;
 
 // They only ever move apart.
 constinit std::atomic<std::uintptr_t> lowest_frozen{UINTPTR_MAX};
@@ -22,6 +30,10 @@ void note_frozen(std::span<const std::byte> memory) noexcept {
   }
 }
 
+void restore_block(const Stack& stack, std::span<const Change> changes) noexcept {
+  while (!stack.block().try_restore(changes)) pause_platform_thread(std::chrono::milliseconds(1));
+}
+
 std::size_t words_above(const Stack& stack, const void* live) noexcept {
   const std::byte* top = std::to_address(stack.memory().end());
   return static_cast<std::size_t>(top - static_cast<const std::byte*>(live)) / sizeof(std::uintptr_t);
@@ -34,20 +46,30 @@ std::size_t words_above(const Stack& stack, const void* live) noexcept {
   for (std::size_t i = 0; i < count; ++i) to[i] = from[i];
 }
 
-void FrozenFrames::freeze(const Stack& stack, const void* live) noexcept {
+bool FrozenFrames::try_freeze(const Stack& stack, const void* live) noexcept {
   const std::size_t count = words_above(stack, live);
-  if (count > kMostWords) return;
-  words_.reset(new (std::nothrow) std::uintptr_t[count]);
-  if (!words_) return;
-  copy_frame_words(static_cast<const std::uintptr_t*>(live), words_.get(), count);
-  note_frozen(stack.memory());
-  if (!stack.slab->try_seal(stack.slot, live)) thaw(stack, live);  // it may have got halfway
+  std::array<Change, kMostChanges> room{};
+  const std::optional<std::size_t> changed = count <= kMostWords ? stack.block().put_away(room) : std::nullopt;
+  if (!changed) return false;
+  const std::span changes = std::span(room).first(*changed);
+  auto* words = new (std::nothrow) std::uintptr_t[count + 1 + (changes.size_bytes() / sizeof(std::uintptr_t))];
+  if (words == nullptr) {
+    restore_block(stack, changes);
+    return false;
+  }
+  copy_frame_words(static_cast<const std::uintptr_t*>(live), words, count);
+  words[count] = changes.size();
+  std::memcpy(words + count + 1, changes.data(), changes.size_bytes());
+  note_frozen({stack.memory().data(), stack.memory().size() + context_headroom()});
+  words_.store(words, std::memory_order_release);  // a dump may read the copy from now on
+  return true;
 }
 
-void FrozenFrames::thaw(const Stack& stack, const void* live) noexcept {
+void FrozenFrames::thaw(const Stack& stack, const void* live) const noexcept {
+  const std::size_t count = words_above(stack, live);
   stack.slab->unseal(stack.slot, live);
-  copy_frame_words(words_.get(), static_cast<std::uintptr_t*>(const_cast<void*>(live)), words_above(stack, live));
-  words_.reset();
+  copy_frame_words(words(), static_cast<std::uintptr_t*>(const_cast<void*>(live)), count);
+  restore_block(stack, {reinterpret_cast<const Change*>(words() + count + 1), words()[count]});
 }
 
 bool FrozenFrames::may_have_held(const void* address) noexcept {

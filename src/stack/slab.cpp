@@ -10,10 +10,15 @@
 #include <algorithm>
 #include <atomic>
 #include <bit>
+#include <bitset>
 #include <cerrno>
+#include <cstring>
 #include <system_error>
+#include <utility>
 
 #include <fmt/format.h>
+
+#include <bobbin/base/detail/lock.hpp>
 
 #include "base/failure.hpp"
 #include "base/settings.hpp"
@@ -25,7 +30,29 @@ namespace {
 
 constexpr int kInstallGuard = 102;  // MADV_GUARD_INSTALL, which older headers lack
 constexpr int kRemoveGuard = 103;
-constexpr std::size_t kLargestSlab = std::size_t{32} * 1024 * 1024;
+
+constexpr std::uint32_t kSlabNumbers = glibc::ThreadBlock::kNumbers / Slab::kMaxSlots;
+constinit Lock numbers_lock;
+constinit std::bitset<kSlabNumbers> taken_numbers BOBBIN_GUARDED_BY(numbers_lock);
+constinit std::uint32_t last_number BOBBIN_GUARDED_BY(numbers_lock) = 0;
+
+// Each process starts elsewhere, since processes that share a recursive mutex tell its owner by these numbers too.
+std::uint32_t take_number() {
+  const LockGuard guard(numbers_lock);
+  if (last_number == 0) last_number = static_cast<std::uint32_t>(getpid()) * 40'503U;
+  for (std::uint32_t tries = 0; tries < kSlabNumbers; ++tries) {
+    last_number = (last_number % (kSlabNumbers - 1)) + 1;  // 0 is the self-check's
+    if (taken_numbers[last_number]) continue;
+    taken_numbers[last_number] = true;
+    return last_number;
+  }
+  throw std::system_error(EAGAIN, std::generic_category(), "cannot have more than 16 million virtual threads at once");
+}
+
+void give_number_back(std::uint32_t number) noexcept {
+  const LockGuard guard(numbers_lock);
+  taken_numbers[number] = false;
+}
 
 // Left to the rest of the process, which could otherwise not start a thread or grow its heap.
 constexpr std::size_t kSparedMappings = 2048;
@@ -43,6 +70,15 @@ std::size_t page_size() noexcept { return static_cast<std::size_t>(getpagesize()
 
 std::size_t max_map_count() { return parse_positive(read_system_file("/proc/sys/vm/max_map_count")).value_or(65530); }
 
+std::size_t round_up(std::size_t size, std::size_t unit) noexcept { return (size + unit - 1) / unit * unit; }
+
+[[noreturn]] void throw_out_of_address_space(int error, std::size_t stack_size) {
+  throw_system_error(error, fmt::format("cannot reserve {} KiB for a virtual thread's stack; give the thread, its "
+                                        "executor, scope or scheduler a smaller stack_size, or raise vm.max_map_count "
+                                        "or the limit on memory",
+                                        stack_size / 1024));
+}
+
 [[noreturn]] void throw_out_of_mappings() {
   throw std::system_error(
       ENOMEM, std::generic_category(),
@@ -57,31 +93,38 @@ std::size_t max_map_count() { return parse_positive(read_system_file("/proc/sys/
 // qemu-user takes any advice and follows none, so success counts only where nonsense fails.
 bool has_guard_regions() noexcept { return madvise(nullptr, 0, kInstallGuard) == 0 && madvise(nullptr, 0, -1) != 0; }
 
-Slab::Slab(std::size_t stack_size)
-    : stack_size_(std::max(stack_size, page_size())),  // a page is 64 KiB on some AArch64 kernels
-      guard_size_(kGuardSize + page_size()),           // an odd number of pages apart, tops use all of the TLB's sets
-      slot_count_(static_cast<unsigned>(std::clamp<std::size_t>(kLargestSlab / stride(), 1, kMaxSlots))) {
+// Slots are an odd number of pages apart, so that their tops use all of the TLB's sets.
+Slab::Slab(std::size_t stack_size, unsigned slots)
+    : slot_size_(round_up(stack_size + context_headroom() + (kStaggerSteps * kStaggerStep), 2 * page_size())),
+      guard_size_(round_up(kGuardSize, 2 * page_size()) + page_size()),
+      slot_count_(slots),
+      number_(take_number()) {
+  try {
+    map(stack_size);
+  } catch (...) {
+    if (base_ != nullptr) munmap(base_, slot_count_ * stride());
+    give_number_back(number_);
+    throw;
+  }
+}
+
+void Slab::map(std::size_t stack_size) {
   const StackGuard guard = stack_guard();
-  const std::size_t size = slot_count_ * stride();
-  void* base =
-      mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
-  if (base == MAP_FAILED) {
-    throw_system_error(errno, "cannot map a virtual thread's stack, for want of memory or under vm.max_map_count");
+  constexpr int kFlags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK;
+  void* base = nullptr;
+  while ((base = mmap(nullptr, slot_count_ * stride(), PROT_READ | PROT_WRITE, kFlags, -1, 0)) == MAP_FAILED) {
+    if (slot_count_ == 1) throw_out_of_address_space(errno, stack_size);
+    slot_count_ /= 2;
   }
   base_ = static_cast<std::byte*>(base);
-  madvise(base_, size, MADV_NOHUGEPAGE);  // one touched byte must not cost 2 MiB
+  madvise(base_, slot_count_ * stride(), MADV_NOHUGEPAGE);  // one touched byte must not cost 2 MiB
 
   if (guard == StackGuard::kAuto && has_guard_regions() && madvise(base_, guard_size_, kInstallGuard) == 0) {
     is_ready_[0] = true;
     return;
   }
   guards_ = guard != StackGuard::kOff ? Guards::kProtected : Guards::kNone;
-  try {
-    if (guards_ == Guards::kProtected) protect_guards();
-  } catch (...) {
-    munmap(base_, size);
-    throw;
-  }
+  if (guards_ == Guards::kProtected) protect_guards();
   is_ready_.fill(true);
 }
 
@@ -89,6 +132,7 @@ Slab::~Slab() {
   // Unmapping the middle of a mapping fails when the process has none to spare.
   if (munmap(base_, slot_count_ * stride()) != 0) release_pages(all_slots());
   guard_mappings.fetch_sub(mappings_, std::memory_order_relaxed);
+  give_number_back(number_);
 }
 
 void Slab::protect_guards() {
@@ -113,6 +157,22 @@ void Slab::ensure_guard(unsigned slot) {
   is_ready_[slot] = true;
 }
 
+bool Slab::try_create_block(unsigned slot) noexcept {
+  destroy_blocks(Slots{1} << slot);
+  return has_block_[slot] = block(slot).try_create((number_ * kMaxSlots) + slot);
+}
+
+bool Slab::destroy_blocks(Slots slots) noexcept {
+  bool had_any = false;
+  for (; slots != 0; slots &= slots - 1) {
+    const auto slot = static_cast<unsigned>(std::countr_zero(slots));
+    if (!std::exchange(has_block_[slot], false)) continue;
+    block(slot).destroy();
+    had_any = true;
+  }
+  return had_any;
+}
+
 void Slab::release_pages(Slots slots) const noexcept {
   while (slots != 0) {
     const auto first = static_cast<unsigned>(std::countr_zero(slots));
@@ -125,6 +185,17 @@ void Slab::release_pages(Slots slots) const noexcept {
 std::span<std::byte> Slab::pages_from(unsigned slot, const void* live) const noexcept {
   const auto offset = static_cast<std::size_t>(static_cast<const std::byte*>(live) - base_);
   return {base_ + (offset - (offset % page_size())), guard_of(slot + 1)};
+}
+
+bool Slab::has_pages_below(unsigned slot, const void* live) const noexcept {
+  std::array<unsigned char, 4096> pages{};
+  for (std::span<std::byte> rest(stack(slot).data(), pages_from(slot, live).data()); !rest.empty();) {
+    const std::size_t size = std::min(rest.size(), pages.size() * page_size());
+    if (mincore(rest.last(size).data(), size, pages.data()) != 0) return true;
+    if (std::memchr(pages.data(), 1, size / page_size()) != nullptr) return true;
+    rest = rest.first(rest.size() - size);
+  }
+  return false;
 }
 
 void Slab::release_below(unsigned slot, const void* live) const noexcept {

@@ -7,12 +7,16 @@
 
 #include <bobbin/base/detail/immovable.hpp>
 
+#include "context/context_kind.hpp"
+#include "context/glibc/thread_block.hpp"
+
 namespace bobbin::detail {
 
 /// Whether the system can guard a page without splitting its mapping.
 [[nodiscard]] bool has_guard_regions() noexcept;
 
-/// One mapping, cut into stacks of one size, each above a guard that faults when touched.
+/// One mapping, cut into slots of one size. From the bottom, each has a guard that faults when touched, a stack, and
+/// the thread's block, which stays for the next thread for as long as the slot has pages.
 class Slab : Immovable {
  public:
   /// One bit for each slot.
@@ -22,34 +26,59 @@ class Slab : Immovable {
   /// A frame of 70 KB would step over a guard of one page, in code built without -fstack-clash-protection.
   static constexpr std::size_t kGuardSize = std::size_t{64} * 1024;
 
-  /// Throws std::system_error, naming the limit, if address space or mappings run out.
-  explicit Slab(std::size_t stack_size);
+  /// With up to `slots` of them, and fewer if address space is short. Throws std::system_error, naming the limit, if
+  /// that or mappings run out.
+  Slab(std::size_t stack_size, unsigned slots);
   ~Slab();
 
   [[nodiscard]] unsigned slot_count() const noexcept { return slot_count_; }
   [[nodiscard]] Slots all_slots() const noexcept { return ~Slots{0} >> (kMaxSlots - slot_count_); }
 
-  /// The part of a slot that frames may use. Tops are staggered, or they would all share the same cache sets.
+  /// The part of a slot that frames may use. In the fallback that is all of it, and glibc puts the block there.
   [[nodiscard]] std::span<std::byte> stack(unsigned slot) const noexcept {
-    return {guard_of(slot) + guard_size_, stack_size_ - (slot % kStaggerSteps * kStaggerStep)};
+    return {guard_of(slot) + guard_size_, uses_pthread_contexts ? guard_of(slot + 1) : block(slot).start()};
+  }
+
+  /// They are staggered, or all blocks and first frames would share the same cache sets.
+  [[nodiscard]] glibc::ThreadBlock block(unsigned slot) const noexcept {
+    return glibc::ThreadBlock(guard_of(slot + 1) - (slot % kStaggerSteps * kStaggerStep));
   }
 
   [[nodiscard]] bool is_in_guard(unsigned slot, const void* address) const noexcept {
     return reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(guard_of(slot)) < guard_size_;
   }
 
+  /// Whether `address` is in the stack or the block.
+  [[nodiscard]] bool is_above_guard(unsigned slot, const void* address) const noexcept {
+    return reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(stack(slot).data()) <
+           slot_size_;
+  }
+
   /// For whoever holds `slot`, before it runs anything there. Throws std::system_error.
   void ensure_guard(unsigned slot);
 
-  /// Gives the memory of `slots` back to the system. Their guards stay.
+  /// For the same: these give the slot a block that is as good as new. The first takes no lock, allocates nothing, and
+  /// often fails. The second fails if memory has run out.
+  [[nodiscard]] bool try_reuse_block(unsigned slot) const noexcept {
+    return has_block_[slot] && block(slot).try_reset();
+  }
+  [[nodiscard]] bool try_create_block(unsigned slot) noexcept;
+
+  /// Returns whether there were any. Then glibc::await_list_readers() has to follow before their pages go.
+  bool destroy_blocks(Slots slots) noexcept;
+
+  /// Gives the memory of `slots`, which have no blocks, back to the system. Their guards stay.
   void release_pages(Slots slots) const noexcept;
 
   // For a slot whose context is suspended, and whose lowest frame is at `live`.
 
-  /// Gives back the pages below the frames.
+  /// Whether any page below the frames uses memory.
+  [[nodiscard]] bool has_pages_below(unsigned slot, const void* live) const noexcept;
+
+  /// Gives those back.
   void release_below(unsigned slot, const void* live) const noexcept;
 
-  /// Gives back the pages of the frames, and has them fault when touched unless guards are off.
+  /// Gives back the pages of the frames and the block, and has them fault when touched unless guards are off.
   [[nodiscard]] bool try_seal(unsigned slot, const void* live) const noexcept;
 
   /// Makes them usable again, after a try_seal() that succeeded or failed. What they hold is undefined.
@@ -59,20 +88,23 @@ class Slab : Immovable {
   enum class Guards : std::uint8_t { kMarked, kProtected, kNone };
 
   static constexpr std::size_t kStaggerStep = 64;
-  static constexpr std::size_t kStaggerSteps = 24;  // leaves most of the top page for frames
+  static constexpr std::size_t kStaggerSteps = 16;  // leaves most of the block's second page for frames
 
-  [[nodiscard]] std::size_t stride() const noexcept { return guard_size_ + stack_size_; }
+  [[nodiscard]] std::size_t stride() const noexcept { return guard_size_ + slot_size_; }
   [[nodiscard]] std::byte* guard_of(unsigned slot) const noexcept { return base_ + (slot * stride()); }
   [[nodiscard]] std::span<std::byte> pages_from(unsigned slot, const void* live) const noexcept;
+  void map(std::size_t stack_size);
   void protect_guards();
 
-  std::size_t stack_size_;
+  std::size_t slot_size_;
   std::size_t guard_size_;
   unsigned slot_count_;
   Guards guards_ = Guards::kMarked;
   std::byte* base_ = nullptr;
   std::size_t mappings_ = 0;  // that its guards cost
+  std::uint32_t number_ = 0;  // no other slab has it, so neither has it the numbers of its blocks
   std::array<bool, kMaxSlots> is_ready_{};
+  std::array<bool, kMaxSlots> has_block_{};
 };
 
 }  // namespace bobbin::detail

@@ -30,8 +30,13 @@ class StackCache {
     return shelf.stacks[--shelf.count];
   }
 
-  /// Whether take() is sure to succeed.
-  [[nodiscard]] bool has_stack(StackClass size) noexcept { return shelf_of(size).count != 0; }
+  /// Whether take() is sure to succeed, with a stack whose block this has made as good as new.
+  [[nodiscard]] bool try_reuse_block(StackClass size) noexcept {
+    const Shelf& shelf = shelf_of(size);
+    if (shelf.count == 0) return false;
+    const Stack& warmest = shelf.stacks[shelf.count - 1];
+    return warmest.slab->try_reuse_block(warmest.slot);
+  }
 
   void give_back(StackClass size, Stack stack) noexcept {
     Shelf& shelf = shelf_of(size);

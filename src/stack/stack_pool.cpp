@@ -8,12 +8,14 @@
 #include <bobbin/base/detail/block_cache.hpp>
 
 #include "base/clock.hpp"
+#include "context/glibc/thread_list.hpp"
 
 namespace bobbin::detail {
 namespace {
 
 constexpr std::chrono::seconds kEpochLength{1};
-constexpr std::chrono::milliseconds kTrimBudget{2};
+constexpr std::size_t kSlabsTrimmedAtOnce = 32;
+constexpr std::size_t kFirstSlabSize = std::size_t{16} * 1024 * 1024;
 
 constinit std::array<StackPool, kStackClasses> pools;
 constinit std::atomic<std::uint32_t> epoch{0};  // relaxed: it only decides what is worth keeping
@@ -49,7 +51,11 @@ void StackPool::set_slots(Entry& entry, Slab::Slots free, Slab::Slots warm) noex
 std::size_t StackPool::reserve(std::size_t wanted) {
   const LockGuard guard(lock_);
   if (unpromised_ == 0) {
-    Entry& entry = *new Entry(size_of(static_cast<StackClass>(this - pools.data())));
+    // Each slab doubles the pool, so a few threads do not use up a limit on address space.
+    const std::size_t size = size_of(static_cast<StackClass>(this - pools.data()));
+    const std::size_t slots = std::clamp<std::size_t>(std::max(slots_, kFirstSlabSize / size), 1, Slab::kMaxSlots);
+    Entry& entry = *new Entry(size, static_cast<unsigned>(slots));
+    slots_ += entry.slot_count();
     unpromised_ = entry.slot_count();
     set_slots(entry, entry.all_slots(), 0);
   }
@@ -88,27 +94,46 @@ void StackPool::give_back(std::size_t credits, std::span<const Stack> stacks) no
   }
 }
 
-StackPool::Trimmed StackPool::trim_one() noexcept {
+bool StackPool::is_surplus(const Entry& entry) const noexcept {
+  return entry.free == entry.all_slots() && unpromised_ >= entry.slot_count();
+}
+
+// The blocks leave glibc's list first, and their pages go only once nothing can be reading them.
+StackPool::Trimmed StackPool::trim() noexcept {
+  std::array<Entry*, kSlabsTrimmedAtOnce> chosen{};
+  std::size_t count = 0;
+  Trimmed outcome = Trimmed::kNothingLeft;
+  for (const bool is_warm : {true, false}) {
+    for (Entry* last_chosen = nullptr; count < chosen.size();) {
+      const LockGuard guard(lock_);
+      if (last_chosen != nullptr && !last_chosen->is_stale()) break;  // it has been used, and has moved
+      Entry* entry =
+          last_chosen != nullptr ? IntrusiveList<Entry>::previous(*last_chosen) : (is_warm ? warm_ : unused_).back();
+      if (entry == nullptr || (!is_warm && !is_surplus(*entry))) break;
+      outcome = Trimmed::kNothingYet;
+      if (!entry->is_stale()) break;
+      entry->destroy_blocks(entry->warm);
+      last_chosen = chosen[count++] = entry;
+    }
+  }
+  if (count == 0 || (!uses_pthread_contexts && !glibc::await_list_readers())) return outcome;
+  for (Entry* entry : std::span(chosen).first(count)) release(*entry);
+  return Trimmed::kSome;
+}
+
+void StackPool::release(Entry& entry) noexcept {
   std::unique_ptr<Entry> unmapped;  // after the lock is released
   const LockGuard guard(lock_);
-  Trimmed outcome = Trimmed::kNothingLeft;
-  for (Entry* entry : {warm_.back(), unused_.back()}) {
-    if (entry == nullptr) continue;
-    const bool is_surplus = entry->free == entry->all_slots() && unpromised_ >= entry->slot_count();
-    if (!is_surplus && entry->warm == 0) continue;
-    outcome = Trimmed::kNothingYet;
-    if (!entry->is_stale()) continue;
-    if (is_surplus) {
-      unpromised_ -= entry->slot_count();
-      set_slots(*entry, 0, 0);
-      unmapped.reset(entry);
-    } else {
-      entry->release_pages(entry->warm);
-      set_slots(*entry, entry->free, 0);
-    }
-    return Trimmed::kOneSlab;
+  if (!entry.is_stale()) return;
+  if (is_surplus(entry)) {
+    unpromised_ -= entry.slot_count();
+    slots_ -= entry.slot_count();
+    set_slots(entry, 0, 0);
+    unmapped.reset(&entry);
+  } else {
+    entry.release_pages(entry.warm);
+    set_slots(entry, entry.free, 0);
   }
-  return outcome;
 }
 
 Deadline StackPool::trim_all(Deadline time) noexcept {
@@ -119,11 +144,8 @@ Deadline StackPool::trim_all(Deadline time) noexcept {
   }
   Deadline next = kNever;
   for (StackPool& pool : pools) {
-    Trimmed outcome = pool.trim_one();
-    for (; outcome == Trimmed::kOneSlab; outcome = pool.trim_one()) {
-      if (real_now() - time >= kTrimBudget) return time;
-    }
-    if (outcome == Trimmed::kNothingYet) next = end_of_epoch;
+    const Trimmed outcome = pool.trim();
+    if (outcome != Trimmed::kNothingLeft) next = std::min(next, outcome == Trimmed::kSome ? time : end_of_epoch);
   }
   return next;
 }

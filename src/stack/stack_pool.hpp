@@ -37,6 +37,8 @@ struct Stack {
 
   [[nodiscard]] std::span<std::byte> memory() const noexcept { return slab->stack(slot); }
 
+  [[nodiscard]] glibc::ThreadBlock block() const noexcept { return slab->block(slot); }
+
   [[nodiscard]] bool contains(const void* address) const noexcept {
     const std::span<std::byte> own = memory();
     return reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(own.data()) < own.size();
@@ -48,8 +50,8 @@ class alignas(kCacheLine) StackPool {
  public:
   [[nodiscard]] static StackPool& of(StackClass size) noexcept;
 
-  /// Gives the system back the memory of stacks that have lain unused for a second or two, working for a millisecond or
-  /// two at most. Returns when to call again; kNever if nothing will be due until stacks or credits are given back.
+  /// Gives the system back the memory of stacks that have lain unused for a second or two, a few dozen slabs at a
+  /// time. Returns when to call again; kNever if nothing will be due until stacks or credits are given back.
   /// One thread calls it.
   [[nodiscard]] static Deadline trim_all(Deadline time) noexcept;
 
@@ -63,13 +65,16 @@ class alignas(kCacheLine) StackPool {
 
  private:
   struct Entry;
-  enum class Trimmed : std::uint8_t { kOneSlab, kNothingYet, kNothingLeft };
+  enum class Trimmed : std::uint8_t { kSome, kNothingYet, kNothingLeft };
 
   [[nodiscard]] IntrusiveList<Entry>* list_of(const Entry& entry) noexcept BOBBIN_REQUIRES(lock_);
   void set_slots(Entry& entry, Slab::Slots free, Slab::Slots warm) noexcept BOBBIN_REQUIRES(lock_);
-  [[nodiscard]] Trimmed trim_one() noexcept;
+  [[nodiscard]] bool is_surplus(const Entry& entry) const noexcept BOBBIN_REQUIRES(lock_);
+  [[nodiscard]] Trimmed trim() noexcept;
+  void release(Entry& entry) noexcept;
 
   Lock lock_;
+  std::size_t slots_ BOBBIN_GUARDED_BY(lock_) = 0;
   std::size_t unpromised_ BOBBIN_GUARDED_BY(lock_) = 0;  // free slots, less credits
   // Each slab that has a free slot is in one of these, the last used first.
   IntrusiveList<Entry> warm_ BOBBIN_GUARDED_BY(lock_);    // a free slot still has its pages

@@ -9,6 +9,7 @@
 
 #include <bobbin/sync/detail/queue_core.hpp>
 
+#include "base/caught_failure.hpp"
 #include "sync/queue_waiter.hpp"
 #include "task/thread_context.hpp"
 #include "trace/observation.hpp"
@@ -111,7 +112,7 @@ QueueItem* QueueCore::serve_putter(QueueWaiter& putter, QueueItem* taken) noexce
     }
     putter.outcome = Outcome::kServed;
   } catch (...) {
-    putter.error = std::current_exception();
+    putter.error = caught_failure();
   }
   putter.signal();
   return taken;

@@ -1,7 +1,5 @@
 #include "sync/signal_set.hpp"
 
-#include <pthread.h>
-
 #include <stdexcept>
 
 #include <fmt/format.h>
@@ -28,15 +26,6 @@ SignalSet checked_set(std::initializer_list<int> signals) {
     set |= bit_of(signal);
   }
   return set;
-}
-
-void accept_only(SignalSet accepted) noexcept {
-  sigset_t mask;
-  sigfillset(&mask);
-  for (int signal = 1; signal <= kLastSignal; ++signal) {
-    if ((accepted & bit_of(signal)) != 0) sigdelset(&mask, signal);
-  }
-  pthread_sigmask(SIG_SETMASK, &mask, nullptr);
 }
 
 }  // namespace bobbin::detail

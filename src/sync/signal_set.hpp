@@ -14,7 +14,4 @@ constexpr SignalSet bit_of(int signal) noexcept { return SignalSet{1} << static_
 /// Throws std::invalid_argument if the list is empty or names a signal that cannot be waited for.
 [[nodiscard]] SignalSet checked_set(std::initializer_list<int> signals);
 
-/// Blocks all other signals in the calling platform thread.
-void accept_only(SignalSet accepted) noexcept;
-
 }  // namespace bobbin::detail

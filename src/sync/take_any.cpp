@@ -7,15 +7,15 @@
 
 #include <bobbin/sync/detail/queue_core.hpp>
 
+#include "base/platform_locals.hpp"
 #include "sync/queue_waiter.hpp"
 
 namespace bobbin::detail {
 namespace {
 
 // Random, because taking turns would fall into step with a loop that makes several calls.
-// Not inlined, so that the address of `state` is not kept across a park.
-[[gnu::noinline]] std::size_t random_below(std::size_t bound) noexcept {
-  static constinit thread_local std::uint64_t state = 0;
+std::size_t random_below(std::size_t bound) noexcept {
+  std::uint64_t& state = platform_locals().random;
   state = (state * 6364136223846793005U) + 1442695040888963407U;  // Knuth's linear congruential generator
   return ((state >> 32U) * bound) >> 32U;
 }

@@ -1,5 +1,5 @@
-// A handler may take no lock, so it only counts its signal and rings for a dispatcher thread, which wakes the waiters.
-// That thread has the handled signals unblocked, so the kernel always has somewhere to deliver them.
+// A handler may take no lock, so it only counts its signal and wakes the helper thread, which wakes the waiters.
+// The helper has the handled signals unblocked, so the kernel always has somewhere to deliver them.
 // signalfd and sigwait were rejected: they need the signal blocked in every thread, which a library cannot arrange.
 
 #include <pthread.h>
@@ -14,9 +14,9 @@
 
 #include "base/failure.hpp"
 #include "base/fork_guard.hpp"
-#include "base/futex.hpp"
+#include "base/helper_thread.hpp"
 #include "base/platform.hpp"
-#include "base/platform_thread.hpp"
+#include "base/system_call.hpp"
 #include "park/parker.hpp"
 #include "sync/signal_set.hpp"
 
@@ -31,16 +31,10 @@ struct SignalWaiter : ListNode<SignalWaiter> {
 };
 
 constinit std::array<std::atomic<std::uint64_t>, kLastSignal + 1> undelivered{};  // lowered only under `signal_lock`
-constinit std::atomic<std::uint32_t> signal_doorbell{0};
+constinit std::atomic<bool> has_new_signal{false};
 constinit Lock signal_lock;
 constinit IntrusiveList<SignalWaiter> signal_waiters BOBBIN_GUARDED_BY(signal_lock);
-constinit std::atomic<SignalSet> handled{0};  // written under `signal_lock`
-constinit bool dispatcher_runs BOBBIN_GUARDED_BY(signal_lock) = false;
-
-void ring_dispatcher() noexcept {
-  signal_doorbell.fetch_add(1);
-  futex_wake(signal_doorbell);
-}
+constinit SignalSet handled BOBBIN_GUARDED_BY(signal_lock) = 0;
 
 void on_signal(int signal) noexcept {
   if (is_forked_child()) {  // nobody can wait here, so do not swallow it
@@ -49,7 +43,8 @@ void on_signal(int signal) noexcept {
     return;
   }
   undelivered[signal].fetch_add(1);
-  ring_dispatcher();
+  has_new_signal.store(true);
+  wake_helper();
 }
 
 // Gives each counted signal to all who wait for it. One that nobody waits for stays counted.
@@ -73,32 +68,27 @@ void deliver() noexcept {
   while (SignalWaiter* waiter = claimed.pop_front()) waiter->parker.signal();
 }
 
-[[noreturn]] void dispatch_signals() noexcept {
-  for (;;) {
-    const std::uint32_t rings = signal_doorbell.load();
-    accept_only(handled.load());
-    deliver();
-    futex_wait(signal_doorbell, rings);
-  }
+Deadline deliver_new_signals() noexcept {
+  if (has_new_signal.exchange(false)) deliver();
+  return kNever;
 }
 
 void install_handlers(SignalSet signals) {
+  add_helper_duty(deliver_new_signals);
   const LockGuard guard(signal_lock);
-  if (!dispatcher_runs) start_helper_thread("bobbin-signals", dispatch_signals);
-  dispatcher_runs = true;
   for (int signal = 1; signal <= kLastSignal; ++signal) {
-    if ((signals & ~handled.load() & bit_of(signal)) == 0) continue;
+    if ((signals & ~handled & bit_of(signal)) == 0) continue;
     struct sigaction action{};
     action.sa_handler = on_signal;
     // ThreadSanitizer puts a handler off until its thread runs again, which a restarted futex wait never does.
     action.sa_flags = SA_ONSTACK | (kThreadSanitizer ? 0 : SA_RESTART);
     if (sigaction(signal, &action, nullptr) != 0) throw_system_error(errno, "cannot install a signal handler");
-    handled.fetch_or(bit_of(signal));
-    ring_dispatcher();
+    handled |= bit_of(signal);
+    accept_signals_in_helper(bit_of(signal));
   }
 }
 
-// Counts a signal that is blocked and pending: one sent to this very thread, or one that the dispatcher has yet to see.
+// Counts a signal that is blocked and pending: one sent to this very thread, or one that the helper has yet to see.
 void collect_pending(SignalSet signals) noexcept {
   const timespec no_wait{};
   const long signal = system_call(SYS_rt_sigtimedwait, &signals, nullptr, &no_wait, sizeof signals);

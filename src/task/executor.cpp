@@ -4,6 +4,7 @@
 #include <bobbin/task/executor.hpp>
 #include <bobbin/task/uncaught.hpp>
 
+#include "base/caught_failure.hpp"
 #include "task/handover.hpp"
 
 namespace bobbin {
@@ -40,7 +41,7 @@ void detail::execute_or_fail(const Executor& executor, Job job) noexcept {
     executor.execute(std::move(job));
     return;
   } catch (...) {
-    refusal = std::current_exception();
+    refusal = caught_failure();
   }
   if (job) {  // NOLINT(bugprone-use-after-move, clang-analyzer-cplusplus.Move): a job that is refused is not moved from
     job.fail(refusal);

@@ -2,6 +2,7 @@
 #include <bobbin/task/job.hpp>
 #include <bobbin/task/uncaught.hpp>
 
+#include "base/caught_failure.hpp"
 #include "task/handover.hpp"
 #include "task/stop_follower.hpp"
 #include "task/task_frame.hpp"
@@ -58,7 +59,7 @@ bool PlainJob::perform(BeforeSettling before_settling) noexcept {
     } catch (const Cancelled&) {
     } catch (...) {
       end.outcome = JobOutcome::kFailed;
-      end.error = std::current_exception();
+      end.error = caught_failure();
       end.has_stage = true;
     }
     if (end.outcome != JobOutcome::kCompleted) destroy_function();

@@ -1,10 +1,9 @@
-#include <malloc.h>
-
 #include <algorithm>
 
 #include <bobbin/task/detail/local_cost.hpp>
 
 #include "base/clock.hpp"
+#include "task/heap_size.hpp"
 #include "task/thread_context.hpp"
 #include "trace/observation.hpp"
 
@@ -13,15 +12,6 @@ namespace {
 
 constexpr std::uint64_t kBuildsPerRound = 1024;
 constexpr std::uint64_t kTimedPerRound = 16;
-
-// It walks each of malloc's arenas under its lock, which is why only an observed program pays for it, and not for long.
-std::size_t heap_in_use() noexcept {
-  const auto start = read_clock(CLOCK_THREAD_CPUTIME_ID);
-  const struct mallinfo2 heap = mallinfo2();
-  const auto cost = read_clock(CLOCK_THREAD_CPUTIME_ID) - start;
-  if (observation.weighing_nanoseconds_left.fetch_sub(cost.count()) <= cost.count()) observation.is_on = false;
-  return heap.uordblks + heap.hblkhd;
-}
 
 }  // namespace
 

@@ -7,7 +7,7 @@
 #include <bobbin/task/stop.hpp>
 #include <bobbin/task/thread_local.hpp>
 
-#include "base/thread_exit.hpp"
+#include "base/thread_key.hpp"
 
 namespace bobbin::detail {
 namespace {
@@ -22,12 +22,6 @@ std::vector<std::uint64_t> live_key_ids() {
   for (const LocalKey& key : live_keys) ids.push_back(key.id());
   return ids;
 }
-
-constinit thread_local ThreadExitHook destroy_values_at_exit([]() noexcept {
-  destroy_local_values(current_context());
-});
-
-}  // namespace
 
 // Its size follows the values that one thread has used, not the ThreadLocals that exist. A destructor may use any
 // ThreadLocal, so no position is kept across one. It finds its own value still in `by_key_`, as it would a
@@ -87,6 +81,11 @@ class LocalValues {
   std::size_t next_sweep_ = kFirstSweep;
 };
 
+constinit thread_local LocalValues* own_values = nullptr;  // owned
+constinit ThreadKey destroy_values_at_exit(destroy_local_values_at_exit);
+
+}  // namespace
+
 LocalKey::LocalKey(std::source_location place) noexcept : place_(place) {
   const LockGuard guard(keys_lock);
   id_ = ++last_key_id;
@@ -94,26 +93,22 @@ LocalKey::LocalKey(std::source_location place) noexcept : place_(place) {
 }
 
 LocalKey::~LocalKey() {
-  if (LocalValues* locals = current_context().locals) locals->destroy(id_);
+  if (own_values != nullptr) own_values->destroy(id_);
   const LockGuard guard(keys_lock);
   live_keys.remove(*this);
 }
 
-LocalValue* LocalKey::find() const noexcept {
-  const LocalValues* locals = current_context().locals;
-  return locals != nullptr ? locals->find(id_) : nullptr;
-}
+LocalValue* LocalKey::find() const noexcept { return own_values != nullptr ? own_values->find(id_) : nullptr; }
 
 LocalValue& LocalKey::adopt(std::unique_ptr<LocalValue> value) const {
-  ThreadContext& context = current_context();
-  if (context.locals == nullptr) {
-    context.locals = new LocalValues;
-    if (!context.is_virtual) destroy_values_at_exit.arm();
+  if (own_values == nullptr) {
+    own_values = new LocalValues;
+    destroy_values_at_exit.set(own_values);
   }
-  context.locals->sweep_if_due();
+  own_values->sweep_if_due();
   if (LocalValue* existing = find()) return *existing;  // made meanwhile, by the initial function or a destructor
   value->key = id_;
-  return context.locals->insert(std::move(value));
+  return own_values->insert(std::move(value));
 }
 
 void for_each_local_key(FunctionRef<void(LocalKey&)> visit) {
@@ -121,10 +116,12 @@ void for_each_local_key(FunctionRef<void(LocalKey&)> visit) {
   for (LocalKey& key : live_keys) visit(key);
 }
 
-void destroy_local_values(ThreadContext& context) noexcept {
-  if (context.locals == nullptr) return;
-  context.locals->destroy_all();
-  delete std::exchange(context.locals, nullptr);
+void destroy_local_values_at_exit(void* /*values*/) noexcept { destroy_local_values(); }
+
+void destroy_local_values() noexcept {
+  if (own_values == nullptr) return;
+  own_values->destroy_all();
+  delete std::exchange(own_values, nullptr);
 }
 
 }  // namespace bobbin::detail

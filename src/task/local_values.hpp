@@ -2,8 +2,6 @@
 
 #include <bobbin/base/detail/function_ref.hpp>
 
-#include "task/thread_context.hpp"
-
 namespace bobbin::detail {
 
 class LocalKey;
@@ -11,7 +9,10 @@ class LocalKey;
 /// Visits every ThreadLocal, under a lock that keeps it alive.
 void for_each_local_key(FunctionRef<void(LocalKey&)> visit);
 
-/// Destroys the ThreadLocal values of the calling thread, whose context is `context`, and any that those create.
-void destroy_local_values(ThreadContext& context) noexcept;
+/// Destroys the ThreadLocal values of the calling thread, and any that those create, sooner than its end would.
+void destroy_local_values() noexcept;
+
+/// The same, as the destructor of a key.
+void destroy_local_values_at_exit(void* values) noexcept;
 
 }  // namespace bobbin::detail

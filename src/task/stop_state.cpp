@@ -59,7 +59,7 @@ class TokenBridge : public BlockAllocated {
 };
 
 void PendingTokens::fire() noexcept {
-  // libstdc++ knows the thread that runs a callback by its platform thread.
+  // Without the hooks, ~stop_callback blocks its carrier until the callback returns, which must not need another.
   const Pin pinned("a stop callback");
   while (first_ != nullptr) first_ = first_->fire_and_leave_list();
 }

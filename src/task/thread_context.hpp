@@ -14,16 +14,14 @@ namespace bobbin::detail {
 
 class Binding;
 class Handover;
-class LocalValues;
 class TaskFrame;
 
-/// What a thread of either kind knows of itself. Only that thread writes it once it has started, but for its slice.
+/// What a thread of either kind knows of itself. Only that thread writes it once it has started.
 struct ThreadContext {
   std::uint64_t id = 0;
   const std::string* name = nullptr;            // kept alive by whoever made the thread
   StopState* stop = nullptr;                    // the innermost; null when shielded
   StopListener* parker = nullptr;               // what a stop has to wake; null until a platform thread first waits
-  LocalValues* locals = nullptr;                // owned; null until a ThreadLocal is used
   Binding* bindings = nullptr;                  // the innermost scoped value; kept alive by whoever put it here
   StopState* job_stop = nullptr;                // of the job whose stages the thread is running
   const TaskFrame* frame = nullptr;             // the innermost
@@ -34,10 +32,9 @@ struct ThreadContext {
   std::uint16_t libc_pins = 0;                          // how many of `pins` the hooks have added
   std::atomic<PinReason> pin_reason{PinReason::kNone};  // the outermost of `libc_pins`; relaxed, and only reported
   bool is_virtual = false;
-  bool has_cancellable_calls = false;      // its present task is inside a CancellableCalls
-  bool has_lent_stack = false;             // others may write to its frames: a fork's worker, or a stop's requester
-  std::atomic<bool> may_migrate{false};    // any thread may read it
-  std::atomic<bool> slice_is_over{false};  // set by the watchdog, and cleared by the carrier
+  bool has_cancellable_calls = false;  // its present task is inside a CancellableCalls
+  bool is_in_blocking_call = false;
+  bool has_lent_stack = false;  // others may write to its frames: a fork's worker, or a stop's requester
 
   [[nodiscard]] bool stop_requested() const noexcept { return stop != nullptr && stop->stop_requested(); }
 
@@ -49,28 +46,16 @@ struct ThreadContext {
   }
 };
 
-/// For mounted_context() to read, and for a carrier to set at each switch.
-extern "C" [[gnu::tls_model("initial-exec")]] constinit thread_local ThreadContext* bobbin_mounted_context;
+extern "C" [[gnu::tls_model("initial-exec")]] constinit thread_local ThreadContext* bobbin_own_context;
 
-/// The context of whichever thread is running on this platform thread, or null. The compiler must not keep the address
-/// of the variable across a wait, in which the caller may move to another carrier.
-#ifdef __x86_64__
-inline ThreadContext* mounted_context() noexcept {
-  ThreadContext* context = nullptr;
-  asm("movq bobbin_mounted_context@gottpoff(%%rip), %0\n movq %%fs:(%0), %0"
-      : "=r"(context)
-      : "m"(bobbin_mounted_context));
-  return context;
-}
-#else
-[[gnu::noinline]] inline ThreadContext* mounted_context() noexcept { return bobbin_mounted_context; }
-#endif
+/// The calling thread's context, or null if it is a platform thread that has not needed one yet.
+inline ThreadContext* own_context() noexcept { return bobbin_own_context; }
 
 /// Gives the platform thread its own context.
 ThreadContext& mount_platform_context() noexcept;
 
 inline ThreadContext& current_context() noexcept {
-  ThreadContext* context = mounted_context();
+  ThreadContext* context = own_context();
   return context != nullptr ? *context : mount_platform_context();
 }
 

@@ -4,10 +4,12 @@
 #include <fmt/format.h>
 
 #include <bobbin/base/detail/lock.hpp>
+#include <bobbin/task/detail/work.hpp>
 #include <bobbin/task/stop.hpp>
 #include <bobbin/task/this_thread.hpp>
 #include <bobbin/task/uncaught.hpp>
 
+#include "base/caught_failure.hpp"
 #include "base/failure.hpp"
 #include "base/never_destroyed.hpp"
 #include "base/terminal.hpp"
@@ -55,9 +57,16 @@ void detail::report_uncaught(const std::exception_ptr& error) noexcept {
   try {
     (*handler)(error);
   } catch (...) {
+    const std::exception_ptr own_failure = caught_failure();
     print_uncaught(error);
-    print_uncaught(std::current_exception());
+    print_uncaught(own_failure);
   }
+}
+
+void detail::report_caught() noexcept {
+  const bool is_exception = std::current_exception() != nullptr;
+  const std::exception_ptr failure = caught_failure();
+  if (!has_cut_current_task() && (is_exception || !is_thread_exiting())) report_uncaught(failure);
 }
 
 }  // namespace bobbin

@@ -50,7 +50,7 @@ bool detail::arm_in_manual_time(Timer& timer, Deadline due) noexcept {
 }
 
 ManualClock::ManualClock() {
-  detail::start_timer_thread();  // the destructor needs it, and cannot fail
+  detail::start_shared_timers();  // the destructor needs it, and cannot fail
   const LockGuard guard(manual_timers.lock);
   if (detail::is_now_overridden()) throw Error("only one ManualClock can live at a time");
   manual_timers.wheel = detail::TimingWheel(detail::TimingWheel::Resolution::kExact);

@@ -6,7 +6,7 @@ namespace bobbin::detail {
 void Timer::arm(Deadline deadline) {
   throw_if_forked_child();
   if (deadline == kNever || arm_in_manual_time(*this, deadline)) return;
-  start_timer_thread();
+  start_shared_timers();
   arm_in_real_time(*this, deadline);
 }
 

@@ -7,7 +7,8 @@
 
 namespace bobbin::detail {
 
-/// A wheel that any thread may use. It is never destroyed, so a timer can always follow its pointer to it.
+/// A wheel that any thread may use. It outlives every timer that has been in it, so a timer can follow its pointer to
+/// it.
 class alignas(kCacheLine) TimerQueue {
  public:
   Lock lock;
@@ -27,10 +28,10 @@ class alignas(kCacheLine) TimerQueue {
   }
 };
 
-/// Starts the timer thread unless it runs.
-void start_timer_thread();
+/// Has the helper thread serve timers, unless it does. Throws if it cannot be started.
+void start_shared_timers();
 
-/// Gives `timer` to the timer thread, which must have been started. `due` is in real time.
+/// Gives `timer` to the helper thread, after start_shared_timers(). `due` is in real time.
 void arm_in_real_time(Timer& timer, Deadline due) noexcept;
 
 /// Gives `timer` to the ManualClock. Returns false if none lives.

@@ -10,7 +10,7 @@
 namespace bobbin::detail {
 
 /// Runs a timer's follow-up where it delays no other timer.
-void run_off_timer_thread(Work& follow_up) noexcept;
+void run_follow_up(Work& follow_up) noexcept;
 
 /// Waits, on either kind of thread, while `count` holds `seen`. Throws Cancelled on a stop request.
 void await_armed_timers(const std::atomic<std::uint32_t>& count, std::uint32_t seen);

@@ -4,12 +4,13 @@
 #include <bobbin/base/detail/intrusive_list.hpp>
 #include <bobbin/base/detail/lock.hpp>
 
+#include "base/caught_failure.hpp"
 #include "base/failure.hpp"
 #include "base/futex.hpp"
 #include "base/terminal.hpp"
 #include "trace/event_demand.hpp"
+#include "trace/event_thread.hpp"
 #include "trace/publish.hpp"
-#include "trace/recorder.hpp"
 
 namespace bobbin {
 namespace detail {
@@ -37,7 +38,7 @@ void call(const Subscriber& subscriber, const Event& event) noexcept {
   try {
     subscriber.listener(event);
   } catch (...) {
-    write_to_stderr({"bobbin: an event listener threw ", detail::in_quotes(describe(std::current_exception())), "\n"});
+    write_to_stderr({"bobbin: an event listener threw ", detail::in_quotes(describe(caught_failure())), "\n"});
   }
 }
 
@@ -65,14 +66,13 @@ std::unique_ptr<Subscriber> subscribe(Audience audience, EventSet kinds, std::fu
 
 }  // namespace
 
-void publish(const Event& event) noexcept {
-  record(EventView::of(event));
-  tell_subscribers(event);
+bool has_listeners() noexcept {
+  const LockGuard guard(subscribers_lock);
+  return !subscribers.empty();
 }
 
 // A listener may cause its own event, such as a rejection by the pool that it logs through, so the depth is bounded.
-// The caller is a platform thread or pinned, so the count is its own.
-[[gnu::noinline]] void tell_subscribers(const Event& event, Audience audience) noexcept {
+void tell_subscribers(const Event& event, Audience audience) noexcept {
   static constinit thread_local int depth = 0;
   if (depth == 2) return;
   ++depth;

@@ -96,7 +96,7 @@ void publish_platform_thread_name(std::string_view name) noexcept {
   own_record->name[name.copy(own_record->name.data(), own_record->name.size() - 1)] = '\0';
 }
 
-[[gnu::noinline]] void publish_platform_wait(const WaitStatus& wait) noexcept {
+void publish_platform_wait(const WaitStatus& wait) noexcept {
   ThreadRecord* record = own_record;
   if (record == nullptr) return;
   record->since.store(coarse_now(), std::memory_order_relaxed);
@@ -105,7 +105,7 @@ void publish_platform_thread_name(std::string_view name) noexcept {
   record->reason.store(wait.reason, std::memory_order_relaxed);
 }
 
-[[gnu::noinline]] void withdraw_platform_wait() noexcept {
+void withdraw_platform_wait() noexcept {
   if (own_record != nullptr) own_record->reason.store(WaitReason::kNone, std::memory_order_relaxed);
 }
 

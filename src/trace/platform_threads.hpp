@@ -11,7 +11,7 @@
 
 #include "trace/wait_status.hpp"
 
-// The registry of platform threads that have used bobbin. Virtual threads are in their carriers' rosters.
+// The registry of platform threads that have used bobbin. Virtual threads are in their scheduler's.
 //
 // A thread may first meet bobbin inside an allocator, or after its last destructor has run. So enrolling calls neither
 // malloc nor pthread, a record points to nothing of its thread's that may be read other than through the kernel, and it

@@ -12,7 +12,4 @@ enum class Audience : std::uint8_t { kAll, kPlain, kByKind };
 /// Calls those who have subscribed to its kind, so the caller holds no internal lock. A virtual thread must be pinned.
 void tell_subscribers(const Event& event, Audience audience = Audience::kAll) noexcept;
 
-/// Records it, and then tell_subscribers().
-void publish(const Event& event) noexcept;
-
 }  // namespace bobbin::detail

@@ -9,11 +9,10 @@
 #include "base/fork_guard.hpp"
 #include "base/map_pages.hpp"
 #include "base/platform.hpp"
-#include "base/thread_exit.hpp"
+#include "base/platform_locals.hpp"
 #include "trace/event_demand.hpp"
 
 namespace bobbin::detail {
-namespace {
 
 struct alignas(kCacheLine) RingSlot {
   Lock lock;
@@ -22,24 +21,26 @@ struct alignas(kCacheLine) RingSlot {
   std::size_t users = 0;  // under `ring_users_lock`
 };
 
+namespace {
+
 constinit Lock ring_users_lock;
 constinit std::array<RingSlot, kMostRings> ring_slots{};
-constinit thread_local RingSlot* own_slot = nullptr;
 
-constinit thread_local ThreadExitHook leave_ring_at_exit([]() noexcept {
+void leave_ring(PlatformLocals& locals) noexcept {
   if (is_forked_child()) return;
   const LockGuard guard(ring_users_lock);
-  --std::exchange(own_slot, nullptr)->users;
-});
+  --std::exchange(locals.event_ring, nullptr)->users;
+}
 
-[[gnu::noinline]] RingSlot& slot_of_caller() noexcept {
-  if (own_slot == nullptr) {
-    leave_ring_at_exit.arm();
+RingSlot& slot_of_caller() noexcept {
+  PlatformLocals& locals = platform_locals();
+  if (locals.event_ring == nullptr) {
+    locals.at_close(leave_ring);
     const LockGuard guard(ring_users_lock);
-    own_slot = std::ranges::min_element(ring_slots, {}, &RingSlot::users);
-    ++own_slot->users;
+    locals.event_ring = std::ranges::min_element(ring_slots, {}, &RingSlot::users);
+    ++locals.event_ring->users;
   }
-  return *own_slot;
+  return *locals.event_ring;
 }
 
 void give_memory(EventRing& ring) noexcept {

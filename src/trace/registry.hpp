@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <atomic>
 #include <cstddef>
 
 #include <bobbin/base/detail/function_ref.hpp>
@@ -9,6 +8,7 @@
 #include <bobbin/base/detail/lock.hpp>
 
 #include "base/platform.hpp"
+#include "base/platform_locals.hpp"
 
 namespace bobbin::detail {
 
@@ -28,11 +28,9 @@ class Registry {
   };
 
   /// Does nothing if `entry` is listed.
-  [[gnu::noinline]] void add(Entry& entry, T& object) noexcept {
+  void add(Entry& entry, T& object) noexcept {
     if (entry.shard_ != nullptr) return;
-    static constinit thread_local std::size_t own = kShards;
-    if (own == kShards) own = threads_.fetch_add(1, std::memory_order_relaxed) % kShards;
-    Shard& shard = shards_[own];
+    Shard& shard = shards_[platform_locals().number % kShards];
     entry.object_ = &object;
     entry.shard_ = &shard;
     const LockGuard guard(shard.lock);
@@ -64,7 +62,6 @@ class Registry {
   };
 
   std::array<Shard, kShards> shards_{};
-  std::atomic<std::size_t> threads_{0};
 };
 
 }  // namespace bobbin::detail

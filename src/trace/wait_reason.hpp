@@ -35,6 +35,9 @@ enum class WaitReason : std::uint8_t {
   kDescriptors,
   kChild,
   kFileLock,
+  kSpare,
+  kSpinLock,
+  kStreamLock,
 };
 
 /// Completes "waiting for ...".
@@ -69,7 +72,7 @@ constexpr std::string_view name_of(WaitReason reason) noexcept {
     case WaitReason::kSignal:
       return "a signal";
     case WaitReason::kOffload:
-      return "an offloaded call";
+      return "a call on another thread";
     case WaitReason::kReadable:
       return "a descriptor to become readable";
     case WaitReason::kWritable:
@@ -96,6 +99,12 @@ constexpr std::string_view name_of(WaitReason reason) noexcept {
       return "a child process";
     case WaitReason::kFileLock:
       return "a lock on a file";
+    case WaitReason::kSpare:
+      return "a place for a long call";
+    case WaitReason::kSpinLock:
+      return "a spin lock";
+    case WaitReason::kStreamLock:
+      return "the lock of a stdio stream";
   }
   return "something unknown";
 }

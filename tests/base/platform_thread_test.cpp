@@ -18,7 +18,7 @@
 #include <bobbin/base/errors.hpp>
 
 #include "base/fork_guard.hpp"
-#include "base/thread_exit.hpp"
+#include "base/thread_key.hpp"
 #include "support/no_room_for_threads.hpp"
 #include "support/waiting.hpp"
 
@@ -44,7 +44,7 @@ TEST(PlatformThreadTest, AHelperTakesNoSignalButFaultsAndHandsOnTheProgramsMask)
     sigemptyset(&programs);
     sigaddset(&programs, SIGUSR2);
     pthread_sigmask(SIG_SETMASK, &programs, nullptr);
-    start_helper_thread("helper", [done] {
+    start_background_thread("helper", [done] {
       EXPECT_TRUE(is_blocked_here(SIGUSR1));
       EXPECT_FALSE(is_blocked_here(SIGSEGV));
       start_platform_thread("worker", [] {
@@ -88,23 +88,23 @@ TEST(PlatformThreadTest, AForkedChildFailsAtOnce) {
   EXPECT_FALSE(is_forked_child());
 }
 
-TEST(ThreadExitHookTest, RunsOncePerArmingAfterThreadLocalDestructors) {
+TEST(ThreadKeyTest, ItsDestructorRunsOnceAfterThoseOfThreadLocalVariables) {
   static std::string order;
-  static constinit thread_local ThreadExitHook second([]() noexcept { order += "second "; });
-  static constinit thread_local ThreadExitHook first([]() noexcept {
+  static constinit ThreadKey second([](void*) { order += "second "; });
+  static constinit ThreadKey first([](void* value) {
     order += "first ";
-    second.arm();
+    second.set(value);
   });
-  struct ArmsAsItGoes {
-    ~ArmsAsItGoes() {
+  struct SetsAsItGoes {
+    ~SetsAsItGoes() {
       order += "destructor ";
-      first.arm();
+      first.set(&order);
     }
   };
   order.clear();
   std::jthread([] {
-    [[maybe_unused]] thread_local const ArmsAsItGoes variable;
-    first.arm();
+    [[maybe_unused]] thread_local const SetsAsItGoes variable;
+    first.set(&order);
   }).join();
   EXPECT_EQ(order, "destructor first second ");
 }

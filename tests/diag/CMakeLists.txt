@@ -2,7 +2,7 @@ find_package(nlohmann_json CONFIG REQUIRED)
 
 # A program that gets stuck in whichever way it is told to. Unlike the tests it is optimised, as users' programs are.
 bobbin_add_program(stuck_program stuck_program.cpp monitored_scenes.cpp)
-target_include_directories(stuck_program PRIVATE ..)
+target_include_directories(stuck_program PRIVATE .. "${PROJECT_SOURCE_DIR}/src")
 
 set_target_properties(diag_test PROPERTIES UNITY_BUILD_BATCH_SIZE 0)  # Its headers cost more than its tests.
 add_dependencies(diag_test stuck_program bobbin_command)

@@ -2,6 +2,8 @@
 
 #include <sys/stat.h>
 
+#include <regex>
+
 #include "base/platform.hpp"
 #include "diag/children.hpp"
 #include "support/process.hpp"
@@ -181,16 +183,20 @@ TEST_F(ProcessCommandTest, GdbListsVirtualThreadsAndTheirStacksLiveAndFromACoreF
     launch.words.insert(launch.words.end(), rest.begin(), rest.end());
     return run(launch);
   };
-  const Outcome live = gdb({"-ex", "run", "-ex", "bobbin threads", "-ex", "bobbin bt", "-ex", "bobbin gcore " + core,
-                            "--args", STUCK_PROGRAM, "trap", "2"});
-  const Outcome dead = gdb({"-ex", "bobbin threads", "-ex", "bobbin bt", STUCK_PROGRAM, core});
+  const std::string print_each =
+      "python [gdb.execute(f'bobbin print {one.id()} table_number') for one in virtual_threads() if not one.frozen_frames()]";
+  const Outcome live = gdb({"-ex", "run", "-ex", "bobbin threads", "-ex", "bobbin bt", "-ex", print_each, "-ex",
+                            "bobbin gcore " + core, "--args", STUCK_PROGRAM, "trap", "2"});
+  const Outcome dead = gdb({"-ex", "bobbin threads", "-ex", "bobbin bt", "-ex", print_each, STUCK_PROGRAM, core});
   for (const Outcome& outcome : {live, dead}) {
     SCOPED_TRACE(outcome.errors);
-    EXPECT_THAT(outcome.output, ContainsRegex(R"(#[0-9]+ "guest" on "shop-1": waiting \(Sleep\))"));
+    EXPECT_THAT(outcome.output, ContainsRegex(R"(#[0-9]+ "guest": waiting \(Sleep\))"));
     EXPECT_THAT(outcome.output, ContainsRegex(R"(#[0-9]+ "trapper\\u001b\[2J" on "shop-1": running)"));
     EXPECT_THAT(outcome.output, ContainsRegex("await_order.*await_order[^\n]* at [^\n]*stuck_program.cpp:[0-9]+"));
-    EXPECT_THAT(outcome.output, ContainsRegex(R"("dormouse" on "shop-1"([^"]*hibernate){3}[^"]*thread_main)"));
+    EXPECT_THAT(outcome.output, ContainsRegex(R"("dormouse"([^"]*hibernate){3}[^"]*run_thread)"));
     EXPECT_THAT(outcome.output, HasSubstr("raise"));
+    const std::regex own_number(R"(table_number of #([0-9]+) = 10*\1\n)");
+    EXPECT_EQ(std::distance(std::sregex_iterator(outcome.output.begin(), outcome.output.end(), own_number), {}), 3) << outcome.output;
   }
 }
 

@@ -143,20 +143,21 @@ TEST_F(StuckProgramTest, AFreeLockIsAwaitedFromTheWaiterThatWasWokenToTakeIt) {
   EXPECT_THAT(dump.deadlocks, ElementsAre(UnorderedElementsAre(next.id, seller.id, pinner.id)));
 }
 
-TEST(DeadlockTest, AMigrantIsHeldUpOnlyWhileNoOtherCarrierCanComeFree) {
+TEST(DeadlockTest, AThreadIsHeldUpOnlyWhileNoCarrierCanComeFreeAndNoSpareStart) {
   using detail::ThreadState;
   detail::Snapshot snapshot;
   snapshot.carriers = {{.mounted = 2, .is_stuck = true}, {.mounted = 3, .is_stuck = true}};
   snapshot.threads.resize(3);
   for (std::size_t index = 0; index < 3; ++index) snapshot.threads[index].id = index + 1;
-  detail::ThreadSnapshot& migrant = snapshot.threads[0];
-  migrant.carrier = 0;
-  migrant.may_migrate = true;
+  const detail::ThreadSnapshot& ready = snapshot.threads[0];
+  snapshot.containers[0].has_no_spare_left = true;
   snapshot.threads[1].state = ThreadState::kWaiting;
   snapshot.threads[2].state = ThreadState::kRunning;
-  EXPECT_EQ(snapshot.holding_up(migrant), 0U);
+  EXPECT_EQ(snapshot.holding_up(ready), 0U);
   snapshot.threads[2].state = ThreadState::kBlocked;
-  EXPECT_EQ(snapshot.holding_up(migrant), 2U);
+  EXPECT_EQ(snapshot.holding_up(ready), 2U);
+  snapshot.containers[0].has_no_spare_left = false;
+  EXPECT_EQ(snapshot.holding_up(ready), 0U);
 }
 
 TEST_F(StuckProgramTest, OfTwoThreadsThatLockInOppositeOrdersAmongAThousandTheDumpListsExactlyThatCycle) {
@@ -168,12 +169,11 @@ TEST_F(StuckProgramTest, OfTwoThreadsThatLockInOppositeOrdersAmongAThousandTheDu
   EXPECT_THAT(command({"dump", program.id()}).output, HasSubstr("1 deadlock\n\nDeadlock of 2 threads\n"));
 }
 
-TEST_F(StuckProgramTest, AStdMutexHeldAcrossAWaitIsADeadlockWithTheCarrier) {
+TEST_F(StuckProgramTest, AStdMutexHeldAcrossAWaitIsADeadlockIfNoSpareMayStart) {
   const Dump dump = dump_of(start({"std-mutex"}), has_deadlock);
-  EXPECT_THAT(
-      dump.named("second").status,
-      ContainsRegex(R"(^blocked on a pthread mutex at 0x[0-9a-f]+, held by a virtual thread of #[0-9]+ "shop-1")"));
-  EXPECT_THAT(dump.deadlocks, ElementsAre(UnorderedElementsAre(dump.named("second").id, dump.named("shop-1").id)));
+  EXPECT_THAT(dump.named("second").status,
+              ContainsRegex(R"(^blocked on a pthread mutex at 0x[0-9a-f]+, held by #[0-9]+ "first")"));
+  EXPECT_THAT(dump.deadlocks, ElementsAre(UnorderedElementsAre(dump.named("second").id, dump.named("first").id)));
 }
 
 }  // namespace

@@ -61,7 +61,7 @@ TEST(InventoryTest, ListsASchedulerWithItsCarriers) {
   EXPECT_EQ(report.options.name, "solo");
   ASSERT_EQ(report.carriers.size(), 1U);
   EXPECT_EQ(report.carriers[0].name, "solo-1");
-  EXPECT_EQ(report.carriers[0].residents, 1U);
+  EXPECT_STREQ(report.carriers[0].state, "stuck");
   EXPECT_GT(report.carriers[0].cpu_time.count(), 0);
 }
 

@@ -62,7 +62,7 @@ TEST(StallReportTest, ABusyLoopHasItsStackEvenIfTheProgramBlocksEverySignal) {
   pthread_sigmask(SIG_SETMASK, &all, &usual);
   const Event event = report_from_within(spin_until_stopped, "spin_until_stopped", "running without waiting");
   pthread_sigmask(SIG_SETMASK, &usual, nullptr);
-  EXPECT_THAT(event.stack, has_frame("Carrier::thread_main"));
+  EXPECT_THAT(event.stack, has_frame("run_thread"));
 }
 
 TEST(StallReportTest, ASubscriptionThatNamesNoKindsHearsAStallOnceAndWaitsForNoStack) {

@@ -19,6 +19,7 @@
 #include <bobbin/pool/thread_pool.hpp>
 #include <bobbin/sync/latch.hpp>
 #include <bobbin/sync/mutex.hpp>
+#include <bobbin/task/this_thread.hpp>
 #include <bobbin/task/pin_guard.hpp>
 #include <bobbin/vthread/scheduler.hpp>
 #include <bobbin/vthread/virtual_thread_executor.hpp>
@@ -122,7 +123,10 @@ void std_mutex_across_wait(int /*count*/) {
   scheduler.start({.name = "second"}, refresh).detach();
 }
 
+thread_local volatile int table_number = 0;
+
 [[gnu::noinline]] void await_order(Latch& parked) {
+  table_number = 1000 + static_cast<int>(bobbin::this_thread::id());
   parked.count_down();
   sleep_for(1h);
   std::puts("no order came");
@@ -149,8 +153,9 @@ void trap(int count) {
   std::atomic<const void*> frame = nullptr;
   scheduler.start({.name = "dormouse", .compact = true}, [&] { hibernate(frame, 2); }).detach();
   const auto spring = [&] {
+    table_number = 1000 + static_cast<int>(bobbin::this_thread::id());
     all.wait();
-    while (frame == nullptr || bobbin::test::is_in_memory(frame)) sleep_for(10ms);
+    while (frame == nullptr || (!bobbin::test::is_fallback() && bobbin::test::is_in_memory(frame))) sleep_for(10ms);
     bobbin::this_thread::yield();
     static_cast<void>(std::raise(SIGTRAP));
   };

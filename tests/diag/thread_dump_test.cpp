@@ -64,6 +64,7 @@ TEST(ThreadDumpTest, ShowsBothKindsOfThreadWithTheirWaitAndItsFileAndLine) {
 }
 
 TEST(ThreadDumpTest, ShowsTheStacksOfAFrozenThreadAndOfAMigrantThatWaitsForItsTurn) {
+  BOBBIN_SKIP_IN_FALLBACK();
   Scheduler scheduler(one_carrier());
   std::atomic<const void*> frame = nullptr;
   const auto frozen = scheduler.start({.name = "frozen", .compact = true}, [&] {
@@ -72,7 +73,7 @@ TEST(ThreadDumpTest, ShowsTheStacksOfAFrozenThreadAndOfAMigrantThatWaitsForItsTu
   });
   ASSERT_TRUE(eventually([&] { return frame != nullptr && !is_in_memory(frame); }));
   Latch latch(1);
-  const auto migrant = scheduler.start({.name = "migrant", .may_migrate = true}, [&] { wait_at_latch(latch); });
+  const auto migrant = scheduler.start({.name = "migrant"}, [&] { wait_at_latch(latch); });
   dump_when([](const Dump& seen) { return is_waiting(seen.named("migrant")); });
   const auto spinner = scheduler.start([&] {
     latch.count_down();
@@ -88,7 +89,7 @@ TEST(ThreadDumpTest, ShowsTheStackOfABusyThreadAndGivesTheProgramItsSignalBack) 
   const auto usual = std::signal(SIGURG, programs_handler);
   const auto spinner = start_virtual_thread({.name = "spinner"}, spin_until_stopped);
   const Dump dump = dump_when([](const Dump& seen) { return is_in(seen.named("spinner"), "spin_until_stopped"); });
-  EXPECT_THAT(dump.named("spinner").stack, has_frame("Carrier::thread_main"));
+  EXPECT_THAT(dump.named("spinner").stack, has_frame("run_thread"));
   EXPECT_NE(dump.named("spinner").carrier, "");
   EXPECT_EQ(std::signal(SIGURG, usual), programs_handler);
 }
@@ -222,7 +223,7 @@ TEST(ThreadDumpTest, ShowsNoThreadTwiceAndNoDeadlockWhileMigrantsPassALockAround
   Mutex lock;
   std::vector<VirtualThread> threads(40);
   for (VirtualThread& thread : threads) {
-    thread = scheduler.start({.name = "migrant", .may_migrate = true, .compact = true}, [&] {
+    thread = scheduler.start({.name = "migrant", .compact = true}, [&] {
       for (;; this_thread::sleep_for(1ms)) {
         const std::scoped_lock held(lock);
         this_thread::yield();

@@ -3,6 +3,7 @@
 # A library that knows nothing of bobbin: linked, loaded at run time, and fortified.
 add_library(linked_library SHARED library/reader.cpp library/slow_protocol.cpp library/slow_resolver.cpp)
 add_library(loaded_library MODULE library/reader.cpp)
+add_library(slow_plugin MODULE library/slow_plugin.cpp)
 add_library(fortified_library MODULE library/reader.cpp)
 target_compile_options(fortified_library PRIVATE -O2 -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
 
@@ -25,7 +26,7 @@ link_program(hooked_script script_objects bobbin::hooks)
 target_link_libraries(hooks_test
   PRIVATE bobbin::hooks $<$<BOOL:${BUILD_SHARED_LIBS}>:bobbin_hooks> linked_library ${CMAKE_DL_LIBS})
 target_compile_definitions(hooks_test PRIVATE "PROGRAM_FOLDER=\"${CMAKE_CURRENT_BINARY_DIR}\"")
-add_dependencies(hooks_test plain_script hooked_script loaded_library fortified_library)
+add_dependencies(hooks_test plain_script hooked_script loaded_library fortified_library slow_plugin)
 
 add_test(NAME Hooks.TheLibraryAloneReplacesNothing
          COMMAND "${CMAKE_COMMAND}" "-DNM=${CMAKE_NM}" "-DLIBRARY=$<TARGET_FILE:bobbin>"

@@ -4,6 +4,7 @@
 #include <linux/futex.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <sys/fsuid.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -20,6 +21,7 @@
 
 #include "fixture.hpp"
 #include "support/event_log.hpp"
+#include "support/residence.hpp"
 
 namespace bobbin::test {
 namespace {
@@ -52,24 +54,54 @@ void expect_clean_exit(pid_t child) {
   EXPECT_EQ(status, 0);
 }
 
-TEST_F(HookedPins, AStreamOrASpinLockPinsAndSaysSo) {
-  expect_pinned_by("flockfile", [](const auto& wait) {
-    flockfile(stdin);
+TEST_F(HookedPins, AChangeToTheKernelsStatePinsUntilItIsUndone) {
+  BOBBIN_SKIP_IN_FALLBACK();
+  expect_pinned_by("a change to its signal mask", [](const auto& wait) {
+    sigset_t added;
+    sigset_t usual;
+    sigemptyset(&added);
+    sigaddset(&added, SIGUSR1);
+    pthread_sigmask(SIG_BLOCK, &added, &usual);
     wait();
-    funlockfile(stdin);
+    sigprocmask(SIG_SETMASK, &usual, nullptr);
   });
-  expect_pinned_by("flockfile", [](const auto& wait) {
-    const PinGuard outer;
-    flockfile(stdin);
+  if (geteuid() != 0) return;
+  expect_pinned_by("a change to its signal mask, credentials", [](const auto& wait) {
+    setfsuid(65534);
     wait();
-    funlockfile(stdin);
+    EXPECT_EQ(open("/proc/1/environ", O_RDONLY), -1);
+    setfsuid(0);
   });
-  pthread_spinlock_t lock{};
-  pthread_spin_init(&lock, 0);
-  expect_pinned_by("a pthread spin lock", [&](const auto& wait) {
-    pthread_spin_lock(&lock);
-    wait();
-    pthread_spin_unlock(&lock);
+}
+
+TEST_F(HookedPins, AThreadThatEndsWithTheKernelsStateChangedPassesItToNoOther) {
+  const auto is_blocked = [] {
+    sigset_t mask;
+    pthread_sigmask(SIG_BLOCK, nullptr, &mask);
+    return sigismember(&mask, SIGUSR1) == 1;
+  };
+  run_many(4, [&](int) {
+    EXPECT_FALSE(is_blocked());
+    sigset_t added;
+    sigemptyset(&added);
+    sigaddset(&added, SIGUSR1);
+    pthread_sigmask(SIG_BLOCK, &added, nullptr);
+    usleep(100);
+    EXPECT_TRUE(is_blocked());
+  });
+}
+
+TEST_F(HookedPins, ARobustMutexLearnsThatItsVirtualOwnerHasEnded) {
+  pthread_mutexattr_t attributes;
+  pthread_mutexattr_init(&attributes);
+  pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+  pthread_mutex_t mutex;
+  ASSERT_EQ(pthread_mutex_init(&mutex, &attributes), 0);
+  run([&] { EXPECT_EQ(pthread_mutex_lock(&mutex), 0); });
+  run([&] {
+    EXPECT_EQ(pthread_mutex_lock(&mutex), EOWNERDEAD);
+    EXPECT_EQ(pthread_mutex_consistent(&mutex), 0);
+    EXPECT_EQ(pthread_mutex_unlock(&mutex), 0);
   });
 }
 
@@ -159,25 +191,6 @@ TEST_F(HookedPins, APinnedThreadGetsAMutexThatAParkedNeighbourAlsoWants) {
   held.unlock();
   pinned.join();
   parked.join();
-}
-
-TEST_F(HookedPins, APinnedReaderDoesNotGiveWayToAParkedWriter) {
-  pthread_rwlock_t lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
-  pthread_rwlock_rdlock(&lock);
-  ParkWatch watch;
-  auto writer = start([&] {
-    watch.begin();
-    EXPECT_EQ(pthread_rwlock_wrlock(&lock), 0);
-    pthread_rwlock_unlock(&lock);
-  });
-  EXPECT_TRUE(watch.sees(detail::WaitReason::kPthreadRwlock));
-  run([&] {
-    const PinGuard pin;
-    EXPECT_EQ(pthread_rwlock_rdlock(&lock), 0);
-    pthread_rwlock_unlock(&lock);
-  });
-  pthread_rwlock_unlock(&lock);
-  writer.join();
 }
 
 TEST_F(HookedPins, AFutexWakeFromAnotherProcessArrives) {

@@ -21,7 +21,7 @@ void exchange_with_echo(TcpStream& stream, int times) {
   }
 }
 
-TEST(RoamingSocketTest, AReaderThatMayMigrateIsRescuedFromAStuckCarrier) {
+TEST(RoamingSocketTest, AReaderIsRescuedFromAStuckCarrier) {
   Connection connection;
   const std::jthread peer([&] { echo(connection.server); });
   Scheduler scheduler({.carriers = 2, .max_spares = 0});
@@ -30,10 +30,11 @@ TEST(RoamingSocketTest, AReaderThatMayMigrateIsRescuedFromAStuckCarrier) {
     exchange_with_echo(connection.client, 10);
     connection.client.shutdown_write();
   };
-  scheduler.start({.may_migrate = true}, talk).join();
+  scheduler.start(talk).join();
 }
 
 TEST(RoamingSocketTest, AFrozenReaderGetsItsDataIntoItsOwnFrame) {
+  BOBBIN_SKIP_IN_FALLBACK();
   Connection connection;
   std::atomic<const void*> frame = nullptr;
   std::string received;

@@ -8,7 +8,7 @@
 
 #include "net/socket.hpp"
 #include "net/sockets.hpp"
-#include "offload/offload_lane.hpp"
+#include "offload/blocking_pool.hpp"
 
 namespace bobbin::test {
 namespace {
@@ -32,7 +32,7 @@ class StuckResolver : detail::Immovable {
  public:
   StuckResolver() {
     for (std::ptrdiff_t thread = 0; thread < kOffloadThreads; ++thread) {
-      detail::blocking_lane().post(*detail::make_work([gate = gate_] { gate->wait(); }).release());
+      detail::lookup_pool().post(*detail::make_work([gate = gate_] { gate->wait(); }).release());
     }
   }
   ~StuckResolver() { gate_->count_down(); }

@@ -10,6 +10,7 @@
 #include <bobbin/offload/offload.hpp>
 #include <bobbin/park/sleep.hpp>
 #include <bobbin/task/pin_guard.hpp>
+#include <bobbin/task/scoped_value.hpp>
 #include <bobbin/task/this_thread.hpp>
 #include <bobbin/timer/manual_clock.hpp>
 #include <bobbin/timer/with_timeout.hpp>
@@ -33,12 +34,15 @@ TEST_P(OffloadTest, ReturnsTheResultOrTheOriginalException) {
   });
 }
 
-TEST_P(OffloadTest, OnlyAnUnpinnedVirtualThreadHandsTheBodyOver) {
+TEST_P(OffloadTest, TheBodyRunsOnTheCallingThreadWithItsScopedValuesAndThreadLocals) {
+  static const ScopedValue<int> request;
+  static thread_local int own = 0;
   run([] {
-    EXPECT_FALSE(offload(this_thread::is_virtual));
-    EXPECT_EQ(offload(this_thread::id) != this_thread::id(), this_thread::is_virtual());
-    const PinGuard pin;
+    own = 5;
     EXPECT_EQ(offload(this_thread::id), this_thread::id());
+    EXPECT_EQ(request.where(7, [] { return offload([] { return request.get() * own; }); }), 35);
+    const PinGuard pin;
+    EXPECT_EQ(offload([] { return offload(this_thread::id); }), this_thread::id());
   });
 }
 
@@ -51,7 +55,7 @@ TEST_P(OffloadTest, ErrnoIsAsIfTheCallerHadRunTheBody) {
   });
 }
 
-TEST_P(OffloadTest, AStopReachesTheBodyAndNotTheNextOnItsThread) {
+TEST_P(OffloadTest, AStopReachesTheBodyAndNotTheNext) {
   run([] {
     EXPECT_THROW(with_timeout(1ms, [] { offload(test::sleep_until_stopped); }), Timeout);
     EXPECT_FALSE(offload(this_thread::stop_requested));
@@ -72,11 +76,11 @@ TEST_P(OffloadTest, AStoppedCallerStillWaitsForTheBody) {
   running.wait();
 }
 
-// One carrier and no spares, with more callers than there are offload threads.
+// More callers than a max_spares allows at once.
 class SaturatedOffloadTest : public testing::Test {
  protected:
-  static constexpr int kThreads = 64;
-  static constexpr int kCallers = 100;
+  static constexpr int kThreads = 8;
+  static constexpr int kCallers = 20;
 
   void SetUp() override {
     for (VirtualThread& caller : callers_) {
@@ -98,13 +102,14 @@ class SaturatedOffloadTest : public testing::Test {
   }
 
   void run(std::function<void()> body) { scheduler_.start(std::move(body)).join(); }
+  [[nodiscard]] SchedulerStats stats() const { return scheduler_.stats(); }
   [[nodiscard]] int entered() const { return entered_; }
 
  private:
   test::Gate released_;
   std::atomic<int> called_{0};
   std::atomic<int> entered_{0};
-  Scheduler scheduler_{{.carriers = 1, .max_spares = 0}};
+  Scheduler scheduler_{{.carriers = 1, .max_spares = kThreads}};
   std::vector<VirtualThread> callers_{kCallers};
 };
 
@@ -113,9 +118,11 @@ TEST_F(SaturatedOffloadTest, ThreadsAreBoundedAndTheCarrierKeepsTime) {
     for (int tick = 0; tick < 20; ++tick) this_thread::sleep_for(1ms);
   });
   EXPECT_EQ(entered(), kThreads);
+  EXPECT_EQ(stats().blocking_calls, kThreads);
+  EXPECT_EQ(stats().waiting_calls, kCallers - kThreads);
 }
 
-TEST_F(SaturatedOffloadTest, ATimeoutEndsACallThatHasNoThreadYet) {
+TEST_F(SaturatedOffloadTest, ATimeoutEndsACallThatHasNoPlaceYet) {
   run([] {
     const auto call = [] {
       const std::stop_token token = this_thread::stop_token();  // so that the timeout needs a thread too
@@ -123,6 +130,21 @@ TEST_F(SaturatedOffloadTest, ATimeoutEndsACallThatHasNoThreadYet) {
     };
     EXPECT_THROW(with_timeout(1ms, call), Timeout);
   });
+}
+
+TEST(OffloadLimitTest, TheDefaultLimitRisesWhileEveryCallWaitsForOneThatHasNoPlace) {
+  constexpr int kCallers = 270;
+  Scheduler scheduler({.carriers = 1});
+  test::Gate all_entered;
+  std::atomic<int> entered = 0;
+  std::vector<VirtualThread> callers(kCallers);
+  for (VirtualThread& caller : callers) {
+    caller =
+        scheduler.start([&] { offload([&] { ++entered == kCallers ? all_entered.open() : all_entered.wait(); }); });
+  }
+  for (VirtualThread& caller : callers) caller.join();
+  EXPECT_EQ(entered, kCallers);
+  EXPECT_TRUE(test::eventually([&] { return scheduler.stats().spares == 0; }));
 }
 
 }  // namespace

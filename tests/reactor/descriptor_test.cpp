@@ -25,8 +25,9 @@ Opening opening_of(const Descriptor& descriptor) {
 }
 
 void poll_once(Poller& poller) {
-  poller.wait(Duration());
-  poller.dispatch();
+  ReadyEvents ready;
+  poller.poll(ready);
+  ready.dispatch();
 }
 
 // Whether an event on `counter` reaches `poller`.
@@ -78,12 +79,27 @@ TEST(Descriptor, CloseOutwaitsAUse) {
   EXPECT_NE(flags, -1);
 }
 
+TEST(Descriptor, TheClosersOfTwoOpeningsBothOutwaitOneUse) {
+  const Descriptor counter = open_counter();
+  DescriptorEntry& entry = descriptor_entry(counter.number());
+  const OwnedDescriptor owned(counter.number(), "eventfd");
+  for (int round = 0; round < 200; ++round) {
+    const std::uint32_t first = entry.begin_use();
+    std::vector<std::jthread> closers;
+    for (const std::uint32_t generation : {first, first + 1}) {
+      closers.emplace_back([&entry, generation] { EXPECT_TRUE(entry.retire(generation)); });
+      while (entry.generation() == generation) std::this_thread::yield();
+    }
+    entry.end_use();
+  }
+}
+
 TEST(Poller, IgnoresTheEventsOfAClosedDescriptorsDuplicate) {
   Poller poller;
   const Descriptor old = open_counter();
   const Opening opening = opening_of(old);
   const OwnedDescriptor duplicate(dup(opening.number), "dup");
-  poller.watch(opening);
+  ASSERT_EQ(poller.watch(opening), 0);
   old.close();
   const Descriptor fresh = open_counter();
   ASSERT_EQ(fresh.number(), opening.number);
@@ -99,10 +115,10 @@ TEST(Poller, DropsADescriptorWhoseEventsKeepFindingNoWaiter) {
   Poller poller;
   const Descriptor counter = open_counter();
   DescriptorEntry& entry = descriptor_entry(counter.number());
-  WaitNode& node = current_parker().node();
+  Watchlist::Watch watch{{}, nullptr, &entry, opening_of(counter), EPOLLIN};
   for (int round = 0; round < 2; ++round) {
-    ASSERT_TRUE(entry.enqueue(node, poller, opening_of(counter), Direction::kRead, counter.edge(Direction::kRead)));
-    ASSERT_TRUE(entry.withdraw(node));
+    ASSERT_EQ(entry.add(watch, poller), 0);
+    entry.remove(watch);
     int reported = 0;
     while (reported < 100 && reports(poller, counter)) ++reported;
     EXPECT_GT(reported, 1);
@@ -112,13 +128,14 @@ TEST(Poller, DropsADescriptorWhoseEventsKeepFindingNoWaiter) {
 }
 
 TEST(Poller, EveryInterruptEndsAWait) {
+  ReadyEvents ready;
   Poller poller;
   for (int round = 0; round < 3; ++round) {
     const std::jthread interrupter([&] { poller.interrupt(); });
-    poller.wait(Duration::forever());
+    poller.wait(ready, kNever);
   }
   const Deadline start = now();
-  poller.wait(2ms);
+  poller.wait(ready, start + 2ms);
   EXPECT_GE(now() - start, 2ms) << "an interrupt ended two waits";
 }
 

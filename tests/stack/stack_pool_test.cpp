@@ -20,6 +20,7 @@ namespace {
 using namespace std::chrono_literals;
 
 Stack take_from(StackPool& pool) {
+  choose_context_kind();
   EXPECT_EQ(pool.reserve(1), 1U);
   return pool.take();
 }
@@ -51,7 +52,7 @@ TEST(StackPoolTest, StacksLieAGuardApartWithStaggeredTops) {
     touch(&stack.front());
     touch(&stack.back());
   }
-  EXPECT_GE(offsets_in_page.size(), 16U);
+  EXPECT_GE(offsets_in_page.size(), test::is_fallback() ? 1U : 16U);
   pool.give_back(0, taken);
 }
 
@@ -82,6 +83,7 @@ TEST(StackPoolTest, PagesGoBackAfterTwoSecondsUnusedAndANeighboursStay) {
 
 TEST(StackCacheTest, KeepsABoundedNumberAndHandsEachOutOnce) {
   constexpr StackClass kSize = stack_class_for(16384);
+  choose_context_kind();
   StackCache cache;
   std::set<std::byte*> ever_seen;
   for (int round = 0; round < 3; ++round) {
@@ -106,7 +108,8 @@ class GuardDeathTest : public testing::TestWithParam<const char*> {
   static void write_below_a_stack(std::size_t distance, bool after_release) {
     test::set_variable("BOBBIN_STACK_GUARD", GetParam());
     static_cast<void>(std::signal(SIGSEGV, SIG_DFL));
-    Slab slab(65536);
+    choose_context_kind();
+    Slab slab(65536, 4);
     slab.ensure_guard(3);
     if (after_release) slab.release_pages(slab.all_slots());
     touch(slab.stack(3).data() - distance);

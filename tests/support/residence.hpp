@@ -11,6 +11,9 @@
 #include <bobbin/park/sleep.hpp>
 #include <bobbin/vthread/virtual_thread.hpp>
 
+#include "base/platform_locals.hpp"
+#include "context/context_kind.hpp"
+
 // Where a virtual thread and its stack are.
 
 namespace bobbin::test {
@@ -23,20 +26,33 @@ inline bool is_in_memory(const void* address) {
          (state & 1U) != 0;
 }
 
-/// For a thread that may migrate, in a scheduler with another carrier. Has a thread seize the caller's carrier during
-/// `wait`, and returns after a `wait` that ended on another.
+/// Tells carriers apart, in the fallback too, where a thread has a kernel id of its own.
+inline const void* current_carrier() { return detail::platform_locals().carrier; }
+
+/// Whether virtual threads are pthreads in this process.
+inline bool is_fallback() {
+  detail::choose_context_kind();
+  return detail::uses_pthread_contexts;
+}
+
+/// For a thread in a scheduler with another carrier. Has a thread seize the caller's carrier during `wait`, and returns
+/// after a `wait` that ended on another.
 inline void migrate_during(const std::function<void()>& wait = this_thread::yield) {
   for (bool has_moved = false; !has_moved;) {
-    const pid_t home = gettid();
+    const void* const home = current_carrier();
     const auto is_back = std::make_shared<std::atomic<bool>>(false);
     start_virtual_thread([home, is_back] {
-      while (gettid() == home && !*is_back) {
+      while (current_carrier() == home && !*is_back) {
       }
     }).detach();
     wait();
-    has_moved = gettid() != home;
+    has_moved = current_carrier() != home;
     *is_back = true;
   }
 }
 
 }  // namespace bobbin::test
+
+/// Starts a test of what only switched threads have: small stacks that give pages back, and great numbers.
+#define BOBBIN_SKIP_IN_FALLBACK() \
+  if (::bobbin::test::is_fallback()) GTEST_SKIP() << "virtual threads are pthreads here"

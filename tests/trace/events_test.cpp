@@ -16,7 +16,7 @@
 namespace bobbin {
 namespace {
 
-using detail::publish;
+void publish(const Event& event) { detail::tell_subscribers(event); }
 
 TEST(EventsTest, EveryListenerHearsWhatIsPublishedWhileItLives) {
   std::string heard;

@@ -5,21 +5,17 @@
 #include <random>
 #include <stdexcept>
 
-#include <bobbin/offload/offload.hpp>
 #include <bobbin/sync/blocking_queue.hpp>
 #include <bobbin/sync/mutex.hpp>
 #include <bobbin/task/thread_local.hpp>
 #include <bobbin/timer/manual_clock.hpp>
 
-#include "base/own_errno.hpp"
 #include "support/residence.hpp"
 #include "support/seed.hpp"
 #include "vthread/threads.hpp"
 
 namespace bobbin::test {
 namespace {
-
-ThreadOptions migrant() { return {.may_migrate = true}; }
 
 TEST(MigrationTest, AThreadIsRescuedFromAStuckCarrierInEveryKindOfWait) {
   Scheduler scheduler(two_carriers());
@@ -28,8 +24,7 @@ TEST(MigrationTest, AThreadIsRescuedFromAStuckCarrierInEveryKindOfWait) {
       [] { this_thread::yield(); },
       [] { this_thread::sleep_for(1ms); },
       [] { EXPECT_FALSE(Latch(1).wait_for(1ms)); },
-      [] { offload([] { usleep(500); }); },
-      [] { start_virtual_thread(migrant(), [] { this_thread::sleep_for(1ms); }).join(); },
+      [] { start_virtual_thread([] { this_thread::sleep_for(1ms); }).join(); },
   };
   const auto wait_and_move = [&] {
     for (const auto& wait : waits) {
@@ -37,14 +32,14 @@ TEST(MigrationTest, AThreadIsRescuedFromAStuckCarrierInEveryKindOfWait) {
       ++moves;
     }
   };
-  scheduler.start(migrant(), wait_and_move).join();
-  EXPECT_EQ(moves, 5);
+  scheduler.start(wait_and_move).join();
+  EXPECT_EQ(moves, 4);
 }
 
 TEST(MigrationTest, ASpareRescuesItFromTheOnlyCarrierAndHandsItBack) {
   Scheduler scheduler({.carriers = 1});
   std::atomic<bool> was_rescued = false;
-  const auto busy = scheduler.start(migrant(), [&] {
+  const auto busy = scheduler.start([&] {
     migrate_during();
     was_rescued = true;
     while (!this_thread::stop_requested()) this_thread::yield();
@@ -60,14 +55,14 @@ TEST(MigrationTest, BusyThreadsOfOneCarrierSpreadToAnIdleOne) {
     spin_until_stopped();
   });
   ASSERT_TRUE(eventually([&] { return is_held.load(); }));
-  std::array<std::atomic<pid_t>, 2> places{};
-  const auto start_busy = [&](std::atomic<pid_t>& place) {
-    return scheduler.start(migrant(), [&place] {
-      for (; !this_thread::stop_requested(); this_thread::yield()) place = gettid();
+  std::array<std::atomic<const void*>, 2> places{};
+  const auto start_busy = [&](std::atomic<const void*>& place) {
+    return scheduler.start([&place] {
+      for (; !this_thread::stop_requested(); this_thread::yield()) place = current_carrier();
     });
   };
   const std::array busy{start_busy(places[0]), start_busy(places[1])};
-  ASSERT_TRUE(eventually([&] { return places[0] != 0 && places[0] == places[1]; }));
+  ASSERT_TRUE(eventually([&] { return places[0] != nullptr && places[0] == places[1]; }));
   blocker = VirtualThread();
   EXPECT_TRUE(eventually([&] { return places[0] != places[1]; }));
 }
@@ -88,7 +83,7 @@ TEST(MigrationTest, AJoinerIsRescuedFromAnotherJoinerOfTheSameThread) {
     migrant_went_on = true;
     rival.join();
   };
-  scheduler.start(migrant(), parent).join();
+  scheduler.start(parent).join();
   EXPECT_TRUE(migrant_went_on);
 }
 
@@ -103,9 +98,9 @@ TEST(MigrationTest, ItsOwnStateMovesWithIt) {
       throw std::runtime_error("mine");
     } catch (const std::runtime_error&) {
       migrate_during([] {
-        detail::own_errno() = ENOTTY;
+        errno = ENOTTY;
         this_thread::yield();
-        EXPECT_EQ(detail::own_errno(), ENOTTY);
+        EXPECT_EQ(errno, ENOTTY);
       });
       EXPECT_THAT([] { throw; }, testing::ThrowsMessage<std::runtime_error>("mine"));
     }
@@ -113,26 +108,26 @@ TEST(MigrationTest, ItsOwnStateMovesWithIt) {
     EXPECT_EQ(local.get(), 7);
     EXPECT_EQ(std::fegetround(), FE_UPWARD);
   };
-  scheduler.start(migrant(), move_and_check).join();
+  scheduler.start(move_and_check).join();
 }
 
 TEST(MigrationTest, APinKeepsItWhereItIs) {
   Scheduler scheduler(two_carriers());
   const auto stay = [] {
     const PinGuard pin;
-    const pid_t home = gettid();
+    const void* const home = current_carrier();
     const auto rival = start_virtual_thread(spin_until_stopped);  // it would seize a carrier that was let go
     this_thread::sleep_for(2ms);
     this_thread::yield();
-    EXPECT_EQ(gettid(), home);
+    EXPECT_EQ(current_carrier(), home);
   };
-  scheduler.start(migrant(), stay).join();
+  scheduler.start(stay).join();
 }
 
 TEST(MigrationTest, ItsSleepFollowsAManualClock) {
   ManualClock clock;
   Scheduler scheduler(two_carriers());
-  auto sleeper = scheduler.start(migrant(), [] { this_thread::sleep_for(1h); });
+  auto sleeper = scheduler.start([] { this_thread::sleep_for(1h); });
   clock.wait_for_timers(1);
   clock.advance(1h);
   sleeper.join();
@@ -156,7 +151,7 @@ TEST(MigrationTest, ASchedulerStopsThoseThatAreParkedAndThoseThatAreOnTheMove) {
             ++stopped;
           }
         };
-        scheduler.start(migrant(), run).detach();
+        scheduler.start(run).detach();
       }
       all_began.wait();
     }
@@ -187,8 +182,7 @@ TEST(MigrationTest, AMixedCrowdLosesNoWakeUpAndNoItem) {
   std::vector<VirtualThread> threads;
   threads.reserve(kThreads);
   for (std::size_t i = 0; i < kThreads; ++i) {
-    threads.push_back(
-        scheduler.start({.may_migrate = i % 4 != 0}, [&, own = seed + i] { trade(std::mt19937_64(own)); }));
+    threads.push_back(scheduler.start([&, own = seed + i] { trade(std::mt19937_64(own)); }));
   }
   for (VirtualThread& thread : threads) thread.join();
   EXPECT_EQ(total, kThreads * kRounds);

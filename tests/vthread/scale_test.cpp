@@ -51,20 +51,19 @@ Crowd park_crowd(std::size_t count) {
 }
 
 TEST(HeavyScaleTest, AMillionGuardedThreadsParkAtOnce) {
-  const std::size_t count = detail::kSanitized ? 1000 : 1'000'000;
+  BOBBIN_SKIP_IN_FALLBACK();
+  const std::size_t count = 1'000'000;
   const Crowd crowd = park_crowd(count);
   if (crowd.parked < count) {
     EXPECT_FALSE(uses_guard_regions()) << crowd.refusal;
     EXPECT_THAT(crowd.refusal, testing::HasSubstr("vm.max_map_count"));
-  } else if (uses_guard_regions() && !detail::kSanitized) {
+  } else if (uses_guard_regions()) {
     EXPECT_LT(crowd.mappings, 1000U);
   }
 }
 
-// A sanitizer maps memory for each thread, and would run out of mappings first.
-#if !defined(BOBBIN_ADDRESS_SANITIZER) && !defined(BOBBIN_THREAD_SANITIZER)
-
 TEST(HeavyScaleDeathTest, WithoutGuardRegionsTheMapLimitIsNamedAndGuardsCanBeTurnedOff) {
+  BOBBIN_SKIP_IN_FALLBACK();
   const std::size_t too_many =
       detail::parse_positive(detail::read_system_file("/proc/sys/vm/max_map_count")).value() / 2;
   if (too_many > 600'000) GTEST_SKIP() << "vm.max_map_count allows more threads than a test should start";
@@ -79,8 +78,6 @@ TEST(HeavyScaleDeathTest, WithoutGuardRegionsTheMapLimitIsNamedAndGuardsCanBeTur
   EXPECT_EXIT(park_with_guard("off"), testing::ExitedWithCode(0), "all parked");
 }
 
-#endif
-
 [[gnu::no_sanitize_address]] void touch_64_kib_of_stack(const void*& middle) {
   std::array<volatile char, 65536> frame;
   for (std::size_t offset = 0; offset < frame.size(); offset += 1024) frame[offset] = 1;
@@ -89,7 +86,7 @@ TEST(HeavyScaleDeathTest, WithoutGuardRegionsTheMapLimitIsNamedAndGuardsCanBeTur
 
 TEST(HeavyScaleTest, TheMemoryOfEndedThreadsGoesBack) {
   Scheduler scheduler(two_carriers());
-  const std::size_t count = scaled(uses_guard_regions() ? 50'000 : 25'000);
+  const std::size_t count = is_fallback() ? scaled(10'000) : (uses_guard_regions() ? 50'000 : 25'000);
   std::vector<const void*> touched(count);
   Latch all_touched(static_cast<std::ptrdiff_t>(count));
   const std::size_t baseline = resident_bytes();
@@ -106,6 +103,7 @@ TEST(HeavyScaleTest, TheMemoryOfEndedThreadsGoesBack) {
 }
 
 TEST(ScaleTest, AStageMayDestroyTheExecutorOfATaskWhoseStackCannotBeGuarded) {
+  BOBBIN_SKIP_IN_FALLBACK();
   if (!uses_guard_regions()) {
     GTEST_SKIP() << "only guard regions are made as late as a thread's beginning";
   }

@@ -1,14 +1,15 @@
-#include <map>
 #include <optional>
 #include <random>
+#include <set>
 #include <span>
 #include <stdexcept>
 #include <thread>
 
 #include <bobbin/base/limits.hpp>
 
-#include "vthread/carrier.hpp"
-#include "vthread/scheduler_core.hpp"
+#include "support/residence.hpp"
+#include "vthread/scheduler/carrier.hpp"
+#include "vthread/scheduler/scheduler_core.hpp"
 #include "vthread/threads.hpp"
 
 namespace bobbin::test {
@@ -144,30 +145,15 @@ TEST(SchedulerTest, AThreadThatHasNotBegunIsStolenFromABusyCarrier) {
   });
 }
 
-TEST(SchedulerTest, AnAcceptLoopSpreadsItsThreads) {
+TEST(SchedulerTest, ThreadsThatOneStartsSpreadOverAllCarriers) {
   Scheduler scheduler({.carriers = 4, .max_spares = 0});
-  std::map<pid_t, int> residents;
-  // A carrier that the kernel has kept waiting is rightly passed over.
-  const auto all_move = [&] {
-    return std::ranges::all_of(detail::SchedulerCore::of(scheduler).balancer().carriers(), [](auto* carrier) {
-      return carrier->vital_signs().health() == detail::Health::kMoving;
-    });
-  };
-  run_threads(scheduler, 1, [&](std::size_t) {
-    std::vector<VirtualThread> connections;
-    for (int i = 0; i < 200; ++i) {
-      ASSERT_TRUE(eventually(all_move));
-      Latch began(1);
-      connections.push_back(start_virtual_thread([&] {
-        ++residents[gettid()];
-        began.count_down();
-        this_thread::sleep_for(1h);
-      }));
-      began.wait();
-    }
+  std::array<const void*, 4> carriers{};
+  std::atomic<std::size_t> running = 0;
+  run_threads(scheduler, carriers.size(), [&](std::size_t self) {
+    carriers.at(self) = current_carrier();
+    for (++running; running < carriers.size();) continue;
   });
-  EXPECT_EQ(residents.size(), 4U);
-  for (const auto& [carrier, count] : residents) EXPECT_GE(count, 25);
+  EXPECT_EQ(std::set(carriers.begin(), carriers.end()).size(), carriers.size());
 }
 
 TEST(SchedulerTest, ATreeRunsDepthFirstAndHoldsFewStacks) {

@@ -1,7 +1,7 @@
 #include <bobbin/sync/mutex.hpp>
 
 #include "support/no_room_for_threads.hpp"
-#include "vthread/carrier.hpp"
+#include "vthread/scheduler/carrier.hpp"
 #include "vthread/threads.hpp"
 
 namespace bobbin::test {
@@ -76,7 +76,7 @@ TEST(StallTest, SaysWhyTheCarrierIsHeld) {
   EXPECT_GE(scheduler.stats().stalls, 3U);
 }
 
-std::uint64_t turns_of_carrier() { return detail::current_virtual_thread()->carrier->vital_signs().turns(); }
+std::uint64_t turns_of_carrier() { return detail::Carrier::current()->heartbeat().beats(); }
 
 TEST(StallTest, AChildThatStallsEndsItsTurnAndAJoinerThatStallsNextIsReportedToo) {
   EventLog log;
@@ -101,7 +101,7 @@ TEST(StallTest, AChildThatStallsEndsItsTurnAndAJoinerThatStallsNextIsReportedToo
   EXPECT_GE(second.time, first.time + first.duration);
 }
 
-TEST(StallTest, WithEveryCarrierStuckSparesTakeNewThreadsAndEndWithTheirLastResident) {
+TEST(StallTest, WithEveryCarrierStuckSparesTakeNewThreadsAndEndThoughThoseLiveOn) {
   Scheduler scheduler({.carriers = 2});
   const std::size_t threads_before = platform_thread_count();
   for (int round = 0; round < 2; ++round) {
@@ -124,9 +124,9 @@ TEST(StallTest, WithEveryCarrierStuckSparesTakeNewThreadsAndEndWithTheirLastResi
     EXPECT_GE(scheduler.stats().spares, 2U);
 
     spinners.clear();
-    EXPECT_TRUE(eventually([&] { return scheduler.stats().spares == 1; }));
-    go_on.count_down();
     EXPECT_TRUE(eventually([&] { return scheduler.stats().spares == 0; }));
+    go_on.count_down();
+    resident.join();
   }
   EXPECT_TRUE(eventually([&] { return platform_thread_count() <= threads_before; }));
 }
@@ -152,9 +152,18 @@ TEST(StallTest, SparesStayUnderTheirLimitWhichIsNamed) {
 TEST(StallTest, ASpareThatCannotStartIsReportedAndStartsLater) {
   EventLog log;
   Scheduler scheduler({.carriers = 1});
-  std::optional<NoRoomForThreads> no_room(std::in_place);
-  const auto spinner = scheduler.start(spin_until_stopped);
-  auto next = scheduler.start([] {});
+  Latch spin(1);
+  Latch go_on(1);
+  auto next = scheduler.start([&] { go_on.wait(); });
+  std::optional<NoRoomForThreads> no_room;
+  const auto spinner = scheduler.start([&] {
+    spin.wait();
+    go_on.count_down();
+    spin_until_stopped();
+  });
+  ASSERT_TRUE(eventually([&] { return scheduler.stats().spares == 0; }) && eventually_queued(&go_on, 1));
+  no_room.emplace();
+  spin.count_down();
   EXPECT_THAT(log.await(is_spare_failure).reason, testing::HasSubstr("RLIMIT_NPROC"));
   no_room.reset();
   EXPECT_TRUE(next.join_for(1min));

@@ -1,4 +1,5 @@
 #include <alloca.h>
+#include <ucontext.h>
 
 #include <algorithm>
 #include <csignal>
@@ -72,22 +73,29 @@ void expect_sweeping(Scheduler& scheduler) {
   SweptSleeper ordinary(scheduler, {});
   SweptSleeper in_other_wait(scheduler, {.compact = true}, [&] { never.wait(); });
   SweptSleeper compact(scheduler, {.compact = true});
-  SweptSleeper roaming(scheduler, {.may_migrate = true, .compact = true});
-  for (SweptSleeper* sleeper : {&ordinary, &in_other_wait, &compact, &roaming}) {
+  SweptSleeper with_key(scheduler, {.compact = true}, [] {
+    static ThreadLocal<int> local;
+    local.get() = 1;  // others may now know an address in its block
+    sleep_until_stopped();
+  });
+  for (SweptSleeper* sleeper : {&ordinary, &in_other_wait, &compact, &with_key}) {
     EXPECT_TRUE(eventually([&] { return !sleeper->has_deep_pages(); }));
   }
-  EXPECT_TRUE(eventually([&] { return !compact.has_frame_pages() && !roaming.has_frame_pages(); }));
+  EXPECT_TRUE(eventually([&] { return !compact.has_frame_pages(); }));
+  EXPECT_TRUE(with_key.has_frame_pages());
   EXPECT_TRUE(ordinary.has_frame_pages());
   EXPECT_TRUE(in_other_wait.has_frame_pages());
-  for (SweptSleeper* sleeper : {&ordinary, &in_other_wait, &compact, &roaming}) EXPECT_TRUE(sleeper->wake());
+  for (SweptSleeper* sleeper : {&ordinary, &in_other_wait, &compact, &with_key}) EXPECT_TRUE(sleeper->wake());
 }
 
 TEST(SweepingTest, LongParkedThreadsGiveUpPagesAndKeepTheirFrames) {
+  BOBBIN_SKIP_IN_FALLBACK();
   Scheduler scheduler(two_carriers());
   expect_sweeping(scheduler);
 }
 
 TEST(SweepingTest, ACarrierThatIsNeverIdleSweepsToo) {
+  BOBBIN_SKIP_IN_FALLBACK();
   Scheduler scheduler(one_carrier());
   const auto busy = scheduler.start([] {
     while (!this_thread::stop_requested()) this_thread::yield();
@@ -96,6 +104,7 @@ TEST(SweepingTest, ACarrierThatIsNeverIdleSweepsToo) {
 }
 
 TEST(SweepingTest, AThreadLocalAmongTheFramesThatAreAwayHarmsNoOther) {
+  BOBBIN_SKIP_IN_FALLBACK();
   Scheduler scheduler(one_carrier());
   SweptSleeper sleeper(scheduler, {.compact = true}, [] {
     const ThreadLocal<int> local;
@@ -106,7 +115,56 @@ TEST(SweepingTest, AThreadLocalAmongTheFramesThatAreAwayHarmsNoOther) {
   EXPECT_TRUE(sleeper.wake());
 }
 
+TEST(SweepingTest, ACompactThreadGetsItsThreadLocalVariablesBack) {
+  BOBBIN_SKIP_IN_FALLBACK();
+  static constinit thread_local int own = 1;
+  Scheduler scheduler(one_carrier());
+  SweptSleeper sleeper(scheduler, {.compact = true}, [] {
+    own = 2;
+    errno = EDOM;
+    const pthread_t self = pthread_self();
+    EXPECT_THROW(sleep_until_stopped(), Cancelled);
+    EXPECT_EQ(own, 2);
+    EXPECT_EQ(errno, EDOM);
+    EXPECT_EQ(pthread_self(), self);
+  });
+  EXPECT_TRUE(eventually([&] { return !sleeper.has_frame_pages(); }));
+  EXPECT_TRUE(sleeper.wake());
+}
+
+// Its stack pointer is then above frames that are still in use.
+TEST(SweepingTest, AThreadThatSleepsInACoroutineOnALocalArrayKeepsTheFramesBelow) {
+  BOBBIN_SKIP_IN_FALLBACK();
+  Scheduler scheduler(one_carrier());
+  static constinit thread_local std::span<char> coroutines_stack;
+  Latch swept(1);
+  static Latch* awaited = nullptr;
+  awaited = &swept;
+  const auto run_coroutine = [] {
+    const std::span below(static_cast<volatile char*>(alloca(unforeseen(32'768))), 32'768);
+    std::ranges::fill(below, 'x');
+    ucontext_t caller{};
+    ucontext_t coroutine{};
+    getcontext(&coroutine);
+    coroutine.uc_stack = {.ss_sp = coroutines_stack.data(), .ss_flags = 0, .ss_size = coroutines_stack.size()};
+    coroutine.uc_link = &caller;
+    makecontext(&coroutine, [] { awaited->wait(); }, 0);
+    swapcontext(&caller, &coroutine);
+    EXPECT_TRUE(std::ranges::all_of(below, [](char byte) { return byte == 'x'; }));
+  };
+  auto thread = scheduler.start([&] {
+    coroutines_stack = {static_cast<char*>(alloca(unforeseen(65'536))), 65'536};
+    run_coroutine();
+  });
+  ASSERT_TRUE(eventually_queued(&swept, 1));
+  const SweptSleeper later(scheduler, {});
+  EXPECT_TRUE(eventually([&] { return !later.has_deep_pages(); }));
+  swept.count_down();
+  thread.join();
+}
+
 TEST(SweepingTest, AThreadThatHasForkedKeepsItsFramesForThePoolToWriteTo) {
+  BOBBIN_SKIP_IN_FALLBACK();
   Scheduler scheduler(one_carrier());
   Latch swept(1);
   std::atomic<bool> has_run = false;
@@ -127,6 +185,7 @@ TEST(SweepingTest, AThreadThatHasForkedKeepsItsFramesForThePoolToWriteTo) {
 void set_stack_guard(const char* kind) { setenv("BOBBIN_STACK_GUARD", kind, 1); }  // NOLINT(concurrency-mt-unsafe)
 
 TEST(SweepingDeathTest, WorksWithTheOlderKernelsGuardsAndWithNone) {
+  BOBBIN_SKIP_IN_FALLBACK();
   const auto sweep_with = [](const char* guard) {
     set_stack_guard(guard);
     Scheduler scheduler(one_carrier());
@@ -138,6 +197,7 @@ TEST(SweepingDeathTest, WorksWithTheOlderKernelsGuardsAndWithNone) {
 }
 
 TEST(SweepingDeathTest, AWriteToAFrozenStackFaultsAndNamesItsThread) {
+  BOBBIN_SKIP_IN_FALLBACK();
   const auto write_with = [](const char* guard) {
     set_stack_guard(guard);
     Scheduler scheduler(one_carrier());
@@ -150,6 +210,7 @@ TEST(SweepingDeathTest, AWriteToAFrozenStackFaultsAndNamesItsThread) {
 }
 
 TEST(SweepingDeathTest, AProcessExitsCleanlyWithAFrozenThreadThatOwnsMemory) {
+  BOBBIN_SKIP_IN_FALLBACK();
   const auto leave_frozen = [] {
     static std::atomic<const void*> frame = nullptr;
     start_virtual_thread({.compact = true}, [] {

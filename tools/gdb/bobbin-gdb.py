@@ -19,12 +19,13 @@ PT_LOAD = 1
 RED_ZONE = 128  # bytes below the stack pointer that a running function may use
 NEWS = 3  # the bits of Parker::state_ that say that the thread has been woken
 
-# SavedRegisters of src/stack/switch.hpp: its size, and each register's place, in words.
+# SavedRegisters of src/context/switch.hpp: its size, and each register's place, in words.
 SAVED_REGISTERS = {
     "i386:x86-64": (8, {"rbx": 1, "r12": 2, "r13": 3, "r14": 4, "r15": 5, "rbp": 6, "pc": 7}),
     "aarch64": (22, {**{f"x{19 + i}": 10 + i for i in range(12)}, "pc": 21}),
 }
 FRAME_POINTERS = {"i386:x86-64": "rbp", "aarch64": "x29"}
+THREAD_POINTERS = {"i386:x86-64": "fs_base", "aarch64": "tpidr"}
 
 
 def word_at(address: int) -> Any:
@@ -57,48 +58,69 @@ def items_of(intrusive_list: Any) -> Iterator[Any]:
         item = base_of(item.dereference(), "ListNode")["next_"]
 
 
-def carriers() -> Iterator[Any]:
+def elements_of(vector: Any) -> Iterator[Any]:
+    start, finish = vector["_M_impl"]["_M_start"], vector["_M_impl"]["_M_finish"]
+    return ((start + index).dereference() for index in range(int(finish - start)))
+
+
+def schedulers() -> Iterator[Any]:
     try:
-        schedulers = gdb.parse_and_eval("'bobbin::detail::(anonymous namespace)::schedulers'")
-        schedulers["front_"]
+        listed = gdb.parse_and_eval("'bobbin::detail::(anonymous namespace)::schedulers'")
+        listed["front_"]
     except gdb.error as error:
         raise gdb.GdbError(f"bobbin is not in this program, or was built without -g: {error}") from error
-    for scheduler in items_of(schedulers):
-        owned = scheduler["owned_carriers_"]["_M_impl"]
-        pointer_type = owned["_M_start"].dereference().type.strip_typedefs().template_argument(0).pointer()
-        for address in range(int(owned["_M_start"]), int(owned["_M_finish"]), 8):
-            yield word_at(address).cast(pointer_type).dereference()
+    return items_of(listed)
+
+
+def is_fallback() -> bool:
+    return bool(gdb.parse_and_eval("'bobbin::detail::uses_pthread_contexts'"))
+
+
+def pointee(address: int, type_name: str) -> Any:
+    return gdb.Value(address).cast(gdb.lookup_type(f"bobbin::detail::{type_name}").pointer()).dereference()
 
 
 @dataclass
 class VirtualThread:
     control: Any
-    carrier: Any
 
     def id(self) -> int:
         return int(self.control["context"]["id"])
 
+    def carrier(self) -> Any:
+        """The one that it runs on or last ran on, or None."""
+        address = load(self.control["carrier"])
+        return pointee(address, "Carrier") if address else None
+
     def is_mounted(self) -> bool:
-        return load(self.carrier["signs_"]["running_"]) == int(self.control.address)
+        carrier = self.carrier()
+        return carrier is not None and load(carrier["heartbeat_"]["running_"]) == int(self.control.address)
+
+    def kernel_id(self) -> int:
+        """Of the platform thread that has its registers, or 0."""
+        if is_fallback():
+            return load(self.control["execution"]["baton_"].dereference()["kernel_id"])
+        return load(self.carrier()["own_kernel_id_"]) if self.is_mounted() else 0
 
     def saved_registers(self) -> int:
-        return load(self.control["registers"]["registers_"])
+        return load(self.control["execution"]["registers_"])
 
     def frozen_frames(self) -> int:
         """Where a compact thread's frames are while they are off its stack, or 0."""
         return load(self.control["frozen"])
 
     def stack(self) -> range:
+        """With the thread's block, which lies above the frames."""
         stack = self.control["stack"]
         if int(stack["slab"]) == 0:
             return range(0)
         slab = stack["slab"].dereference()
-        size = int(slab["stack_size_"])
+        size = int(slab["slot_size_"])
         top = int(slab["base_"]) + (int(stack["slot"]) + 1) * (int(slab["guard_size_"]) + size)
         return range(top - size, top)
 
     def state(self) -> str:
-        if not self.stack():
+        if self.carrier() is None:
             return "not yet begun"
         reason = self.control["reason_"]
         name = str(gdb.Value(load(reason)).cast(reason.type.strip_typedefs().template_argument(0))).split("::k")[-1]
@@ -111,14 +133,17 @@ class VirtualThread:
     def __str__(self) -> str:
         name = self.control["context"]["name"]
         label = f" {quoted(name.dereference())}" if int(name) != 0 else ""
-        return f"#{self.id()}{label} on {quoted(self.carrier['name_'])}: {self.state()}"
+        place = f" on {quoted(self.carrier()['name_'])}" if self.is_mounted() else ""
+        return f"#{self.id()}{label}{place}: {self.state()}"
 
 
 def virtual_threads() -> Iterator[VirtualThread]:
-    for carrier in carriers():
-        for name in ("residents_", "fresh_"):
-            for control in items_of(carrier["roster_"][name]):
-                yield VirtualThread(control, carrier)
+    for scheduler in schedulers():
+        fields = gdb.lookup_type("bobbin::detail::ThreadControl").fields()
+        offset = next(field.bitpos // 8 for field in fields if field.is_base_class and "InRegistry" in field.name)
+        for shard in elements_of(scheduler["registry_"]["shards_"]):
+            for node in items_of(shard["threads_"]):
+                yield VirtualThread(pointee(int(node.address) - offset, "ThreadControl"))
 
 
 @dataclass
@@ -183,13 +208,12 @@ def print_frames(frames: Iterator[Any]) -> None:
         line = frame.find_sal()
         place = f" at {line.symtab.filename}:{line.line}" if line.symtab else ""
         print(f"  #{number:<3} {frame.pc():#018x} in {frame.name() or '??'}{place}")
-        if "Carrier::thread_main" in (frame.name() or ""):
+        if "Context::enter" in (frame.name() or ""):
             return
 
 
 @contextmanager
-def on_carrier_of(thread: VirtualThread) -> Iterator[None]:
-    kernel_id = int(thread.carrier["signs_"]["host_"]["_M_payload"]["_M_payload"]["_M_value"]["id"])
+def on_platform_thread(kernel_id: int) -> Iterator[None]:
     selected = gdb.selected_thread()
     try:
         next(host for host in gdb.selected_inferior().threads() if host.ptid[1] == kernel_id).switch()
@@ -199,7 +223,7 @@ def on_carrier_of(thread: VirtualThread) -> Iterator[None]:
 
 
 def print_mounted_stack(thread: VirtualThread) -> None:
-    with on_carrier_of(thread):
+    with on_platform_thread(thread.kernel_id()):
         print_frames(frames_from(gdb.newest_frame()))
 
 
@@ -222,8 +246,8 @@ def live_stack_of(thread: VirtualThread) -> range:
     if not stack or thread.frozen_frames():
         return range(0)
     lowest = thread.saved_registers()
-    if thread.is_mounted():
-        with on_carrier_of(thread):
+    if thread.kernel_id():
+        with on_platform_thread(thread.kernel_id()):
             lowest = int(gdb.newest_frame().read_register("sp")) - RED_ZONE
     return range(max(lowest, stack.start), stack.stop)
 
@@ -255,7 +279,7 @@ class Gcore(gdb.Command):  # type: ignore
 
 
 class Threads(gdb.Command):  # type: ignore
-    """List the virtual threads, each with its carrier and its state."""
+    """List the virtual threads, each with its state."""
 
     def invoke(self, _arguments: str, _from_tty: bool) -> None:
         for thread in virtual_threads():
@@ -274,7 +298,39 @@ class Backtrace(gdb.Command):  # type: ignore
             raise gdb.GdbError(f"there is no virtual thread {', '.join(sorted(missing))}")
         for thread in threads:
             print(thread)
-            (print_mounted_stack if thread.is_mounted() else print_parked_stack)(thread)
+            (print_mounted_stack if thread.kernel_id() else print_parked_stack)(thread)
+
+
+def thread_local_of(thread: VirtualThread, name: str) -> Any:
+    """Every thread has its copy at the same distance from its thread pointer, so that is measured on the main thread."""
+    if thread.frozen_frames() or thread.carrier() is None:
+        raise gdb.GdbError("the thread has no variables now: it has not begun, or is compact and has been put away")
+    if is_fallback():
+        with on_platform_thread(thread.kernel_id()):
+            return gdb.parse_and_eval(name).address.dereference()
+    with on_platform_thread(gdb.selected_inferior().pid):
+        frame = gdb.newest_frame()
+        address = gdb.parse_and_eval(name).address
+        offset = int(address) - int(frame.read_register(THREAD_POINTERS[frame.architecture().name()]))
+    block = gdb.parse_and_eval("'bobbin::detail::glibc::layout'")["block"]
+    if not int(block["begin"]) <= offset < int(block["end"]):
+        raise gdb.GdbError(f"{name} is not thread-local, or belongs to a plug-in that keeps such variables on the heap")
+    return gdb.Value(int(thread.control["execution"]["thread_pointer_"]) + offset).cast(address.type).dereference()
+
+
+class Print(gdb.Command):  # type: ignore
+    """Print a virtual thread's copy of a thread_local variable.
+
+    Usage: bobbin print ID NAME"""
+
+    def invoke(self, arguments: str, _from_tty: bool) -> None:
+        wanted, _, name = arguments.strip().partition(" ")
+        if not name:
+            raise gdb.GdbError("usage: bobbin print ID NAME")
+        thread = next((thread for thread in virtual_threads() if str(thread.id()) == wanted), None)
+        if thread is None:
+            raise gdb.GdbError(f"there is no virtual thread {wanted}")
+        print(f"{name} of #{wanted} = {thread_local_of(thread, name)}")
 
 
 class Bobbin(gdb.Command):  # type: ignore
@@ -285,4 +341,5 @@ gdb.unwinder.register_unwinder(None, UNWINDER, replace=True)
 Bobbin("bobbin", gdb.COMMAND_STACK, gdb.COMPLETE_NONE, True)
 Threads("bobbin threads", gdb.COMMAND_STACK)
 Backtrace("bobbin bt", gdb.COMMAND_STACK)
+Print("bobbin print", gdb.COMMAND_DATA)
 Gcore("bobbin gcore", gdb.COMMAND_FILES, gdb.COMPLETE_FILENAME)

@@ -14,13 +14,12 @@ void run_offloaded(FunctionRef<void()> body);
 
 }  // namespace detail
 
-/// Runs `body` where it cannot hold up a carrier, and returns its result or rethrows its exception: for file I/O, a
-/// long computation, or a library that blocks. A virtual thread parks while one of at most 64 platform threads runs the
-/// body. Any other thread, and a pinned one, just calls it. errno is left as the body left it, but a ThreadLocal that
-/// the body uses is that of the thread that runs it.
+/// Calls `body` so that it holds up no other thread, and returns its result or passes on its exception: for file I/O, a
+/// long computation, or a library that blocks. It runs on the calling thread, with all that is that thread's. A virtual
+/// thread is pinned meanwhile, and a spare stands in for its carrier at once. Any other thread just calls it.
 ///
-/// The body may borrow from the caller, because the call always waits for it, and a stop request is passed on to it.
-/// Until one of the 64 threads has been given the body, a stop request throws Cancelled instead, and it never runs.
+/// A scheduler has `max_spares` places for such calls. A virtual thread parks until it has one, and throws Cancelled,
+/// without calling `body`, if it is asked to stop meanwhile.
 template <class F>
 std::invoke_result_t<F> offload(F&& body) {
   using Value = std::invoke_result_t<F>;

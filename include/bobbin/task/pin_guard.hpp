@@ -5,8 +5,8 @@
 namespace bobbin {
 
 /// While it lives, a virtual thread keeps its carrier: a wait blocks the carrier, and no other virtual thread runs
-/// there. For code that holds a plain `thread_local` or a std::mutex across a wait. It holds up every thread that lives
-/// on that carrier, so never wait for one of those while pinned. Guards nest, and do nothing on a platform thread.
+/// there. For code that relies on what belongs to the kernel's thread, such as gettid(). A spare stands in for the
+/// carrier meanwhile, so a pinned wait costs a platform thread. Guards nest, and do nothing on a platform thread.
 class PinGuard : detail::Immovable {
  public:
   [[nodiscard]] PinGuard() noexcept;

@@ -46,8 +46,8 @@ class LocalKey : public ListNode<LocalKey>, Immovable {
 
 }  // namespace detail
 
-/// One T for each thread, virtual or platform, built on that thread's first get(). A plain `thread_local` would belong
-/// to the carrier.
+/// One T for each thread, virtual or platform, built on that thread's first get(). Unlike a `thread_local`, it can be
+/// a member of an object.
 ///
 /// A thread destroys its values as it ends, newest first and shielded from stop requests. The destructors may wait, and
 /// finish before join() returns. The main thread's values are not destroyed at exit. When the ThreadLocal goes first,

@@ -14,11 +14,13 @@ namespace bobbin {
 /// Figures read carrier by carrier, so not of one instant.
 struct SchedulerStats {
   std::size_t carriers = 0;        ///< Spares included.
-  std::size_t spares = 0;          ///< Running now.
-  std::size_t stuck_carriers = 0;  ///< Held by one thread for 20 ms or more, right now.
+  std::size_t spares = 0;          ///< That exist now. One ends two seconds after it was last needed.
+  std::size_t stuck_carriers = 0;  ///< Held by one thread for 20 ms or more, right now, other than in a blocking call.
   std::size_t threads = 0;         ///< Virtual threads that have not ended, whether they have begun or not.
   std::uint64_t threads_started = 0;
-  std::uint64_t stalls = 0;  ///< How often a carrier has been stuck.
+  std::uint64_t stalls = 0;        ///< How often a carrier has been stuck.
+  std::size_t blocking_calls = 0;  ///< Threads that are in offload(), or in a call that the hooks make in place.
+  std::size_t waiting_calls = 0;   ///< Threads that wait for a place in offload() or system().
 };
 
 /// Carriers of their own for a group of virtual threads, so that it cannot hold up another. Threads started from its
@@ -30,8 +32,8 @@ class Scheduler {
   explicit Scheduler(SchedulerOptions options = {});
 
   /// Asks all its threads to stop, detached ones and any that they still start included, and waits for them.
-  /// Must not be run by one of them. Handles may outlive the scheduler, and so may a call that started or woke a
-  /// thread.
+  /// Must not be run by one of them, unless that is in exit(), where no task waits. Handles may outlive the scheduler,
+  /// and so may a call that started or woke a thread.
   ~Scheduler();
 
   Scheduler(const Scheduler&) = delete;

@@ -29,6 +29,9 @@ struct ScopeOptions {
 
   /// From the scope's construction. When it passes, the forks are cancelled and join() throws Timeout.
   std::optional<Duration> timeout{};
+
+  /// Of its virtual threads, as in ThreadOptions.
+  std::size_t stack_size = 0;
 };
 
 /// Tasks that belong to one block. No fork outlives the scope, so forks may borrow what was declared before it, and

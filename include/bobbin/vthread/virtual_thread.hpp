@@ -37,9 +37,9 @@ class [[nodiscard]] VirtualThread {
     if (thread_ != nullptr) stop_and_release();
   }
 
-  /// Waits until the thread has ended, and its captures and ThreadLocal values are destroyed. Ignores stop requests.
-  /// Returns at once if it has ended or the handle is empty. Throws std::system_error if the thread joins itself.
-  /// An exception that left the thread has gone to the uncaught handler, and is not rethrown here.
+  /// Waits until the thread has ended, and its captures and thread-local variables are destroyed. Ignores stop
+  /// requests. Returns at once if it has ended or the handle is empty. Throws std::system_error if the thread joins
+  /// itself. An exception that left the thread has gone to the uncaught handler, and is not rethrown here.
   void join() { static_cast<void>(join_until(kNever)); }
 
   /// join() with a limit. Returns whether the thread has ended.

@@ -47,6 +47,16 @@ Examination examine(pid_t process, Nanoseconds duration) {
   return examination;
 }
 
+std::uint64_t most_spares(const Examination& examination) {
+  std::uint64_t most = 0;
+  for (const detail::Reading& reading : examination.readings) {
+    std::uint64_t spares = 0;
+    for (const detail::SchedulerReading& scheduler : reading.schedulers) spares += scheduler.spares;
+    most = std::max(most, spares);
+  }
+  return most;
+}
+
 void print_paragraph(std::string_view heading, std::string_view text) {
   std::string line = fmt::format("  {:<9}", heading);
   const std::size_t indent = line.size();
@@ -81,6 +91,9 @@ int run_doctor(const DoctorOptions& options) {
              format_seconds(examination.readings.back().time - examination.readings.front().time),
              findings.empty() ? "no findings" : format_count(findings.size(), "finding"),
              ignored != 0 ? fmt::format(", and {} ignored", ignored) : "");
+  if (const std::uint64_t spares = most_spares(examination)) {
+    fmt::print("Up to {} stood in for carriers that were blocked or busy.\n", format_count(spares, "spare"));
+  }
   for (const Finding& finding : findings) print_finding(finding);
   return findings.empty() ? kExitSuccess : kExitCheckFailed;
 }

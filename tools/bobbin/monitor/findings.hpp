@@ -27,13 +27,14 @@ enum class Ailment {
   kPooledVirtualThreads,
   kThreadLocalCache,
   kStopIgnored,
+  kSparesExhausted,
 };
 
 /// In the order of Ailment.
 inline constexpr std::string_view kAilmentNames[]{
     "pool-too-small",         "pool-too-large",      "queue-growing", "max-size-unreachable",
     "thread-flood",           "common-pool-blocked", "silent-drops",  "pinned",
-    "pooled-virtual-threads", "thread-local-cache",  "stop-ignored",
+    "pooled-virtual-threads", "thread-local-cache",  "stop-ignored",  "spares-exhausted",
 };
 
 constexpr std::string_view name_of(Ailment ailment) { return kAilmentNames[static_cast<std::size_t>(ailment)]; }

@@ -134,6 +134,56 @@ void judge_locals(const Examination& examination, std::vector<Finding>& findings
   }
 }
 
+// A library may have several values, so it is judged by the sum of them.
+void judge_destructors(const Examination& examination, std::vector<Finding>& findings) {
+  const double seconds = examination.readings.back().time - examination.readings.front().time;
+  std::map<std::string, detail::DestructorReading> libraries;
+  for (const detail::DestructorReading& one : examination.observations.destructors) {
+    if (static_cast<double>(one.values) < std::max(20.0, 10 * seconds)) continue;
+    detail::DestructorReading& sum =
+        libraries.try_emplace(one.library, detail::DestructorReading{.is_key = true}).first->second;
+    sum = {one.library, sum.is_key && one.is_key, std::max(sum.values, one.values), sum.fastest + one.fastest,
+           sum.bytes + one.bytes};
+  }
+  for (const auto& [library, cost] : libraries) {
+    if (cost.bytes < 2048 && cost.fastest < 2e-6) continue;
+    findings.push_back(
+        {Ailment::kThreadLocalCache,
+         fmt::format("{} of {}", cost.is_key ? "the pthread keys" : "the thread_local variables",
+                     library.empty() ? "the program" : printable(library)),
+         fmt::format(
+             "{} virtual threads built values there and ended within {}. To destroy one thread's takes at least "
+             "{} and frees {}, and to build them usually takes longer.",
+             format_count(cost.values), format_seconds(seconds), format_seconds(cost.fastest),
+             format_bytes(static_cast<double>(cost.bytes))),
+         "Have threads that live long make these calls: one for each connection, or a ThreadPool's. In your own code, "
+         "share one object, or keep a few in a BlockingQueue and borrow one."});
+  }
+}
+
+// Schedulers are told apart by their names, since one may come or go between readings.
+void judge_spares(const Examination& examination, std::vector<Finding>& findings) {
+  std::map<std::string, std::vector<const detail::SchedulerReading*>> shortages;
+  for (const detail::Reading& reading : examination.readings) {
+    for (const detail::SchedulerReading& one : reading.schedulers) {
+      const bool is_full = one.max_spares > 0 && one.spares >= one.max_spares && one.queued > 0;
+      if (one.waiting_calls > 0 || is_full) shortages[one.name].push_back(&one);
+    }
+  }
+  for (const auto& [name, readings] : shortages) {
+    if (2 * readings.size() < examination.readings.size()) continue;
+    const auto& worst =
+        *std::ranges::max(readings, {}, [](const auto* one) { return one->waiting_calls + one->queued; });
+    findings.push_back(
+        {Ailment::kSparesExhausted, "the scheduler " + detail::in_quotes(name),
+         fmt::format("With {} running and {} under way, {} waited for a place and {} for a carrier.",
+                     format_count(worst.spares, "spare"), format_count(worst.blocking_calls, "blocking call"),
+                     format_count(worst.waiting_calls, "call"), format_count(worst.queued, "thread")),
+         "Raise SchedulerOptions::max_spares, or make fewer calls that hold a carrier: with bobbin::hooks, "
+         "one that waits for the network needs no offload()."});
+  }
+}
+
 }  // namespace
 
 std::vector<Finding> judge_threads(const Examination& examination) {
@@ -141,7 +191,9 @@ std::vector<Finding> judge_threads(const Examination& examination) {
   judge_pins(examination, findings);
   judge_queues(examination, findings);
   judge_locals(examination, findings);
+  judge_destructors(examination, findings);
   judge_stops(examination, findings);
+  judge_spares(examination, findings);
   return findings;
 }
 

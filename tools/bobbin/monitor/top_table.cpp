@@ -18,8 +18,9 @@ using detail::Reading;
 
 // Names come last, so one of any width leaves the columns straight.
 constexpr std::string_view kExecutorRow = "{:>9} {:>7} {:>11} {:>8} {:>8} {:>7} {:>7} {:>8} {:>8}  {}";
-constexpr std::string_view kCarrierRow = "{:>9} {:>7} {:>11} {:>8}  {}";
-constexpr std::size_t kLinesAroundRows = 5;
+constexpr std::string_view kSchedulerRow = "{:>9} {:>7} {:>11} {:>8} {:>8}  {}";
+constexpr std::string_view kCarrierRow = "{:>9} {:>7} {:>11}  {}";
+constexpr std::size_t kLinesAroundRows = 7;
 
 // A count that has fallen belongs to something new.
 template <class T>
@@ -56,6 +57,15 @@ std::vector<std::string> executor_rows(const Reading& before, const Reading& aft
   return rows;
 }
 
+std::vector<std::string> scheduler_rows(const Reading& reading) {
+  std::vector<std::string> rows;
+  for (const detail::SchedulerReading& one : reading.schedulers) {
+    rows.push_back(fmt::format(kSchedulerRow, one.carriers, out_of(one.spares, one.max_spares), one.queued,
+                               one.blocking_calls, one.waiting_calls, printable(one.name)));
+  }
+  return rows;
+}
+
 std::vector<std::string> carrier_rows(const Reading& before, const Reading& after, double seconds) {
   const auto is_stuck = [](const CarrierReading& one) { return one.state == "stuck"; };
   std::vector<CarrierReading> carriers;
@@ -67,8 +77,8 @@ std::vector<std::string> carrier_rows(const Reading& before, const Reading& afte
       return one.scheduler == now.scheduler && one.name == now.name;
     });
     const double cpu_time = growth_of(then != before.carriers.end() ? then->cpu_time : 0, now.cpu_time);
-    rows.push_back(fmt::format(kCarrierRow, printable(now.state), cpu_share(cpu_time, seconds), now.residents,
-                               now.fresh, printable(now.name)));
+    rows.push_back(
+        fmt::format(kCarrierRow, printable(now.state), cpu_share(cpu_time, seconds), now.queued, printable(now.name)));
   }
   return rows;
 }
@@ -92,14 +102,18 @@ std::vector<std::string> top_table(pid_t process, const Reading& before, const R
       fmt::format("process {}: {} CPU, {}, {} started/s", process, cpu_share(after.cpu_time - before.cpu_time, seconds),
                   format_count(after.virtual_threads, "virtual thread"),
                   format_number(growth_of(before.threads_started, after.threads_started) / seconds))};
-  const std::size_t room = std::max<std::size_t>(most_lines, 10) - kLinesAroundRows;
+  const std::size_t all_rows = std::max<std::size_t>(most_lines, 12) - kLinesAroundRows;
+  const std::size_t for_schedulers = std::min(after.schedulers.size(), all_rows / 4);
+  const std::size_t room = all_rows - for_schedulers;
   const std::size_t for_executors = room - std::min(after.carriers.size(), room / 2);
   add_section(lines,
               fmt::format(kExecutorRow, "THREADS", "ACTIVE", "QUEUED", "IN/s", "DONE/s", "FAIL/s", "REJ/s", "WAIT",
                           "RUN", "EXECUTOR"),
               executor_rows(before, after, seconds), for_executors);
-  add_section(lines, fmt::format(kCarrierRow, "STATE", "CPU", "RESIDENTS", "FRESH", "CARRIER"),
-              carrier_rows(before, after, seconds), room - std::min(after.executors.size(), for_executors));
+  add_section(lines, fmt::format(kSchedulerRow, "CARRIERS", "SPARES", "READY", "CALLS", "WAITING", "SCHEDULER"),
+              scheduler_rows(after), for_schedulers);
+  add_section(lines, fmt::format(kCarrierRow, "STATE", "CPU", "READY", "CARRIER"), carrier_rows(before, after, seconds),
+              room - std::min(after.executors.size(), for_executors));
   return lines;
 }
 

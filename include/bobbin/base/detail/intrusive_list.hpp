@@ -46,6 +46,7 @@ class IntrusiveList {
   [[nodiscard]] T* front() const noexcept { return front_; }
   [[nodiscard]] T* back() const noexcept { return back_; }
   [[nodiscard]] static T* next(T& item) noexcept { return links(item).next_; }
+  [[nodiscard]] static T* previous(T& item) noexcept { return links(item).previous_; }
   [[nodiscard]] Iterator begin() const noexcept { return Iterator(front_); }
   [[nodiscard]] Iterator end() const noexcept { return Iterator(nullptr); }
 

@@ -38,6 +38,10 @@ struct DropWork {
 /// Work that is dropped unless it is released to someone who runs it.
 using OwnedWork = std::unique_ptr<Work, DropWork>;
 
+/// For a `catch (...)` around code whose result nobody waits for. Reports the failure, unless that follows from a stop
+/// or is the thread's own pthread_exit().
+void report_caught() noexcept;
+
 /// A callable whose result nobody waits for: its failure goes to the uncaught handler.
 template <class F>
 class FunctionWork final : public Work {
@@ -50,7 +54,7 @@ class FunctionWork final : public Work {
       static_cast<void>(std::invoke(std::move(function_)));
     } catch (const Cancelled&) {
     } catch (...) {
-      if (!has_cut_current_task()) report_uncaught(std::current_exception());
+      report_caught();
     }
     delete this;
   }

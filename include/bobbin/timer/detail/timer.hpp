@@ -30,8 +30,8 @@ class Timer : public TimerPlace {
   Timer(const Timer&) = delete;
   Timer& operator=(const Timer&) = delete;
 
-  /// Has the timer thread, or the ManualClock if one lives, call expire() at `deadline`. The timer must be disarmed.
-  /// Throws if the timer thread cannot be started.
+  /// Has the helper thread, or the ManualClock if one lives, call expire() at `deadline`. The timer must be disarmed.
+  /// Throws if the helper thread cannot be started.
   void arm(Deadline deadline);
 
   /// After this, expire() is not running and will not run. Needed before an armed timer is destroyed or armed again,
@@ -44,7 +44,8 @@ class Timer : public TimerPlace {
   [[nodiscard]] Deadline due() const noexcept { return due_; }
 
   /// Runs under the queue's lock, so it only flips state and wakes threads. What may block or run user code goes into
-  /// the returned Work, if any, which then runs on an offload thread, or on the thread that advances a ManualClock.
+  /// the returned Work, if any, which then runs on a thread of the timeout pool, or on the thread that advances a
+  /// ManualClock.
   [[nodiscard]] virtual Work* expire() noexcept = 0;
 
  protected:

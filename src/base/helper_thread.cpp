@@ -1,0 +1,97 @@
+#include "base/helper_thread.hpp"
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <csignal>
+
+#include <bobbin/base/detail/lock.hpp>
+
+#include "base/futex.hpp"
+#include "base/platform_thread.hpp"
+
+namespace bobbin::detail {
+namespace {
+
+// any      -> kBusy      the helper, before it does its duties
+// kBusy    -> kOnFutex   the helper, which then sleeps on this word
+// kBusy    -> kInSleep   the same, in its HelperSleep
+// any      -> kNotified  wake_helper(), which ends the sleep that it replaced
+// All are sequentially consistent, so the duties that follow a wake see what the waker wrote before.
+constexpr std::uint32_t kBusy = 0;
+constexpr std::uint32_t kNotified = 1;
+constexpr std::uint32_t kOnFutex = 2;
+constexpr std::uint32_t kInSleep = 3;
+
+constinit std::atomic<std::uint32_t> helper_state{kBusy};
+constinit std::array<std::atomic<HelperDuty>, 4> duties{};  // timers, signals, pools, and the hooks' wake-ups
+constinit std::atomic<HelperSleep*> helper_sleep{nullptr};
+constinit std::atomic<std::uint64_t> accepted_signals{0};
+constinit std::atomic<long> helper_kernel_id{0};
+
+constinit Lock helper_lock;
+constinit bool helper_runs BOBBIN_GUARDED_BY(helper_lock) = false;
+
+Deadline do_duties() noexcept {
+  Deadline next = kNever;
+  for (const std::atomic<HelperDuty>& slot : duties) {
+    if (const HelperDuty duty = slot.load()) next = std::min(next, duty());
+  }
+  return next;
+}
+
+void sleep_unless_notified(Deadline deadline) noexcept {
+  HelperSleep* sleep = helper_sleep.load();
+  const std::uint64_t signals = accepted_signals.load();
+  if (signals != 0) system_call(SYS_rt_sigprocmask, SIG_UNBLOCK, &signals, nullptr, sizeof signals);
+  std::uint32_t busy = kBusy;
+  const bool may_sleep = helper_state.compare_exchange_strong(busy, sleep != nullptr ? kInSleep : kOnFutex);
+  if (sleep != nullptr) {
+    sleep->sleep_until(may_sleep ? deadline : Deadline());  // a stream of wakes must not starve the descriptors
+  } else if (may_sleep) {
+    futex_wait(helper_state, kOnFutex, deadline);
+  }
+  if (signals != 0) system_call(SYS_rt_sigprocmask, SIG_BLOCK, &signals, nullptr, sizeof signals);
+  helper_state.store(kBusy);
+  if (sleep != nullptr) sleep->after_sleep();
+}
+
+void start_helper() BOBBIN_REQUIRES(helper_lock) {
+  if (helper_runs) return;
+  start_background_thread("bobbin-helper", [] {
+    helper_kernel_id.store(system_call(SYS_gettid));
+    for (;;) sleep_unless_notified(do_duties());
+  });
+  helper_runs = true;
+}
+
+}  // namespace
+
+void add_helper_duty(HelperDuty duty) {
+  if (std::ranges::any_of(duties, [&](HelperDuty listed) { return listed == duty; })) return;
+  const LockGuard guard(helper_lock);
+  start_helper();
+  std::ranges::find_if(duties, [&](HelperDuty listed) { return listed == duty || listed == nullptr; })->store(duty);
+}
+
+void set_helper_sleep(HelperSleep& sleep) {
+  const LockGuard guard(helper_lock);
+  start_helper();
+  helper_sleep.store(&sleep);
+  wake_helper();
+}
+
+void wake_helper() noexcept {
+  const std::uint32_t before = helper_state.exchange(kNotified);
+  if (before == kOnFutex) futex_wake(helper_state);
+  if (before == kInSleep) helper_sleep.load()->interrupt();
+}
+
+void accept_signals_in_helper(std::uint64_t signals) noexcept {
+  accepted_signals.fetch_or(signals);
+  wake_helper();
+}
+
+bool is_helper_thread() noexcept { return system_call(SYS_gettid) == helper_kernel_id.load(); }
+
+}  // namespace bobbin::detail

@@ -1,0 +1,102 @@
+#include "context/context_kind.hpp"
+
+#include <link.h>
+
+#include <atomic>
+#include <memory>
+#include <span>
+#include <stdexcept>
+
+#include <bobbin/base/detail/lock.hpp>
+
+#include "base/errno_keeper.hpp"
+#include "base/fork_guard.hpp"
+#include "base/platform.hpp"
+#include "base/sanitizer_check.hpp"
+#include "base/settings.hpp"
+#include "base/valgrind.hpp"
+#include "context/glibc/thread_block.hpp"
+
+// Null unless the program has that sanitizer, whether or not bobbin was built with it.
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming, readability-redundant-declaration)
+extern "C" [[gnu::weak]] void __asan_init();
+extern "C" [[gnu::weak]] void __hwasan_init();
+extern "C" [[gnu::weak]] void __lsan_disable();
+extern "C" [[gnu::weak]] void __msan_init();
+// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming, readability-redundant-declaration)
+
+namespace bobbin::detail {
+namespace {
+
+constinit Lock choice_lock;
+constinit std::atomic<const ContextChoice*> choice{nullptr};  // never destroyed
+
+constinit std::size_t headroom = 0;
+
+// glibc takes a thread's block from the memory that it is given, and asks for up to 128 KiB besides, as TSan does.
+std::size_t headroom_of_pthread() noexcept {
+  std::size_t size = std::size_t{160} * 1024;
+  const auto add_tls = [](dl_phdr_info* module, std::size_t /*size*/, void* sum) {
+    for (const ElfW(Phdr) & part : std::span(module->dlpi_phdr, module->dlpi_phnum)) {
+      if (part.p_type == PT_TLS) *static_cast<std::size_t*>(sum) += part.p_memsz + part.p_align;
+    }
+    return 0;
+  };
+  dl_iterate_phdr(add_tls, &size);
+  return size;
+}
+
+bool has_any_sanitizer() noexcept {
+  return kSanitized || __asan_init != nullptr || __hwasan_init != nullptr || __lsan_disable != nullptr ||
+         __msan_init != nullptr;
+}
+
+// Sanitizers and valgrind keep state of their own for each thread. valgrind does run a switched program, and counts its
+// instructions rightly, so it can be overruled.
+glibc::Layout survey_unless_ruled_out(ContextSetting setting) {
+  glibc::expect(setting != ContextSetting::kPthread, "BOBBIN_CONTEXT says so");
+  glibc::expect(!has_any_sanitizer(), "the program has a sanitizer");
+  glibc::expect(setting == ContextSetting::kSwitched || !is_under_valgrind(), "the program runs under valgrind");
+  return glibc::survey_glibc();
+}
+
+}  // namespace
+
+void choose_context_kind() {
+  if (context_choice() != nullptr) return;
+  const ErrnoKeeper keeper;
+  refuse_foreign_thread_sanitizer();
+  throw_if_forked_child();
+  const ContextSetting setting = context_setting();
+  auto made = std::make_unique<ContextChoice>();
+  const auto fall_back = [&](const glibc::Unsupported& obstacle) {
+    if (setting == ContextSetting::kSwitched) {
+      throw std::invalid_argument(std::string("BOBBIN_CONTEXT is \"switched\", but ") + obstacle.what());
+    }
+    *made = {.kind = ContextKind::kPthread, .reason = obstacle.what()};
+  };
+  glibc::Layout surveyed;
+  try {
+    surveyed = survey_unless_ruled_out(setting);
+  } catch (const glibc::Unsupported& obstacle) {
+    fall_back(obstacle);
+  }
+  const std::size_t pthreads_headroom = headroom_of_pthread();
+  const LockGuard guard(choice_lock);
+  if (context_choice() != nullptr) return;
+  watch_for_forks();
+  try {
+    if (made->kind == ContextKind::kSwitched) glibc::prepare_thread_blocks(surveyed);
+  } catch (const glibc::Unsupported& obstacle) {
+    fall_back(obstacle);
+  }
+  uses_pthread_contexts = made->kind == ContextKind::kPthread;
+  headroom = uses_pthread_contexts ? pthreads_headroom : glibc::ThreadBlock::size();
+  choice.store(made.release(), std::memory_order_release);
+}
+
+std::size_t context_headroom() noexcept { return headroom; }
+
+const ContextChoice* context_choice() noexcept { return choice.load(std::memory_order_acquire); }
+
+}  // namespace bobbin::detail

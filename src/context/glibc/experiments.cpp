@@ -1,0 +1,162 @@
+#include "context/glibc/experiments.hpp"
+
+#include <cxxabi.h>
+#include <resolv.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+#include <optional>
+
+#include "base/failure.hpp"
+#include "base/futex.hpp"
+#include "base/map_pages.hpp"
+#include "base/platform_thread.hpp"
+#include "base/signal_mask.hpp"
+#include "base/thread_pointer.hpp"
+
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
+// What pthread_cleanup_push() is made of in C. glibc's header hides them from C++.
+extern "C" int bobbin_set_exit_point(void* buffer, int saves_mask) noexcept asm("__sigsetjmp")
+    __attribute__((returns_twice));
+extern "C" void bobbin_register_exit_point(__pthread_unwind_buf_t* buffer) asm("__pthread_register_cancel");
+extern "C" void bobbin_unregister_exit_point(__pthread_unwind_buf_t* buffer) asm("__pthread_unregister_cancel");
+extern "C" [[gnu::visibility("hidden")]] void* __dso_handle;
+// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
+
+namespace bobbin::detail::glibc {
+namespace {
+
+constexpr Offset kWord = sizeof(std::uintptr_t);
+constexpr std::size_t kStackForExperiments = std::size_t{256} * 1024;
+
+std::optional<Offset> find_word(std::uintptr_t base, Range range, std::uintptr_t value) noexcept {
+  for (Offset offset = range.begin; offset + kWord <= range.end; offset += kWord) {
+    if (at(base, offset) == value) return offset;
+  }
+  return std::nullopt;
+}
+
+void allocate_and_free() noexcept {
+  for (int round = 0; round < 2; ++round) {  // since 2.42, the cache is made later than the arena
+    void* volatile block = std::malloc(1);
+    std::free(block);
+  }
+}
+
+// Google's tcmalloc tells the kernel of a place in the thread's block, and then trusts what it reads there.
+bool has_foreign_rseq(std::uintptr_t own) noexcept {
+  constexpr Offset kCpuNumber = 4;
+  if (layout.rseq != 0 && at<std::int32_t>(own, layout.rseq + kCpuNumber) >= 0) return false;
+  constexpr int kUnregister = 1;
+  alignas(32) static constinit std::array<std::uint32_t, 8> area{};
+  const long result = system_call(SYS_rseq, area.data(), sizeof area, 0, 0);
+  if (result == 0) system_call(SYS_rseq, area.data(), sizeof area, kUnregister, 0);
+  return result == -EINVAL;
+}
+
+struct Study {
+  BlockImage image;
+  const char* obstacle = nullptr;
+  std::atomic<std::uint32_t> is_done{0};
+};
+
+void find_malloc_words(Study& study, std::uintptr_t own) noexcept {
+  const int error = errno;
+  allocate_and_free();
+  errno = error;
+  std::size_t count = 0;
+  for (Offset offset = layout.libc_tls.begin; offset + kWord <= layout.libc_tls.end; offset += kWord) {
+    if (at(own, offset) == at(study.image.base(), offset)) continue;
+    if (++count < layout.handed_on.size()) {
+      layout.handed_on[count] = offset;
+    } else {
+      study.obstacle = "glibc's malloc keeps more for each thread than expected";
+    }
+  }
+  if (count == 0 && has_foreign_rseq(own)) study.obstacle = "the allocator uses restartable sequences";
+}
+
+// pthread_exit() unwinds until a frame catches that, or the stack passes the one that was noted in this buffer. A
+// virtual thread's is elsewhere, so it never does, and glibc jumps to the buffer only if it finds no further frame.
+constinit __pthread_unwind_buf_t exit_point{};
+
+void* study_self(void* erased) {
+  if (bobbin_set_exit_point(&exit_point, 0) != 0) {
+    panic("pthread_exit() on a virtual thread met a frame without unwind tables, or a coroutine's stack");
+  }
+  bobbin_register_exit_point(&exit_point);
+  Study& study = *static_cast<Study*>(erased);
+  const std::uintptr_t own = study.image.taken_at = read_thread_pointer();
+  std::memcpy(study.image.bytes.data(), &at<std::byte>(own, layout.block.begin), layout.block.size());
+
+  find_malloc_words(study, own);
+  layout.resolver = offset_of(&_res, own);
+  layout.exit_buffer = find_word(own, layout.descriptor, reinterpret_cast<std::uintptr_t>(&exit_point)).value_or(0);
+  const void* robust_list = nullptr;
+  if (std::size_t size = 0; system_call(SYS_get_robust_list, 0, &robust_list, &size) == 0 && robust_list != nullptr) {
+    layout.robust_list = offset_of(robust_list, own);
+  }
+  bobbin_unregister_exit_point(&exit_point);
+  study.is_done.store(1, std::memory_order_release);
+  futex_wake(study.is_done);
+  return nullptr;
+}
+
+}  // namespace
+
+pthread_t start_on_own_stack(void* (*body)(void*), void* argument, int detach_state) {
+  const std::size_t size = kStackForExperiments + (2 * layout.block.size());
+  void* stack = map_pages(size);
+  if (stack == nullptr) throw_out_of_memory();
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstack(&attributes, stack, size);
+  pthread_attr_setdetachstate(&attributes, detach_state);
+  pthread_t thread{};
+  const SignalsBlocked blocked;
+  const int error = pthread_create(&thread, &attributes, body, argument);
+  pthread_attr_destroy(&attributes);
+  if (error == 0) return thread;
+  system_call(SYS_munmap, stack, size);
+  throw_no_thread(error, "bobbin-start-up");
+}
+
+// The thread is detached, so that without the hooks too, pthread_join() refuses a virtual thread.
+BlockImage study_new_thread() {
+  Study study;
+  study.image.bytes.resize(layout.block.size());
+  static_cast<void>(start_on_own_stack(study_self, &study, PTHREAD_CREATE_DETACHED));
+  while (study.is_done.load(std::memory_order_acquire) == 0) futex_wait(study.is_done, 0);
+  expect(study.obstacle == nullptr, study.obstacle);
+  expect(layout.exit_buffer != 0, "glibc's descriptor does not say where pthread_exit() ends");
+  expect(layout.descriptor.contains(layout.resolver), "the resolver's state is not in glibc's descriptor");
+  expect(layout.descriptor.contains(layout.robust_list), "the list of robust mutexes is not in glibc's descriptor");
+  return std::move(study.image);
+}
+
+// The head is the one word that every registration changes. The destructors do nothing when the thread ends.
+void find_destructor_list(Layout& found) {
+  static constinit char object = 0;
+  const auto add_destructor = [] { abi::__cxa_thread_atexit([](void*) {}, &object, &__dso_handle); };
+  const std::uintptr_t own = read_thread_pointer();
+  std::vector<std::uintptr_t> before(found.libc_tls.size() / kWord);
+  allocate_and_free();
+  add_destructor();
+  std::memcpy(before.data(), &at(own, found.libc_tls.begin), before.size() * kWord);
+  add_destructor();
+  const std::uintptr_t* after = &at(own, found.libc_tls.begin);
+  const auto [earlier, head] = std::mismatch(before.begin(), before.end(), after);
+  expect(earlier != before.end() && std::equal(earlier + 1, before.end(), head + 1) && *head != 0,
+         "glibc's list of thread_local destructors is not where expected");
+
+  constexpr Range kNode{0, 4 * kWord};  // a function, its argument, its module and a link, in some order
+  const std::optional<Offset> next = find_word(*head, kNode, *earlier);
+  const std::optional<Offset> argument = find_word(*head, kNode, reinterpret_cast<std::uintptr_t>(&object));
+  expect(next && argument, "glibc's thread_local destructors are not kept as expected");
+  found.destructors = {.head = offset_of(head, own), .next = *next, .object = *argument};
+}
+
+}  // namespace bobbin::detail::glibc

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <pthread.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "context/glibc/layout.hpp"
+
+// What glibc does not publish is found by watching which words it changes. These throw Unsupported, and
+// std::system_error if no thread can be started.
+
+namespace bobbin::detail::glibc {
+
+/// A copy of the block of a thread that glibc has just started, before any other code has run on it.
+struct BlockImage {
+  std::vector<std::byte> bytes;
+  std::uintptr_t taken_at = 0;  // that thread's pointer
+
+  /// What at() takes, to reach the copy.
+  [[nodiscard]] std::uintptr_t base() const noexcept {
+    return reinterpret_cast<std::uintptr_t>(bytes.data()) - static_cast<std::uintptr_t>(layout.block.begin);
+  }
+};
+
+/// Fills in `found.destructors`, by registering some on the calling thread. It takes the loader's lock.
+void find_destructor_list(Layout& found);
+
+/// Starts a thread for the image, and completes `layout` with what that thread finds.
+[[nodiscard]] BlockImage study_new_thread();
+
+/// Starts a thread on a stack that is never unmapped, so glibc never reuses its descriptor.
+[[nodiscard]] pthread_t start_on_own_stack(void* (*body)(void*), void* argument, int detach_state);
+
+}  // namespace bobbin::detail::glibc

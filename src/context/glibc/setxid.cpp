@@ -1,0 +1,46 @@
+#include "context/glibc/setxid.hpp"
+
+#include <csignal>
+#include <cstdint>
+
+#include "base/platform_locals.hpp"
+#include "base/thread_pointer.hpp"
+#include "context/glibc/thread_block.hpp"
+
+namespace bobbin::detail::glibc {
+namespace {
+
+constexpr int kSetxidSignal = __SIGRTMIN + 1;
+
+// As the kernel has it: glibc's sigaction() refuses this signal.
+struct KernelAction {
+  void (*handler)(int, siginfo_t*, void*);
+  unsigned long flags;
+  void* restorer;
+  std::uint64_t mask;
+};
+
+constinit KernelAction glibcs_action{};
+
+void on_setxid_signal(int signal, siginfo_t* info, void* context) {
+  const std::uintptr_t interrupted = read_thread_pointer();
+  if (const PlatformLocals* locals = bobbin_platform_locals) write_thread_pointer(locals->thread_pointer);
+  glibcs_action.handler(signal, info, context);
+  write_thread_pointer(interrupted);
+}
+
+}  // namespace
+
+// glibc has installed it by the time that it has started a thread.
+void wrap_setxid_handler() {
+  KernelAction action{};
+  system_call(SYS_rt_sigaction, kSetxidSignal, nullptr, &action, sizeof action.mask);
+  if (action.handler == on_setxid_signal) return;
+  expect((action.flags & SA_SIGINFO) != 0, "glibc has no handler for the signal of setuid()");
+  glibcs_action = action;
+  action.handler = on_setxid_signal;
+  expect(system_call(SYS_rt_sigaction, kSetxidSignal, &action, nullptr, sizeof action.mask) == 0,
+         "the handler for the signal of setuid() cannot be replaced");
+}
+
+}  // namespace bobbin::detail::glibc

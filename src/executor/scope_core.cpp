@@ -1,0 +1,212 @@
+#include "executor/scope_core.hpp"
+
+#include <stdexcept>
+
+#include <fmt/format.h>
+
+#include <bobbin/base/errors.hpp>
+#include <bobbin/task/this_thread.hpp>
+#include <bobbin/task/uncaught.hpp>
+
+#include "pool/service_core.hpp"
+#include "vthread/scheduler/scheduler_core.hpp"
+
+namespace bobbin::detail {
+namespace {
+
+const char* canceller_of(StopCause cause) noexcept {
+  switch (cause) {
+    case StopCause::kTimeout:
+      return "a time limit that is not the scope's";
+    case StopCause::kSiblingFailed:
+      return "a failure outside the scope";
+    case StopCause::kShutdown:
+      return "a shutdown";
+    case StopCause::kRequested:
+      break;
+  }
+  return "a request from outside the scope";
+}
+
+// The shutdown that has stopped a fork may be about to reach its owner, for whom that is no failure.
+void throw_if_shutdown_includes_caller() {
+  const ThreadControl* thread = current_virtual_thread();
+  if (thread != nullptr && current_stop_state() != nullptr && thread->scheduler.is_stopping()) {
+    throw Cancelled(StopCause::kShutdown);
+  }
+  ServiceCore::await_stop_requests();
+}
+
+// A bare Cancelled would end an owner that nobody has asked to stop, and would do so in silence.
+[[noreturn]] void throw_for_lost_fork(StopCause cause) {
+  if (cause == StopCause::kShutdown) throw_if_shutdown_includes_caller();
+  this_thread::throw_if_stop_requested();
+  try {
+    throw Cancelled(cause);
+  } catch (const Cancelled&) {
+    std::throw_with_nested(Error(fmt::format("TaskScope::join: a fork was cancelled by {}", canceller_of(cause))));
+  }
+}
+
+}  // namespace
+
+void ScopeCore::Fork::on_finished() noexcept {
+  const std::shared_ptr<ScopeCore> scope = std::move(scope_);
+  {
+    const LockGuard guard(scope->lock_);
+    if (scope->uncancelled_.contains(*this)) scope->uncancelled_.remove(*this);
+  }
+  delete this;  // may destroy the value, which may borrow
+  const LockGuard guard(scope->lock_);
+  if (--scope->unfinished_ == 0) scope->changed_.ring_all();
+}
+
+void ScopeCore::check_owner(const char* call) const {
+  if (current_context().id != owner_) {
+    throw std::logic_error(fmt::format("TaskScope::{}: only the thread that made the scope may call it", call));
+  }
+  if (is_joined_) throw std::logic_error(fmt::format("TaskScope::{}: the scope has been joined", call));
+}
+
+ScopeCore::Fork* ScopeCore::make_fork() {
+  check_owner("fork");
+  return new Fork(shared_from_this());
+}
+
+bool ScopeCore::enrol(Fork& fork, Node& node) noexcept {
+  fork.node = node.share();
+  node.limit(deadline_);
+  StopCause cause{};
+  {
+    const LockGuard guard(lock_);
+    ++undecided_;
+    ++unfinished_;
+    if (ending_ == Ending::kNone) {
+      uncancelled_.push_back(fork);
+      return true;
+    }
+    cause = cause_;
+  }
+  node.cancel(cause);
+  return false;
+}
+
+void ScopeCore::note_refused(const Node& node) noexcept {
+  const LockGuard guard(lock_);
+  Fork* latest = uncancelled_.back();
+  if (latest != nullptr && latest->node.get() == &node) latest->is_refused = true;
+}
+
+void ScopeCore::hear(const Fork& fork, JobEnd& end) noexcept {
+  const bool has_thrown = end.outcome == JobOutcome::kFailed;
+  const bool has_succeeded = end.outcome == JobOutcome::kCompleted;
+  const StopCause cause = has_succeeded ? StopCause::kRequested : StopCause::kSiblingFailed;
+  std::exception_ptr superseded;
+  {
+    const LockGuard guard(lock_);
+    if (--undecided_ == 0) changed_.ring_all();
+    const bool is_open = ending_ == Ending::kNone;
+    end.is_read =
+        has_thrown && (policy_ == JoinPolicy::kFirstSuccess || (policy_ == JoinPolicy::kAllSucceed && is_open));
+    if (!is_open || fork.is_refused || policy_ == JoinPolicy::kAllSettle) return;
+    if (has_thrown) superseded = std::exchange(failure_, end.error);
+    if (end.outcome == JobOutcome::kCancelled) lost_fork_ = fork.node->cause();  // an open scope has cancelled none
+    if (has_succeeded != (policy_ == JoinPolicy::kFirstSuccess)) return;
+    ending_ = has_succeeded ? Ending::kSucceeded : Ending::kFailed;
+    cause_ = cause;
+  }
+  cancel_forks(cause);
+}
+
+void ScopeCore::end(Ending ending, StopCause cause) noexcept {
+  {
+    const LockGuard guard(lock_);
+    if (ending_ != Ending::kNone) return;
+    ending_ = ending;
+    cause_ = cause;
+  }
+  cancel_forks(cause);
+}
+
+void ScopeCore::limit_forks(Deadline deadline) noexcept {
+  if (deadline >= deadline_) return;
+  const LockGuard guard(lock_);
+  for (const Fork& fork : uncancelled_) fork.node->limit(deadline);
+}
+
+// From the back, so that stopping a running fork does not make room for a queued one.
+void ScopeCore::cancel_forks(StopCause cause) noexcept {
+  const auto take_last = [this]() -> NodePtr {
+    const LockGuard guard(lock_);
+    if (Fork* fork = uncancelled_.back()) {
+      uncancelled_.remove(*fork);
+      return fork->node->share();
+    }
+    are_cancelled_ = true;
+    changed_.ring_all();
+    return nullptr;
+  };
+  {
+    const LockGuard guard(lock_);
+    ++unfinished_;  // so that no fork's value is destroyed here after the scope has closed
+  }
+  while (const NodePtr node = take_last()) node->cancel(cause);
+  const LockGuard guard(lock_);
+  if (--unfinished_ == 0) changed_.ring_all();
+}
+
+WaitResult ScopeCore::await(FunctionRef<bool()> is_over, OnStop on_stop) {
+  yield_if_slice_is_over();
+  for (;;) {
+    const Bell::Rings seen = changed_.rings();
+    if (is_over()) return WaitResult::kSignalled;
+    const WaitResult result = changed_.wait(seen, {.reason = WaitReason::kScope, .on_stop = on_stop});
+    if (result == WaitResult::kStopped) return result;
+  }
+}
+
+void ScopeCore::await_forks() noexcept {
+  const auto are_finished = [this] {
+    const LockGuard guard(lock_);
+    return unfinished_ == 0;
+  };
+  static_cast<void>(await(are_finished, OnStop::kKeepWaiting));
+}
+
+void ScopeCore::join() {
+  check_owner("join");
+  is_joined_ = true;
+  limit_forks(this_thread::deadline());
+  const auto is_decided = [this] {
+    const LockGuard guard(lock_);
+    return undecided_ == 0 || are_cancelled_;
+  };
+  if (await(is_decided, OnStop::kReturn) == WaitResult::kStopped) {
+    cancel(current_stop_cause());
+    await_forks();
+    throw Cancelled(current_stop_cause());
+  }
+  if (const std::optional<StopCause> cause = conclude()) throw_for_lost_fork(*cause);
+}
+
+std::optional<StopCause> ScopeCore::conclude() {
+  const LockGuard guard(lock_);
+  if (ending_ == Ending::kTimedOut) throw Timeout("the time limit of the TaskScope passed");
+  if (ending_ == Ending::kCancelled || ending_ == Ending::kSucceeded) return std::nullopt;
+  if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+  if (!lost_fork_ && policy_ == JoinPolicy::kFirstSuccess) throw Error("TaskScope::join: no fork succeeded");
+  return lost_fork_;
+}
+
+void ScopeCore::close() noexcept {
+  cancel(current_stop_cause());
+  await_forks();
+  std::exception_ptr unread;
+  {
+    const LockGuard guard(lock_);
+    if (ending_ != Ending::kSucceeded) unread = std::exchange(failure_, nullptr);
+  }
+  if (unread) report_uncaught(unread);
+}
+
+}  // namespace bobbin::detail

@@ -1,0 +1,129 @@
+#include "offload/blocking_pool.hpp"
+
+#include <algorithm>
+
+#include "base/caught_failure.hpp"
+#include "base/fork_guard.hpp"
+#include "base/futex.hpp"
+#include "base/helper_thread.hpp"
+#include "base/platform_thread.hpp"
+
+namespace bobbin::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A follow-up runs the stages of a future, which may wait for anything, another timeout included. So that limit gives
+// way at once.
+constinit BlockingPool lookups("bobbin-lookup", {64, {.step = 8, .interval = 1s}});
+constinit BlockingPool timeouts("bobbin-timeout", {64, {.step = 32, .interval = 1ms}});
+constinit thread_local const BlockingPool* served_pool = nullptr;
+
+Deadline grow_stalled_pools() noexcept { return std::min(lookups.grow_if_stalled(), timeouts.grow_if_stalled()); }
+
+}  // namespace
+
+// Idle threads wait on a bare futex, so that a ManualClock neither counts them nor keeps them alive.
+struct BlockingPool::IdleThread : ListNode<IdleThread> {
+  std::atomic<std::uint32_t> called{0};
+  Work* work = nullptr;
+};
+
+void BlockingPool::post(Work& work) {
+  throw_if_forked_child();
+  const LockGuard guard(lock_);
+  if (has_newcomer_ || !try_call_thread(work)) queue_.push_back(work);
+}
+
+bool BlockingPool::try_call_thread(Work& work) {
+  if (IdleThread* idle = idle_.pop_front()) {
+    idle->work = &work;
+    idle->called.store(1, std::memory_order_relaxed);  // it takes the lock before it reads `work`
+    futex_wake(idle->called);
+  } else if (threads_ >= limit_.value()) {
+    note_backlog();
+    return false;
+  } else {
+    try {
+      // Under the lock, so that nobody queues behind a thread that then fails to start.
+      start_platform_thread(thread_name_, [this, &work] { serve(work); }).detach();
+      ++threads_;
+    } catch (const std::exception&) {
+      if (threads_ == 0) throw;
+      note_backlog();
+      return false;
+    }
+  }
+  has_newcomer_ = true;
+  return true;
+}
+
+void BlockingPool::call_thread_for_next() noexcept {
+  if (Work* next = queue_.pop_front(); next != nullptr && !try_call_thread(*next)) queue_.push_front(*next);
+}
+
+void BlockingPool::note_backlog() noexcept {
+  if (has_backlog_.load()) return;
+  try {
+    add_helper_duty(grow_stalled_pools);
+  } catch (const std::exception&) {
+    return;  // there is no thread to be had, for the helper or for the pool
+  }
+  has_backlog_.store(true);
+  wake_helper();
+}
+
+Deadline BlockingPool::grow_if_stalled() noexcept {
+  if (!has_backlog_.load()) return kNever;
+  const LockGuard guard(lock_);
+  const Deadline time = real_now();
+  if (queue_.empty()) {
+    has_backlog_.store(false);
+    limit_.relax(threads_);
+    return kNever;
+  }
+  const bool is_at_limit = threads_ >= limit_.value();
+  const Deadline next = is_at_limit ? limit_.raise_if_stalled(finished_, time) : time + 10ms;
+  if (!has_newcomer_) call_thread_for_next();
+  return next;
+}
+
+bool BlockingPool::includes_caller() const noexcept { return served_pool == this; }
+
+void BlockingPool::serve(Work& first) noexcept {
+  served_pool = this;
+  {
+    const LockGuard guard(lock_);
+    has_newcomer_ = false;
+    call_thread_for_next();
+  }
+  for (Work* work = &first; work != nullptr; work = await_work()) work->run();
+}
+
+Work* BlockingPool::await_work() noexcept {
+  IdleThread self;
+  {
+    const LockGuard guard(lock_);
+    ++finished_;
+    if (Work* queued = queue_.pop_front()) return queued;
+    idle_.push_front(self);
+  }
+  const Deadline give_up = deadline_after(is_thread_exiting() ? Duration() : keep_alive_, real_now());
+  while (self.called.load(std::memory_order_relaxed) == 0 && futex_wait(self.called, 0, give_up)) {
+  }
+  const LockGuard guard(lock_);
+  if (self.work == nullptr) {
+    idle_.remove(self);
+    limit_.relax(--threads_);
+  } else {
+    has_newcomer_ = false;
+    call_thread_for_next();
+  }
+  return self.work;
+}
+
+BlockingPool& lookup_pool() noexcept { return lookups; }
+
+BlockingPool& timeout_pool() noexcept { return timeouts; }
+
+}  // namespace bobbin::detail

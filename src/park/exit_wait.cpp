@@ -1,0 +1,52 @@
+#include "park/exit_wait.hpp"
+
+#include <dlfcn.h>
+#include <unwind.h>
+
+#include <exception>
+
+#include "base/clock.hpp"
+#include "trace/upcalls.hpp"
+
+namespace bobbin::detail {
+namespace {
+
+constexpr std::chrono::milliseconds kTimeBetweenLooks{50};
+
+bool is_task() noexcept {
+  const ThreadContext* context = own_context();
+  return context != nullptr && (context->is_virtual || context->frame != nullptr);
+}
+
+// The address of `exit` may be that of a stub, so it is known by its name.
+_Unwind_Reason_Code look_for_exit(_Unwind_Context* frame, void* is_found) {
+  Dl_info place{};
+  const bool is_exit = dladdr(reinterpret_cast<void*>(_Unwind_GetRegionStart(frame)), &place) != 0 &&
+                       place.dli_sname != nullptr && std::string_view(place.dli_sname) == "exit";
+  *static_cast<bool*>(is_found) = is_exit;
+  return is_exit ? _URC_END_OF_STACK : _URC_NO_REASON;
+}
+
+}  // namespace
+
+bool is_task_in_exit() noexcept {
+  bool is_found = false;
+  if (is_task()) _Unwind_Backtrace(look_for_exit, &is_found);
+  return is_found;
+}
+
+bool can_await_in_destructor(Completion& done, Wait wait, FunctionRef<std::vector<std::uint64_t>()> threads) noexcept
+    try {
+  if (!is_task()) return true;
+  wait.clock = WaitClock::kReal;
+  wait.is_recheck = true;
+  for (int looks = 0;; ++looks) {
+    wait.deadline = real_now() + kTimeBetweenLooks;
+    if (done.wait(wait) != WaitResult::kTimedOut || (looks == 0 && !is_task_in_exit())) return true;
+    if (all_wait_for_caller(threads())) return false;
+  }
+} catch (const std::exception&) {
+  return false;  // in exit(), with no memory or thread to find out with
+}
+
+}  // namespace bobbin::detail

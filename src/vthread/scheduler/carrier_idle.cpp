@@ -1,0 +1,163 @@
+// What a carrier does when its queue is empty: it looks at what others have left waiting, and sleeps. idle_set.hpp has
+// the protocol.
+
+#include <algorithm>
+#include <utility>
+
+#include "base/futex.hpp"
+#include "vthread/scheduler/carrier.hpp"
+#include "vthread/scheduler/scheduler_core.hpp"
+#include "vthread/scheduler/tuning.hpp"
+#include "vthread/scheduler/watchdog_waker.hpp"
+
+namespace bobbin::detail {
+namespace {
+
+constexpr std::chrono::seconds kIdleBeforeFlush{1};
+constexpr std::chrono::seconds kSpareKeepAlive{2};
+
+}  // namespace
+
+struct Carrier::Search {
+  bool is_worth_repeating = false;
+  std::uint32_t pops = 0;
+};
+
+void Carrier::interrupt() noexcept {
+  if (events_ != nullptr) {
+    events_->poller.interrupt();
+  } else {
+    interrupts_.fetch_add(1);
+    futex_wake(interrupts_);
+  }
+}
+
+// Returns false if the platform thread is to end.
+bool Carrier::await_work() noexcept {
+  if (scheduler_.is_closing()) return false;
+  if (is_spare() && idle_set_.try_shed_spare()) return stand_by();
+  if (!queue_.empty() || spin_for_injected() || sleep()) return true;
+  unmark_stuck();
+  idle_set_.add_to_shortage(1);
+  return stand_by();
+}
+
+// A sender on another core often has more to come, and waking a sleeper would cost it a system call.
+bool Carrier::spin_for_injected() noexcept {
+  if (!std::exchange(expects_injected_, false)) return false;
+  idle_set_.add_spinner(1);
+  const bool has_come = spin_.until([this] { return !injected_.empty(); });
+  idle_set_.add_spinner(-1);
+  return has_come;
+}
+
+// Returns false for a spare that has nothing to wait for.
+bool Carrier::sleep() noexcept {
+  const std::uint32_t interrupts = interrupts_.load();
+  if (events_ != nullptr) events_->poller.set_asleep(true);
+  idle_set_.add_sleeper(*this);
+  waking_ = Waking::kQuiet;
+  Deadline time = real_now();
+  Deadline until = !injected_.empty() || scheduler_.is_closing() ? time : search(time);
+  const bool is_needed = until != kNever || !is_spare();
+  if (is_needed && until > time) {
+    heartbeat_.set_asleep(true);
+    if (events_ != nullptr) {
+      idle_since_ = std::min(idle_since_, time);
+      until = std::min({until, events_->next_due(), stacks_.empty() ? kNever : idle_since_ + kIdleBeforeFlush});
+      events_->poller.wait(ready_, until);
+    } else {
+      futex_wait(interrupts_, interrupts, until);
+    }
+    time = descriptors_polled_at_ = real_now();
+  }
+  recent_time_ = time;
+  const IdleSet::Wake wake = idle_set_.remove_sleeper(*this);
+  note_wake(wake);
+  if (events_ != nullptr) {
+    events_->poller.set_asleep(false);
+    events_->polled_at.store(time, std::memory_order_relaxed);
+    events_->expire_timers(time);
+    ready_.dispatch();
+    if (idle_since_ != kNever && time - idle_since_ >= kIdleBeforeFlush) stacks_.flush();
+  }
+  waking_ = Waking::kCallsSearcher;
+  return is_needed || wake != IdleSet::Wake::kByItself;
+}
+
+// For a spare that has been added to the shortage. Returns false if nobody has needed it for a while.
+bool Carrier::stand_by() noexcept {
+  const Deadline give_up = real_now() + kSpareKeepAlive;
+  IdleSet::Wake wake = IdleSet::Wake::kByItself;
+  // It goes round again after an interrupt that was meant for an earlier sleep.
+  for (bool has_time = true; wake == IdleSet::Wake::kByItself; wake = idle_set_.remove_standby(*this)) {
+    const std::uint32_t interrupts = interrupts_.load();
+    if (!has_time || scheduler_.is_closing()) return false;
+    idle_set_.add_standby(*this);
+    stop_searching();
+    scheduler_.take_over(queue_);  // that is also the last look
+    heartbeat_.set_asleep(true);
+    has_time = futex_wait(interrupts_, interrupts, give_up);
+  }
+  recent_time_ = real_now();
+  note_wake(wake);
+  return true;
+}
+
+void Carrier::note_wake(IdleSet::Wake wake) noexcept {
+  heartbeat_.set_asleep(false);
+  wake_watchdog(WatchdogSleep::kDormant);
+  if (wake != IdleSet::Wake::kToSearch) return;
+  is_searching_ = true;
+  nap_ = {};
+}
+
+// Returns `time` if it has found a thread, and otherwise when to look again. The searcher visits every peer. Any other
+// carrier glances at a few, so that falling asleep costs the same however many there are.
+Deadline Carrier::search(Deadline time) noexcept {
+  // It resigns before it looks, so that whoever queues a thread behind its back calls for a searcher.
+  const bool was_searching = std::exchange(is_searching_, false);
+  if (was_searching) idle_set_.resign_as_searcher();
+  const std::span<Carrier* const> peers = scheduler_.carriers();
+  const std::size_t visits = was_searching ? peers.size() : std::min(peers.size(), kPeersInGlance);
+  Search search;
+  for (std::size_t step = 0; step < visits && queue_.empty(); ++step) {
+    Carrier& peer = *peers[++search_cursor_ % peers.size()];
+    if (&peer != this) visit(peer, time, search);
+  }
+  if (!queue_.empty()) {
+    is_searching_ = idle_set_.try_become_searcher();  // so that stop_searching() finds a replacement if more wait
+    return time;
+  }
+  // Where threads are being run, more will come.
+  if (was_searching) search.is_worth_repeating |= std::exchange(pops_seen_, search.pops) != search.pops;
+  is_searching_ = search.is_worth_repeating && idle_set_.try_become_searcher();
+  nap_ = std::clamp<std::chrono::nanoseconds>(was_searching ? 2 * nap_ : kStealDelay, kStealDelay, kLongestNap);
+  return is_searching_ ? time + nap_ : kNever;
+}
+
+void Carrier::visit(Carrier& peer, Deadline time, Search& search) noexcept {
+  RunQueue& queue = peer.queue();
+  search.pops += queue.pops();
+  if (const std::size_t waiting = queue.size(); waiting > 0) {
+    search.is_worth_repeating = true;
+    if (queue.has_backlog(time) && queue_.take_from(queue, std::min((waiting + 1) / 2, kBatchOfThreads))) return;
+  }
+  // The watchdog sees to a carrier that is stuck.
+  EventSource* events = peer.events();
+  if (events == nullptr || peer.heartbeat().is_asleep() || !events->is_used() || peer.is_stuck()) return;
+  if (time - events->polled_at.load(std::memory_order_relaxed) < kPollInterval + kStealDelay) return;
+  search.is_worth_repeating = true;
+  events->expire_timers(time);
+  events->poll_descriptors(ready_);
+}
+
+void Carrier::stop_searching() noexcept {
+  if (!is_searching_) return;
+  is_searching_ = false;
+  idle_set_.resign_as_searcher();
+  const auto has_threads = [](Carrier* carrier) { return !carrier->queue().empty(); };
+  if (std::ranges::any_of(scheduler_.carriers(), has_threads)) idle_set_.call_searcher();
+}
+
+}  // namespace bobbin::detail

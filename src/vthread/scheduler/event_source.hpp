@@ -1,0 +1,58 @@
+#pragma once
+
+#include <atomic>
+
+#include "reactor/poller.hpp"
+#include "timer/timer_queue.hpp"
+
+namespace bobbin::detail {
+
+/// The timers and descriptors of the threads that have parked on one carrier. Only that carrier adds timers and sleeps
+/// here, but any thread may take what is due, and so wake those threads. A spare has none: it comes and goes, so its
+/// threads wait through the helper thread. The atomics are relaxed, since a late value only delays a look.
+class EventSource {
+ public:
+  /// For the carrier. `alarm` is a parker's, which has no follow-up.
+  void arm(Timer& alarm, Deadline due) noexcept {
+    const LockGuard guard(timers_.lock);
+    timers_.insert(alarm, due);
+    if (due < next_due()) next_due_.store(timers_.wheel.next_due(), std::memory_order_relaxed);
+  }
+
+  /// No later than the first timer is due, and kNever if there has been none since expire_timers() last found none.
+  [[nodiscard]] Deadline next_due() const noexcept { return next_due_.load(std::memory_order_relaxed); }
+
+  /// Whether there may be anything to look for.
+  [[nodiscard]] bool is_used() const noexcept { return next_due() != kNever || poller.is_used(); }
+
+  /// Expires more than run between two looks, so a backlog shrinks, and few enough to still be in the cache when they
+  /// run.
+  void expire_timers(Deadline time) noexcept {
+    if (time < next_due()) return;
+    constexpr int kMostAtOnce = 128;
+    const LockGuard guard(timers_.lock);
+    for (int count = 0; count < kMostAtOnce; ++count) {
+      Timer* alarm = timers_.wheel.pop_due(time);
+      if (alarm == nullptr) break;
+      static_cast<void>(timers_.expire(*alarm));
+    }
+    next_due_.store(timers_.wheel.next_due(), std::memory_order_relaxed);
+  }
+
+  void poll_descriptors(ReadyEvents& ready) noexcept {
+    if (!poller.is_used()) return;
+    poller.poll(ready);
+    ready.dispatch();
+  }
+
+  Poller poller;
+
+  /// When its own carrier last looked.
+  std::atomic<Deadline> polled_at{};
+
+ private:
+  std::atomic<Deadline> next_due_{kNever};  // written under the timers' lock
+  TimerQueue timers_;
+};
+
+}  // namespace bobbin::detail

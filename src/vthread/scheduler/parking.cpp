@@ -1,0 +1,88 @@
+// A virtual thread's side of the parker: how it leaves its carrier and comes back, and how it keeps it.
+
+#include "base/fork_guard.hpp"
+#include "vthread/scheduler/carrier.hpp"
+#include "vthread/scheduler/scheduler_core.hpp"
+#include "vthread/scheduler/watchdog_waker.hpp"
+
+namespace bobbin::detail {
+namespace {
+
+// A forked child has copies of the carrier's other threads, which must not run a second time.
+bool must_keep_carrier(const ThreadContext& context) noexcept { return context.pins > 0 || is_forked_child(); }
+
+// Without the helper thread, a wait on a spare can only keep that.
+bool try_arm(Carrier& carrier, Timer& alarm, Deadline deadline) noexcept try {
+  if (EventSource* events = carrier.events()) {
+    events->arm(alarm, deadline);
+  } else {
+    start_shared_timers();
+    arm_in_real_time(alarm, deadline);
+  }
+  return true;
+} catch (const std::exception&) {
+  return false;
+}
+
+}  // namespace
+
+void ThreadControl::yield() noexcept {
+  if (must_keep_carrier(context)) {
+    system_call(SYS_sched_yield);
+  } else {
+    own_carrier().yield(*this);
+  }
+}
+
+void ThreadControl::run_next(ThreadControl& other) noexcept {
+  if (&other.scheduler != &scheduler) return;
+  RunQueue* others_queue = other.queue.load(std::memory_order_relaxed);
+  if (others_queue != nullptr && others_queue->try_remove(other)) own_carrier().hand_off_to(other);
+}
+
+bool ThreadControl::suspend(Deadline deadline) noexcept {
+  if (has_news()) return true;
+  if (must_keep_carrier(context) || (deadline != kNever && !try_arm(own_carrier(), alarm(), deadline))) [[unlikely]] {
+    begin_pinned_wait();
+    const bool has_time_left = block(deadline);
+    end_pinned_wait();
+    return has_time_left;
+  }
+  if (!is_in_sweep_queue && !uses_pthread_contexts) shard->add_to_sweep_queue(*this);
+  has_yielded = false;
+  own_carrier().park(*this);
+  if (deadline != kNever) alarm().disarm();
+  return true;  // the alarm itself tells whether it rang
+}
+
+void ThreadControl::resume() noexcept {
+  if (!is_forked_child()) scheduler.schedule(*this);
+}
+
+bool ThreadControl::begin_call(Blocking blocking, OnStop on_stop) noexcept {
+  if (is_forked_child()) return true;
+  if (blocking == Blocking::kLong && !scheduler.call_places().acquire(on_stop)) return false;
+  own_carrier().heartbeat().count_call_edge();
+  if (blocking != Blocking::kPossibly) own_carrier().mark_stuck();
+  wake_watchdog(WatchdogSleep::kLongTick);
+  return true;
+}
+
+void ThreadControl::end_call(Blocking blocking) noexcept {
+  if (is_forked_child()) return;
+  own_carrier().heartbeat().count_call_edge();
+  if (own_carrier().is_stuck()) own_carrier().unmark_stuck();
+  if (blocking == Blocking::kLong) scheduler.call_places().release();
+}
+
+void ThreadControl::begin_pinned_wait() noexcept {
+  if (is_forked_child() || context.is_in_blocking_call) return;
+  own_carrier().mark_stuck();
+  wake_watchdog(WatchdogSleep::kLongTick);
+}
+
+void ThreadControl::end_pinned_wait() noexcept {
+  if (!is_forked_child() && !context.is_in_blocking_call) own_carrier().unmark_stuck();
+}
+
+}  // namespace bobbin::detail

@@ -1,0 +1,118 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+#include <bobbin/base/detail/intrusive_list.hpp>
+#include <bobbin/base/detail/lock.hpp>
+
+#include "base/platform.hpp"
+#include "vthread/thread/thread_control.hpp"
+
+namespace bobbin::detail {
+
+/// Threads that can run. Each carrier has one, and a scheduler has one more, the injection queue, for threads that are
+/// started or woken from outside. Thread-safe: the lock is seldom contended, since thieves look before they take it.
+///
+/// Ready threads and unstarted ones come out by turns, so a flood of new threads neither delays the old ones nor has to
+/// hold all its stacks at once. A thread that has yielded comes after all that were here before it.
+class alignas(kCacheLine) RunQueue {
+ public:
+  /// Returns whether the queue was empty.
+  bool push(ThreadControl& thread) noexcept {
+    const LockGuard guard(lock_);
+    return link(thread);
+  }
+
+  /// Null if it is empty.
+  [[nodiscard]] ThreadControl* pop() noexcept {
+    if (size() == 0) return nullptr;
+    const LockGuard guard(lock_);
+    ThreadControl* thread = unlink_next();
+    pops_.store(pops() + 1, std::memory_order_relaxed);
+    prefetch_next();
+    return thread;
+  }
+
+  /// Returns false if `thread` is not here.
+  [[nodiscard]] bool try_remove(ThreadControl& thread) noexcept;
+
+  /// Moves up to `count` of the oldest here. Returns whether there were any.
+  bool take_from(RunQueue& other, std::size_t count) noexcept;
+
+  /// For a thief: whether threads wait here for longer than moving them would cost, on average since a thief last
+  /// asked. Stealing at once, as Go does, would keep parting two threads that take turns, and a parent from the child
+  /// that it is about to join.
+  [[nodiscard]] bool has_backlog(Deadline time) noexcept;
+
+  /// It is sequentially consistent in leaving 0, for a carrier's last look before it sleeps.
+  [[nodiscard]] std::size_t size() const noexcept { return size_.load(); }
+  [[nodiscard]] bool empty() const noexcept { return size() == 0; }
+
+  /// How many threads its carrier has taken, modulo 2^32.
+  [[nodiscard]] std::uint32_t pops() const noexcept { return pops_.load(std::memory_order_relaxed); }
+
+ private:
+  using List = IntrusiveList<InRunQueue>;
+
+  static ThreadControl* front_of(const List& list) noexcept { return static_cast<ThreadControl*>(list.front()); }
+
+  List& list_of(const ThreadControl& thread) noexcept BOBBIN_REQUIRES(lock_) {
+    return thread.carrier.load(std::memory_order_relaxed) != nullptr ? ready_ : unstarted_;
+  }
+
+  bool link(ThreadControl& thread) noexcept BOBBIN_REQUIRES(lock_) {
+    thread.ticket = next_ticket_++;
+    thread.queue.store(this, std::memory_order_relaxed);
+    list_of(thread).push_back(thread);
+    const std::uint32_t before = size_.load(std::memory_order_relaxed);
+    before == 0 ? size_.store(1) : size_.store(before + 1, std::memory_order_relaxed);
+    return before == 0;
+  }
+
+  void unlink(ThreadControl& thread) noexcept BOBBIN_REQUIRES(lock_) {
+    list_of(thread).remove(thread);
+    thread.queue.store(nullptr, std::memory_order_relaxed);
+    size_.store(size_.load(std::memory_order_relaxed) - 1, std::memory_order_relaxed);
+  }
+
+  ThreadControl* unlink_next() noexcept BOBBIN_REQUIRES(lock_) {
+    ThreadControl* next = front_of(ready_);
+    if (ThreadControl* unstarted = front_of(unstarted_)) {
+      const bool is_due = next == nullptr || is_turn_of_unstarted_ ||
+                          (next->has_yielded && static_cast<std::int32_t>(unstarted->ticket - next->ticket) < 0);
+      is_turn_of_unstarted_ = !is_due;
+      if (is_due) next = unstarted;
+    }
+    if (next != nullptr) unlink(*next);
+    return next;
+  }
+
+  // With many threads in turn, each switch would otherwise wait for memory twice.
+  void prefetch_next() const noexcept BOBBIN_REQUIRES(lock_) {
+    ThreadControl* first = front_of(ready_);
+    if (first == nullptr) return;
+    first->execution.prefetch();
+    if (const auto* second = static_cast<const ThreadControl*>(List::next(*first))) {
+      __builtin_prefetch(second);
+      __builtin_prefetch(static_cast<const InRunQueue*>(second));
+      __builtin_prefetch(&second->frozen);
+    }
+  }
+
+  Lock lock_;
+  std::atomic<std::uint32_t> size_{0};  // like `pops_`, written under the lock
+  std::atomic<std::uint32_t> pops_{0};
+  std::uint32_t next_ticket_ BOBBIN_GUARDED_BY(lock_) = 0;
+  List ready_ BOBBIN_GUARDED_BY(lock_);
+  List unstarted_ BOBBIN_GUARDED_BY(lock_);
+  bool is_turn_of_unstarted_ BOBBIN_GUARDED_BY(lock_) = false;
+
+  // For thieves. Relaxed, since a race only skews an estimate.
+  alignas(kCacheLine) std::atomic<Deadline> sampled_at_{};
+  std::atomic<std::uint32_t> sampled_pops_{0};
+  std::atomic<bool> had_backlog_{false};
+};
+
+}  // namespace bobbin::detail

@@ -1,0 +1,23 @@
+#include "vthread/thread/thread_control.hpp"
+
+namespace bobbin::detail {
+
+ThreadControl::ThreadControl(SchedulerCore& home, StackClass stack_class) noexcept
+    : stack_size(stack_class), scheduler(home) {
+  context.id = next_virtual_thread_id();
+  context.parker = this;
+  context.is_virtual = true;
+}
+
+void ThreadControl::run_body() noexcept {
+  Work& work = *body.load(std::memory_order_relaxed);
+  body.store(nullptr, std::memory_order_relaxed);
+  const StopBinding binding(&stop);
+  work.run();
+}
+
+void ThreadControl::finish() noexcept {  // NOLINT(readability-make-member-function-const): it runs the thread's work
+  if (Work* last = body.load(std::memory_order_relaxed)) last->run();
+}
+
+}  // namespace bobbin::detail

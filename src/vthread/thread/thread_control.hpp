@@ -1,0 +1,118 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include <bobbin/base/detail/block_cache.hpp>
+#include <bobbin/park/detail/completion.hpp>
+#include <bobbin/task/detail/work.hpp>
+
+#include "context/context.hpp"
+#include "park/parker.hpp"
+#include "stack/frozen_frames.hpp"
+#include "stack/stack_pool.hpp"
+
+namespace bobbin::detail {
+
+class Carrier;
+class RegistryShard;
+class RunQueue;
+class SchedulerCore;
+
+// A thread's places in three lists.
+struct InRunQueue : ListNode<InRunQueue> {};
+struct InRegistry : ListNode<InRegistry> {};
+struct InSweepQueue : ListNode<InSweepQueue> {};
+
+/// All that the runtime keeps of a virtual thread. From its start to its end it is in its scheduler's registry, and is
+///
+///   unstarted  in a run queue, with a right to a stack and no stack
+///   running    on the carrier that took it from a queue
+///   parked     in no queue: whoever wakes it puts it in one. The parker has those states
+///   ready      in a run queue again, having been woken or having yielded
+///
+/// Once it has ended it is kept only for its handle.
+class ThreadControl final : public Parker,
+                            public InRunQueue,
+                            public InRegistry,
+                            public InSweepQueue,
+                            public BlockAllocated {
+ public:
+  ThreadControl(SchedulerCore& home, StackClass stack_class) noexcept;
+  ~ThreadControl() { delete context.name; }
+
+  /// Called by the handle and by the carrier; the last call frees it.
+  void release() noexcept {
+    // Acquire and release order the first caller's uses before the destructor.
+    if (owners_.load(std::memory_order_acquire) == 1 || owners_.fetch_sub(1, std::memory_order_acq_rel) == 1) {
+      delete this;
+    }
+  }
+
+  // For the thread itself.
+
+  /// Has `work` run once the thread's thread-local variables have been destroyed.
+  void run_last(Work& work) noexcept { body.store(&work, std::memory_order_relaxed); }
+
+  /// Runs its body, and then what has to come after those destructors.
+  void run_body() noexcept;
+  void finish() noexcept;
+
+  // These reach the scheduler, and are defined in scheduler/parking.cpp.
+
+  void yield() noexcept override;
+
+  /// For a thread that is about to wait for the end of `other`: if that is in a run queue, it runs next.
+  void run_next(ThreadControl& other) noexcept;
+
+  using Parker::try_commit_park;
+
+  /// Asks for all that beginning it will touch.
+  void prefetch() const noexcept {
+    for (std::size_t offset = 0; offset < sizeof *this; offset += kCacheLine) {
+      __builtin_prefetch(reinterpret_cast<const std::byte*>(this) + offset);
+    }
+  }
+
+  // What a switch touches lies together. Any thread may read the atomics, which are relaxed, for a report.
+  Context execution;
+  std::atomic<Carrier*> carrier{nullptr};  // that it runs on or last ran on; null while it is unstarted
+  std::atomic<Deadline> left_at{};         // when it last left a carrier, to within a tick of the watchdog
+  std::atomic<RunQueue*> queue{nullptr};   // that it is in; like the next two, written under that one's lock
+  std::uint32_t ticket = 0;                // the order in which it came there
+  bool has_yielded = false;
+  bool is_in_sweep_queue = false;  // written under the lock of its shard, by the thread or by whoever holds it
+  std::uint8_t patience_doublings = 0;
+  const StackClass stack_size;
+  FrozenFrames frozen;
+  SchedulerCore& scheduler;
+
+  ThreadContext context;  // owns its name
+  StopState stop;
+  Completion ended;
+  RegistryShard* shard = nullptr;
+  std::atomic<Work*> body{nullptr};
+  Stack stack;
+  FloatingPointMode first_mode = FloatingPointMode::of_caller();
+  bool is_compact = false;
+
+ private:
+  bool suspend(Deadline deadline) noexcept override;
+  void resume() noexcept override;
+  bool begin_call(Blocking blocking, OnStop on_stop) noexcept override;
+  void end_call(Blocking blocking) noexcept override;
+  void begin_pinned_wait() noexcept override;
+  void end_pinned_wait() noexcept override;
+
+  [[nodiscard]] Carrier& own_carrier() const noexcept { return *carrier.load(std::memory_order_relaxed); }
+
+  std::atomic<std::uint16_t> owners_{2};
+};
+
+/// The calling virtual thread, or null. Safe in a signal handler.
+inline ThreadControl* current_virtual_thread() noexcept {
+  const ThreadContext* context = own_context();
+  return context != nullptr && context->is_virtual ? static_cast<ThreadControl*>(context->parker) : nullptr;
+}
+
+}  // namespace bobbin::detail

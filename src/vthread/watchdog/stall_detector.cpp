@@ -1,0 +1,173 @@
+#include "vthread/watchdog/stall_detector.hpp"
+
+#include <algorithm>
+#include <string>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "base/clock.hpp"
+#include "base/platform_thread.hpp"
+#include "vthread/scheduler/scheduler_core.hpp"
+
+namespace bobbin::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Ticks come close together while events wake the watchdog, so none of these is counted in ticks.
+constexpr std::chrono::microseconds kShortestBlock = 50us;
+constexpr std::chrono::microseconds kShortestHold = 200us;
+constexpr std::chrono::microseconds kSlice = 2ms;
+constexpr std::chrono::microseconds kCpuTimeToBeStuck = 2500us;
+constexpr std::chrono::milliseconds kTimeBetweenQuestions = 2ms;
+
+std::string reason_for_stall(const ThreadControl& thread, bool is_blocked) {
+  if (const PinReason pin = thread.context.pin_reason.load(std::memory_order_relaxed); pin != PinReason::kNone) {
+    return fmt::format("pinned by {}", name_of(pin));
+  }
+  if (const WaitReason reason = thread.wait_reason(); reason != WaitReason::kNone) {
+    return fmt::format("pinned while waiting for {}", name_of(reason));
+  }
+  return is_blocked ? "blocked in a call that does not park" : "running without waiting";
+}
+
+bool is_asleep(Carrier& carrier) noexcept {
+  return carrier.is_running() ? carrier.heartbeat().is_asleep() : carrier.is_spare();
+}
+
+}  // namespace
+
+bool still_lasts(const Stall& stall) {
+  bool lasts = false;
+  SchedulerCore::for_each([&](SchedulerCore& scheduler) {
+    for (Carrier* carrier : scheduler.carriers()) {
+      lasts |= carrier->running_kernel_id() == stall.kernel_id && carrier->heartbeat().beats() == stall.beats &&
+               carrier->heartbeat().running() != nullptr;
+    }
+  });
+  return lasts;
+}
+
+void StallDetector::restart(Carrier& carrier, Deadline time) noexcept {
+  if (held_ != 0ns) {
+    carrier.heartbeat().held_since.store(kNever, std::memory_order_relaxed);
+    carrier.heartbeat().is_stalled.store(false, std::memory_order_relaxed);
+  }
+  since_ = time;
+  held_ = {};
+  is_reported_ = false;
+  first_sample_.reset();
+}
+
+StallDetector::Finding StallDetector::examine(Carrier& carrier, const Tick& tick) {
+  Heartbeat& heartbeat = carrier.heartbeat();
+  const std::uint64_t beats = heartbeat.beats();
+  const std::uint32_t call_edges = heartbeat.call_edges();
+  Finding finding{.has_moved = std::exchange(beats_, beats) != beats,
+                  .has_made_calls = std::exchange(call_edges_, call_edges) != call_edges};
+  in_call_ = call_edges % 2 != 0 && !finding.has_made_calls ? in_call_ + tick.elapsed : 0ns;
+  const bool was_stuck = carrier.is_stuck();
+
+  if (is_asleep(carrier)) {
+    carrier.unmark_stuck();  // it was marked just as it moved on
+    restart(carrier, tick.time);
+  } else if (in_call_ >= kShortestBlock) {
+    restart(carrier, tick.time);  // an announced call is no stall
+    if (in_call_ >= kSlice) carrier.end_slice();
+    carrier.mark_stuck();
+    finding.has_just_blocked = !was_stuck;
+    finding.state = was_stuck && in_call_ >= kSlice ? State::kSettled : State::kHeld;
+  } else if (finding.has_moved || state_ == State::kAsleep) {
+    restart(carrier, tick.time);
+    finding.state = was_stuck ? State::kHeld : State::kMoving;
+  } else {
+    held_ += tick.elapsed;
+    finding.state = held_ >= kShortestHold || was_stuck ? State::kHeld : State::kMoving;
+    if (held_ >= kShortestHold) examine_hold(carrier, tick, finding);
+    if (was_stuck && is_reported_ && held_ >= kStallThreshold) finding.state = State::kSettled;
+  }
+  state_ = finding.state;
+  return finding;
+}
+
+void StallDetector::examine_hold(Carrier& carrier, const Tick& tick, Finding& finding) {
+  Heartbeat& heartbeat = carrier.heartbeat();
+  const pid_t kernel_id = carrier.running_kernel_id();
+  heartbeat.held_since.store(since_, std::memory_order_relaxed);
+  if (held_ >= kSlice) carrier.end_slice();
+  if (kernel_id == 0) return;
+  if (!first_sample_) {
+    first_sample_ = last_sample_ = {tick.time, read_clock(cpu_clock_of(kernel_id))};
+    asks_kernel_at_ = {};
+    return;
+  }
+
+  const bool may_have_stalled = held_ >= kStallThreshold && !heartbeat.is_stalled.load(std::memory_order_relaxed);
+  const bool is_due = !is_reported_ && Duration(held_) >= tick.threshold;
+  if (carrier.is_stuck() && !may_have_stalled && !is_due) {
+    carrier.mark_stuck();  // for threads that it has queued since
+    return;
+  }
+  const Hold hold = how_held(kernel_id, tick.time);
+  if (hold == Hold::kUnknown) return;
+  finding.has_just_blocked = hold == Hold::kBlocked && !carrier.is_stuck();
+  carrier.mark_stuck();
+
+  // A thread that has had little of the time is not to blame for it.
+  const auto has_held_for = [&](std::chrono::nanoseconds length) {
+    return hold == Hold::kBlocked || last_sample_.cpu_time - first_sample_->cpu_time >= length * 3 / 4;
+  };
+  const bool has_stalled = may_have_stalled && has_held_for(kStallThreshold);
+  const bool is_to_report = is_due && has_held_for(std::min<std::chrono::nanoseconds>(tick.threshold, kStallThreshold));
+  if (!has_stalled && !is_to_report) return;
+  std::optional<Stall> stall = describe_stall(carrier, tick.time, hold);
+  if (!stall) return;
+  if (has_stalled) {
+    heartbeat.is_stalled.store(true, std::memory_order_relaxed);
+    carrier.scheduler().count_stall();
+  }
+  is_reported_ |= is_to_report;
+  if (is_to_report) finding.stall = std::move(stall);
+}
+
+// The kernel's word on a thread costs a file's opening, so it is asked only about one that has had little CPU time.
+StallDetector::Hold StallDetector::how_held(pid_t kernel_id, Deadline time) {
+  if (time - last_sample_.time < kShortestBlock) return Hold::kUnknown;
+  const CpuSample before = std::exchange(last_sample_, {time, read_clock(cpu_clock_of(kernel_id))});
+  const bool has_lagged = 2 * (last_sample_.cpu_time - before.cpu_time) < time - before.time;
+  if (has_lagged && time >= asks_kernel_at_) {
+    if (!is_runnable(kernel_id).value_or(held_ < kStallThreshold)) return Hold::kBlocked;
+    asks_kernel_at_ = time + kTimeBetweenQuestions;
+  } else if (has_lagged) {
+    return Hold::kUnknown;
+  }
+  return last_sample_.cpu_time - first_sample_->cpu_time >= kCpuTimeToBeStuck ? Hold::kBusy : Hold::kUnknown;
+}
+
+std::optional<Stall> StallDetector::describe_stall(Carrier& carrier, Deadline time, Hold hold) const {
+  std::optional<Stall> stall;
+  carrier.scheduler().registry().with_all_locked([&] {
+    const ThreadControl* thread = carrier.heartbeat().running();
+    if (thread == nullptr || carrier.heartbeat().beats() != beats_) return;
+    const char* cause = thread->context.pinned_by.load(std::memory_order_relaxed);
+    stall = {.event = {.kind = EventKind::kVirtualThreadPinned,
+                       .thread_id = thread->context.id,
+                       .thread_name = thread->context.name != nullptr ? *thread->context.name : std::string(),
+                       .source = carrier.name(),
+                       .reason = reason_for_stall(*thread, hold == Hold::kBlocked),
+                       .duration = time - since_,
+                       .time = since_,
+                       .pinned_by = cause != nullptr ? cause : ""},
+             .kernel_id = carrier.running_kernel_id(),
+             .beats = beats_};
+  });
+  return stall;
+}
+
+bool StallDetector::is_unchanged(Carrier& carrier) const noexcept {
+  if (state_ == State::kAsleep) return is_asleep(carrier);
+  return carrier.is_stuck() && carrier.heartbeat().beats() == beats_ && carrier.heartbeat().call_edges() == call_edges_;
+}
+
+}  // namespace bobbin::detail

@@ -1,0 +1,117 @@
+#include "vthread/watchdog/supervisor.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include <bobbin/base/errors.hpp>
+
+namespace bobbin::detail {
+namespace {
+
+using State = StallDetector::State;
+
+constexpr std::chrono::milliseconds kLongestRunOfHandOffs{5};
+constexpr std::chrono::milliseconds kPauseAfterFailure{5};
+
+void take_events(EventSource& events, Deadline time, ReadyEvents& ready, TickReport& report) {
+  events.expire_timers(time);
+  events.poll_descriptors(ready);
+  report.next_due = std::min(report.next_due, events.next_due());
+  if (events.poller.is_used()) report.pollers.push_back({.fd = events.poller.number(), .events = POLLIN, .revents = 0});
+}
+
+std::size_t count_spares(SchedulerCore& scheduler) noexcept {
+  const std::span<Carrier* const> spares = scheduler.carriers().subspan(scheduler.parallelism());
+  return static_cast<std::size_t>(std::ranges::count(spares, true, &Carrier::is_running));
+}
+
+}  // namespace
+
+void Supervisor::tick(SchedulerCore& scheduler, const Tick& tick, ReadyEvents& ready, TickReport& report) {
+  const std::span<Carrier* const> carriers = scheduler.carriers();
+  detectors_.resize(carriers.size());
+  const bool is_turn_of_queues = tick.time >= next_turn_of_queues_;
+  if (is_turn_of_queues) next_turn_of_queues_ = tick.time + kLongestRunOfHandOffs;
+  bool has_moved = false;
+  bool threads_wait = false;
+  for (std::size_t index = 0; index < carriers.size(); ++index) {
+    Carrier& carrier = *carriers[index];
+    StallDetector::Finding finding = detectors_[index].examine(carrier, tick);
+    const bool is_held = finding.state == State::kHeld || finding.state == State::kSettled;
+    if (is_held && carrier.events() != nullptr) take_events(*carrier.events(), tick.time, ready, report);
+    if (finding.state == State::kMoving && is_turn_of_queues)
+      carrier.heartbeat().raise(Heartbeat::kPoll | Heartbeat::kQueuesTurn);
+    if (finding.stall) report.stalls.push_back(std::move(*finding.stall));
+    has_moved |= finding.has_moved;
+    threads_wait |= !carrier.queue().empty();
+    report.needs_ticks |= finding.state == State::kMoving || finding.state == State::kHeld;
+    report.needs_short_ticks |=
+        finding.has_made_calls || (finding.state == State::kHeld && !carrier.heartbeat().is_stalled);
+    report.has_just_blocked |= finding.has_just_blocked;
+  }
+  report.has_moved |= has_moved;
+  progress_ += has_moved ? 1 : 0;
+  report.next_due = std::min(report.next_due, scheduler.call_places().grow_if_stalled(tick.time));
+  provide_carriers(scheduler, threads_wait, tick.time, report);
+}
+
+void Supervisor::provide_carriers(SchedulerCore& scheduler, bool threads_wait, Deadline time, TickReport& report) {
+  // Whoever is still in need of a spare asks again here.
+  IdleSet& idle_set = scheduler.idle_set();
+  if (idle_set.wants_spare()) idle_set.clear_request_for_spare();
+  if (!scheduler.injection_queue().empty()) idle_set.wake_one(IdleSet::Caller::kWatchdog);
+  if (threads_wait) idle_set.call_searcher(IdleSet::Caller::kWatchdog);
+
+  const std::span<Carrier* const> regulars = scheduler.carriers().first(scheduler.parallelism());
+  const auto without_thread = std::ranges::find(regulars, false, &Carrier::is_running);
+  if (without_thread == regulars.end() && !idle_set.wants_spare()) {
+    limit_.relax(count_spares(scheduler));
+    return;
+  }
+  if (time < next_attempt_) {
+    report.next_due = std::min(report.next_due, next_attempt_);
+    return;
+  }
+  try {
+    if (without_thread != regulars.end()) {
+      (*without_thread)->start();
+      report.next_due = time;
+    } else {
+      start_spare_within_limit(scheduler, time, report);
+    }
+  } catch (const std::exception& error) {
+    report.next_due = std::min(report.next_due, next_attempt_ = time + kPauseAfterFailure);
+    if (std::exchange(lacks_carrier_, true)) return;
+    report.failures.push_back(
+        {.kind = EventKind::kSpareCarrierFailed, .source = scheduler.name(), .reason = error.what(), .time = time});
+  }
+}
+
+// Long calls have a limit of their own. So unless the user has set one for both, they keep no spare from other threads.
+void Supervisor::start_spare_within_limit(SchedulerCore& scheduler, Deadline time, TickReport& report) {
+  const std::size_t spares = count_spares(scheduler);
+  if (limit_.is_hard() && spares >= limit_.value()) {
+    if (spares == 0) return;
+    throw Error(fmt::format("all {} are in use; raise SchedulerOptions::max_spares", spares));
+  }
+  const auto is_at_limit = [&] { return spares >= limit_.value() + scheduler.call_places().in_use(); };
+  if (is_at_limit()) report.next_due = std::min(report.next_due, limit_.raise_if_stalled(progress_, time));
+  if (is_at_limit()) return;
+  scheduler.idle_set().clear_request_for_spare();
+  scheduler.start_spare();
+  lacks_carrier_ = false;
+  report.has_just_blocked = report.needs_ticks = true;
+}
+
+bool Supervisor::is_unchanged(SchedulerCore& scheduler) const noexcept {
+  const std::span<Carrier* const> carriers = scheduler.carriers();
+  if (carriers.size() != detectors_.size()) return false;
+  for (std::size_t index = 0; index < carriers.size(); ++index) {
+    if (!detectors_[index].is_unchanged(*carriers[index])) return false;
+  }
+  return true;
+}
+
+}  // namespace bobbin::detail

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <poll.h>
+
+#include <vector>
+
+#include "base/soft_limit.hpp"
+#include "vthread/scheduler/scheduler_core.hpp"
+#include "vthread/watchdog/stall_detector.hpp"
+
+namespace bobbin::detail {
+
+/// What one tick has found in all schedulers.
+struct TickReport {
+  bool has_moved = false;    // some carrier has, since the last
+  bool needs_ticks = false;  // some carrier is neither asleep nor settled
+  bool needs_short_ticks = false;
+  bool has_just_blocked = false;
+  Deadline next_due = kNever;
+  std::vector<pollfd> pollers;  // of the carriers that are held
+  std::vector<Stall> stalls;
+  std::vector<Event> failures;
+};
+
+/// What the watchdog does for one scheduler. It finds the carriers that one thread holds, takes their timers and
+/// descriptors, and starts spares for threads that wait while there is a shortage.
+class Supervisor {
+ public:
+  explicit Supervisor(const SchedulerCore& scheduler) noexcept : limit_(scheduler.limit_on_spares()) {}
+
+  void tick(SchedulerCore& scheduler, const Tick& tick, ReadyEvents& ready, TickReport& report);
+
+  /// Whether every carrier is as it was at the last tick.
+  [[nodiscard]] bool is_unchanged(SchedulerCore& scheduler) const noexcept;
+
+ private:
+  void provide_carriers(SchedulerCore& scheduler, bool threads_wait, Deadline time, TickReport& report);
+  void start_spare_within_limit(SchedulerCore& scheduler, Deadline time, TickReport& report);
+
+  std::vector<StallDetector> detectors_;  // by carrier
+  SoftLimit limit_;
+  std::uint64_t progress_ = 0;  // ticks at which a carrier had moved
+  Deadline next_turn_of_queues_;
+  Deadline next_attempt_;       // after a failure
+  bool lacks_carrier_ = false;  // and has said so
+};
+
+}  // namespace bobbin::detail
