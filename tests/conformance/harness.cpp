@@ -148,7 +148,7 @@ int run(const Options& options, const std::function<std::unique_ptr<Workload>()>
     Round round(options, seed);
     bobbin::Scheduler scheduler(carriers);
     bobbin::VirtualThread driver = scheduler.start([&] { round.drive(make_workload, length); });
-    if (!driver.join_for(length + 50s)) {
+    if (!driver.join_for((4 * length) + 50s)) {  // finish() can take as long as the calls
       fmt::print(stderr, "FAILED: the round does not end\n{}", bobbin::thread_dump());
       std::_Exit(EXIT_FAILURE);
     }
