@@ -70,10 +70,15 @@ class Watchdog {
         .threshold = chosen_pinned_threshold().value_or(threshold_)};
     TickReport report;
     std::map<std::uint64_t, Supervisor> earlier = std::exchange(supervisors_, {});
-    SchedulerCore::for_each([&](SchedulerCore& scheduler) {
-      supervisors_.insert(earlier.extract(scheduler.id()));
-      supervisors_.try_emplace(scheduler.id(), scheduler).first->second.tick(scheduler, tick, ready_, report);
-    });
+    try {
+      SchedulerCore::for_each([&](SchedulerCore& scheduler) {
+        supervisors_.insert(earlier.extract(scheduler.id()));
+        supervisors_.try_emplace(scheduler.id(), scheduler).first->second.tick(scheduler, tick, ready_, report);
+      });
+    } catch (const std::bad_alloc&) {
+      supervisors_.merge(earlier);  // or the schedulers not yet visited would lose their stalls and raised limits
+      throw;
+    }
     if (report.has_moved || !earlier.empty()) request_sweep();
     return report;
   }
