@@ -83,10 +83,12 @@ int change_kernel_state(Caller caller, KernelState state, FunctionRef<int()> cal
     pin_in_libc(PinReason::kKernelState);
     original_states[index] = fingerprint_of(state);
     changed_states |= bit;
+    if (state == KernelState::kSignalMask) own_signal_address.publish();
   }
   const int result = call();
   if (fingerprint_of(state) == original_states[index]) {
     changed_states ^= bit;
+    if (state == KernelState::kSignalMask) own_signal_address.withdraw();
     unpin_in_libc();
   }
   return result;

@@ -1,6 +1,6 @@
 // The pthread functions that take a thread. A virtual one counts as detached, and cannot be cancelled. If it is
-// switched, the kernel does not know it: it may signal itself and change its own scheduling, and no other thread may do
-// either.
+// switched, the kernel does not know it. So only the thread itself may change its scheduling, and another may signal
+// it only while it has changed its signal mask, as a thread that expects a signal does.
 //
 // A sanitizer calls some of these before it is ready, so on the way to libc they run nothing that it checks.
 
@@ -12,6 +12,7 @@
 
 #include "base/fork_guard.hpp"
 #include "base/thread_pointer.hpp"
+#include "hooks/kernel_state.hpp"
 #include "hooks/libc.hpp"
 #include "hooks/modules.hpp"
 #include "vthread/scheduler/scheduler_core.hpp"
@@ -80,7 +81,8 @@ int pthread_cancel(pthread_t thread) { return is_virtual_handle(thread) ? ENOTSU
 
 BOBBIN_UNWINDABLE_HOOK(int, pthread_kill, pthread_t thread, int signal) {
   if (!is_switched(thread) || thread == pthread_self()) return libc::pthread_kill(thread, signal);
-  return signal == 0 ? 0 : ENOTSUP;
+  const auto send = [&](pid_t id) { return error_of_call([&] { return tgkill(getpid(), id, signal); }); };
+  return signal == 0 ? 0 : copy_of(thread, own_signal_address).with_kernel_id(send);
 }
 
 int pthread_sigqueue(pthread_t thread, int signal, const sigval value) noexcept {

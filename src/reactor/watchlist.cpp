@@ -26,7 +26,8 @@ long Watchlist::add(Watch watch, Registration registration) noexcept {
   }
   if (result == 0) ++size_;
   if (result == -EBADF) alert();
-  return result == -EBADF || result == -EPERM ? 0 : result;  // EPERM is for a file whose readiness never changes
+  const bool never_changes = result == -EPERM && registration == Registration::kRenewed;  // such as a regular file
+  return result == -EBADF || never_changes ? 0 : result;
 }
 
 long Watchlist::renew() noexcept {

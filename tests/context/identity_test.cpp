@@ -44,17 +44,18 @@ TEST(IdentityTest, ThreadsThatAreAliveTogetherHaveDifferentIdsWhichTheyKeep) {
   EXPECT_EQ(std::set(ids.begin(), ids.end()).size(), kCrowd);
 }
 
+thread_local std::string own_text = "new";
+
 TEST(IdentityTest, EachHasItsOwnThreadLocalsAndLibcsBuffers) {
-  static thread_local std::string own = "new";
   std::vector<const char*> texts(kCrowd);
   meet_between(
       [&](std::size_t self) {
-        EXPECT_EQ(std::exchange(own, std::to_string(self)), "new");
+        EXPECT_EQ(std::exchange(own_text, std::to_string(self)), "new");
         texts[self] = inet_ntoa({htonl(static_cast<std::uint32_t>(self))});  // NOLINT(concurrency-mt-unsafe)
       },
       [&](std::size_t self) {
-        EXPECT_EQ(own, std::to_string(self));
-        EXPECT_EQ(texts[self], "0.0.0." + own);
+        EXPECT_EQ(own_text, std::to_string(self));
+        EXPECT_EQ(texts[self], "0.0.0." + own_text);
       });
 }
 
@@ -195,12 +196,15 @@ TEST(IdentityDeathTest, ExitFromAForkEndsTheProcessThoughAStaticExecutorAwaitsIt
   EXPECT_EXIT(exit_in_fork(), testing::ExitedWithCode(3), "");
 }
 
+struct Noisy {
+  ~Noisy() { static_cast<void>(std::fputs(name, stderr)); }
+
+  const char* name = "";
+};
+
+thread_local Noisy noisy;
+
 TEST(IdentityDeathTest, ExitDestroysTheThreadLocalsOfItsCallerAlone) {
-  struct Noisy {
-    ~Noisy() { static_cast<void>(std::fputs(name, stderr)); }
-    const char* name = "";
-  };
-  static thread_local Noisy noisy;
   const auto exit_beside_another = [] {
     auto& scheduler = *new Scheduler(one_carrier());
     scheduler

@@ -126,9 +126,10 @@ TEST_F(StuckProgramTest, WithEveryCarrierPinnedTheDumpNamesTheLockItsOwnerItsWai
     EXPECT_THAT(waiter.stack, has_frame("stuck_program.cpp:[0-9]+"));
   }
   EXPECT_THAT(dump.deadlocks, ElementsAre(UnorderedElementsAre(owner.id, owner.held_up_by)));
-  EXPECT_THAT(command({"dump", program.id()}).output,
-              AllOf(ContainsRegex(R"("owner" is [a-z ]+; its carrier "shop-[123]" is stuck with #)"),
-                    ContainsRegex(R"(held by #[0-9]+ "owner"; pinned to "shop-[123]" by a PinGuard)")));
+  EXPECT_THAT(
+      command({"dump", program.id()}).output,
+      AllOf(ContainsRegex(R"("owner" is [a-z ]+; max_spares leaves it no carrier but one that is stuck with #)"),
+            ContainsRegex(R"(held by #[0-9]+ "owner"; pinned to "shop-[123]" by a PinGuard)")));
 }
 
 TEST_F(StuckProgramTest, AFreeLockIsAwaitedFromTheWaiterThatWasWokenToTakeIt) {
@@ -166,7 +167,7 @@ TEST_F(StuckProgramTest, OfTwoThreadsThatLockInOppositeOrdersAmongAThousandTheDu
       dump_of(program, [](const Dump& seen) { return has_deadlock(seen) && is_in(seen.named("pay"), "transfer"); });
   EXPECT_THAT(dump.deadlocks, ElementsAre(ElementsAre(dump.named("pay").id, dump.named("refund").id)));
   EXPECT_THAT(dump.named("pay").stack, has_frame(R"(^transfer\(stuck_program.cpp:[0-9]+\))"));
-  EXPECT_THAT(command({"dump", program.id()}).output, HasSubstr("1 deadlock\n\nDeadlock of 2 threads\n"));
+  EXPECT_THAT(command({"dump", program.id()}).output, ContainsRegex("1 deadlock\n.*\n\nDeadlock of 2 threads\n"));
 }
 
 TEST_F(StuckProgramTest, AStdMutexHeldAcrossAWaitIsADeadlockIfNoSpareMayStart) {

@@ -124,6 +124,7 @@ void every_event(int /*count*/) {
   for (int i = 0; i < 2; ++i) full.execute(wait_at_gate);
   bobbin::common_pool().execute(wait_at_gate);
   pin_carriers(scheduler, 2);
+  scheduler.start([] {}).detach();
   await_metric(R"("SpareCarrierFailed"} 0)", false);
   await_metric(R"("CommonPoolBlocked"} 0)", false);
 }

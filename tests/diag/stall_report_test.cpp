@@ -88,7 +88,7 @@ TEST(StallReportTest, TheThresholdMovesTheEventAndNotTheSpare) {
   EventLog log;
   Scheduler scheduler({.carriers = 1});
   const auto pinned = scheduler.start(sleep_while_pinned);
-  EXPECT_TRUE(eventually([&] { return scheduler.stats().spares == 1; }));
+  EXPECT_TRUE(scheduler.start([] {}).join_for(1min));
   set_pinned_threshold(150ms);
   EXPECT_GE(log.await_stall_of(pinned).duration, 150ms);
   set_pinned_threshold(20ms);

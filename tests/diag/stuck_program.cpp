@@ -19,13 +19,15 @@
 #include <bobbin/pool/thread_pool.hpp>
 #include <bobbin/sync/latch.hpp>
 #include <bobbin/sync/mutex.hpp>
-#include <bobbin/task/this_thread.hpp>
 #include <bobbin/task/pin_guard.hpp>
+#include <bobbin/task/this_thread.hpp>
 #include <bobbin/vthread/scheduler.hpp>
 #include <bobbin/vthread/virtual_thread_executor.hpp>
 
 #include "scenes.hpp"
 #include "support/residence.hpp"
+
+thread_local volatile int table_number = 0;  // for gdb to print
 
 namespace {
 
@@ -122,8 +124,6 @@ void std_mutex_across_wait(int /*count*/) {
   held.wait();
   scheduler.start({.name = "second"}, refresh).detach();
 }
-
-thread_local volatile int table_number = 0;
 
 [[gnu::noinline]] void await_order(Latch& parked) {
   table_number = 1000 + static_cast<int>(bobbin::this_thread::id());

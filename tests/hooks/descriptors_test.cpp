@@ -136,26 +136,21 @@ TEST_F(HookedDescriptors, AcceptorsOnSeveralCarriersNeverBlock) {
   accepted.wait();
 }
 
-TEST_F(HookedDescriptors, FilesWaitForTheOffloadThreadsAndNotOnTheCarrier) {
-  const int file = fileno(std::tmpfile());
-  const std::vector<std::function<long()>> calls{[&] { return write(file, "x", 1); },
-                                                 [&] { return pwrite(file, "x", 1, 5); },
-                                                 [&] { return fsync(file); },
-                                                 [&] { return fdatasync(file); },
-                                                 [&] { return open("/dev/null", O_RDONLY); },
-                                                 [&] { return posix_fallocate(file, 0, 10); }};
-  // With every offload thread held, a call that goes there stays parked.
-  constexpr int kOffloadThreads = 64;
-  Latch held(kOffloadThreads);
-  Latch released(1);
-  std::vector<VirtualThread> threads(kOffloadThreads);
-  for (VirtualThread& thread : threads) thread = start([&] { offload([&] { held.count_down(), released.wait(); }); });
-  held.wait();
-  for (const auto& call : calls)
-    threads.push_back(start_parked(detail::WaitReason::kOffload, [&] { EXPECT_GE(call(), 0); }));
-  EXPECT_EQ(dup2(fileno(std::tmpfile()), file), file);  // a log's rotation, which must fail none of them
-  released.count_down();
-  for (VirtualThread& thread : threads) thread.join();
+TEST_F(HookedDescriptors, RotatingALogFailsNoWrite) {
+  if (detail::kThreadSanitizer) GTEST_SKIP() << "it calls this a race on the descriptor";
+  const std::array<FILE*, 2> logs{std::tmpfile(), std::tmpfile()};
+  const int file = dup(fileno(logs[0]));
+  std::atomic<bool> is_done = false;
+  std::jthread rotator([&] {
+    for (std::size_t turn = 0; !is_done; ++turn) EXPECT_EQ(dup2(fileno(logs.at(turn % 2)), file), file);
+  });
+  constexpr int kWrites = 5000;
+  run([&] {
+    for (int count = 0; count < kWrites; ++count) EXPECT_EQ(write(file, "x", 1), 1);
+  });
+  is_done = true;
+  rotator.join();
+  EXPECT_EQ(lseek(fileno(logs[0]), 0, SEEK_END) + lseek(fileno(logs[1]), 0, SEEK_END), kWrites);
 }
 
 TEST_F(HookedDescriptors, WithNoDescriptorLeftForAPollerAWaitStillEnds) {

@@ -175,7 +175,7 @@ TEST_F(SignalMasks, OfTheRuntimesHelperThreadsLetNoSignalOfTheProgramsIn) {
     std::unique_lock lock(mutex);
     std::condition_variable().wait_for(lock, 1ms);
   });
-  for (const std::string name : {"watchdog", "poller", "timer", "relay", "control"}) {
+  for (const std::string name : {"watchdog", "helper", "sweeper", "control"}) {
     std::string status;
     ASSERT_TRUE(eventually([&] {
       return std::ranges::any_of(detail::list_folder("/proc/self/task"), [&](const std::string& thread) {

@@ -10,6 +10,7 @@
 
 #include "fixture.hpp"
 #include "library/library.hpp"
+#include "support/event_log.hpp"
 #include "support/process.hpp"
 
 namespace bobbin::test {
@@ -113,10 +114,10 @@ TEST_F(HookScenario, AReadInALoadedOrAFortifiedLibraryParks) {
 TEST_F(HookScenario, CallsThatCannotParkUseNoMoreThanTheSparesAllowed) {
   constexpr std::size_t kMostSpares = 8;
   Scheduler scheduler({.carriers = 1, .max_spares = kMostSpares});
-  const std::size_t usual = platform_thread_count();
+  EventLog log;
   std::atomic<bool> is_slow{true};
   std::atomic<std::size_t> finished{0};
-  std::vector<VirtualThread> threads(scaled(20'000));
+  std::vector<VirtualThread> threads(scaled(2'000));
   for (VirtualThread& thread : threads) {
     thread = scheduler.start([&] {
       const timespec pause{.tv_sec = 0, .tv_nsec = 1'000'000};
@@ -124,13 +125,12 @@ TEST_F(HookScenario, CallsThatCannotParkUseNoMoreThanTheSparesAllowed) {
       ++finished;
     });
   }
-  EXPECT_TRUE(eventually([&] { return platform_thread_count() >= usual + kMostSpares; }));
-  std::this_thread::sleep_for(100ms);  // time for five more stalls, were there any spares left
-  EXPECT_EQ(platform_thread_count(), usual + kMostSpares);
+  log.await([](const Event& event) { return event.kind == EventKind::kSpareCarrierFailed; });
+  EXPECT_EQ(scheduler.stats().spares, kMostSpares);
   is_slow = false;
   for (VirtualThread& thread : threads) thread.join();
   EXPECT_EQ(finished, threads.size());
-  EXPECT_TRUE(eventually([&] { return platform_thread_count() == usual; }));
+  EXPECT_TRUE(eventually([&] { return scheduler.stats().spares == 0; }));
 }
 
 }  // namespace

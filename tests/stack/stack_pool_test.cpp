@@ -76,6 +76,7 @@ TEST(StackPoolTest, PagesGoBackAfterTwoSecondsUnusedAndANeighboursStay) {
   const Deadline start = real_now() + 1h;
   EXPECT_EQ(StackPool::trim_all(start), start + 1s);
   EXPECT_TRUE(test::is_in_memory(&freed.memory().back()));
+  EXPECT_EQ(StackPool::trim_all(start + 1s), start + 1s);
   EXPECT_EQ(StackPool::trim_all(start + 1s), kNever);
   EXPECT_FALSE(test::is_in_memory(&freed.memory().back()));
   EXPECT_EQ(kept.memory().back(), std::byte{1});

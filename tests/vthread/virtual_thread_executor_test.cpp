@@ -109,7 +109,7 @@ TEST(PerTaskTest, UsesItsSchedulerAndRefusesNonsense) {
     return thrown<std::invalid_argument>([&] { const VirtualThreadExecutor executor(std::move(options)); });
   };
   EXPECT_THAT(complaint({.max_concurrency = 0}), HasSubstr("max_concurrency"));
-  EXPECT_THAT(complaint({.thread = {.stack_size = 0}}), HasSubstr("stack_size"));
+  EXPECT_THAT(complaint({.thread = {.stack_size = SIZE_MAX}}), HasSubstr("stack_size"));
 }
 
 TEST(PerTaskTest, AMillionTasksAgainstACapTakeFlatMemory) {

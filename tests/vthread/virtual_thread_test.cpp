@@ -166,7 +166,7 @@ TEST(VirtualThreadTest, HasTheStackThatItAskedFor) {
 
 TEST(VirtualThreadTest, ABadStackSizeIsNamedAndTheBodyDestroyed) {
   const auto capture = std::make_shared<int>();
-  for (const std::size_t size : {std::size_t{0}, (std::size_t{1} << 30U) + 1, SIZE_MAX}) {
+  for (const std::size_t size : {(std::size_t{1} << 30U) + 1, SIZE_MAX}) {
     EXPECT_THAT([&] { start_virtual_thread({.stack_size = size}, [capture] {}).join(); },
                 testing::ThrowsMessage<std::invalid_argument>(testing::HasSubstr("ThreadOptions::stack_size")));
   }

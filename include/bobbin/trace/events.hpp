@@ -58,8 +58,8 @@ struct Event {
 };
 
 /// Sets how long a virtual thread holds its carrier before kVirtualThreadPinned, in place of
-/// BOBBIN_PINNED_THRESHOLD_MS or the default. It is rounded up to a multiple of 5 ms, and Duration::forever() turns the
-/// event off. Spare carriers start after 20 ms whatever it is. Thread-safe.
+/// BOBBIN_PINNED_THRESHOLD_MS or the default. Duration::forever() turns the event off. Spare carriers do not wait for
+/// it. Thread-safe.
 void set_pinned_threshold(Duration threshold) noexcept;
 
 /// While it lives, `listener` is called with the events of the process, on the thread that publishes each and possibly
@@ -67,8 +67,8 @@ void set_pinned_threshold(Duration threshold) noexcept;
 /// throws is printed.
 class [[nodiscard]] EventSubscription {
  public:
-  /// For kVirtualThreadPinned, kSpareCarrierFailed and kCommonPoolBlocked. The watchdog tells it of a stall at once,
-  /// with no stack.
+  /// For kVirtualThreadPinned, kSpareCarrierFailed and kCommonPoolBlocked. It hears of a stall at once, with no stack.
+  /// One thread tells all listeners of these kinds, and drops events while 1,024 wait for it.
   explicit EventSubscription(std::function<void(const Event&)> listener);
 
   /// For `kinds` alone. It hears of a stall once the stack has been read, which can be after the stall has ended.

@@ -43,6 +43,8 @@ int main(int argc, char** argv) {
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
   if (place == "thread") run();
   if (place == "pool") bobbin::single_thread_executor().submit(run).get();
-  if (place == "virtual") bobbin::Scheduler({.carriers = 1, .max_spares = 0}).start(run).join();
+  // Without spares, a wait that fails to park hangs. These three also open named pipes, or change the signal mask.
+  const std::size_t spares = run == pipes || run == children || run == polling ? 2 : 0;
+  if (place == "virtual") bobbin::Scheduler({.carriers = 1, .max_spares = spares}).start(run).join();
   show("end", argv[2]);
 }
