@@ -10,6 +10,8 @@
 #include <thread>
 #include <vector>
 
+#include <bobbin/diag/metrics.hpp>
+
 #include "soak/faults/weather.hpp"
 #include "soak/footprint.hpp"
 #include "soak/report.hpp"
@@ -53,6 +55,7 @@ class CommonPoolHeld {
 Footprint footprint_at_rest(const Load& load, std::optional<Footprint> baseline) {
   const CommonPoolHeld held;
   std::this_thread::sleep_for(longest_keep_alive(load));
+  static_cast<void>(metrics_text());  // it remembers the executors that it last saw
   const Deadline limit = deadline_after(patience / 2.0);
   for (Footprint earlier = measure_footprint();;) {
     std::this_thread::sleep_for(300ms);

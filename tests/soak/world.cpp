@@ -11,8 +11,6 @@
 namespace bobbin::soak {
 namespace {
 
-constexpr std::size_t kMoreCarriersThanLoadNeeds = 300;
-
 // Has `count` tasks wait at once, each on a platform thread of its own.
 void occupy_threads(ExecutorService& executor, std::size_t count) {
   Barrier all(static_cast<std::ptrdiff_t>(count));
@@ -64,11 +62,11 @@ void World::fill_caches() {
   wait_for_a_descriptor();
   report_a_stall(scheduler);  // the event thread
 
-  // Schedulers and pools keep a record of each spare that they have had. So many threads at once also make more event
+  // Schedulers and pools keep a record of each spare that they have had. The common pool's also make more event
   // rings and thread records than the load can use.
   VirtualThreadExecutor on_bounded({.scheduler = &bounded});
   occupy_threads(on_bounded, kWorkers + kSpares);
-  occupy_threads(unlimited, kMoreCarriersThanLoadNeeds);
+  occupy_threads(unlimited, kCarriers + kAmpleSpares);
   occupy_threads(stealing, kWorkers + kSpares);
   occupy_threads(common_pool(), common_pool().parallelism() + WorkStealingPoolOptions().max_spares);
 
