@@ -1,70 +1,109 @@
-// Park, unpark, timeout and stop, for a virtual thread that stays on its carrier. Mirrors
-// src/vthread/thread_control.cpp and Carrier::run_others(), make_ready() and idle(), over lib/parker.pml and
-// lib/inbox.pml. The thread and its carrier are one platform thread, so they are one process.
+// Park, unpark, timeout and stop, for a virtual thread that leaves its carrier. Mirrors ThreadControl::suspend() in
+// src/vthread/scheduler/parking.cpp, Carrier::park() and finish_switch(), and the hold of
+// src/vthread/watchdog/stack_sweeper.cpp, over lib/parker.pml. Any carrier may run a thread as soon as it is queued.
 //
-// Asserts what platform_parker.pml does, that the thread is made ready exactly once for each time that it leaves, and
-// that no waker touches the carrier once that has ended.
+// Asserts what platform_parker.pml does, that the thread is queued exactly once for each time that it leaves, and that
+// its stack has one user at a time: the carrier that it leaves, the sweeper, or the carrier that runs it next.
 //
-// WITHOUT_COMPARE_IN_MARK  hang            try_mark() stores its mark over any news
-// WITHOUT_ONE_RESUME       done_twice      every waker resumes the thread, and not just the first
-// WITHOUT_AWAIT_SIGNAL     stale_signal    a waiter that gave up leaves although it has been claimed
-// WITHOUT_RANG             hang            the alarm only pokes
-// WITHOUT_RING             hang            post() does not ring for a carrier that sleeps
-// WITHOUT_AWAITING_RINGS   use_after_free  close() does not wait for the rings that are owed
+// WITHOUT_SWITCH_FIRST       too_early   the park is committed while the thread is still on its stack
+// WITHOUT_COMPARE_IN_MARK    hang        try_commit_park() stores its mark over any news
+// WITHOUT_REQUEUE            hang        finish_switch() drops a thread whose news came first
+// WITHOUT_ONE_RESUME         done_twice  every waker resumes the thread, and not just the first
+// WITHOUT_RANG               hang        the alarm only pokes
+// WITHOUT_DISARM_ON_RETURN   done_twice  suspend() leaves its alarm armed, and arms it again after a poke
+// WITHOUT_HELD_BIT           too_early   try_hold() only sees that the thread is parked
+// WITHOUT_QUIET_HOLD         done_twice  try_hold() also takes a thread that has been woken
+// WITHOUT_RESUME_ON_RELEASE  hang        release_hold() ignores the news that came meanwhile
 
-#define THREADS 1
 #include "lib/faults.pml"
-#include "lib/inbox.pml"
 #include "lib/parker.pml"
 
-bool is_away;   // it has left, and nobody has resumed it
-bool is_ready;  // in the carrier's ready queue
-bool in_timers;
-pid carrier;
+bool is_on_stack = true, is_queued, is_being_swept;
+bool is_owed_a_run;  // it has begun to leave, and has not been queued since
 
 inline futex_wake() { assert(false) }
 
 inline resume() {
-  atomic { check(use_after_free, !parker_freed); check(done_twice, is_away); is_away = false }
-  if
-  :: _pid == carrier -> is_ready = true
-  :: else -> post(1)
-  fi
+  atomic {
+    check(done_twice, is_owed_a_run);
+    check(too_early, !is_on_stack && !is_being_swept);
+    is_owed_a_run = false;
+    is_queued = true
+  }
 }
 
-inline collect_mail() { atomic { is_ready = is_ready || threads_in(seen); seen = 0 } }
-
-inline run_others() {
-  do
-  :: is_ready -> is_ready = false; break
-  :: word_ != 0 -> take(); collect_mail()
-  :: in_timers -> in_timers = false; expire()
-  :: atomic { !is_ready && word_ == 0 -> try_fall_asleep() }
-    if :: await_doorbell() :: in_timers fi;
-    wake_up();
-    collect_mail()
-  od
+// What follows the switch is done by the next context on the same carrier, so it needs no process of its own.
+inline leave_carrier() {
+  is_owed_a_run = true;
+#ifndef WITHOUT_SWITCH_FIRST
+  is_on_stack = false;
+  try_mark(kParked);
+#else
+  try_mark(kParked);
+  is_on_stack = false;
+#endif
+#ifndef WITHOUT_REQUEUE
+  if :: !marked -> resume() :: else fi;
+#endif
+  atomic { is_queued -> check(too_early, !is_being_swept); is_queued = false; is_on_stack = true; marked = false }
 }
 
 inline suspend() {
-  atomic { try_mark(kUnmounted); is_away = marked }
   if
-  :: marked ->
-    in_timers = (deadline == kReal);
-    run_others();
-    atomic { time_left = (deadline != kReal || in_timers); in_timers = false }
-  :: else
+  :: has_news()
+  :: else ->
+    if :: deadline == kReal -> arm() :: else fi;
+    leave_carrier();
+#ifndef WITHOUT_DISARM_ON_RETURN
+    if :: deadline == kReal -> disarm() :: else fi
+#endif
   fi
 }
 
 active proctype thread() {
-  byte before, seen;
   bool marked;
-  carrier = _pid;
   live();
-  parker_freed = true;
-  close();
-  carrier_freed = true
+  parker_freed = true
+}
+
+#ifndef WITHOUT_QUIET_HOLD
+#define may_hold() (state_ == kParked)
+#else
+#define may_hold() (state_ & kParked)
+#endif
+
+// A try_hold() that fails has no effect. The sweeper may come any number of times, or never.
+active proctype sweeper() {
+  byte before;
+end:
+  do
+  :: atomic {
+      may_hold() ->
+      check(too_early, !is_on_stack);
+      is_being_swept = true;
+#ifndef WITHOUT_HELD_BIT
+      state_ = state_ | kHeld
+#endif
+    }
+    is_being_swept = false;
+    atomic { check(use_after_free, !parker_freed); before = state_; state_ = state_ & ~kHeld }
+#ifndef WITHOUT_RESUME_ON_RELEASE
+    if :: before & (kSignalled | kPoked) -> resume() :: else fi;
+#endif
+    before = 0
+  :: break
+  od
+}
+
+// A poke that gives no cause to end the wait, as from a stop request that the wait does not heed.
+active proctype poker() {
+  byte before;
+  if
+  :: atomic { listens && !stop_lock -> stop_lock = true }
+    wake(kPoked);
+    unlock(stop_lock)
+  :: skip
+  fi
 }
 
 #include "lib/wakers.pml"

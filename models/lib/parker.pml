@@ -8,8 +8,9 @@
 
 #define kSignalled 1
 #define kPoked 2
-#define kUnmounted 4
+#define kParked 4
 #define kBlocked 8
+#define kHeld 16
 #define has_news() (state_ & (kSignalled | kPoked))
 
 mtype = { kNever, kReal, kManual, kWaiting, kWasSignalled, kTimedOut, kStopped, kEmpty, kParker, kSet };
@@ -24,10 +25,10 @@ mtype completion = kEmpty;
 inline wake(news) {
   atomic { check(use_after_free, !parker_freed); before = state_; state_ = state_ | news }
   if
-#ifndef WITHOUT_ONE_RESUME
-  :: before == kUnmounted -> resume()
+#ifdef WITHOUT_ONE_RESUME
+  :: (before & (kParked | kHeld)) == kParked -> resume()
 #else
-  :: before & kUnmounted -> resume()
+  :: before == kParked -> resume()
 #endif
   :: before == kBlocked -> futex_wake()
   :: else

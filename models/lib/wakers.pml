@@ -1,5 +1,5 @@
 // The threads that wake the parker of parker.pml. Mirrors Completion::set(), StopState::request_stop() and
-// expire_due(). A model includes it last, since they call its resume() and futex_wake().
+// TimerQueue::expire(). A model includes it last, since they call its resume() and futex_wake().
 
 active proctype setter() {
   byte before, seen;
@@ -9,7 +9,7 @@ end:
 }
 
 active proctype stopper() {
-  byte before, seen;
+  byte before;
 end:
   atomic { has_stopper && !stop_lock -> stop_lock = true }
   stopped_ = true;
@@ -17,9 +17,9 @@ end:
   unlock(stop_lock)
 }
 
-// The timer thread, or whoever advances a ManualClock.
-active proctype timer_thread() {
-  byte before, seen;
+// A carrier, the watchdog, the helper thread, or whoever advances a ManualClock.
+active proctype expirer() {
+  byte before;
 end:
   do
   :: atomic { in_wheel && !timer_lock -> timer_lock = true; in_wheel = false }

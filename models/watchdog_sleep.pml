@@ -1,0 +1,131 @@
+// The watchdog lying dormant. Mirrors Watchdog::run() and sleep(), StallDetector::examine() and is_unchanged(), all in
+// src/vthread/watchdog, and src/vthread/scheduler/watchdog_waker.*.
+//
+// A carrier wakes, runs threads, announces calls and sleeps, any number of times and in any order, and may stop for
+// good in a thread or asleep. Another thread may ask for a spare. Asserts that the watchdog lies dormant only while the
+// carrier is asleep or marked stuck, and no request waits. spare_carriers.pml takes that as given.
+//
+// WITHOUT_WAKE_ON_RISING    left_undone  a carrier that wakes leaves the watchdog dormant
+// WITHOUT_WAKE_ON_UNMARK    left_undone  so does one that is no longer stuck
+// WITHOUT_SECOND_LOOK       left_undone  the watchdog does not look again after it has stored kDormant
+// WITHOUT_COMPARE_IN_SLEEP  left_undone  it stores kDormant over kWoken
+// WITHOUT_AWAKE_FIRST       left_undone  it stores kAwake after its tick
+
+#include "lib/faults.pml"
+
+#define kWoken 0
+#define kShortTick 1
+#define kLongTick 2
+#define kAwake 3
+#define kDormant 4
+
+byte watchdog_sleep = kAwake;
+bool has_event;  // the eventfd
+bool is_asleep = true, is_stuck, wants_spare;
+bool has_moved;  // its beats or its call edges, since the watchdog last read them
+
+inline wake_watchdog(shortest) {
+  if
+  :: watchdog_sleep >= shortest ->
+    atomic { must_write = (watchdog_sleep != kWoken && watchdog_sleep != kAwake); watchdog_sleep = kWoken }
+    atomic { has_event = has_event || must_write; must_write = false }
+  :: else
+  fi
+}
+
+inline unmark_stuck() {
+  if
+  :: atomic { is_stuck -> is_stuck = false }
+#ifndef WITHOUT_WAKE_ON_UNMARK
+    wake_watchdog(kDormant)
+#endif
+  :: !is_stuck
+  fi
+}
+
+// A pinned wait is not counted, as a call is.
+inline count_call_edge() { has_moved = has_moved || is_call }
+
+active proctype carrier() {
+  bool must_write, is_call;
+  do
+  :: is_asleep = false;
+#ifndef WITHOUT_WAKE_ON_RISING
+    wake_watchdog(kDormant);
+#endif
+    do
+    :: has_moved = true;
+      unmark_stuck()
+    :: if :: is_call = true :: is_call = false fi;
+      count_call_edge();
+      if :: is_stuck = true :: is_call fi;
+      wake_watchdog(kLongTick);
+      if :: skip :: goto stopped fi;
+      count_call_edge();
+      unmark_stuck()
+    :: goto stopped
+    :: is_asleep = true; break
+    od
+  :: break
+  od;
+stopped:
+}
+
+active proctype asker() {
+  bool must_write;
+  if :: wants_spare = true; wake_watchdog(kShortTick) :: skip fi
+}
+
+// Any hold may be long enough to mark the carrier, and any later one to settle.
+inline tick() {
+  atomic { is_needed = has_moved; has_moved = false }
+  was_stuck = is_stuck;
+  if
+  :: atomic { is_asleep -> was_asleep = true }
+    unmark_stuck()
+  :: atomic { !is_asleep -> is_needed = is_needed || was_asleep; was_asleep = false }
+    if
+    :: is_needed = true
+    :: !is_needed -> is_stuck = true; is_needed = !was_stuck
+    fi
+  fi;
+  atomic { is_needed = is_needed || wants_spare; wants_spare = false; was_stuck = false }
+}
+
+active proctype watchdog() {
+  bool must_write, is_needed, was_stuck, was_asleep = true;
+  do
+#ifndef WITHOUT_AWAKE_FIRST
+  :: watchdog_sleep = kAwake;
+    tick();
+#else
+  :: tick();
+    watchdog_sleep = kAwake;
+#endif
+    if
+#ifndef WITHOUT_COMPARE_IN_SLEEP
+    :: watchdog_sleep != kAwake
+    :: atomic { watchdog_sleep == kAwake && !is_needed -> watchdog_sleep = kDormant }
+#else
+    :: is_needed && watchdog_sleep != kAwake
+    :: atomic { !is_needed -> watchdog_sleep = kDormant }
+#endif
+#ifndef WITHOUT_SECOND_LOOK
+      if
+      :: was_asleep -> is_needed = !is_asleep
+      :: else -> is_needed = !is_stuck; is_needed = is_needed || has_moved
+      fi;
+#endif
+end:
+      atomic { is_needed || has_event -> has_event = has_event && is_needed }
+    :: atomic { watchdog_sleep == kAwake && is_needed -> select(watchdog_sleep : kShortTick .. kLongTick) }
+      has_event = false
+    fi
+  od
+}
+
+// `timeout` holds once no other process can move.
+init {
+  timeout;
+  check(left_undone, (is_asleep || is_stuck) && !wants_spare)
+}
