@@ -23,9 +23,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::chrono::seconds kWarmUp{1};
-
-// Of the threads that run timeouts' stages, and of the one that reads the stacks of stalls for a recording.
-std::chrono::milliseconds longest_keep_alive(const Load& load) { return load.diagnostics.empty() ? 5200ms : 10200ms; }
+constexpr std::chrono::milliseconds kLongestKeepAlive{10200};  // of the thread that reads the stacks of stalls
 
 // An idle worker of the common pool may stay for a minute, or not. While this lives, their number is known.
 class CommonPoolHeld {
@@ -52,9 +50,9 @@ class CommonPoolHeld {
 };
 
 // Waits until idle threads and stacks have gone, and nothing changes. Growth gets more time to go away.
-Footprint footprint_at_rest(const Load& load, std::optional<Footprint> baseline) {
+Footprint footprint_at_rest(std::optional<Footprint> baseline) {
   const CommonPoolHeld held;
-  std::this_thread::sleep_for(longest_keep_alive(load));
+  std::this_thread::sleep_for(kLongestKeepAlive);
   static_cast<void>(metrics_text());  // it remembers the executors that it last saw
   const Deadline limit = deadline_after(patience / 2.0);
   for (Footprint earlier = measure_footprint();;) {
@@ -101,11 +99,11 @@ bool soak(std::span<const Scenario> scenarios, std::chrono::seconds length, bool
   run_rounds(world, load, kWarmUp);
   world.fill_caches();
   run_each_once(world, load.diagnostics);
-  const Footprint baseline = footprint_at_rest(load, std::nullopt);
+  const Footprint baseline = footprint_at_rest(std::nullopt);
   has_baseline = true;
   run_rounds(world, load, length);
   if (!is_planted) load_until_every_fault_has_struck(world, load);
-  const Footprint last = footprint_at_rest(load, baseline);
+  const Footprint last = footprint_at_rest(baseline);
   set_uncaught_handler({});
   return print_report(last.growth_since(baseline));
 }
