@@ -5,6 +5,7 @@
 
 #include <bobbin/pool/work_stealing_pool.hpp>
 
+#include "base/fork_guard.hpp"
 #include "diag/control.hpp"
 #include "diag/deadlocks.hpp"
 #include "diag/dump_thread.hpp"
@@ -21,7 +22,8 @@ void run_follow_up(Work& follow_up) noexcept {
   try {
     timeout_pool().post(follow_up);
   } catch (const std::exception&) {
-    follow_up.run();  // with no thread to be had, late timers are better than a lost timeout
+    // It can be queued whenever the helper thread runs, so no stage ever holds that up.
+    if (is_forked_child() || !timeout_pool().try_queue(follow_up)) follow_up.run();
   }
 }
 

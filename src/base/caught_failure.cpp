@@ -11,9 +11,11 @@ namespace {
 
 constinit thread_local bool is_exiting = false;
 
-// Leaving a handler deletes its exception, at which glibc aborts. In the Itanium C++ ABI the exception globals start
-// with the stack of caught exceptions, and one that is not C++'s is always alone on it.
-void forget_caught_exception() noexcept { *reinterpret_cast<void**>(abi::__cxa_get_globals()) = nullptr; }
+// As the Itanium C++ ABI lays them out.
+struct ExceptionGlobals {
+  void* caught;  // a stack, on which an exception that is not C++'s is always alone
+  unsigned uncaught;
+};
 
 std::exception_ptr make_error(const char* message) noexcept try {
   return std::make_exception_ptr(Error(message));
@@ -27,15 +29,18 @@ std::exception_ptr make_error(const char* message) noexcept try {
 __attribute__((no_sanitize("undefined"))) std::exception_ptr caught_failure() noexcept {
   if (std::exception_ptr failure = std::current_exception()) return failure;
   const char* message = "the task threw an exception that is not C++'s";
+  auto& globals = *reinterpret_cast<ExceptionGlobals*>(abi::__cxa_get_globals());
+  const unsigned uncaught = globals.uncaught;  // rethrowing such an exception counts it, and catching it does not
   try {
     throw;
   } catch (const abi::__forced_unwind&) {
-    forget_caught_exception();
+    globals.caught = nullptr;  // leaving the handler would delete it, at which glibc aborts
     is_exiting = true;
     message = "the task's thread was ended by pthread_exit() or pthread_cancel()";
   } catch (...) {
     // Leaving this handler deletes it.
   }
+  globals.uncaught = uncaught;
   return make_error(message);
 }
 

@@ -15,6 +15,7 @@ class SoftLimit {
   struct Growth {
     std::size_t step = 0;  // none for a hard limit
     std::chrono::nanoseconds interval{};
+    bool slows_down = false;  // the interval grows with the limit
   };
 
   constexpr SoftLimit(std::size_t usual, Growth growth) noexcept : usual_(usual), value_(usual), growth_(growth) {}
@@ -31,7 +32,7 @@ class SoftLimit {
       value_ += growth_.step;
     }
     progress_ = progress;
-    return next_step_ = time + growth_.interval;
+    return next_step_ = time + (growth_.interval * static_cast<long>(growth_.slows_down ? value_ / usual_ : 1));
   }
 
   /// For when nothing waits, and `in_use` are inside.

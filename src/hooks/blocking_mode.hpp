@@ -11,7 +11,7 @@
 // Before a call on a socket waits, it has to know that the socket is in blocking mode, its timeout, and that epoll
 // still watches it. That takes three system calls, and the answers seldom change. So they are kept, and a wait that
 // relies on them asks again if nothing has come within a second, or within the timeout. Whatever changes them past the
-// hooks, such as another process, can therefore delay a call by that much, and cannot change its result.
+// hooks, such as another process, can therefore delay a call by that much, but not have it wait for ever.
 //
 // Duplicates share a mode, and are not known to the hooks. So a change through the hooks drops what is kept for all.
 
@@ -24,7 +24,15 @@ class BlockingMode {
       : kept_(descriptor.notes().blocking_modes[static_cast<std::size_t>(direction)]) {}
 
   /// For after a call that may have made a socket non-blocking, or changed its timeout.
-  static void forget_all() noexcept { changes.fetch_add(1); }
+  static void note_change(int number) noexcept {
+    changes.fetch_add(1);
+    if (BorrowerNotes* notes = Descriptor::find_notes(number)) {
+      for (std::atomic<std::uint64_t>& mode : notes->blocking_modes) mode.store(0, std::memory_order_relaxed);
+    }
+  }
+
+  /// For a call that has relied on what was kept: whether the program has since changed this very descriptor.
+  [[nodiscard]] bool was_changed() const noexcept { return kept_.load(std::memory_order_relaxed) == 0; }
 
   /// How long the call may wait before it asks. Nothing if it has to ask first.
   [[nodiscard]] std::optional<std::chrono::microseconds> grace() const noexcept {

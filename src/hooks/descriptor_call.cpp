@@ -92,7 +92,11 @@ long DescriptorCall::wait_by(FunctionRef<int(Deadline)> wait_until) noexcept {
   if (signals_) signals_->forget_unless_call_ends(restarts);
   if (error == ECANCELED) return answer_stop();
   if (error == ETIMEDOUT && is_on_trust_) {
-    if (ask_for_mode() && readiness_) readiness_->renew();
+    // As in the kernel, a change that is made while the call waits does not end it.
+    const bool keeps_mode = !has_timeout_ && BlockingMode(*descriptor_, direction_).was_changed();
+    is_on_trust_ = false;
+    deadline_ = kNever;
+    if ((keeps_mode || ask_for_mode()) && readiness_) readiness_->renew();
     return 0;
   }
   // Only an attempt made after the deadline shows that nothing came in time: the poller may be behind.

@@ -22,7 +22,7 @@ extern "C" {
     return call_in_place(Caller(), Blocking::kPossibly, libc::fcntl, number, command, argument);
   }
   const int result = libc::fcntl(number, command, argument);
-  if (command == F_SETFL && (argument & O_NONBLOCK) != 0) BlockingMode::forget_all();
+  if (command == F_SETFL && (argument & O_NONBLOCK) != 0) BlockingMode::note_change(number);
   return command == F_DUPFD || command == F_DUPFD_CLOEXEC ? as_new_opening(result) : result;
 }
 
@@ -32,7 +32,7 @@ extern "C" {
   void* const argument = va_arg(arguments, void*);
   va_end(arguments);
   const int result = libc::ioctl(number, request, argument);
-  if (static_cast<unsigned>(request) == FIONBIO) BlockingMode::forget_all();
+  if (static_cast<unsigned>(request) == FIONBIO) BlockingMode::note_change(number);
   return result;
 }
 

@@ -82,6 +82,9 @@ int pthread_mutex_trylock(pthread_mutex_t* object) noexcept {
     return after_failed_attempt(Caller(), acquire_pinned([&] { return libc::pthread_mutex_trylock(object); }));
   }
   current_context();  // as in lock_mutex()
+  if (mutex.lock.try_lock_in_turn()) return take_ownership(mutex);
+  // It is free, and a starving waiter is queued behind this thread. std::lock() would overtake that for ever.
+  if (!mutex.lock.is_held() && Caller().can_park()) current_parker().yield();
   if (mutex.lock.try_lock()) return take_ownership(mutex);
   return mutex.is_recursive() && mutex.is_callers() ? reenter(mutex) : after_failed_attempt(Caller(), EBUSY);
 }

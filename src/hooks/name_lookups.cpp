@@ -79,6 +79,9 @@ extern "C" {
 int getaddrinfo(const char* host, const char* service, const addrinfo* hints, addrinfo** answer) {
   if (Caller().is_task() && !is_numeric(host, service) && !lookup_pool().includes_caller()) {
     if (current_context().stop_requested()) return fail_lookup(cut_call());
+    // Another thread would not have the caller's namespaces and credentials.
+    if (current_context().libc_pins > 0)
+      return call_in_place(Caller(), Blocking::kSurely, libc::getaddrinfo, host, service, hints, answer);
     if (auto lookup = start_lookup(host, service, hints)) return await_lookup(*lookup, answer);
   }
   return libc::getaddrinfo(host, service, hints, answer);

@@ -1,27 +1,39 @@
 // Locks whose release announces nothing that a hook could see. Their holder may be parked, so a virtual thread neither
 // spins for long nor sleeps in the kernel: it lets others run, and looks again.
 
+#include <array>
+#include <atomic>
+
 #include "base/platform.hpp"
 #include "hooks/libc.hpp"
 #include "hooks/waiting.hpp"
+#include "hooks/word_lock.hpp"
 
 namespace bobbin::detail {
 namespace {
 
+// How many threads nap for the locks whose addresses share a hash.
+std::atomic<std::uint32_t>& nappers_for(const volatile void* lock) noexcept {
+  constexpr unsigned kHashBits = 8;
+  static constinit std::array<std::atomic<std::uint32_t>, 1U << kHashBits> counts{};
+  return counts[hash_address(const_cast<const void*>(lock)) >> (64 - kHashBits)];
+}
+
 template <class Attempt>
-void keep_trying(WaitReason reason, const Attempt& attempt) noexcept {
+void keep_trying(const volatile void* lock, WaitReason reason, const Attempt& attempt) noexcept {
   constexpr int kSpins = 100;
   constexpr int kYields = 10;
-  Pacer pacer(reason);
-  for (int failures = 0; attempt() != 0; failures = std::min(failures + 1, kSpins + kYields)) {
-    if (failures < kSpins) {
-      cpu_relax();
-    } else if (failures < kSpins + kYields) {
-      current_parker().yield();
-    } else {
-      static_cast<void>(pacer.wait(kNever, OnStop::kKeepWaiting));
-    }
+  std::atomic<std::uint32_t>& nappers = nappers_for(lock);
+  // Otherwise a thread that takes the lock again and again would hold it whenever they look.
+  if (nappers.load(std::memory_order_relaxed) != 0)
+    static_cast<void>(nap(reason, real_now() + kTimeToStarve, OnStop::kKeepWaiting));
+  for (int failures = 0; failures < kSpins + kYields; ++failures) {
+    if (attempt() == 0) return;
+    failures < kSpins ? cpu_relax() : current_parker().yield();
   }
+  ++nappers;
+  for (Pacer pacer(reason); attempt() != 0;) static_cast<void>(pacer.wait(kNever, OnStop::kKeepWaiting));
+  --nappers;
 }
 
 }  // namespace
@@ -33,14 +45,14 @@ extern "C" {
 
 BOBBIN_UNWINDABLE_HOOK(void, flockfile, FILE* stream) {
   if (!Caller().can_park()) return libc::flockfile(stream);
-  keep_trying(WaitReason::kStreamLock, [&] { return libc::ftrylockfile(stream); });
+  keep_trying(stream, WaitReason::kStreamLock, [&] { return libc::ftrylockfile(stream); });
 }
 
 int ftrylockfile(FILE* stream) noexcept { return after_failed_attempt(Caller(), libc::ftrylockfile(stream)); }
 
 BOBBIN_UNWINDABLE_HOOK(int, pthread_spin_lock, pthread_spinlock_t* lock) {
   if (!Caller().can_park()) return libc::pthread_spin_lock(lock);
-  keep_trying(WaitReason::kSpinLock, [&] { return libc::pthread_spin_trylock(lock); });
+  keep_trying(lock, WaitReason::kSpinLock, [&] { return libc::pthread_spin_trylock(lock); });
   return 0;
 }
 

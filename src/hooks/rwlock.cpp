@@ -92,7 +92,12 @@ class [[gnu::may_alias]] HookedRwlock {
   // It gives way to the flags in `respected`, and clears those in `cleared`. If it fails, `seen` stood in its way.
   [[nodiscard]] bool try_lock(Access access, std::uint32_t& seen, std::uint32_t respected,
                               std::uint32_t cleared) noexcept {
-    while ((seen & (obstacles_to(access) | respected)) == 0) {
+    // A writer gives no way to a reader that the lock's kind keeps out.
+    const auto in_the_way = [&] {
+      return obstacles_to(access) |
+             ((seen & obstacles_to(Access::kRead)) != 0 ? respected & ~kReaderStarves : respected);
+    };
+    while ((seen & in_the_way()) == 0) {
       const std::uint32_t locked = access == Access::kRead ? seen + 1 : (seen & ~kWriterWaits) | kWriter;
       if (!state_.compare_exchange_weak(seen, locked & ~cleared)) continue;
       if (access == Access::kWrite) writer_.store(current_context().id, std::memory_order_relaxed);

@@ -138,7 +138,7 @@ int sendmmsg(int socket, mmsghdr* messages, unsigned count, int flags) {
 int setsockopt(int socket, int level, int name, const void* value, socklen_t size) noexcept {
   if (level == SOL_SOCKET && name == SO_RCVLOWAT) has_set_low_water_mark.store(true, std::memory_order_relaxed);
   const int result = libc::setsockopt(socket, level, name, value, size);
-  if (level == SOL_SOCKET && (name == SO_RCVTIMEO || name == SO_SNDTIMEO)) BlockingMode::forget_all();
+  if (level == SOL_SOCKET && (name == SO_RCVTIMEO || name == SO_SNDTIMEO)) BlockingMode::note_change(socket);
   return result;
 }
 

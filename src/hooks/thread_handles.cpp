@@ -93,7 +93,7 @@ int pthread_sigqueue(pthread_t thread, int signal, const sigval value) noexcept 
 
 int pthread_getattr_np(pthread_t thread, pthread_attr_t* attributes) noexcept {
   if (!is_switched(thread)) return libc::pthread_getattr_np(thread, attributes);
-  const std::span<std::byte> stack = control_of(thread).stack.memory();
+  const std::span<std::byte> stack = stack_of(control_of(thread));
   pthread_attr_init(attributes);
   pthread_attr_setdetachstate(attributes, PTHREAD_CREATE_DETACHED);
   pthread_attr_setguardsize(attributes, Slab::kGuardSize);

@@ -14,9 +14,9 @@ namespace {
 using namespace std::chrono_literals;
 
 // A follow-up runs the stages of a future, which may wait for anything, another timeout included. So that limit gives
-// way at once.
+// way at once, and then ever more slowly, so that a flood of slow stages leaves threads for the rest of the process.
 constinit BlockingPool lookups("bobbin-lookup", {64, {.step = 8, .interval = 1s}});
-constinit BlockingPool timeouts("bobbin-timeout", {64, {.step = 32, .interval = 1ms}});
+constinit BlockingPool timeouts("bobbin-timeout", {64, {.step = 32, .interval = 1ms, .slows_down = true}});
 constinit thread_local const BlockingPool* served_pool = nullptr;
 
 Deadline grow_stalled_pools() noexcept { return std::min(lookups.grow_if_stalled(), timeouts.grow_if_stalled()); }
@@ -33,6 +33,13 @@ void BlockingPool::post(Work& work) {
   throw_if_forked_child();
   const LockGuard guard(lock_);
   if (has_newcomer_ || !try_call_thread(work)) queue_.push_back(work);
+}
+
+bool BlockingPool::try_queue(Work& work) noexcept {
+  const LockGuard guard(lock_);
+  note_backlog();
+  if (has_backlog_.load()) queue_.push_back(work);
+  return has_backlog_.load();
 }
 
 bool BlockingPool::try_call_thread(Work& work) {
@@ -59,7 +66,13 @@ bool BlockingPool::try_call_thread(Work& work) {
 }
 
 void BlockingPool::call_thread_for_next() noexcept {
-  if (Work* next = queue_.pop_front(); next != nullptr && !try_call_thread(*next)) queue_.push_front(*next);
+  Work* next = queue_.pop_front();
+  try {
+    if (next == nullptr || try_call_thread(*next)) return;
+  } catch (const std::exception&) {
+    // grow_if_stalled() tries again.
+  }
+  queue_.push_front(*next);
 }
 
 void BlockingPool::note_backlog() noexcept {

@@ -24,6 +24,9 @@ class BlockingPool {
   /// Has `work` run. Throws, with `work` still the caller's, if no thread runs and none can be started.
   void post(Work& work);
 
+  /// For after that failure: has `work` run once a thread can be started. Returns false if nothing can see to that.
+  [[nodiscard]] bool try_queue(Work& work) noexcept;
+
   /// Whether the caller is one of its threads.
   [[nodiscard]] bool includes_caller() const noexcept;
 

@@ -35,15 +35,21 @@ bool is_task_in_exit() noexcept {
   return is_found;
 }
 
-bool can_await_in_destructor(Completion& done, Wait wait, FunctionRef<std::vector<std::uint64_t>()> threads) noexcept
-    try {
+bool can_await_in_destructor(Completion& done, Wait wait, FunctionRef<std::vector<std::uint64_t>()> threads,
+                             FunctionRef<void()> on_stop) noexcept try {
   if (!is_task()) return true;
   wait.clock = WaitClock::kReal;
   wait.is_recheck = true;
-  for (int looks = 0;; ++looks) {
+  for (bool is_in_exit = false;; is_in_exit = true) {
     wait.deadline = real_now() + kTimeBetweenLooks;
-    if (done.wait(wait) != WaitResult::kTimedOut || (looks == 0 && !is_task_in_exit())) return true;
-    if (all_wait_for_caller(threads())) return false;
+    const WaitResult result = done.wait(wait);
+    if (result == WaitResult::kSignalled || (!is_in_exit && !is_task_in_exit())) return true;
+    if (result == WaitResult::kStopped) {
+      on_stop();
+      wait.on_stop = OnStop::kKeepWaiting;
+    } else if (all_wait_for_caller(threads())) {
+      return false;
+    }
   }
 } catch (const std::exception&) {
   return false;  // in exit(), with no memory or thread to find out with

@@ -17,8 +17,10 @@ namespace bobbin::detail {
 [[nodiscard]] bool is_task_in_exit() noexcept;
 
 /// For a destructor that is about to wait for `done`, which takes the end of `threads`. Returns false if that can never
-/// be, as above. To find out it may itself wait, as `wait` says, until `done` or a stop.
+/// be, as above. To find out it may itself wait, as `wait` says, until `done`. If a stop request ends that wait inside
+/// exit(), it calls `on_stop` and waits on.
 [[nodiscard]] bool can_await_in_destructor(Completion& done, Wait wait,
-                                           FunctionRef<std::vector<std::uint64_t>()> threads) noexcept;
+                                           FunctionRef<std::vector<std::uint64_t>()> threads,
+                                           FunctionRef<void()> on_stop) noexcept;
 
 }  // namespace bobbin::detail

@@ -132,7 +132,9 @@ void ServiceCore::close_in_destructor() {
     return threads;
   };
   const Wait wait{.reason = WaitReason::kTermination, .object = this};
-  if (is_terminated() || includes_caller() || can_await_in_destructor(terminated_, wait, list_threads)) close();
+  if (is_terminated() || includes_caller() ||
+      can_await_in_destructor(terminated_, wait, list_threads, [this] { cancel_everything(); }))
+    close();
 }
 
 WaitResult ServiceCore::await_termination(Deadline deadline, OnStop on_stop) {

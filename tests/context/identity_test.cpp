@@ -147,6 +147,9 @@ TEST_P(PluginTest, ItsThreadLocalsAreNewOnThreadsThatBeganBeforeItWasLoadedAndOn
     EXPECT_EQ(next(), 42);
     this_thread::yield();
     EXPECT_EQ(next(), 43);
+    int cancellation = -1;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);  // a block that is made afresh must not keep this
+    EXPECT_EQ(cancellation, PTHREAD_CANCEL_ENABLE);
   };
   meet_between([](std::size_t) {}, count_up);
   meet_between(count_up, [](std::size_t) {});
@@ -192,6 +195,23 @@ TEST(IdentityDeathTest, ExitFromAForkEndsTheProcessThoughAStaticExecutorAwaitsIt
           scope.join();
         })
         .get();
+  };
+  EXPECT_EXIT(exit_in_fork(), testing::ExitedWithCode(3), "");
+}
+
+TEST(IdentityDeathTest, SoDoesExitFromAForkThatItsOwnersStaticHandleCancels) {
+  const auto exit_in_fork = [] {
+    static Latch is_stored(1);
+    static const VirtualThread kOwner = start_virtual_thread([] {
+      TaskScope scope;
+      static_cast<void>(scope.fork([] {
+        is_stored.wait();
+        std::exit(3);
+      }));
+      scope.join();
+    });
+    is_stored.count_down();
+    sleep_until_stopped();
   };
   EXPECT_EXIT(exit_in_fork(), testing::ExitedWithCode(3), "");
 }

@@ -66,6 +66,19 @@ TEST_F(HookedProgress, AMutexStarvesNobody) {
   std::mutex mutex;
   const Section locked = between([&] { mutex.lock(); }, [&] { mutex.unlock(); });
   expect_a_turn(locked, locked);
+  std::mutex other;
+  const auto unlock_both = [&] {
+    mutex.unlock();
+    other.unlock();
+  };
+  expect_a_turn(between([&] { std::lock(other, mutex); }, unlock_both), locked);
+}
+
+TEST_F(HookedProgress, ASpinLockStarvesNobody) {
+  pthread_spinlock_t lock{};
+  pthread_spin_init(&lock, 0);
+  const Section locked = between([&] { pthread_spin_lock(&lock); }, [&] { pthread_spin_unlock(&lock); });
+  expect_a_turn(locked, locked);
 }
 
 TEST_F(HookedProgress, ARwlockStarvesNeitherReadersNorWriters) {
@@ -304,6 +317,22 @@ TEST_F(HookedCalls, AWriteToAFileIsOneCallOnTheThreadsOwnCarrier) {
       for (int count = 0; count < 100; ++count) EXPECT_EQ(write(file, "x", 1), 1);
     }
     EXPECT_EQ(detail::Carrier::current()->heartbeat().call_edges() / 2, calls + 100);
+    close(file);
+  });
+}
+
+TEST_F(HookedCalls, APinnedThreadThatGoesFromOneQuickCallToTheNextHoldsUpNobody) {
+  constexpr int kNeighbours = 50;
+  std::atomic<int> finished = 0;
+  run_many(1 + kNeighbours, [&](int self) {
+    if (self > 0) {
+      for (int turn = 0; turn < 20; ++turn) usleep(100);
+      ++finished;
+      return;
+    }
+    const PinGuard pin;
+    const int file = open(path_of(0).c_str(), O_RDONLY | O_CREAT, 0600);
+    while (finished < kNeighbours) EXPECT_EQ(read_byte(file), 0);
     close(file);
   });
 }

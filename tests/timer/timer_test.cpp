@@ -110,8 +110,12 @@ TEST(TimerTest, ASlowFollowUpDelaysNoOther) {
     EXPECT_THROW(timer.arm(now()), std::system_error);
   }
   let_timers_pass(now());
-  const test::NoRoomForThreads no_room;
-  timer.arm(now());
+  {
+    const test::NoRoomForThreads no_room;
+    timer.arm(now());
+    let_timers_pass(now());  // the follow-up has no thread, and does not take the timers' own
+    EXPECT_FALSE(ran.is_open());
+  }
   ran.wait();
   std::_Exit(testing::Test::HasFailure() ? 1 : 0);
 }

@@ -25,7 +25,6 @@ SAVED_REGISTERS = {
     "aarch64": (22, {**{f"x{19 + i}": 10 + i for i in range(12)}, "pc": 21}),
 }
 FRAME_POINTERS = {"i386:x86-64": "rbp", "aarch64": "x29"}
-THREAD_POINTERS = {"i386:x86-64": "fs_base", "aarch64": "tpidr"}
 
 
 def word_at(address: int) -> Any:
@@ -308,11 +307,12 @@ def thread_local_of(thread: VirtualThread, name: str) -> Any:
     if is_fallback():
         with on_platform_thread(thread.kernel_id()):
             return gdb.parse_and_eval(name).address.dereference()
+    layout = gdb.parse_and_eval("'bobbin::detail::glibc::layout'")
     with on_platform_thread(gdb.selected_inferior().pid):
-        frame = gdb.newest_frame()
         address = gdb.parse_and_eval(name).address
-        offset = int(address) - int(frame.read_register(THREAD_POINTERS[frame.architecture().name()]))
-    block = gdb.parse_and_eval("'bobbin::detail::glibc::layout'")["block"]
+        descriptor = int.from_bytes(gdb.selected_thread().handle(), "little")
+    offset = int(address) - descriptor + int(layout["descriptor"]["begin"])
+    block = layout["block"]
     if not int(block["begin"]) <= offset < int(block["end"]):
         raise gdb.GdbError(f"{name} is not thread-local, or belongs to a plug-in that keeps such variables on the heap")
     return gdb.Value(int(thread.control["execution"]["thread_pointer_"]) + offset).cast(address.type).dereference()

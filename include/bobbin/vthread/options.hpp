@@ -14,9 +14,9 @@ struct ThreadOptions {
   /// the thread touches use memory, and their page tables. 0 means the scheduler's.
   std::size_t stack_size = 0;
 
-  /// A promise that nothing else touches this thread's stack or thread-local variables while it is parked. After a
-  /// second or two in a sleep or on a descriptor, they then move to the heap and its pages go back to the system.
-  /// Unless it or its scheduler has a `stack_size`, its stack is 256 KiB.
+  /// A promise that nothing else touches this thread's stack or thread-local variables, or uses its pthread_t, while it
+  /// is parked. After a second or two in a sleep or on a descriptor, they then move to the heap and its pages go back
+  /// to the system. Unless it or its scheduler has a `stack_size`, its stack is 256 KiB.
   bool compact = false;
 };
 

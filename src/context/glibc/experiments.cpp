@@ -107,20 +107,31 @@ void* study_self(void* erased) {
 
 }  // namespace
 
-pthread_t start_on_own_stack(void* (*body)(void*), void* argument, int detach_state) {
+std::span<std::byte> map_small_stack() {
   const std::size_t size = kStackForExperiments + (2 * layout.block.size());
   void* stack = map_pages(size);
   if (stack == nullptr) throw_out_of_memory();
+  return {static_cast<std::byte*>(stack), size};
+}
+
+int try_start_on(std::span<std::byte> stack, pthread_t& thread, void* (*body)(void*), void* argument,
+                 int detach_state) noexcept {
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
-  pthread_attr_setstack(&attributes, stack, size);
+  pthread_attr_setstack(&attributes, stack.data(), stack.size());
   pthread_attr_setdetachstate(&attributes, detach_state);
-  pthread_t thread{};
   const SignalsBlocked blocked;
-  const int error = pthread_create(&thread, &attributes, body, argument);
+  const int error = layout.create_thread(&thread, &attributes, body, argument);
   pthread_attr_destroy(&attributes);
+  return error;
+}
+
+pthread_t start_on_own_stack(void* (*body)(void*), void* argument, int detach_state) {
+  const std::span<std::byte> stack = map_small_stack();
+  pthread_t thread{};
+  const int error = try_start_on(stack, thread, body, argument, detach_state);
   if (error == 0) return thread;
-  system_call(SYS_munmap, stack, size);
+  system_call(SYS_munmap, stack.data(), stack.size());
   throw_no_thread(error, "bobbin-start-up");
 }
 

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "context/glibc/layout.hpp"
@@ -29,6 +30,12 @@ void find_destructor_list(Layout& found);
 
 /// Starts a thread for the image, and completes `layout` with what that thread finds.
 [[nodiscard]] BlockImage study_new_thread();
+
+[[nodiscard]] std::span<std::byte> map_small_stack();
+
+/// Returns what pthread_create() does.
+[[nodiscard]] int try_start_on(std::span<std::byte> stack, pthread_t& thread, void* (*body)(void*), void* argument,
+                               int detach_state) noexcept;
 
 /// Starts a thread on a stack that is never unmapped, so glibc never reuses its descriptor.
 [[nodiscard]] pthread_t start_on_own_stack(void* (*body)(void*), void* argument, int detach_state);

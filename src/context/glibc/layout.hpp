@@ -1,5 +1,7 @@
 #pragma once
 
+#include <pthread.h>
+
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -95,6 +97,9 @@ struct Layout {
   void* (*allocate_tls)(void* thread_pointer) = nullptr;
   void (*deallocate_tls)(void* thread_pointer, bool frees_block) = nullptr;
   void (*call_tls_destructors)() = nullptr;
+
+  /// glibc's own. A profiler's replacement would run code on the new thread, which is then no longer new.
+  decltype(&pthread_create) create_thread = nullptr;
 };
 
 /// Written once, before the first block is made.

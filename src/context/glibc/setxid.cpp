@@ -3,8 +3,10 @@
 #include <csignal>
 #include <cstdint>
 
+#include "base/fork_guard.hpp"
 #include "base/platform_locals.hpp"
 #include "base/thread_pointer.hpp"
+#include "context/context_kind.hpp"
 #include "context/glibc/thread_block.hpp"
 
 namespace bobbin::detail::glibc {
@@ -24,7 +26,9 @@ constinit KernelAction glibcs_action{};
 
 void on_setxid_signal(int signal, siginfo_t* info, void* context) {
   const std::uintptr_t interrupted = read_thread_pointer();
-  if (const PlatformLocals* locals = bobbin_platform_locals) write_thread_pointer(locals->thread_pointer);
+  // In a forked child, the block that forked is the one that glibc knows. A failed self-check leaves this installed.
+  const PlatformLocals* locals = uses_pthread_contexts || is_forked_child() ? nullptr : bobbin_platform_locals;
+  if (locals != nullptr) write_thread_pointer(locals->thread_pointer);
   glibcs_action.handler(signal, info, context);
   write_thread_pointer(interrupted);
 }

@@ -2,6 +2,7 @@
 // numbers: the size of an element in bits, the number of elements, and the offset.
 
 #include <dlfcn.h>
+#include <gnu/lib-names.h>
 #include <link.h>
 #include <pthread.h>
 #include <sys/auxv.h>
@@ -175,6 +176,9 @@ Layout read_published_layout() {
   found.allocate_tls = symbol<void*(void*)>("_dl_allocate_tls");
   found.deallocate_tls = symbol<void(void*, bool)>("_dl_deallocate_tls");
   found.call_tls_destructors = symbol<void()>("__call_tls_dtors");
+  void* libc = dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD);
+  expect(libc != nullptr, "the C library is not glibc's shared one");
+  found.create_thread = reinterpret_cast<decltype(&pthread_create)>(dlsym(libc, "pthread_create"));
   read_block(found, own);
   read_keys(found);
   read_tls(found, own);

@@ -101,7 +101,7 @@ void prepare_thread_blocks(const Layout& surveyed) {
   const ThreadBlock unused(memory + ThreadBlock::size());
   unused_block = unused.pointer_;
   copy(image->base(), unused_block, layout.descriptor);
-  at<pid_t>(unused_block, layout.kernel_id) = ThreadBlock::kNumbers;
+  at<pid_t>(unused_block, layout.kernel_id) = kNoThread;
   claim_part_of_list(unused_block);
   if (layout.allocate_tls(&at<std::byte>(unused_block, 0)) == nullptr) throw_out_of_memory();
   disable_rseq(unused_block);
@@ -145,7 +145,9 @@ void ThreadBlock::tear_down() const noexcept {
 }
 
 bool ThreadBlock::try_create(std::uint32_t number) const noexcept {
-  const std::uint32_t earlier_threads = at<std::uint32_t>(pointer_, layout.kernel_id) / kNumbers;
+  // Reading an untouched page would map the zero page, and replacing that interrupts every processor.
+  const std::uint32_t earlier_threads =
+      std::atomic_ref(at<std::uint32_t>(pointer_, layout.kernel_id)).exchange(kNumbers) / kNumbers;
   if (!try_lay_out()) return false;
   glibc::apply(pointer_, take_leftovers());
   at<std::uint32_t>(pointer_, layout.kernel_id) = (((earlier_threads % kMostReuses) + 1) * kNumbers) + number;
@@ -196,7 +198,8 @@ void ThreadBlock::destroy() const noexcept {
   const auto is_heap_pointer = [](const Change& change) {
     constexpr std::uintptr_t kLowestAddress = 65536;
     const auto holds = [&](Offset field) { return change.offset == (field & ~(kWordSize - 1)); };
-    return change.value >= kLowestAddress && !holds(layout.kernel_id) && !holds(layout.exit_buffer);
+    return change.value >= kLowestAddress && !holds(layout.kernel_id) && !holds(layout.exit_buffer) &&
+           !holds(layout.cancel_state);
   };
   std::array<Change, 32> changes{};
   const std::span found = std::span(changes).first(list_changes(layout.descriptor, changes).value_or(0));

@@ -57,12 +57,16 @@ void destroy_key_values(std::uintptr_t own) noexcept {
 }
 
 // What the kernel does with the list when a thread of its own ends.
-void abandon_robust_mutexes(robust_list_head& head) noexcept {
+void abandon_robust_mutexes(robust_list_head& head, std::uint32_t own_id) noexcept {
   constexpr std::uintptr_t kInheritsPriority = 1;
   while (head.list.next != &head.list) {
     const std::uintptr_t entry = reinterpret_cast<std::uintptr_t>(head.list.next) & ~kInheritsPriority;
     head.list.next = at<robust_list>(entry, 0).next;
     auto& word = at<std::atomic<std::uint32_t>>(entry, head.futex_offset);
+    if ((word.load() & FUTEX_TID_MASK) != own_id) {
+      head.list.next = &head.list;  // its memory has been used for something else
+      return;
+    }
     for (std::uint32_t seen = word.load();
          !word.compare_exchange_weak(seen, (seen & FUTEX_WAITERS) | FUTEX_OWNER_DIED);) {
     }
@@ -92,7 +96,8 @@ void end_thread() noexcept {
     if (resolver.nscount != 0) res_nclose(&resolver);
     std::memset(&resolver, 0, sizeof resolver);
   }
-  if (layout.robust_list != 0) abandon_robust_mutexes(at<robust_list_head>(own, layout.robust_list));
+  if (layout.robust_list != 0)
+    abandon_robust_mutexes(at<robust_list_head>(own, layout.robust_list), at<std::uint32_t>(own, layout.kernel_id));
 }
 
 }  // namespace bobbin::detail::glibc

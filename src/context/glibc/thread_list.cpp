@@ -6,6 +6,7 @@
 
 #include <bobbin/base/detail/lock.hpp>
 
+#include "base/system_call.hpp"
 #include "context/glibc/experiments.hpp"
 
 namespace bobbin::detail::glibc {
@@ -15,6 +16,10 @@ constexpr int kAttemptsToBeNeighbours = 16;
 
 constinit Lock list_lock;
 constinit std::uintptr_t first_block BOBBIN_GUARDED_BY(list_lock) = 0;
+
+// It is mapped in advance, since stacks are given back when address space has run out.
+constinit Lock passer_lock;
+constinit std::span<std::byte> passers_stack;
 
 void* do_nothing(void* /*unused*/) { return nullptr; }
 
@@ -38,16 +43,25 @@ void insert_after(std::uintptr_t before, std::uintptr_t block) noexcept {
   set_link(before, layout.next, block);
 }
 
-// It ends at once, and stays on the list because it is never joined.
+// It ends at once, and stays on the list because it is never joined. Its id is then 0, for which gdb would take it for
+// the main thread of a core file.
 std::uintptr_t start_anchor() {
-  return start_on_own_stack(do_nothing, nullptr, PTHREAD_CREATE_JOINABLE) -
-         static_cast<std::uintptr_t>(layout.descriptor.begin);
+  const std::uintptr_t block = start_on_own_stack(do_nothing, nullptr, PTHREAD_CREATE_JOINABLE) -
+                               static_cast<std::uintptr_t>(layout.descriptor.begin);
+  const std::atomic_ref id(at<pid_t>(block, layout.kernel_id));
+  for (const pid_t running = id.load();
+       running != 0 && system_call(SYS_tgkill, system_call(SYS_getpid), running, 0) == 0;) {
+    system_call(SYS_sched_yield);
+  }
+  id.store(kNoThread);
+  return block;
 }
 
 }  // namespace
 
 // glibc adds a thread at the front, so another of the program's can come between two, but only before both exist.
 void claim_part_of_list(std::uintptr_t first) {
+  if (passers_stack.empty()) passers_stack = map_small_stack();
   std::uintptr_t back = start_anchor();
   for (int attempt = 0; attempt < kAttemptsToBeNeighbours; ++attempt) {
     const std::uintptr_t front = start_anchor();
@@ -77,7 +91,9 @@ void remove_from_list(std::uintptr_t block) noexcept {
 // Readers hold the list's lock, and so does glibc as it adds a thread.
 bool await_list_readers() noexcept {
   pthread_t thread{};
-  return pthread_create(&thread, nullptr, do_nothing, nullptr) == 0 && pthread_join(thread, nullptr) == 0;
+  const LockGuard guard(passer_lock);
+  return try_start_on(passers_stack, thread, do_nothing, nullptr, PTHREAD_CREATE_JOINABLE) == 0 &&
+         pthread_join(thread, nullptr) == 0;
 }
 
 }  // namespace bobbin::detail::glibc

@@ -11,6 +11,9 @@
 
 namespace bobbin::detail::glibc {
 
+/// The id of a block that debuggers are to pass over.
+inline constexpr int kNoThread = -1;
+
 /// Makes those two threads, and adds `first`, which stays in front. Throws Unsupported and std::system_error.
 void claim_part_of_list(std::uintptr_t first);
 

@@ -6,6 +6,7 @@
 #include "base/futex.hpp"
 #include "base/platform_thread.hpp"
 #include "stack/fault_handler.hpp"
+#include "task/pin.hpp"
 #include "vthread/scheduler/scheduler_core.hpp"
 #include "vthread/scheduler/thread_life.hpp"
 #include "vthread/scheduler/tuning.hpp"
@@ -65,6 +66,7 @@ void Carrier::serve() noexcept {
 
   stop_searching();
   stacks_.flush();
+  static_cast<void>(heartbeat_.beat());  // so that the watchdog has those trimmed
   locals_.close();
   // The watchdog gives a regular carrier a new platform thread.
   if (std::exchange(is_spoilt_, false) && is_spare()) {
@@ -153,7 +155,7 @@ void Carrier::schedule(ThreadControl& thread) noexcept {
   } else if (is_stuck()) [[unlikely]] {
     scheduler_.inject(thread);
   } else if (queue_.push(thread) && waking_ == Waking::kCallsSearcher) {
-    idle_set_.call_searcher();
+    is_stuck() ? scheduler_.take_over(queue_) : idle_set_.call_searcher();  // it may have been marked meanwhile
   }
 }
 
@@ -209,6 +211,7 @@ void Carrier::finish_switch() noexcept {
   }
   if (uses_pthread_contexts) previous->execution.join_pthread();
   stacks_.give_back(previous->stack_size, previous->stack);
+  const Pin pinned("bobbin");  // the program's operator delete must not park inside the next thread's park
   previous->release();
 }
 
@@ -231,6 +234,12 @@ bool Carrier::try_prepare(ThreadControl& thread) noexcept {
 void Carrier::mark_stuck() noexcept {
   if (heartbeat_.raise(Heartbeat::kStuck)) idle_set_.add_to_shortage(1);
   scheduler_.take_over(queue_);
+}
+
+// A thread that is past its slice may be pinned, and go from one call to the next. The carrier's next beat unmarks it.
+void Carrier::end_blocking() noexcept {
+  if (!is_stuck()) return;
+  locals_.slice_is_over.load(std::memory_order_relaxed) ? wake_watchdog(WatchdogSleep::kDormant) : unmark_stuck();
 }
 
 void Carrier::unmark_stuck() noexcept {

@@ -87,6 +87,9 @@ class Carrier final : public Sleeper, Immovable {
   /// Has the next park switch to `thread`, which the caller has taken from a queue.
   void hand_off_to(ThreadControl& thread) noexcept { next_ = &thread; }
 
+  /// For when it has woken from a wait that kept the carrier.
+  void end_blocking() noexcept;
+
   /// For a context that has just been switched to.
   void finish_switch() noexcept;
 

@@ -1,6 +1,7 @@
 // A virtual thread's side of the parker: how it leaves its carrier and comes back, and how it keeps it.
 
 #include "base/fork_guard.hpp"
+#include "task/pin.hpp"
 #include "vthread/scheduler/carrier.hpp"
 #include "vthread/scheduler/scheduler_core.hpp"
 #include "vthread/scheduler/watchdog_waker.hpp"
@@ -16,6 +17,7 @@ bool try_arm(Carrier& carrier, Timer& alarm, Deadline deadline) noexcept try {
   if (EventSource* events = carrier.events()) {
     events->arm(alarm, deadline);
   } else {
+    const Pin pinned("bobbin");  // the program's operator new must not park inside this park
     start_shared_timers();
     arm_in_real_time(alarm, deadline);
   }
@@ -71,7 +73,7 @@ bool ThreadControl::begin_call(Blocking blocking, OnStop on_stop) noexcept {
 void ThreadControl::end_call(Blocking blocking) noexcept {
   if (is_forked_child()) return;
   own_carrier().heartbeat().count_call_edge();
-  if (own_carrier().is_stuck()) own_carrier().unmark_stuck();
+  own_carrier().end_blocking();
   if (blocking == Blocking::kLong) scheduler.call_places().release();
 }
 
@@ -82,7 +84,7 @@ void ThreadControl::begin_pinned_wait() noexcept {
 }
 
 void ThreadControl::end_pinned_wait() noexcept {
-  if (!is_forked_child() && !context.is_in_blocking_call) own_carrier().unmark_stuck();
+  if (!is_forked_child() && !context.is_in_blocking_call) own_carrier().end_blocking();
 }
 
 }  // namespace bobbin::detail

@@ -104,10 +104,16 @@ void SchedulerCore::inspect_each(FunctionRef<void(SchedulerCore&)> visit) {
 }
 
 Carrier& SchedulerCore::add_carrier(std::string name, Carrier::Kind kind) {
-  Carrier& carrier = *owned_carriers_.emplace_back(std::make_unique<Carrier>(*this, std::move(name), kind));
-  carriers_[carrier_count_.load()] = &carrier;
-  carrier_count_.fetch_add(1);
-  return carrier;
+  const std::size_t index = carrier_count_.load();
+  if (index == owned_carriers_.size()) {
+    carriers_[index] = owned_carriers_.emplace_back(std::make_unique<Carrier>(*this, std::move(name), kind)).get();
+  }
+  carrier_count_.store(index + 1);
+  return *carriers_[index];
+}
+
+void SchedulerCore::forget_ended_spares() noexcept {
+  while (carriers().size() > parallelism() && !carriers().back()->is_running()) carrier_count_.fetch_sub(1);
 }
 
 SoftLimit SchedulerCore::limit_on_spares() const noexcept {

@@ -52,7 +52,7 @@ class SchedulerCore : public ListNode<SchedulerCore>, Immovable {
   /// No other scheduler has had it.
   [[nodiscard]] std::uint64_t id() const noexcept { return id_; }
 
-  /// The regular ones, and then every spare that there has been, running or not.
+  /// The regular ones, and then the spares, of which some may have ended. None is destroyed before the scheduler.
   [[nodiscard]] std::span<Carrier* const> carriers() const noexcept { return {carriers_.get(), carrier_count_.load()}; }
 
   [[nodiscard]] IdleSet& idle_set() noexcept { return idle_set_; }
@@ -98,6 +98,9 @@ class SchedulerCore : public ListNode<SchedulerCore>, Immovable {
 
   /// Starts one, which counts against the shortage. Throws std::system_error.
   void start_spare();
+
+  /// Drops them from the end of carriers(), which thieves and the watchdog walk.
+  void forget_ended_spares() noexcept;
 
   void count_stall() noexcept { stalls_.fetch_add(1, std::memory_order_relaxed); }
 

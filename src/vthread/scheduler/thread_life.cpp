@@ -47,13 +47,14 @@ void run_thread(void* erased) noexcept {
   if (is_wanted(EventKind::kVirtualThreadStart)) report_event(EventKind::kVirtualThreadStart, carrier_of(self).name());
   uses_pthread_contexts ? run_body_as_pthread(self) : self.run_body();
   if (is_forked_child()) std::_Exit(0);  // it was the child's only thread
+  if (is_wanted(EventKind::kVirtualThreadEnd)) report_event(EventKind::kVirtualThreadEnd, carrier_of(self).name());
+  self.context.has_lent_stack = true;  // others may know the variables that it is about to destroy
 }
 
 void finish_thread(void* erased) noexcept {
   ThreadControl& self = thread_at(erased);
   self.finish();
-  if (is_wanted(EventKind::kVirtualThreadEnd)) report_event(EventKind::kVirtualThreadEnd, carrier_of(self).name());
-  destroy_local_values();  // those two may have used one
+  destroy_local_values();  // that may have used one
 }
 
 Context& leave_thread(void* erased) noexcept {

@@ -19,6 +19,7 @@ enum class WatchdogSleep : std::uint32_t {
 };
 
 // any      -> kAwake      the watchdog, before it looks
+// any      -> kShortTick  the same, if it will sleep no longer than that whatever it finds
 // kAwake   -> a sleep     the watchdog. For kDormant it then sees again that nothing moves
 // any      -> kWoken      wake_watchdog(), which interrupts the sleep that it replaced
 // All are sequentially consistent, as is what a carrier writes before it reads this.

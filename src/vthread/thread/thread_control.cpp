@@ -20,4 +20,6 @@ void ThreadControl::finish() noexcept {  // NOLINT(readability-make-member-funct
   if (Work* last = body.load(std::memory_order_relaxed)) last->run();
 }
 
+std::span<std::byte> stack_of(const ThreadControl& thread) noexcept { return thread.stack.memory(); }
+
 }  // namespace bobbin::detail

@@ -109,6 +109,9 @@ class ThreadControl final : public Parker,
   std::atomic<std::uint16_t> owners_{2};
 };
 
+/// The memory for the frames of a thread that has begun.
+[[nodiscard]] std::span<std::byte> stack_of(const ThreadControl& thread) noexcept;
+
 /// The calling virtual thread, or null. Safe in a signal handler.
 inline ThreadControl* current_virtual_thread() noexcept {
   const ThreadContext* context = own_context();

@@ -45,7 +45,7 @@ void VirtualThread::stop_and_release() noexcept {
     const auto list_thread = [this] { return std::vector{id()}; };
     if (thread_ != detail::current_virtual_thread() &&
         detail::can_await_in_destructor(thread_->ended, {.reason = detail::WaitReason::kJoin, .object = thread_},
-                                        list_thread))
+                                        list_thread, [] {}))
       join();
   }
   detach();

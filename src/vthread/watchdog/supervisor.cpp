@@ -55,6 +55,8 @@ void Supervisor::tick(SchedulerCore& scheduler, const Tick& tick, ReadyEvents& r
   progress_ += has_moved ? 1 : 0;
   report.next_due = std::min(report.next_due, scheduler.call_places().grow_if_stalled(tick.time));
   provide_carriers(scheduler, threads_wait, tick.time, report);
+  scheduler.forget_ended_spares();
+  detectors_.resize(std::min(detectors_.size(), scheduler.carriers().size()));
 }
 
 void Supervisor::provide_carriers(SchedulerCore& scheduler, bool threads_wait, Deadline time, TickReport& report) {
@@ -67,7 +69,7 @@ void Supervisor::provide_carriers(SchedulerCore& scheduler, bool threads_wait, D
   const std::span<Carrier* const> regulars = scheduler.carriers().first(scheduler.parallelism());
   const auto without_thread = std::ranges::find(regulars, false, &Carrier::is_running);
   if (without_thread == regulars.end() && !idle_set.wants_spare()) {
-    limit_.relax(count_spares(scheduler));
+    if (!threads_wait && scheduler.injection_queue().empty()) limit_.relax(count_spares(scheduler));
     return;
   }
   if (time < next_attempt_) {

@@ -51,7 +51,9 @@ class Watchdog {
   [[noreturn]] void run() noexcept {
     for (;;) {
       try {
-        watchdog_sleep.store(WatchdogSleep::kAwake);
+        // Having promised a short sleep, it is not called back by every file call that is made while it looks.
+        waking_state_ = real_now() < end_of_short_ticks_ ? WatchdogSleep::kShortTick : WatchdogSleep::kAwake;
+        watchdog_sleep.store(waking_state_);
         TickReport report = tick();
         publish(report);
         sleep(report);
@@ -117,16 +119,16 @@ class Watchdog {
   void sleep(TickReport& report) {
     if (report.needs_short_ticks || report.has_just_blocked) end_of_short_ticks_ = last_tick_ + kSpellOfShortTicks;
     short_tick_ = report.has_just_blocked ? kShortestTick : std::min(2 * short_tick_, kShortTick);
-    const bool is_short = last_tick_ < end_of_short_ticks_;
-    const bool is_needed = report.needs_ticks || report.has_moved || report.needs_short_ticks;
+    const bool has_promised = waking_state_ == WatchdogSleep::kShortTick;
+    const bool is_short = has_promised || last_tick_ < end_of_short_ticks_;
+    const bool is_needed = has_promised || report.needs_ticks || report.has_moved || report.needs_short_ticks;
     WatchdogSleep kind = is_short ? WatchdogSleep::kShortTick : WatchdogSleep::kLongTick;
     if (!is_needed) kind = WatchdogSleep::kDormant;
 
-    WatchdogSleep awake = WatchdogSleep::kAwake;
-    if (!watchdog_sleep.compare_exchange_strong(awake, kind)) return;
+    if (!watchdog_sleep.compare_exchange_strong(waking_state_, kind)) return;
     if (!is_needed && !is_all_unchanged()) return;
     const Deadline until =
-        std::min(report.next_due, is_needed ? last_tick_ + (is_short ? short_tick_ : kLongTick) : kNever);
+        std::min(report.next_due, is_needed ? real_now() + (is_short ? short_tick_ : kLongTick) : kNever);
     timespec timeout = to_timespec(until - real_now());
     report.pollers.push_back({.fd = waker_, .events = POLLIN, .revents = 0});
     system_call(SYS_ppoll, report.pollers.data(), report.pollers.size(), until != kNever ? &timeout : nullptr, nullptr);
@@ -138,6 +140,7 @@ class Watchdog {
   const Duration threshold_ = pinned_threshold_setting().value_or(kStallThreshold);
   const int waker_ = watchdog_descriptor();
   std::map<std::uint64_t, Supervisor> supervisors_;  // by the id of the scheduler
+  WatchdogSleep waking_state_ = WatchdogSleep::kAwake;
   Deadline last_tick_;
   Deadline end_of_short_ticks_;
   std::chrono::nanoseconds short_tick_ = kShortTick;
