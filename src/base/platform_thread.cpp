@@ -10,6 +10,7 @@
 
 #include "base/errno_keeper.hpp"
 #include "base/fork_guard.hpp"
+#include "base/futex.hpp"
 #include "base/hooks_link.hpp"
 #include "base/sanitizer_check.hpp"
 #include "base/signal_mask.hpp"
@@ -76,6 +77,15 @@ std::string kernel_thread_name() {
 }
 
 // The state follows the thread's name, which is in brackets and may hold anything.
+void await_end_of_kernel_thread(pid_t thread) noexcept {
+  constexpr int kYields = 20;
+  const long process = system_call(SYS_getpid);
+  for (int looks = 0; system_call(SYS_tgkill, process, thread, 0) == 0; looks = std::min(looks + 1, kYields)) {
+    looks < kYields ? static_cast<void>(system_call(SYS_sched_yield))
+                    : pause_platform_thread(std::chrono::microseconds(20));
+  }
+}
+
 std::optional<bool> is_runnable(pid_t thread) {
   const std::string status = read_system_file(fmt::format("/proc/self/task/{}/stat", thread));
   const std::size_t end_of_name = status.rfind(')');

@@ -25,6 +25,9 @@ void set_kernel_thread_name(const std::string& name) noexcept;
 
 [[nodiscard]] std::string kernel_thread_name();
 
+/// Waits for a thread of this process that is about to end, until the kernel no longer uses its memory.
+void await_end_of_kernel_thread(pid_t thread) noexcept;
+
 /// Whether a thread of this process runs or waits for a CPU. Without /proc, or a descriptor to read it with, it is
 /// unknown.
 [[nodiscard]] std::optional<bool> is_runnable(pid_t thread);

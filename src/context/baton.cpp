@@ -37,7 +37,6 @@ struct Baton {
   PlatformLocals* locals = nullptr;
 
   // For a virtual thread.
-  pthread_t thread{};
   const Routine* routine = nullptr;
   void* argument = nullptr;
   ThreadKey* end_key = nullptr;
@@ -67,8 +66,10 @@ void Context::create_pthread(std::span<std::byte> memory, const Routine& routine
   baton_ = new Baton{.routine = &routine, .argument = argument, .end_key = &end_key};
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
+  pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+  pthread_t thread{};
   int error = pthread_attr_setstack(&attributes, memory.data(), memory.size());
-  if (error == 0) error = pthread_create(&baton_->thread, &attributes, enter_pthread, baton_);
+  if (error == 0) error = pthread_create(&thread, &attributes, enter_pthread, baton_);
   pthread_attr_destroy(&attributes);
   if (error != 0) throw_no_thread(error, kNameOfPthreadContext);
 }
@@ -98,7 +99,8 @@ void Context::end_pthread(void* baton) noexcept {
   next.baton_->pass_here();
 }
 
-void Context::join_pthread() const noexcept { pthread_join(baton_->thread, nullptr); }
+// It is detached, as a switched thread is. TSan would report one that the process's exit left unjoined.
+void Context::await_end_of_pthread() const noexcept { await_end_of_kernel_thread(kernel_id()); }
 
 void Context::pass_baton_and_wait(Context& to) noexcept {
   std::pair<Baton*, Baton*> batons(baton_, to.baton_);

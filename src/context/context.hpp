@@ -54,7 +54,7 @@ class Context : Immovable {
   void create_pthread(std::span<std::byte> memory, const Routine& routine, void* argument);
 
   /// From a carrier's own context, once this one has left for good: waits until its memory is free.
-  void join_pthread() const noexcept;
+  void await_end_of_pthread() const noexcept;
 
   /// Suspends the caller, whose context this is, and runs `to`.
   [[gnu::always_inline]] void switch_to(Context& to) noexcept {

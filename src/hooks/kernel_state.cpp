@@ -65,7 +65,7 @@ std::size_t fingerprint_of(KernelState state) noexcept {
 
 // The kernel undoes a handler's change of the mask, and the child of a vfork() is a thread of its own.
 bool shares_kernel_thread(Caller caller) noexcept {
-  return !uses_pthread_contexts && caller.is_virtual_task() && !is_vfork_child();
+  return caller.is_virtual_task() && !uses_pthread_contexts && !is_vfork_child();
 }
 
 // sched_setaffinity() and its kin take a thread's id, or 0 for the caller.

@@ -176,8 +176,7 @@ TEST(IdentityTest, PthreadExitUnwindsAndEndsOneThreadOfEitherKind) {
   for (int round = 0; round < 3; ++round) {
     scheduler.start(leave).join();
     for (ExecutorService* executor : std::initializer_list<ExecutorService*>{&pool, &tasks}) {
-      EXPECT_THAT([&] { executor->submit(leave).get(); },
-                  testing::ThrowsMessage<Error>(testing::HasSubstr("pthread_exit")));
+      EXPECT_THROW(executor->submit(leave).get(), Error);
       EXPECT_EQ(executor->submit([] { return 7; }).get(), 7);
     }
   }

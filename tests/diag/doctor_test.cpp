@@ -1,3 +1,5 @@
+#include <dlfcn.h>
+
 #include "base/text.hpp"
 #include "children.hpp"
 
@@ -31,7 +33,7 @@ class DoctorTest : public WithChildren {
 
 TEST_F(DoctorTest, AHealthyProgramGetsNoFindings) {
   const Outcome outcome = command({"doctor", start_unpinned({"healthy"}).id(), "--duration", "300ms"});
-  EXPECT_THAT(outcome.output, testing::EndsWith(": no findings.\n"));
+  EXPECT_THAT(outcome.output, testing::HasSubstr(": no findings.\n"));
   EXPECT_EQ(outcome.status, 0) << outcome.errors;
 }
 
@@ -106,6 +108,27 @@ TEST_F(DoctorTest, WeighsAThreadLocalWhoseMemoryIsHidden) {
   if (detail::kAddressSanitizer || detail::kThreadSanitizer) GTEST_SKIP() << "only glibc's heap can be weighed";
   EXPECT_THAT(report_with(start_unpinned({"local-table"}), "thread-local-cache.*[0-9]\\s+KiB\\s+and"),
               HasSubstr("immutable"));
+}
+
+TEST_F(DoctorTest, FindsAThreadLocalVariableThatEveryShortThreadBuilds) {
+  BOBBIN_SKIP_IN_FALLBACK();
+  EXPECT_THAT(report_with(start_unpinned({"native-table"}), "thread-local-cache.*frees\\s+6[0-9.]+\\s+KiB"),
+              HasSubstr("the thread_local variables of the program"));
+}
+
+TEST_F(DoctorTest, NamesTheLibraryWhoseKeysCostEveryShortThread) {
+  BOBBIN_SKIP_IN_FALLBACK();
+  if (dlopen("libcrypto.so.3", RTLD_LAZY) == nullptr) GTEST_SKIP() << "this machine has no OpenSSL 3";
+  EXPECT_THAT(report_with(start_unpinned({"random-bytes"}), "thread-local-cache"),
+              ContainsRegex("the pthread keys of [^ ]*libcrypto.so.3 "));
+}
+
+TEST_F(DoctorTest, FindsCallsThatWaitForAPlaceAndTopShowsThem) {
+  const Child& program = start({"long-calls", "7"});
+  EXPECT_THAT(report_with(program, "spares-exhausted"),
+              ContainsRegex(R"("shop".* 2 blocking calls under way, 5 calls waited.*max_spares)"));
+  EXPECT_THAT(command({"top", program.id(), "--interval", "1ms", "--count", "1"}).output,
+              ContainsRegex("SPARES .* 1 +[0-2]/2 +0 +2 +5  shop"));
 }
 
 TEST_F(DoctorTest, BadInputIsAnErrorAndNoVerdict) {

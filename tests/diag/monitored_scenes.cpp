@@ -1,5 +1,6 @@
 // Gates here never open, so no scheduling can cure a scene.
 
+#include <dlfcn.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -9,6 +10,7 @@
 
 #include <bobbin/base/limits.hpp>
 #include <bobbin/diag/metrics.hpp>
+#include <bobbin/offload/offload.hpp>
 #include <bobbin/park/sleep.hpp>
 #include <bobbin/pool/managed_block.hpp>
 #include <bobbin/pool/thread_pool.hpp>
@@ -183,6 +185,34 @@ void local_table(int /*count*/) {
   keep_doing([&] { executor.submit([] { return table.get().price_of(42); }).get(); });
 }
 
+void native_table(int /*count*/) {
+  auto& executor = requests();
+  const auto look_up = [] {
+    thread_local const PriceTable kTable;
+    return kTable.price_of(42);
+  };
+  keep_doing([&, look_up] { executor.submit(look_up).get(); });
+}
+
+// OpenSSL keeps a random generator for each thread, under a key.
+void random_bytes(int /*count*/) {
+  auto* generate =
+      reinterpret_cast<int (*)(unsigned char*, int)>(dlsym(dlopen("libcrypto.so.3", RTLD_NOW), "RAND_bytes"));
+  auto& executor = requests();
+  const auto make_token = [generate] {
+    std::array<unsigned char, 16> token{};
+    return generate(token.data(), token.size());
+  };
+  keep_doing([&, make_token] { executor.submit(make_token).get(); });
+}
+
+void long_calls(int count) {
+  auto& scheduler =
+      lasting<bobbin::Scheduler>(bobbin::SchedulerOptions{.name = "shop", .carriers = 1, .max_spares = 2});
+  for (int i = 0; i < count; ++i) scheduler.start([] { bobbin::offload(wait_at_gate); }).detach();
+  await_metric(R"(waiting_calls{scheduler="shop"} )" + std::to_string(count - 2), true);
+}
+
 void shared_table(int /*count*/) {
   const auto table = std::make_shared<const PriceTable>();
   auto& executor = requests();
@@ -263,6 +293,9 @@ Scenes monitored_scenes() {
           {"virtual-pool", virtual_pool},
           {"local-buffers", local_buffers},
           {"local-table", local_table},
+          {"native-table", native_table},
+          {"random-bytes", random_bytes},
+          {"long-calls", long_calls},
           {"shared-table", shared_table},
           {"ignored-stops", ignored_stops},
           {"healthy", healthy}};

@@ -78,7 +78,7 @@ TEST_F(HookedHandles, ItsNameIsItsOwn) {
     EXPECT_EQ(pthread_setname_np(thread, name.c_str()), 0);
     EXPECT_EQ(pthread_setname_np(thread, "sixteen-letters!"), ERANGE);
     EXPECT_EQ(name_of(thread), name);
-    EXPECT_EQ(name_of(pthread_self()).starts_with("named"), thread == pthread_self());
+    EXPECT_EQ(name_of(pthread_self()) == name, thread == pthread_self());
   });
 }
 

@@ -49,7 +49,8 @@ TEST(Replies, ABrokenHeadIsNoReply) {
 TEST(Replies, ACountIsAWholeNumberThatFits) {
   const auto threads_in = [](const std::string& count) {
     const std::string queue = R"({"address":1,"items":1,"firstThread":1,"threads":)" + count + '}';
-    return parse_observations(7, R"({"pins":[],"commonPoolWaits":[],"ignoredStops":[],"queues":[)" + queue + "]}")
+    return parse_observations(
+               7, R"({"pins":[],"commonPoolWaits":[],"ignoredStops":[],"destructors":[],"queues":[)" + queue + "]}")
         .queues.at(0)
         .threads;
   };

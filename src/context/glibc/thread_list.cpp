@@ -6,7 +6,7 @@
 
 #include <bobbin/base/detail/lock.hpp>
 
-#include "base/system_call.hpp"
+#include "base/platform_thread.hpp"
 #include "context/glibc/experiments.hpp"
 
 namespace bobbin::detail::glibc {
@@ -49,10 +49,7 @@ std::uintptr_t start_anchor() {
   const std::uintptr_t block = start_on_own_stack(do_nothing, nullptr, PTHREAD_CREATE_JOINABLE) -
                                static_cast<std::uintptr_t>(layout.descriptor.begin);
   const std::atomic_ref id(at<pid_t>(block, layout.kernel_id));
-  for (const pid_t running = id.load();
-       running != 0 && system_call(SYS_tgkill, system_call(SYS_getpid), running, 0) == 0;) {
-    system_call(SYS_sched_yield);
-  }
+  await_end_of_kernel_thread(id.load());
   id.store(kNoThread);
   return block;
 }

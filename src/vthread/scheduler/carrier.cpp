@@ -209,7 +209,7 @@ void Carrier::finish_switch() noexcept {
     if (queue_.push(*previous) && (next_ != nullptr || heartbeat_.running() != nullptr)) idle_set_.call_searcher();
     return;
   }
-  if (uses_pthread_contexts) previous->execution.join_pthread();
+  if (uses_pthread_contexts) previous->execution.await_end_of_pthread();
   stacks_.give_back(previous->stack_size, previous->stack);
   const Pin pinned("bobbin");  // the program's operator delete must not park inside the next thread's park
   previous->release();

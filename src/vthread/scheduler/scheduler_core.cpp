@@ -149,7 +149,8 @@ void SchedulerCore::inject(ThreadControl& thread) noexcept {
 }
 
 void SchedulerCore::take_over(RunQueue& queue) noexcept {
-  while (!queue.empty()) injected_.take_from(queue, kBatchOfThreads);
+  // A sole carrier keeps its threads, and so their order.
+  while (most_carriers_ > 1 && !queue.empty()) injected_.take_from(queue, kBatchOfThreads);
   if (!injected_.empty()) idle_set_.wake_one();
 }
 

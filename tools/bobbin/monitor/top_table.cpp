@@ -20,7 +20,7 @@ using detail::Reading;
 constexpr std::string_view kExecutorRow = "{:>9} {:>7} {:>11} {:>8} {:>8} {:>7} {:>7} {:>8} {:>8}  {}";
 constexpr std::string_view kSchedulerRow = "{:>9} {:>7} {:>11} {:>8} {:>8}  {}";
 constexpr std::string_view kCarrierRow = "{:>9} {:>7} {:>11}  {}";
-constexpr std::size_t kLinesAroundRows = 7;
+constexpr std::size_t kLinesAroundRows = 5;
 
 // A count that has fallen belongs to something new.
 template <class T>
@@ -102,7 +102,8 @@ std::vector<std::string> top_table(pid_t process, const Reading& before, const R
       fmt::format("process {}: {} CPU, {}, {} started/s", process, cpu_share(after.cpu_time - before.cpu_time, seconds),
                   format_count(after.virtual_threads, "virtual thread"),
                   format_number(growth_of(before.threads_started, after.threads_started) / seconds))};
-  const std::size_t all_rows = std::max<std::size_t>(most_lines, 12) - kLinesAroundRows;
+  const std::size_t all_rows =
+      std::max<std::size_t>(most_lines, 12) - kLinesAroundRows - (after.schedulers.empty() ? 0 : 2);
   const std::size_t for_schedulers = std::min(after.schedulers.size(), all_rows / 4);
   const std::size_t room = all_rows - for_schedulers;
   const std::size_t for_executors = room - std::min(after.carriers.size(), room / 2);
