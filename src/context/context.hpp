@@ -88,10 +88,12 @@ class Context : Immovable {
   void pass_baton_and_wait(Context& to) noexcept;
 
   std::atomic<void*> registers_{nullptr};  // on the stack, below the frames
+  // NOLINTBEGIN(readability-identifier-naming): they are private
   union {
     std::uintptr_t thread_pointer_ = 0;
     Baton* baton_;  // owned
   };
+  // NOLINTEND(readability-identifier-naming)
 };
 
 /// Runs `call` under the identity of the carrier's platform thread, for a call of libc's that tells the kernel who the

@@ -44,8 +44,11 @@ using namespace bobbin::detail;
 extern "C" {
 
 BOBBIN_UNWINDABLE_HOOK(void, flockfile, FILE* stream) {
-  if (!Caller().can_park()) return libc::flockfile(stream);
-  keep_trying(stream, WaitReason::kStreamLock, [&] { return libc::ftrylockfile(stream); });
+  if (Caller().can_park()) {
+    keep_trying(stream, WaitReason::kStreamLock, [&] { return libc::ftrylockfile(stream); });
+  } else {
+    libc::flockfile(stream);
+  }
 }
 
 int ftrylockfile(FILE* stream) noexcept { return after_failed_attempt(Caller(), libc::ftrylockfile(stream)); }

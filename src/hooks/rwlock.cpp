@@ -113,27 +113,33 @@ class [[gnu::may_alias]] HookedRwlock {
     wake_waiters(state_);
   }
 
+  // Sets `flags` and waits for a change, unless the state is no longer `seen`. Returns whether the wait expired.
+  [[nodiscard]] bool expires(std::uint32_t seen, std::uint32_t flags, const WordWait& wait) {
+    const std::uint32_t marked = seen | kAwaited | flags;
+    return state_.compare_exchange_strong(seen, marked) && await_change(state_, marked, wait) == ETIMEDOUT;
+  }
+
   [[nodiscard]] bool compete(Access access, const WordWait& wait) {
     const bool writes = access == Access::kWrite;
+    const std::uint32_t waits = writes ? kWriterWaits : 0;
+    const std::uint32_t starves = writes ? kWriterStarves : kReaderStarves;
     const Deadline starves_at = real_now() + kTimeToStarve;
     std::uint32_t respected = gives_way_to(access);
     std::uint32_t own_flag = 0;
     for (std::uint32_t seen = state_.load(); !try_lock(access, seen, respected, own_flag); seen = state_.load()) {
-      const bool gives_way = (seen & obstacles_to(access)) == 0;
-      if (!gives_way && own_flag == 0 && real_now() >= starves_at) {
-        own_flag = writes ? kWriterStarves : kReaderStarves;
+      if ((seen & obstacles_to(access)) == 0) {
+        // It gives way, but the starving waiter may be gone.
+        if (expires(seen, 0, wait.at_most(kLongestDeference))) withdraw(std::exchange(respected, 0));
+        continue;
+      }
+      if (own_flag == 0 && real_now() >= starves_at) {
+        own_flag = starves;
         respected = 0;
       }
-      const std::uint32_t marked = seen | kAwaited | own_flag | (writes && !gives_way ? kWriterWaits : 0);
-      if (!state_.compare_exchange_strong(seen, marked)) continue;
       // Readers that overlap never wake a writer, so it has to find out by itself that it is starving.
-      const bool looks_again = gives_way || (writes && own_flag == 0);
-      const WordWait step = looks_again ? wait.at_most(gives_way ? kLongestDeference : kTimeToStarve) : wait;
-      if (await_change(state_, marked, step) != ETIMEDOUT) continue;
-      if (gives_way) {
-        withdraw(std::exchange(respected, 0));  // the starving waiter may be gone
-      } else if (!looks_again || wait.expiry.has_passed()) {
-        if (writes || own_flag != 0) withdraw(own_flag | (writes ? kWriterWaits : 0));
+      const WordWait step = writes && own_flag == 0 ? wait.at_most(kTimeToStarve) : wait;
+      if (expires(seen, waits | own_flag, step) && wait.expiry.has_passed()) {
+        withdraw(waits | own_flag);
         return false;
       }
     }

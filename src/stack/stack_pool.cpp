@@ -107,8 +107,8 @@ StackPool::Trimmed StackPool::trim() noexcept {
     for (Entry* last_chosen = nullptr; count < chosen.size();) {
       const LockGuard guard(lock_);
       if (last_chosen != nullptr && !last_chosen->is_stale()) break;  // it has been used, and has moved
-      Entry* entry =
-          last_chosen != nullptr ? IntrusiveList<Entry>::previous(*last_chosen) : (is_warm ? warm_ : unused_).back();
+      IntrusiveList<Entry>& list = is_warm ? warm_ : unused_;
+      Entry* entry = last_chosen != nullptr ? IntrusiveList<Entry>::previous(*last_chosen) : list.back();
       if (entry == nullptr || (!is_warm && !is_surplus(*entry))) break;
       outcome = Trimmed::kNothingYet;
       if (!entry->is_stale()) break;

@@ -201,7 +201,7 @@ TEST(IdentityDeathTest, ExitFromAForkEndsTheProcessThoughAStaticExecutorAwaitsIt
 TEST(IdentityDeathTest, SoDoesExitFromAForkThatItsOwnersStaticHandleCancels) {
   const auto exit_in_fork = [] {
     static Latch is_stored(1);
-    static const VirtualThread kOwner = start_virtual_thread([] {
+    static const VirtualThread owner = start_virtual_thread([] {
       TaskScope scope;
       static_cast<void>(scope.fork([] {
         is_stored.wait();
@@ -247,7 +247,7 @@ TEST(IdentityDeathTest, ExitDestroysTheThreadLocalsOfItsCallerAlone) {
 [[gnu::noinline, gnu::no_sanitize_address]] std::size_t use_stack(std::size_t bytes) {
   std::array<volatile char, 16'384> frame;
   frame.front() = 1;
-  return frame.size() * static_cast<std::size_t>(frame.front()) +
+  return (frame.size() * static_cast<std::size_t>(frame.front())) +
          (bytes > frame.size() ? use_stack(bytes - frame.size()) : 0);
 }
 

@@ -184,7 +184,8 @@ TEST_F(ProcessCommandTest, GdbListsVirtualThreadsAndTheirStacksLiveAndFromACoreF
     return run(launch);
   };
   const std::string print_each =
-      "python [gdb.execute(f'bobbin print {one.id()} table_number') for one in virtual_threads() if not one.frozen_frames()]";
+      "python [gdb.execute(f'bobbin print {one.id()} table_number') for one in virtual_threads() if not "
+      "one.frozen_frames()]";
   const Outcome live = gdb({"-ex", "run", "-ex", "bobbin threads", "-ex", "bobbin bt", "-ex", print_each, "-ex",
                             "bobbin gcore " + core, "--args", STUCK_PROGRAM, "trap", "2"});
   const Outcome dead = gdb({"-ex", "bobbin threads", "-ex", "bobbin bt", "-ex", print_each, STUCK_PROGRAM, core});
@@ -196,7 +197,8 @@ TEST_F(ProcessCommandTest, GdbListsVirtualThreadsAndTheirStacksLiveAndFromACoreF
     EXPECT_THAT(outcome.output, ContainsRegex(R"("dormouse"([^"]*hibernate){3}[^"]*run_thread)"));
     EXPECT_THAT(outcome.output, HasSubstr("raise"));
     const std::regex own_number(R"(table_number of #([0-9]+) = 10*\1\n)");
-    EXPECT_EQ(std::distance(std::sregex_iterator(outcome.output.begin(), outcome.output.end(), own_number), {}), 3) << outcome.output;
+    EXPECT_EQ(std::distance(std::sregex_iterator(outcome.output.begin(), outcome.output.end(), own_number), {}), 3)
+        << outcome.output;
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "children.hpp"
+#include "support/residence.hpp"
 
 namespace bobbin::test {
 namespace {

@@ -188,8 +188,8 @@ void local_table(int /*count*/) {
 void native_table(int /*count*/) {
   auto& executor = requests();
   const auto look_up = [] {
-    thread_local const PriceTable kTable;
-    return kTable.price_of(42);
+    thread_local const PriceTable table;
+    return table.price_of(42);
   };
   keep_doing([&, look_up] { executor.submit(look_up).get(); });
 }

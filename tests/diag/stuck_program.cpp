@@ -27,7 +27,7 @@
 #include "scenes.hpp"
 #include "support/residence.hpp"
 
-thread_local volatile int table_number = 0;  // for gdb to print
+thread_local volatile int table_number = 0;  // NOLINT(misc-use-internal-linkage): gdb prints it
 
 namespace {
 

@@ -63,7 +63,7 @@ TEST_F(HookedPins, AChangeToTheKernelsStatePinsUntilItIsUndone) {
     sigaddset(&added, SIGUSR1);
     pthread_sigmask(SIG_BLOCK, &added, &usual);
     wait();
-    sigprocmask(SIG_SETMASK, &usual, nullptr);
+    sigprocmask(SIG_SETMASK, &usual, nullptr);  // NOLINT(concurrency-mt-unsafe): on Linux it is the same call
   });
   if (geteuid() != 0) return;
   expect_pinned_by("a change to its signal mask, credentials", [](const auto& wait) {

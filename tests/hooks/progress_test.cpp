@@ -34,8 +34,8 @@ class HookedProgress : public OnOneCarrier {
     constexpr int kHogs = 2;
     std::atomic<int> served = 0;
     run_many(kHogs + 4, [&](int self) {
-      if (self >= kHogs) return other([&] { ++served; });
-      while (served < 4) hog([&] { usleep(500 + (self * 300)); });
+      if (self >= kHogs) other([&] { ++served; });
+      while (self < kHogs && served < 4) hog([&] { usleep(500 + (self * 300)); });
     });
     EXPECT_EQ(served, 4);
   }

@@ -28,11 +28,11 @@ TEST(ProgressTest, AThreadThatBlocksOnAStdMutexDoesNotKeepItsHolderFromRunning) 
 TEST(ProgressTest, ThreadsGetPastAStaticWhoseConstructorWaits) {
   Scheduler scheduler({.carriers = 1});
   run_threads(scheduler, 8, [](std::size_t) {
-    static const int kValue = [] {
+    static const int value = [] {
       this_thread::sleep_for(20ms);
       return 7;
     }();
-    EXPECT_EQ(kValue, 7);
+    EXPECT_EQ(value, 7);
   });
 }
 

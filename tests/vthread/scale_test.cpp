@@ -86,7 +86,8 @@ TEST(HeavyScaleDeathTest, WithoutGuardRegionsTheMapLimitIsNamedAndGuardsCanBeTur
 
 TEST(HeavyScaleTest, TheMemoryOfEndedThreadsGoesBack) {
   Scheduler scheduler(two_carriers());
-  const std::size_t count = is_fallback() ? scaled(10'000) : (uses_guard_regions() ? 50'000 : 25'000);
+  const std::size_t most_switched = uses_guard_regions() ? 50'000 : 25'000;
+  const std::size_t count = is_fallback() ? scaled(10'000) : most_switched;
   std::vector<const void*> touched(count);
   Latch all_touched(static_cast<std::ptrdiff_t>(count));
   const std::size_t baseline = resident_bytes();

@@ -31,8 +31,8 @@ std::uintptr_t linked(std::uintptr_t block, Offset link) noexcept {
 }
 
 // Release: a reader that follows the link finds the block's own links in place.
-void set_link(std::uintptr_t block, Offset link, std::uintptr_t other) noexcept {
-  std::atomic_ref(at(block, link)).store(node_of(other), std::memory_order_release);
+void set_link(std::uintptr_t from, Offset link, std::uintptr_t to) noexcept {
+  std::atomic_ref(at(from, link)).store(node_of(to), std::memory_order_release);
 }
 
 void insert_after(std::uintptr_t before, std::uintptr_t block) noexcept {

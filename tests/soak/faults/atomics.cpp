@@ -9,8 +9,8 @@
 
 #include "base/failure.hpp"
 #include "base/platform.hpp"
-#include "base/system_call.hpp"
 #include "soak/faults/heap.hpp"
+#include "soak/faults/prelude.hpp"
 #include "soak/faults/slow_motion.hpp"
 #include "soak/faults/weather.hpp"
 
@@ -19,7 +19,7 @@ namespace {
 
 void sleep_up_to(std::uint32_t microseconds) noexcept {
   const timespec length{.tv_sec = 0, .tv_nsec = 1000L * random_below(microseconds)};
-  detail::system_call(SYS_nanosleep, &length, nullptr);
+  detail::real_system_call(SYS_nanosleep, &length, nullptr);
 }
 
 // From the length of a cache miss to that of a stall which the watchdog reports.
@@ -28,7 +28,7 @@ void maybe_delay() noexcept {
   if (!one_in(8)) {
     for (std::uint32_t turns = random_below(128); turns > 0; --turns) detail::cpu_relax();
   } else if (one_in(2)) {
-    detail::system_call(SYS_sched_yield);
+    detail::real_system_call(SYS_sched_yield);
   } else if (!one_in(64)) {
     sleep_up_to(100);
   } else {
@@ -40,7 +40,7 @@ constinit thread_local bool is_in_slow_motion = false;
 
 void let_others_overtake(const void* word) noexcept {
   const timespec length{.tv_sec = 0, .tv_nsec = 3'000'000};
-  detail::system_call(SYS_nanosleep, &length, nullptr);
+  detail::real_system_call(SYS_nanosleep, &length, nullptr);
   if (word != nullptr && looks_freed(word)) detail::panic("an atomic operation on freed memory");
 }
 

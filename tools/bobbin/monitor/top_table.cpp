@@ -59,6 +59,7 @@ std::vector<std::string> executor_rows(const Reading& before, const Reading& aft
 
 std::vector<std::string> scheduler_rows(const Reading& reading) {
   std::vector<std::string> rows;
+  rows.reserve(reading.schedulers.size());
   for (const detail::SchedulerReading& one : reading.schedulers) {
     rows.push_back(fmt::format(kSchedulerRow, one.carriers, out_of(one.spares, one.max_spares), one.queued,
                                one.blocking_calls, one.waiting_calls, printable(one.name)));
