@@ -22,8 +22,9 @@ template <class ByLibc>
 [[gnu::always_inline]] inline ssize_t read_or_write(Caller caller, int number, Direction direction,
                                                     const iovec* buffers, int count, const ByLibc& by_libc) {
   return with_call(caller, number, direction, [&](DescriptorCall& call) __attribute__((always_inline)) {
+    // A write is never tried first, since to finish it later would split an append.
     // If the number has come to name another kind of file unseen, the call is still right, and at worst needs a spare.
-    if (call.is_ours() && call.likely_kind() == FileKind::kFile) {
+    if (call.is_ours() && !call.reads() && call.likely_kind() == FileKind::kFile) {
       const BlockingCall announced(Blocking::kPossibly);
       return by_libc();
     }

@@ -20,7 +20,7 @@ long on_socket(DescriptorCall& call, std::span<const iovec> buffers) noexcept {
   return call.reads() ? receive_message(call, message, 0) : send_message(call, message, 0);
 }
 
-// Part of the call has been made already only if the file was taken for a stream.
+// The rest of a call on a file. It ends where the kernel stops short: at the end of the file, or of the disk.
 long on_file(const DescriptorCall& call, Buffers& buffers) noexcept {
   for (;;) {
     const bool is_last = !buffers.is_within_buffer();

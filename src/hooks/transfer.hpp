@@ -45,7 +45,8 @@ constexpr bool is_stream(FileKind kind) noexcept { return kind == FileKind::kPip
     });
     if (first != -ENOTSOCK) return first > 0 ? first : finish_receiving(call, buffers.front(), 0, first);
   }
-  const long first = is_stream(guess) ? attempt_at_once(call, buffers) : -EAGAIN;
+  const bool is_worth_trying = is_stream(guess) || (guess == FileKind::kFile && call.reads());  // for the page cache
+  const long first = is_worth_trying ? attempt_at_once(call, buffers) : -EAGAIN;
   return first >= 0 && call.reads() && is_stream(guess) ? first : finish_transfer(call, buffers, guess, first);
 }
 

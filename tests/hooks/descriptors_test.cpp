@@ -115,6 +115,7 @@ TEST_F(HookedDescriptors, ANumberThatIsClosedUnseenServesAnyKindOfFileNext) {
   read_next(file, -1);
   read_next(old_.near(), old_.ends[1]);
   read_next(file, -1);
+  read_next(new_.near(), new_.ends[1]);
 }
 
 TEST_F(HookedDescriptors, AcceptorsOnSeveralCarriersNeverBlock) {

@@ -1,7 +1,7 @@
 #include <bobbin/sync/mutex.hpp>
 
 #include "support/no_room_for_threads.hpp"
-#include "vthread/scheduler/carrier.hpp"
+#include "vthread/scheduler/scheduler_core.hpp"
 #include "vthread/threads.hpp"
 
 namespace bobbin::test {
@@ -161,7 +161,10 @@ TEST(StallTest, ASpareThatCannotStartIsReportedAndStartsLater) {
     go_on.count_down();
     spin_until_stopped();
   });
-  ASSERT_TRUE(eventually([&] { return scheduler.stats().spares == 0; }) && eventually_queued(&go_on, 1));
+  ASSERT_TRUE(eventually_queued(&go_on, 1) && eventually_queued(&spin, 1));
+  // A slow start may have called for a spare. None is called for once the carrier sleeps.
+  detail::Carrier& carrier = *detail::SchedulerCore::of(scheduler).carriers().front();
+  ASSERT_TRUE(eventually([&] { return carrier.heartbeat().is_asleep() && scheduler.stats().spares == 0; }));
   no_room.emplace();
   spin.count_down();
   EXPECT_THAT(log.await(is_spare_failure).reason, testing::HasSubstr("RLIMIT_NPROC"));

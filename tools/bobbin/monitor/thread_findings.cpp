@@ -146,16 +146,17 @@ void judge_destructors(const Examination& examination, std::vector<Finding>& fin
            sum.bytes + one.bytes};
   }
   for (const auto& [library, cost] : libraries) {
-    if (cost.bytes < 2048 && cost.fastest < 2e-6) continue;
+    // One free() takes a fraction of that. OpenSSL's generator takes twice as long to destroy, and 30 µs to build.
+    if (cost.bytes < 2048 && cost.fastest < 200e-9) continue;
+    const std::string freed = cost.bytes > 0 ? " and frees " + format_bytes(static_cast<double>(cost.bytes)) : "";
     findings.push_back(
         {Ailment::kThreadLocalCache,
          fmt::format("{} of {}", cost.is_key ? "the pthread keys" : "the thread_local variables",
                      library.empty() ? "the program" : printable(library)),
          fmt::format(
              "{} virtual threads built values there and ended within {}. To destroy one thread's takes at least "
-             "{} and frees {}, and to build them usually takes longer.",
-             format_count(cost.values), format_seconds(seconds), format_seconds(cost.fastest),
-             format_bytes(static_cast<double>(cost.bytes))),
+             "{}{}, and to build them can take far longer.",
+             format_count(cost.values), format_seconds(seconds), format_seconds(cost.fastest), freed),
          "Have threads that live long make these calls: one for each connection, or a ThreadPool's. In your own code, "
          "share one object, or keep a few in a BlockingQueue and borrow one."});
   }
