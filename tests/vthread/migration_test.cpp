@@ -58,7 +58,10 @@ TEST(MigrationTest, BusyThreadsOfOneCarrierSpreadToAnIdleOne) {
   std::array<std::atomic<const void*>, 2> places{};
   const auto start_busy = [&](std::atomic<const void*>& place) {
     return scheduler.start([&place] {
-      for (; !this_thread::stop_requested(); this_thread::yield()) place = current_carrier();
+      for (; !this_thread::stop_requested(); this_thread::yield()) {
+        place = current_carrier();
+        for (const Deadline end = now() + 200us; now() < end;) continue;  // threads that only take turns stay together
+      }
     });
   };
   const std::array busy{start_busy(places[0]), start_busy(places[1])};

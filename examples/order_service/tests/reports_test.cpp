@@ -2,6 +2,7 @@
 #include <map>
 
 #include "programs.hpp"
+#include "support/residence.hpp"
 #include "support/waiting.hpp"
 
 namespace shop::test {
@@ -73,7 +74,7 @@ TEST_P(OrderReports, ThreadsAndMemoryStayFlatWhileTheInventoryHangs) {
   const long kibibytes = orders.status("VmHWM:");
   load(30);
   EXPECT_TRUE(bobbin::test::eventually([&] { return orders.sockets() == sockets; }));
-  EXPECT_LT(orders.status("Threads:"), 100);
+  EXPECT_LT(orders.status("Threads:"), 100 + (bobbin::test::is_fallback() ? std::ssize(clients) : 0));
   // 12,000 calls that ran on would hold over 100 MiB. A sanitizer keeps freed memory back.
   if (!bobbin::detail::kSanitized) {
     EXPECT_LT(orders.status("VmHWM:") - kibibytes, 16 * 1024);
