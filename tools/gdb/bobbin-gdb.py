@@ -314,7 +314,7 @@ def thread_local_of(thread: VirtualThread, name: str) -> Any:
     offset = int(address) - descriptor + int(layout["descriptor"]["begin"])
     block = layout["block"]
     if not int(block["begin"]) <= offset < int(block["end"]):
-        raise gdb.GdbError(f"{name} is not thread-local, or belongs to a plug-in that keeps such variables on the heap")
+        raise gdb.GdbError(f"{name} is not thread-local, or is a plug-in's and lies on the heap")
     return gdb.Value(int(thread.control["execution"]["thread_pointer_"]) + offset).cast(address.type).dereference()
 
 
