@@ -11,7 +11,7 @@ set(BOBBIN_DETAIL_FOR_HEADERS
 
 # and these, for the hooks and the command of the same release.
 set(BOBBIN_DETAIL_FOR_OURSELVES
-    BlockingPool Descriptor Parker PlatformLocals WaitQueue Watchlist
+    BlockingPool Descriptor Parker WaitQueue Watchlist
     add_helper_duty as_carrier call_unnested connect_to_path control_folder control_path forget_platform_threads
     forked_child in_quotes is_helper_thread list_folder lookup_pool mount_platform_context mount_platform_parker
     open_platform_locals panic parse_events parse_positive publish_platform_wait read_system_file split stack_of

@@ -301,7 +301,7 @@ class Backtrace(gdb.Command):  # type: ignore
 
 
 def thread_local_of(thread: VirtualThread, name: str) -> Any:
-    """Every thread has its copy at the same distance from its thread pointer, so that is measured on the main thread."""
+    """Every thread has its copy at the same distance from its thread pointer. That is measured on the main one."""
     if thread.frozen_frames() or thread.carrier() is None:
         raise gdb.GdbError("the thread has no variables now: it has not begun, or is compact and has been put away")
     if is_fallback():
@@ -315,7 +315,8 @@ def thread_local_of(thread: VirtualThread, name: str) -> Any:
     block = layout["block"]
     if not int(block["begin"]) <= offset < int(block["end"]):
         raise gdb.GdbError(f"{name} is not thread-local, or is a plug-in's and lies on the heap")
-    return gdb.Value(int(thread.control["execution"]["thread_pointer_"]) + offset).cast(address.type).dereference()
+    own = int(thread.control["execution"]["thread_pointer_"]) + offset
+    return gdb.Value(own).cast(address.type).dereference()
 
 
 class Print(gdb.Command):  # type: ignore
