@@ -76,7 +76,6 @@ std::string kernel_thread_name() {
   return name.data();
 }
 
-// The state follows the thread's name, which is in brackets and may hold anything.
 void await_end_of_kernel_thread(pid_t thread) noexcept {
   constexpr int kYields = 20;
   const long process = system_call(SYS_getpid);
@@ -86,6 +85,7 @@ void await_end_of_kernel_thread(pid_t thread) noexcept {
   }
 }
 
+// The state follows the thread's name, which is in brackets and may hold anything.
 std::optional<bool> is_runnable(pid_t thread) {
   const std::string status = read_system_file(fmt::format("/proc/self/task/{}/stat", thread));
   const std::size_t end_of_name = status.rfind(')');

@@ -12,7 +12,7 @@ namespace bobbin::detail {
 using Look = FunctionRef<long(std::span<const std::size_t> closed)>;
 
 /// Looks whenever one of `interests` stirs, and returns the first look that finds something, 0 at the expiry,
-/// -EINTR, -ENOMEM, or under CancellableCalls -ECANCELED. Otherwise a stop request resets the connection that it waits
+/// -EINTR, or under CancellableCalls -ECANCELED. Otherwise a stop request resets the connection that it waits
 /// for, if there is one. Under a `signal_mask`, it also looks every 20 ms, since a look is what delivers signals.
 [[nodiscard]] long await_any(std::span<const pollfd> interests, Expiry expiry, const sigset_t* signal_mask,
                              Look look) noexcept;
