@@ -11,11 +11,13 @@
 
 #include "base/errno_keeper.hpp"
 #include "base/fork_guard.hpp"
+#include "base/hooks_link.hpp"
 #include "base/platform.hpp"
 #include "base/sanitizer_check.hpp"
 #include "base/settings.hpp"
 #include "base/valgrind.hpp"
 #include "context/glibc/thread_block.hpp"
+#include "context/imports.hpp"
 
 // Null unless the program has that sanitizer, whether or not bobbin was built with it.
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming, readability-redundant-declaration)
@@ -51,12 +53,22 @@ bool has_any_sanitizer() noexcept {
          __msan_init != nullptr;
 }
 
+// The kernel looks up the owner of such a mutex by its id, and knows no switched thread's: a waiter would sleep for
+// ever. The hooks give it the carrier's.
+void expect_no_priority_inheritance() {
+  if (bobbin_hooks_meet_runtime != nullptr && bobbin_hooks_meet_runtime(&forked_child)) return;
+  if (const std::optional<std::string> user = find_importer_of("pthread_mutexattr_setprotocol")) {
+    throw glibc::Unsupported(*user + " can make priority-inheriting mutexes, and bobbin::hooks is not linked");
+  }
+}
+
 // Sanitizers and valgrind keep state of their own for each thread. valgrind does run a switched program, and counts its
 // instructions rightly, so it can be overruled.
 glibc::Layout survey_unless_ruled_out(ContextSetting setting) {
   glibc::expect(setting != ContextSetting::kPthread, "BOBBIN_CONTEXT says so");
   glibc::expect(!has_any_sanitizer(), "the program has a sanitizer");
   glibc::expect(setting == ContextSetting::kSwitched || !is_under_valgrind(), "the program runs under valgrind");
+  if (setting != ContextSetting::kSwitched) expect_no_priority_inheritance();
   return glibc::survey_glibc();
 }
 

@@ -18,6 +18,8 @@
 namespace bobbin::detail {
 namespace {
 
+constinit bool are_after_libc = false;
+
 // A program that is not position-independent has a stub for each function whose address it takes.
 void* definition_of(const char* name) noexcept {
   void* address = dlsym(RTLD_DEFAULT, name);
@@ -46,6 +48,7 @@ CodeRange find_allocator(const CodeRange& libc_code) noexcept {
 void check_link_order(const CodeRange& libc_code) noexcept {
   if (!libc_code.contains(dlsym(RTLD_DEFAULT, "pthread_cond_clockwait"))) return;
   if (!are_hooks_in_program()) {
+    are_after_libc = true;
     write_to_stderr(
         {"bobbin: the hooks were loaded after libc, so no blocking call will park. Link bobbin::hooks to the program "
          "itself, not only to one of its libraries, or name libbobbin_hooks.so in LD_PRELOAD.\n"});
@@ -72,10 +75,12 @@ void check_link_order(const CodeRange& libc_code) noexcept {
 }  // namespace
 }  // namespace bobbin::detail
 
-extern "C" void bobbin_hooks_meet_runtime(const void* runtime) noexcept {
+extern "C" bool bobbin_hooks_meet_runtime(const void* runtime) noexcept {
   static constinit std::atomic<bool> has_reported{false};
-  if (runtime == &bobbin::detail::forked_child || has_reported.exchange(true)) return;
+  if (runtime == &bobbin::detail::forked_child) return !bobbin::detail::are_after_libc;
+  if (has_reported.exchange(true)) return false;
   bobbin::detail::write_to_stderr(
       {"bobbin: the program has a copy of bobbin of its own, which the preloaded hooks cannot see, so no blocking call "
        "will park. Link the program to the shared libbobbin, or link bobbin::hooks to it instead of preloading.\n"});
+  return false;
 }

@@ -21,6 +21,10 @@ function(add_context_test name)
   set_tests_properties(Context.${name} PROPERTIES TIMEOUT ${BOBBIN_TEST_TIMEOUT} LABELS context_test)
 endfunction()
 
+bobbin_add_program(priority_mutex programs/priority_mutex.cpp)
+add_dependencies(context_test priority_mutex)
+add_context_test(priority_mutex_without_the_hooks $<TARGET_FILE:priority_mutex>)
+
 # Only a machine that the tests were set up on is sure to have these. The roots of scripts/matrix have fewer packages.
 foreach(allocator IN ITEMS jemalloc tcmalloc_minimal mimalloc)
   find_library(ALLOCATOR_${allocator} ${allocator})
