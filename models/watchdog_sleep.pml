@@ -1,5 +1,5 @@
 // The watchdog lying dormant. Mirrors Watchdog::run() and sleep(), StallDetector::examine() and is_unchanged(), all in
-// src/vthread/watchdog, and src/vthread/scheduler/watchdog_waker.*.
+// src/vthread/watchdog, and watchdog_waker.* and awake_set.hpp in src/vthread/scheduler.
 //
 // A carrier wakes, runs threads, announces calls and sleeps, any number of times and in any order, and may stop for
 // good in a thread or asleep. Another thread may ask for a spare. Asserts that the watchdog lies dormant only while the
@@ -10,6 +10,7 @@
 // WITHOUT_SECOND_LOOK       left_undone  the watchdog does not look again after it has stored kDormant
 // WITHOUT_COMPARE_IN_SLEEP  left_undone  it stores kDormant over kWoken
 // WITHOUT_AWAKE_FIRST       left_undone  it stores kAwake after its tick
+// WITHOUT_INSERTING_AGAIN   left_undone  a carrier that wakes just as it is erased from the awake set stays out
 
 #include "lib/faults.pml"
 
@@ -21,7 +22,7 @@
 
 byte watchdog_sleep = kAwake;
 bool has_event;  // the eventfd
-bool is_asleep = true, is_stuck, wants_spare;
+bool is_asleep = true, is_stuck, wants_spare, is_in_awake_set;
 bool has_moved;  // its beats or its call edges, since the watchdog last read them
 
 inline wake_watchdog(shortest) {
@@ -50,6 +51,7 @@ active proctype carrier() {
   bool must_write, is_call;
   do
   :: is_asleep = false;
+    if :: !is_in_awake_set -> is_in_awake_set = true :: else fi;
 #ifndef WITHOUT_WAKE_ON_RISING
     wake_watchdog(kDormant);
 #endif
@@ -77,23 +79,36 @@ active proctype asker() {
 }
 
 // Any hold may be long enough to mark the carrier, and any later one to settle.
-inline tick() {
+inline examine() {
+  sleeps = is_asleep;
   atomic { is_needed = has_moved; has_moved = false }
   was_stuck = is_stuck;
   if
-  :: atomic { is_asleep -> was_asleep = true }
+  :: atomic { sleeps -> was_asleep = true; sleeps = false }
     unmark_stuck()
-  :: atomic { !is_asleep -> is_needed = is_needed || was_asleep; was_asleep = false }
+  :: atomic { !sleeps -> is_needed = is_needed || was_asleep; was_asleep = false }
     if
     :: is_needed = true
     :: !is_needed -> is_stuck = true; is_needed = !was_stuck
     fi
+  fi
+}
+
+inline tick() {
+  if
+  :: is_in_awake_set ->
+    if :: is_asleep -> is_in_awake_set = false :: else fi;
+    examine();
+#ifndef WITHOUT_INSERTING_AGAIN
+    is_in_awake_set = is_in_awake_set || !was_asleep
+#endif
+  :: atomic { !is_in_awake_set -> is_needed = false }
   fi;
   atomic { is_needed = is_needed || wants_spare; wants_spare = false; was_stuck = false }
 }
 
 active proctype watchdog() {
-  bool must_write, is_needed, was_stuck, was_asleep = true;
+  bool must_write, is_needed, sleeps, was_stuck, was_asleep = true;
   do
 #ifndef WITHOUT_AWAKE_FIRST
   :: watchdog_sleep = kAwake;
@@ -112,8 +127,8 @@ active proctype watchdog() {
 #endif
 #ifndef WITHOUT_SECOND_LOOK
       if
-      :: was_asleep -> is_needed = !is_asleep
-      :: else -> is_needed = !is_stuck; is_needed = is_needed || has_moved
+      :: is_in_awake_set -> is_needed = was_asleep || !is_stuck; is_needed = is_needed || has_moved
+      :: else
       fi;
 #endif
 end:

@@ -19,10 +19,11 @@ constexpr std::uint8_t kMostBeatsPerPoll = 64;
 
 }  // namespace
 
-Carrier::Carrier(SchedulerCore& scheduler, std::string name, Kind kind)
+Carrier::Carrier(SchedulerCore& scheduler, std::size_t index, std::string name, Kind kind)
     : scheduler_(scheduler),
       idle_set_(scheduler.idle_set()),
       injected_(scheduler.injection_queue()),
+      index_(index),
       name_(std::move(name)),
       events_(kind == Kind::kRegular ? std::make_unique<EventSource>() : nullptr) {
   own_context_.create_for_carrier();
@@ -59,14 +60,14 @@ void Carrier::serve() noexcept {
   own_kernel_id_.store(running_kernel_id(), std::memory_order_relaxed);
   accept_sample_signal();
   recent_time_ = real_now();
-  heartbeat_.set_asleep(false);
-  wake_watchdog(WatchdogSleep::kDormant);
+  announce_awake();
 
   run_threads();
 
   stop_searching();
   stacks_.flush();
   static_cast<void>(heartbeat_.beat());  // so that the watchdog has those trimmed
+  announce_awake();                      // or it would not look at a spare that has timed out
   locals_.close();
   // The watchdog gives a regular carrier a new platform thread.
   if (std::exchange(is_spoilt_, false) && is_spare()) {

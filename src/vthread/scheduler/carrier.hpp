@@ -30,8 +30,8 @@ class Carrier final : public Sleeper, Immovable {
  public:
   enum class Kind : bool { kRegular, kSpare };
 
-  /// Throws std::system_error if descriptors run out.
-  Carrier(SchedulerCore& scheduler, std::string name, Kind kind);
+  /// `index` is its place in SchedulerCore::carriers(). Throws std::system_error if descriptors run out.
+  Carrier(SchedulerCore& scheduler, std::size_t index, std::string name, Kind kind);
 
   /// The one that runs the caller, or null.
   [[nodiscard]] static Carrier* current() noexcept {
@@ -123,6 +123,7 @@ class Carrier final : public Sleeper, Immovable {
   [[nodiscard]] bool spin_for_injected() noexcept;
   [[nodiscard]] bool sleep() noexcept;
   [[nodiscard]] bool stand_by() noexcept;
+  void announce_awake() noexcept;
   void note_wake(IdleSet::Wake wake) noexcept;
   [[nodiscard]] Deadline search(Deadline time) noexcept;
   void visit(Carrier& peer, Deadline time, Search& search) noexcept;
@@ -131,6 +132,7 @@ class Carrier final : public Sleeper, Immovable {
   SchedulerCore& scheduler_;
   IdleSet& idle_set_;
   RunQueue& injected_;
+  const std::size_t index_;
   const std::string name_;
   const std::unique_ptr<EventSource> events_;
   std::atomic<std::uint32_t> is_running_{0};  // a futex

@@ -104,27 +104,37 @@ bool Carrier::stand_by() noexcept {
   return true;
 }
 
-void Carrier::note_wake(IdleSet::Wake wake) noexcept {
+void Carrier::announce_awake() noexcept {
   heartbeat_.set_asleep(false);
+  scheduler_.awake_set().insert(index_);
   wake_watchdog(WatchdogSleep::kDormant);
+}
+
+void Carrier::note_wake(IdleSet::Wake wake) noexcept {
+  announce_awake();
   if (wake != IdleSet::Wake::kToSearch) return;
   is_searching_ = true;
   nap_ = {};
 }
 
-// Returns `time` if it has found a thread, and otherwise when to look again. The searcher visits every peer. Any other
-// carrier glances at a few, so that falling asleep costs the same however many there are.
+// Returns `time` if it has found a thread, and otherwise when to look again. The searcher visits every peer that is
+// awake. Any other carrier glances at a few, so that falling asleep costs the same however many there are.
 Deadline Carrier::search(Deadline time) noexcept {
   // It resigns before it looks, so that whoever queues a thread behind its back calls for a searcher.
   const bool was_searching = std::exchange(is_searching_, false);
   if (was_searching) idle_set_.resign_as_searcher();
   const std::span<Carrier* const> peers = scheduler_.carriers();
-  const std::size_t visits = was_searching ? peers.size() : std::min(peers.size(), kPeersInGlance);
+  std::size_t visits_left = was_searching ? peers.size() : kPeersInGlance;
   Search search;
-  for (std::size_t step = 0; step < visits && queue_.empty(); ++step) {
-    Carrier& peer = *peers[++search_cursor_ % peers.size()];
-    if (&peer != this) visit(peer, time, search);
-  }
+  const auto is_last_visit = [&](std::size_t index) {
+    if (index == index_) return false;
+    search_cursor_ = index + 1;
+    visit(*peers[index], time, search);
+    return !queue_.empty() || --visits_left == 0;
+  };
+  const AwakeSet& awake = scheduler_.awake_set();
+  const std::size_t first = std::min(search_cursor_, peers.size());
+  if (queue_.empty() && !awake.any_of(first, peers.size(), is_last_visit)) awake.any_of(0, first, is_last_visit);
   if (!queue_.empty()) {
     is_searching_ = idle_set_.try_become_searcher();  // so that stop_searching() finds a replacement if more wait
     return time;
@@ -156,8 +166,9 @@ void Carrier::stop_searching() noexcept {
   if (!is_searching_) return;
   is_searching_ = false;
   idle_set_.resign_as_searcher();
-  const auto has_threads = [](Carrier* carrier) { return !carrier->queue().empty(); };
-  if (std::ranges::any_of(scheduler_.carriers(), has_threads)) idle_set_.call_searcher();
+  const std::span<Carrier* const> peers = scheduler_.carriers();
+  const auto has_threads = [peers](std::size_t index) { return !peers[index]->queue().empty(); };
+  if (scheduler_.awake_set().any_of(0, peers.size(), has_threads)) idle_set_.call_searcher();
 }
 
 }  // namespace bobbin::detail

@@ -106,7 +106,8 @@ void SchedulerCore::inspect_each(FunctionRef<void(SchedulerCore&)> visit) {
 Carrier& SchedulerCore::add_carrier(std::string name, Carrier::Kind kind) {
   const std::size_t index = carrier_count_.load();
   if (index == owned_carriers_.size()) {
-    carriers_[index] = owned_carriers_.emplace_back(std::make_unique<Carrier>(*this, std::move(name), kind)).get();
+    auto carrier = std::make_unique<Carrier>(*this, index, std::move(name), kind);
+    carriers_[index] = owned_carriers_.emplace_back(std::move(carrier)).get();
   }
   carrier_count_.store(index + 1);
   return *carriers_[index];

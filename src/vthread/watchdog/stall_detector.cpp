@@ -32,10 +32,6 @@ std::string reason_for_stall(const ThreadControl& thread, bool is_blocked) {
   return is_blocked ? "blocked in a call that does not park" : "running without waiting";
 }
 
-bool is_asleep(Carrier& carrier) noexcept {
-  return carrier.is_running() ? carrier.heartbeat().is_asleep() : carrier.is_spare();
-}
-
 }  // namespace
 
 bool still_lasts(const Stall& stall) {
@@ -47,6 +43,10 @@ bool still_lasts(const Stall& stall) {
     }
   });
   return lasts;
+}
+
+bool StallDetector::is_asleep(Carrier& carrier) noexcept {
+  return carrier.is_running() ? carrier.heartbeat().is_asleep() : carrier.is_spare();
 }
 
 void StallDetector::restart(Carrier& carrier, Deadline time) noexcept {
@@ -62,6 +62,7 @@ void StallDetector::restart(Carrier& carrier, Deadline time) noexcept {
 
 StallDetector::Finding StallDetector::examine(Carrier& carrier, const Tick& tick) {
   Heartbeat& heartbeat = carrier.heartbeat();
+  const bool sleeps = is_asleep(carrier);  // first, so that the counts include all that it did before
   const std::uint64_t beats = heartbeat.beats();
   const std::uint32_t call_edges = heartbeat.call_edges();
   Finding finding{.has_moved = std::exchange(beats_, beats) != beats,
@@ -69,7 +70,7 @@ StallDetector::Finding StallDetector::examine(Carrier& carrier, const Tick& tick
   in_call_ = call_edges % 2 != 0 && !finding.has_made_calls ? in_call_ + tick.elapsed : 0ns;
   const bool was_stuck = carrier.is_stuck();
 
-  if (is_asleep(carrier)) {
+  if (sleeps) {
     carrier.unmark_stuck();  // it was marked just as it moved on
     restart(carrier, tick.time);
   } else if (in_call_ >= kShortestBlock) {
@@ -166,7 +167,7 @@ std::optional<Stall> StallDetector::describe_stall(Carrier& carrier, Deadline ti
 }
 
 bool StallDetector::is_unchanged(Carrier& carrier) const noexcept {
-  if (state_ == State::kAsleep) return is_asleep(carrier);
+  if (state_ == State::kAsleep) return false;  // it is in the awake set, so it may have run since
   return carrier.is_stuck() && carrier.heartbeat().beats() == beats_ && carrier.heartbeat().call_edges() == call_edges_;
 }
 

@@ -43,9 +43,12 @@ class StallDetector {
     std::optional<Stall> stall{};
   };
 
+  /// A spare whose platform thread has ended counts as asleep.
+  [[nodiscard]] static bool is_asleep(Carrier& carrier) noexcept;
+
   [[nodiscard]] Finding examine(Carrier& carrier, const Tick& tick);
 
-  /// Whether the carrier is as it was at the last examination.
+  /// Whether a carrier of the awake set is as it was at the last examination.
   [[nodiscard]] bool is_unchanged(Carrier& carrier) const noexcept;
 
  private:

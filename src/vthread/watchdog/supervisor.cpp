@@ -35,41 +35,46 @@ void Supervisor::tick(SchedulerCore& scheduler, const Tick& tick, ReadyEvents& r
   const bool is_turn_of_queues = tick.time >= next_turn_of_queues_;
   if (is_turn_of_queues) next_turn_of_queues_ = tick.time + kLongestRunOfHandOffs;
   bool has_moved = false;
-  bool threads_wait = false;
-  for (std::size_t index = 0; index < carriers.size(); ++index) {
+  Needs needs;
+  AwakeSet& awake = scheduler.awake_set();
+  awake.any_of(0, carriers.size(), [&](std::size_t index) {
     Carrier& carrier = *carriers[index];
+    const bool is_erased = StallDetector::is_asleep(carrier);
+    if (is_erased) awake.erase(index);
     StallDetector::Finding finding = detectors_[index].examine(carrier, tick);
+    if (is_erased && finding.state != State::kAsleep) awake.insert(index);
     const bool is_held = finding.state == State::kHeld || finding.state == State::kSettled;
     if (is_held && carrier.events() != nullptr) take_events(*carrier.events(), tick.time, ready, report);
     if (finding.state == State::kMoving && is_turn_of_queues)
       carrier.heartbeat().raise(Heartbeat::kPoll | Heartbeat::kQueuesTurn);
     if (finding.stall) report.stalls.push_back(std::move(*finding.stall));
     has_moved |= finding.has_moved;
-    threads_wait |= !carrier.queue().empty();
+    needs.threads_wait |= !carrier.queue().empty();
+    if (!carrier.is_spare() && !carrier.is_running()) needs.without_thread = &carrier;
     report.needs_ticks |= finding.state == State::kMoving || finding.state == State::kHeld;
     report.needs_short_ticks |=
         finding.has_made_calls || (finding.state == State::kHeld && !carrier.heartbeat().is_stalled);
     report.has_just_blocked |= finding.has_just_blocked;
-  }
+    return false;
+  });
   report.has_moved |= has_moved;
   progress_ += has_moved ? 1 : 0;
   report.next_due = std::min(report.next_due, scheduler.call_places().grow_if_stalled(tick.time));
-  provide_carriers(scheduler, threads_wait, tick.time, report);
+  provide_carriers(scheduler, needs, tick.time, report);
   scheduler.forget_ended_spares();
+  report.has_moved |= scheduler.carriers().size() < carriers.size();  // one may have ended since it was examined
   detectors_.resize(std::min(detectors_.size(), scheduler.carriers().size()));
 }
 
-void Supervisor::provide_carriers(SchedulerCore& scheduler, bool threads_wait, Deadline time, TickReport& report) {
+void Supervisor::provide_carriers(SchedulerCore& scheduler, Needs needs, Deadline time, TickReport& report) {
   // Whoever is still in need of a spare asks again here.
   IdleSet& idle_set = scheduler.idle_set();
   if (idle_set.wants_spare()) idle_set.clear_request_for_spare();
   if (!scheduler.injection_queue().empty()) idle_set.wake_one(IdleSet::Caller::kWatchdog);
-  if (threads_wait) idle_set.call_searcher(IdleSet::Caller::kWatchdog);
+  if (needs.threads_wait) idle_set.call_searcher(IdleSet::Caller::kWatchdog);
 
-  const std::span<Carrier* const> regulars = scheduler.carriers().first(scheduler.parallelism());
-  const auto without_thread = std::ranges::find(regulars, false, &Carrier::is_running);
-  if (without_thread == regulars.end() && !idle_set.wants_spare()) {
-    if (!threads_wait && scheduler.injection_queue().empty()) limit_.relax(count_spares(scheduler));
+  if (needs.without_thread == nullptr && !idle_set.wants_spare()) {
+    if (!needs.threads_wait && scheduler.injection_queue().empty()) limit_.relax(count_spares(scheduler));
     return;
   }
   if (time < next_attempt_) {
@@ -77,8 +82,8 @@ void Supervisor::provide_carriers(SchedulerCore& scheduler, bool threads_wait, D
     return;
   }
   try {
-    if (without_thread != regulars.end()) {
-      (*without_thread)->start();
+    if (needs.without_thread != nullptr) {
+      needs.without_thread->start();
       report.next_due = time;
     } else {
       start_spare_within_limit(scheduler, time, report);
@@ -110,10 +115,8 @@ void Supervisor::start_spare_within_limit(SchedulerCore& scheduler, Deadline tim
 bool Supervisor::is_unchanged(SchedulerCore& scheduler) const noexcept {
   const std::span<Carrier* const> carriers = scheduler.carriers();
   if (carriers.size() != detectors_.size()) return false;
-  for (std::size_t index = 0; index < carriers.size(); ++index) {
-    if (!detectors_[index].is_unchanged(*carriers[index])) return false;
-  }
-  return true;
+  const auto has_changed = [&](std::size_t index) { return !detectors_[index].is_unchanged(*carriers[index]); };
+  return !scheduler.awake_set().any_of(0, carriers.size(), has_changed);
 }
 
 }  // namespace bobbin::detail

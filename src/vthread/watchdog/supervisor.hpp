@@ -34,7 +34,12 @@ class Supervisor {
   [[nodiscard]] bool is_unchanged(SchedulerCore& scheduler) const noexcept;
 
  private:
-  void provide_carriers(SchedulerCore& scheduler, bool threads_wait, Deadline time, TickReport& report);
+  struct Needs {
+    bool threads_wait = false;          // in some carrier's queue
+    Carrier* without_thread = nullptr;  // a regular carrier whose platform thread has ended
+  };
+
+  void provide_carriers(SchedulerCore& scheduler, Needs needs, Deadline time, TickReport& report);
   void start_spare_within_limit(SchedulerCore& scheduler, Deadline time, TickReport& report);
 
   std::vector<StallDetector> detectors_;  // by carrier
