@@ -135,11 +135,11 @@ void Carrier::poll() noexcept {
 
   const Waking outer = std::exchange(waking_, Waking::kQuiet);
   events_->polled_at.store(time, std::memory_order_relaxed);
-  events_->expire_timers(time);
   if (time - descriptors_polled_at_ >= 2 * kPollInterval) {
     descriptors_polled_at_ = time;
     events_->poll_descriptors(ready_);
   }
+  events_->expire_timers(time);
   waking_ = outer;
 }
 

@@ -77,8 +77,8 @@ bool Carrier::sleep() noexcept {
   if (events_ != nullptr) {
     events_->poller.set_asleep(false);
     events_->polled_at.store(time, std::memory_order_relaxed);
-    events_->expire_timers(time);
     ready_.dispatch();
+    events_->expire_timers(time);
     if (idle_since_ != kNever && time - idle_since_ >= kIdleBeforeFlush) stacks_.flush();
   }
   waking_ = Waking::kCallsSearcher;
@@ -158,8 +158,8 @@ void Carrier::visit(Carrier& peer, Deadline time, Search& search) noexcept {
   if (events == nullptr || peer.heartbeat().is_asleep() || !events->is_used() || peer.is_stuck()) return;
   if (time - events->polled_at.load(std::memory_order_relaxed) < kPollInterval + kStealDelay) return;
   search.is_worth_repeating = true;
-  events->expire_timers(time);
   events->poll_descriptors(ready_);
+  events->expire_timers(time);
 }
 
 void Carrier::stop_searching() noexcept {

@@ -10,6 +10,9 @@ namespace bobbin::detail {
 /// The timers and descriptors of the threads that have parked on one carrier. Only that carrier adds timers and sleeps
 /// here, but any thread may take what is due, and so wake those threads. A spare has none: it comes and goes, so its
 /// threads wait through the helper thread. The atomics are relaxed, since a late value only delays a look.
+///
+/// Whoever looks at both takes the descriptors first. They are looked at half as often, so their threads have waited
+/// longer, and a timer often starts periodic work that computes.
 class EventSource {
  public:
   /// For the carrier. `alarm` is a parker's, which has no follow-up.

@@ -16,8 +16,8 @@ constexpr std::chrono::milliseconds kLongestRunOfHandOffs{5};
 constexpr std::chrono::milliseconds kPauseAfterFailure{5};
 
 void take_events(EventSource& events, Deadline time, ReadyEvents& ready, TickReport& report) {
-  events.expire_timers(time);
   events.poll_descriptors(ready);
+  events.expire_timers(time);
   report.next_due = std::min(report.next_due, events.next_due());
   if (events.poller.is_used()) report.pollers.push_back({.fd = events.poller.number(), .events = POLLIN, .revents = 0});
 }
