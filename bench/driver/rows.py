@@ -164,10 +164,11 @@ INSTRUCTION_ROWS = (
     Row("count_stealing_pool", Instructions("task", 2000), WORKERS),
     Row("count_fork_join", Instructions("fork", 50_000), WORKERS),
     Row("count_per_task", Instructions("task", 1000), WORKERS),
-    Row("count_lone_sleep", Instructions("sleep", 25), WORKERS),
-    Row("count_lone_fixed_pool", Instructions("task", 25), WORKERS),
-    Row("count_lone_stealing_pool", Instructions("task", 25), WORKERS),
-    Row("count_lone_per_task", Instructions("task", 25), WORKERS),
+    # Long enough that the stack sweeper, which runs twice a second, falls in the short run as in the long one.
+    Row("count_lone_sleep", Instructions("sleep", 200), WORKERS),
+    Row("count_lone_fixed_pool", Instructions("task", 200), WORKERS),
+    Row("count_lone_stealing_pool", Instructions("task", 200), WORKERS),
+    Row("count_lone_per_task", Instructions("task", 200), WORKERS),
 )
 HOOK_ROWS = (
     ready_call("hooked_mutex", "ns/lock", 10**7),
