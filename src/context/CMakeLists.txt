@@ -7,7 +7,7 @@ else()
 endif()
 
 # <resolv.h>, which other files of this layer include, defines a macro with the name of ELF's p_type.
-set_source_files_properties(glibc/symbols.cpp TARGET_DIRECTORY bobbin PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(glibc/symbols.cpp imports.cpp TARGET_DIRECTORY bobbin PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # Link-time optimisation would hide the symbols that assembly defines from the index of an archive.
 set_source_files_properties(switch.cpp TARGET_DIRECTORY bobbin PROPERTIES
