@@ -37,7 +37,6 @@ std::vector<SchedulerReport> list_schedulers() {
       const pid_t kernel_id = carrier->own_kernel_id();
       report.carriers.push_back(
           {.name = carrier->name(),
-           .is_spare = carrier->is_spare(),
            .state = state_of(carrier->heartbeat()),
            .queued = carrier->queue().size(),
            .cpu_time = kernel_id != 0 ? read_clock(cpu_clock_of(kernel_id)) : std::chrono::nanoseconds()});

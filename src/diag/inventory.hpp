@@ -22,7 +22,6 @@ struct ExecutorReport {
 
 struct CarrierReport {
   std::string name;
-  bool is_spare = false;
   const char* state = "";  // idle, running, in call or stuck
   std::size_t queued = 0;  // threads that are ready or have not begun
   std::chrono::nanoseconds cpu_time{};
