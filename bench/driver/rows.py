@@ -164,7 +164,7 @@ INSTRUCTION_ROWS = (
     Row("count_stealing_pool", Instructions("task", 2000), WORKERS),
     Row("count_fork_join", Instructions("fork", 50_000), WORKERS),
     Row("count_per_task", Instructions("task", 1000), WORKERS),
-    # Long enough that the stack sweeper, which runs twice a second, falls in the short run as in the long one.
+    # Long enough that work which runs by the clock, such as the stack sweeper, adds little to each operation.
     Row("count_lone_sleep", Instructions("sleep", 200), WORKERS),
     Row("count_lone_fixed_pool", Instructions("task", 200), WORKERS),
     Row("count_lone_stealing_pool", Instructions("task", 200), WORKERS),
