@@ -1,5 +1,5 @@
 // The watchdog lying dormant. Mirrors Watchdog::run() and sleep(), StallDetector::examine() and is_unchanged(), all in
-// src/vthread/watchdog, and watchdog_waker.* and awake_set.hpp in src/vthread/scheduler.
+// src/vthread/watchdog, and watchdog_waker.* and SchedulerCore::awake_set() in src/vthread/scheduler.
 //
 // A carrier wakes, runs threads, announces calls and sleeps, any number of times and in any order, and may stop for
 // good in a thread or asleep. Another thread may ask for a spare. Asserts that the watchdog lies dormant only while the

@@ -7,9 +7,9 @@
 #include <bobbin/pool/fork.hpp>
 #include <bobbin/pool/work_stealing_pool.hpp>
 
+#include "base/index_set.hpp"
 #include "pool/crew.hpp"
 #include "pool/job_line.hpp"
-#include "pool/seat_set.hpp"
 #include "pool/service_core.hpp"
 
 // A WorkStealingPool. Forks go into their worker's deque. Jobs, and forks that have no deque or find it full, are
@@ -93,7 +93,7 @@ class StealingCore : public ServiceCore {
   alignas(kCacheLine) const std::size_t parallelism_;
   const OnSaturation on_saturation_;
   std::vector<std::atomic<StealingWorker*>> workers_;  // by seat; owned, and kept until the pool goes
-  SeatSet forkers_;
+  IndexSet forkers_;
   Crew crew_;
 };
 

@@ -53,7 +53,7 @@ ForkNode* StealingWorker::steal() noexcept {
     if (fork != nullptr) victim_ = seat;
     return fork != nullptr;
   };
-  const SeatSet& forkers = pool.forkers_;
+  const IndexSet& forkers = pool.forkers_;
   return forkers.any_of(victim_, pool.crew_.seats_used(), rob) || forkers.any_of(0, victim_, rob) ? fork : nullptr;
 }
 

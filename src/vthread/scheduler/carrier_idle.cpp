@@ -106,7 +106,7 @@ bool Carrier::stand_by() noexcept {
 
 void Carrier::announce_awake() noexcept {
   heartbeat_.set_asleep(false);
-  scheduler_.awake_set().insert(index_);
+  if (IndexSet& awake = scheduler_.awake_set(); !awake.contains(index_)) awake.insert(index_);
   wake_watchdog(WatchdogSleep::kDormant);
 }
 
@@ -132,9 +132,11 @@ Deadline Carrier::search(Deadline time) noexcept {
     visit(*peers[index], time, search);
     return !queue_.empty() || --visits_left == 0;
   };
-  const AwakeSet& awake = scheduler_.awake_set();
+  const IndexSet& awake = scheduler_.awake_set();
   const std::size_t first = std::min(search_cursor_, peers.size());
-  if (queue_.empty() && !awake.any_of(first, peers.size(), is_last_visit)) awake.any_of(0, first, is_last_visit);
+  if (queue_.empty() && !awake.any_of(first, peers.size(), is_last_visit)) {
+    static_cast<void>(awake.any_of(0, first, is_last_visit));
+  }
   if (!queue_.empty()) {
     is_searching_ = idle_set_.try_become_searcher();  // so that stop_searching() finds a replacement if more wait
     return time;

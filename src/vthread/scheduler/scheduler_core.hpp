@@ -10,7 +10,7 @@
 #include <bobbin/base/detail/function_ref.hpp>
 #include <bobbin/vthread/scheduler.hpp>
 
-#include "vthread/scheduler/awake_set.hpp"
+#include "base/index_set.hpp"
 #include "vthread/scheduler/call_places.hpp"
 #include "vthread/scheduler/carrier.hpp"
 #include "vthread/thread/registry.hpp"
@@ -56,7 +56,13 @@ class SchedulerCore : public ListNode<SchedulerCore>, Immovable {
   /// The regular ones, and then the spares, of which some may have ended. None is destroyed before the scheduler.
   [[nodiscard]] std::span<Carrier* const> carriers() const noexcept { return {carriers_.get(), carrier_count_.load()}; }
 
-  [[nodiscard]] AwakeSet& awake_set() noexcept { return awake_set_; }
+  /// The carriers that may be awake, by their index. The watchdog and the searching carrier look only at these.
+  ///
+  /// A carrier says that it is awake, and then inserts itself unless it is there. The watchdog erases one that sleeps,
+  /// then examines it, and inserts it again unless it still sleeps. All these steps are sequentially consistent, so a
+  /// carrier that wakes meanwhile is put back by one of the two.
+  [[nodiscard]] IndexSet& awake_set() noexcept { return awake_set_; }
+
   [[nodiscard]] IdleSet& idle_set() noexcept { return idle_set_; }
   [[nodiscard]] RunQueue& injection_queue() noexcept { return injected_; }
   [[nodiscard]] CallPlaces& call_places() noexcept { return call_places_; }
@@ -118,7 +124,7 @@ class SchedulerCore : public ListNode<SchedulerCore>, Immovable {
   const std::unique_ptr<Carrier*[]> carriers_;  // it never moves, so that thieves need no lock
   std::atomic<std::size_t> carrier_count_{0};
   std::vector<std::unique_ptr<Carrier>> owned_carriers_;
-  AwakeSet awake_set_{most_carriers_};
+  IndexSet awake_set_{most_carriers_};
   std::atomic<bool> is_stopping_{false};
   std::atomic<bool> is_closing_{false};
   ThreadRegistry registry_;

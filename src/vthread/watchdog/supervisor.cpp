@@ -36,8 +36,8 @@ void Supervisor::tick(SchedulerCore& scheduler, const Tick& tick, ReadyEvents& r
   if (is_turn_of_queues) next_turn_of_queues_ = tick.time + kLongestRunOfHandOffs;
   bool has_moved = false;
   Needs needs;
-  AwakeSet& awake = scheduler.awake_set();
-  awake.any_of(0, carriers.size(), [&](std::size_t index) {
+  IndexSet& awake = scheduler.awake_set();
+  awake.for_each(carriers.size(), [&](std::size_t index) {
     Carrier& carrier = *carriers[index];
     const bool is_erased = StallDetector::is_asleep(carrier);
     if (is_erased) awake.erase(index);
@@ -55,7 +55,6 @@ void Supervisor::tick(SchedulerCore& scheduler, const Tick& tick, ReadyEvents& r
     report.needs_short_ticks |=
         finding.has_made_calls || (finding.state == State::kHeld && !carrier.heartbeat().is_stalled);
     report.has_just_blocked |= finding.has_just_blocked;
-    return false;
   });
   report.has_moved |= has_moved;
   progress_ += has_moved ? 1 : 0;
