@@ -186,4 +186,13 @@ std::size_t QueueCore::size() const noexcept {
   return size_;
 }
 
+std::size_t QueueCore::count_drainable() const noexcept {
+  const LockGuard guard(lock_);
+  std::size_t count = size_;
+  if (capacity_ == 0) {
+    for ([[maybe_unused]] const QueuePlace& putter : putters_) ++count;
+  }
+  return count;
+}
+
 }  // namespace bobbin::detail

@@ -84,7 +84,77 @@ TEST_P(SemaphoreTest, Stress) {
   EXPECT_EQ(semaphore_.available(), 2);
 }
 
+TEST_P(SemaphoreTest, OneThatNeedsSeveralTakesThemAtOnceAndIsNotOvertaken) {
+  semaphore_.release(2);
+  AnyThread large = start_queued(&semaphore_, 1, [&] { semaphore_.acquire(3); });
+  AnyThread small = start_queued(&semaphore_, 2, [&] { semaphore_.acquire(); });
+  EXPECT_FALSE(semaphore_.try_acquire());
+  EXPECT_TRUE(semaphore_.try_acquire(0));
+  EXPECT_EQ(semaphore_.available(), 2);
+  semaphore_.release();
+  large.join();
+  EXPECT_TRUE(eventually_queued(&semaphore_, 1));
+  semaphore_.release(3);
+  small.join();
+  EXPECT_FALSE(semaphore_.try_acquire(3));
+  EXPECT_TRUE(semaphore_.try_acquire(2));
+}
+
+TEST_P(SemaphoreTest, OneThatGivesUpLetsThoseBehindItThrough) {
+  ManualClock clock;
+  semaphore_.release(2);
+  AnyThread timed = start_timed(clock, 1, [&] { EXPECT_FALSE(semaphore_.try_acquire_for(5, 1s)); });
+  AnyThread stopped = start_queued(&semaphore_, 2, [&] { EXPECT_THROW(semaphore_.acquire(4), Cancelled); });
+  AnyThread small = start_queued(&semaphore_, 3, [&] { EXPECT_NO_THROW(semaphore_.acquire(2)); });
+  clock.advance(1s);
+  stopped.request_stop();
+  small.join();
+  EXPECT_EQ(semaphore_.available(), 0);
+}
+
+TEST_P(SemaphoreTest, APermitIsReleasedOnceWhereverItEnds) {
+  semaphore_.release(3);
+  run([&] {
+    Semaphore::Permit outer;
+    EXPECT_THROW(
+        {
+          const auto one = semaphore_.permit();
+          outer = semaphore_.permit(2);
+          EXPECT_FALSE(semaphore_.try_permit());
+          EXPECT_FALSE(semaphore_.try_permit_for(0s));
+          throw Error("unwinds");
+        },
+        Error);
+    EXPECT_EQ(semaphore_.available(), 1);
+    outer = *semaphore_.try_permit();
+    EXPECT_EQ(semaphore_.available(), 2);
+    outer.release();
+  });
+  EXPECT_EQ(semaphore_.available(), 3);
+}
+
+TEST_P(SemaphoreTest, StressWithSeveralPermits) {
+  semaphore_.release(5);
+  std::atomic<int> held = 0;
+  stress(6, [&](int, Random& random) {
+    for (int step = 0; step < 400; ++step) {
+      const int permits = 1 + static_cast<int>(random() % 5);
+      if (random() % 2 == 0) {
+        semaphore_.acquire(permits);
+      } else if (!semaphore_.try_acquire_for(permits, short_limit(random))) {
+        continue;
+      }
+      EXPECT_LE(held += permits, 5);
+      sometimes_yield(random);
+      held -= permits;
+      semaphore_.release(permits);
+    }
+  });
+  EXPECT_TRUE(semaphore_.try_acquire(5));
+}
+
 TEST(SemaphoreCountTest, BadCountsAreRefused) {
+  EXPECT_THROW(Semaphore(1).acquire(-1), std::invalid_argument);
   EXPECT_THROW(Semaphore(-1), std::invalid_argument);
   Semaphore semaphore(Semaphore::max() - 1);
   EXPECT_THROW(semaphore.release(-1), std::invalid_argument);

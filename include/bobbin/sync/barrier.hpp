@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 
 #include <bobbin/base/detail/immovable.hpp>
 #include <bobbin/base/time.hpp>
+#include <bobbin/sync/mutex.hpp>
 
 namespace bobbin {
 namespace detail {
@@ -15,7 +17,10 @@ class WaitQueue;
 class Barrier : detail::Immovable {
  public:
   /// Throws std::invalid_argument unless `parties` is at least 1.
-  explicit Barrier(std::ptrdiff_t parties);
+  ///
+  /// Whoever completes a round runs `action`, before any party goes on. By then it is too late to withdraw. If the
+  /// action throws, that thread gets the exception and the others an Error that nests it; the next round is unharmed.
+  explicit Barrier(std::ptrdiff_t parties, std::function<void()> action = {});
 
   /// Waits until all parties have arrived. If it has to wait in a task that is asked to stop, it withdraws its arrival
   /// and throws Cancelled; the others wait on.
@@ -25,12 +30,18 @@ class Barrier : detail::Immovable {
   [[nodiscard]] bool arrive_and_wait_until(Deadline deadline);
   [[nodiscard]] bool arrive_and_wait_for(Duration limit) { return arrive_and_wait_until(deadline_after(limit)); }
 
-  /// Leaves for good: this round and all later ones have one party fewer. Never waits.
-  /// Once no party is left, this and every wait throw Error.
+  /// Leaves for good: this round and all later ones have one party fewer. It waits for no other party, but
+  /// runs the action if that completes the round. Once no party is left, this and every wait throw Error.
   void arrive_and_drop();
 
  private:
-  bool try_end_round(detail::WaitQueue& queue, std::ptrdiff_t arriving) noexcept;
+  class Round;
+
+  bool try_end_round(detail::WaitQueue& queue, std::ptrdiff_t arriving, Round& round) noexcept;
+  void run_action(Round& round);
+
+  std::function<void()> action_;
+  Mutex action_mutex_;  // with more threads than parties, a round can fill while the last one's action runs
 
   // Guarded by the lock of this address's wait queue.
   std::ptrdiff_t parties_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <optional>
@@ -60,6 +61,20 @@ class BlockingQueue {
   /// take(), but returns nothing if there is neither an item nor a waiting putter.
   std::optional<T> try_take() { return unwrap<T>(core_.take(std::nullopt)); }
 
+  /// Moves up to `most` items to the back of `items`, oldest first, and returns how many. Never waits. It takes no more
+  /// than were there when it began, so busy putters cannot keep it going; with a capacity of 0, those of the waiting
+  /// putters. If push_back() throws, that item stays in the queue.
+  template <class Container>
+  std::size_t drain_to(Container& items, std::size_t most = kUnbounded) {
+    std::size_t moved = 0;
+    for (most = std::min(most, core_.count_drainable()); moved < most; ++moved) {
+      detail::QueueItem* taken = core_.take(std::nullopt);
+      if (taken == nullptr) break;
+      consume(*taken, [&](T& value) { items.push_back(std::move(value)); });
+    }
+    return moved;
+  }
+
   /// Fails every put from now on, waiting ones included. What the queue holds can still be taken. May be repeated.
   void close() noexcept { core_.close(); }
 
@@ -102,9 +117,14 @@ class BlockingQueue {
   template <class Result, class... Tag>
   std::optional<Result> unwrap(detail::QueueItem* taken, Tag... tag) {
     if (taken == nullptr) return std::nullopt;
-    std::unique_ptr<Item> item(static_cast<Item*>(taken));
+    return consume(*taken, [&](T& value) { return std::optional<Result>(std::in_place, tag..., std::move(value)); });
+  }
+
+  template <class Use>
+  auto consume(detail::QueueItem& taken, const Use& use) {
+    std::unique_ptr<Item> item(static_cast<Item*>(&taken));
     try {
-      return std::optional<Result>(std::in_place, tag..., std::move(item->value));
+      return use(item->value);
     } catch (...) {
       core_.put_back(*item.release());
       throw;

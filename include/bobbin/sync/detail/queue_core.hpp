@@ -72,6 +72,9 @@ class QueueCore {
   [[nodiscard]] std::size_t size() const noexcept;
   [[nodiscard]] std::size_t capacity() const noexcept { return capacity_; }
 
+  /// size(), or with a capacity of 0 the number of waiting putters.
+  [[nodiscard]] std::size_t count_drainable() const noexcept;
+
   /// For the owner's destructor.
   [[nodiscard]] QueueItem* pop_leftover() noexcept BOBBIN_LOCK_ANNOTATION(no_thread_safety_analysis) {
     return items_.pop_front();
