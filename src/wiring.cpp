@@ -10,6 +10,7 @@
 #include "diag/deadlocks.hpp"
 #include "diag/dump_thread.hpp"
 #include "diag/exit_recording.hpp"
+#include "diag/quiescence.hpp"
 #include "diag/stall_reports.hpp"
 #include "offload/blocking_pool.hpp"
 #include "park/wait_queue.hpp"
@@ -34,6 +35,8 @@ void await_armed_timers(const std::atomic<std::uint32_t>& count, std::uint32_t s
 }
 
 void announce_armed_timer(const std::atomic<std::uint32_t>& count) noexcept { wake_all(&count); }
+
+void settle_process() { await_quiescence(); }
 
 void start_diagnostics() {
   record_until_exit();

@@ -27,6 +27,14 @@ std::string json_deadlock(const std::vector<std::uint64_t>& cycle) {
   return R"({"threads": )" + json_array(cycle, json_id, kSpacedComma) + '}';
 }
 
+std::string json_component(const ComponentReport& component) {
+  std::string json = fmt::format(R"({{"kind": "{}", "name": {})", component.kind.title, json_string(component.name));
+  for (const Metric& metric : component.metrics) {
+    if (metric.histogram.empty()) json += fmt::format(R"(, "{}": {})", metric.name, metric.value);
+  }
+  return json + '}';
+}
+
 std::string_view jdk_state(const ThreadSnapshot& thread) noexcept {
   if (thread.state == ThreadState::kWaiting) return thread.wait.is_timed ? "TIMED_WAITING" : "WAITING";
   return thread.state == ThreadState::kBlocked ? "BLOCKED" : "RUNNABLE";
@@ -55,7 +63,8 @@ class JsonDump {
     }
     json_ += R"("threadContainers": [)";
     for (const std::size_t index : snapshot_.containers_in_order()) add_container(index);
-    add("\n], \"deadlocks\": {}}}}}\n", json_array(snapshot_.deadlocks, json_deadlock, kSpacedComma));
+    add("\n], \"components\": {}", json_array(snapshot_.components, json_component, kSpacedComma));
+    add(", \"deadlocks\": {}}}}}\n", json_array(snapshot_.deadlocks, json_deadlock, kSpacedComma));
     return std::move(json_);
   }
 

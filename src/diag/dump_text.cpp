@@ -125,6 +125,15 @@ std::vector<Threads> groups_of(const Snapshot& snapshot, const Threads& threads)
   return groups;
 }
 
+std::string component_text(const ComponentReport& component) {
+  std::string figures;
+  for (const Metric& metric : component.metrics) {
+    if (metric.histogram.empty())
+      figures += fmt::format("{} {} {}", figures.empty() ? "" : ",", metric.name, metric.value);
+  }
+  return fmt::format("\n{}:{}\n", label_of_component(component), figures);
+}
+
 }  // namespace
 
 std::string dump_as_text(const Snapshot& snapshot) {
@@ -147,6 +156,7 @@ std::string dump_as_text(const Snapshot& snapshot) {
                           status_of(snapshot, *snapshot.find(id), Detail::kAll));
     }
   }
+  for (const ComponentReport& component : snapshot.components) text += component_text(component);
   for (const Section& section : sections_of(snapshot)) {
     text += fmt::format("\n{}\n", heading_of(snapshot, section));
     for (const Threads& group : groups_of(snapshot, section.threads)) text += group_text(snapshot, group);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/clock.hpp"
+#include "future/retry_counts.hpp"
 #include "pool/service_core.hpp"
 #include "vthread/scheduler/carrier.hpp"
 #include "vthread/scheduler/scheduler_core.hpp"
@@ -44,6 +45,16 @@ std::vector<SchedulerReport> list_schedulers() {
     report.injected = scheduler.injection_queue().size();
     reports.push_back(std::move(report));
   });
+  return reports;
+}
+
+std::vector<ComponentReport> list_components() {
+  std::vector<ComponentReport> reports = Component::list();
+  if (const RetryCounts counts = count_retries(); counts.retries + counts.given_up > 0) {
+    reports.push_back({.kind = {.title = "retry", .prefix = "retry"},
+                       .metrics = {{"retries_total", "Failed attempts that led to another.", counts.retries},
+                                   {"given_up_total", "Failed attempts that were the last.", counts.given_up}}});
+  }
   return reports;
 }
 

@@ -9,9 +9,11 @@
 #include <bobbin/pool/executor_stats.hpp>
 #include <bobbin/vthread/scheduler.hpp>
 
+#include "metrics/component.hpp"
 #include "pool/executor_profile.hpp"
 
-// The live executors and schedulers of the process, as plain values. Thread-safe, and needs no carrier to be moving.
+// The live executors, schedulers and components of the process, as plain values. Thread-safe, and needs no carrier to
+// be moving.
 
 namespace bobbin::detail {
 
@@ -39,5 +41,8 @@ struct SchedulerReport {
 
 /// The oldest first.
 [[nodiscard]] std::vector<SchedulerReport> list_schedulers();
+
+/// With one for all the calls of retry(), once any has met a failure.
+[[nodiscard]] std::vector<ComponentReport> list_components();
 
 }  // namespace bobbin::detail

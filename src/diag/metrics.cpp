@@ -1,4 +1,8 @@
+#include <algorithm>
+#include <span>
 #include <type_traits>
+
+#include <fmt/format.h>
 
 #include <bobbin/diag/metrics.hpp>
 
@@ -64,6 +68,26 @@ void add_scheduler_metrics(MetricsPage& page, const std::vector<SchedulerReport>
            contexts);
 }
 
+// A family's series have to stand together, and those of one kind are next to each other in the list.
+void add_component_metrics(MetricsPage& page, const std::vector<ComponentReport>& components) {
+  for (auto first = components.begin(), last = first; first != components.end(); first = last) {
+    last = std::find_if(first, components.end(),
+                        [&](const ComponentReport& other) { return other.kind.prefix != first->kind.prefix; });
+    for (std::size_t index = 0; index < first->metrics.size(); ++index) {
+      std::map<std::string, double> numbers;
+      std::map<std::string, Histogram> histograms;
+      for (const ComponentReport& component : std::span(first, last)) {
+        const Metric& metric = component.metrics[index];
+        if (metric.histogram.empty()) numbers[component.name] = metric.value;
+        for (const Histogram& lengths : metric.histogram) histograms[component.name] = lengths;
+      }
+      const std::string name = fmt::format("bobbin_{}_{}", first->kind.prefix, first->metrics[index].name);
+      page.add(name, first->metrics[index].help, "name", numbers);
+      page.add(name, first->metrics[index].help, "name", histograms);
+    }
+  }
+}
+
 void add_event_metrics(MetricsPage& page) {
   const auto counts = count_recorded_events();
   std::map<std::string, double> series;
@@ -82,6 +106,7 @@ std::string metrics_text() {
   detail::MetricsPage page;
   detail::add_executor_metrics(page, detail::sum_executors());
   detail::add_scheduler_metrics(page, detail::list_schedulers());
+  detail::add_component_metrics(page, detail::list_components());
   detail::add_event_metrics(page);
   return page.text();
 }

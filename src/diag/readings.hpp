@@ -97,6 +97,29 @@ struct CarrierReading {
   }
 };
 
+struct MetricReading {
+  std::string name{};
+  double value = 0;
+
+  static void fields(auto& self, auto visit) {
+    visit("name", self.name);
+    visit("value", self.value);
+  }
+};
+
+/// See ComponentReport. Histograms are left out.
+struct ComponentReading {
+  std::string kind{};
+  std::string name{};
+  std::vector<MetricReading> metrics{};
+
+  static void fields(auto& self, auto visit) {
+    visit("kind", self.kind);
+    visit("name", self.name);
+    visit("metrics", self.metrics);
+  }
+};
+
 /// A ThreadLocal that virtual threads have built.
 struct LocalReading {
   std::uint64_t id = 0;
@@ -127,6 +150,7 @@ struct Reading {
   std::vector<SchedulerReading> schedulers{};
   std::vector<CarrierReading> carriers{};
   std::vector<LocalReading> locals{};
+  std::vector<ComponentReading> components{};
 
   static void fields(auto& self, auto visit) {
     visit("time", self.time);
@@ -138,6 +162,7 @@ struct Reading {
     visit("schedulers", self.schedulers);
     visit("carriers", self.carriers);
     visit("locals", self.locals);
+    visit("components", self.components);
   }
 };
 

@@ -3,7 +3,9 @@
 #include <utility>
 
 #include "diag/census.hpp"
+#include "diag/inventory.hpp"
 #include "diag/stack_image.hpp"
+#include "diag/wording.hpp"
 #include "hooks/lock_owners.hpp"
 #include "park/wait_queue.hpp"
 #include "pool/service_core.hpp"
@@ -109,11 +111,25 @@ void find_owners(Snapshot& snapshot, ThreadsByObject known) {
   }
 }
 
+void name_components(Snapshot& snapshot) {
+  snapshot.components = list_components();
+  std::unordered_map<const void*, const ComponentReport*> by_object;
+  for (const ComponentReport& component : snapshot.components) {
+    for (const void* object : component.objects) by_object[object] = &component;
+  }
+  for (ThreadSnapshot& thread : snapshot.threads) {
+    const auto found =
+        thread.wait.reason == WaitReason::kResource ? by_object.find(thread.wait.object) : by_object.end();
+    if (found != by_object.end()) thread.component = label_of_component(*found->second);
+  }
+}
+
 }  // namespace
 
 void relate_threads(Snapshot& snapshot) {
   find_owners(snapshot, add_executors(snapshot));
   nest_scopes(snapshot);
+  name_components(snapshot);
   for (std::size_t index = 0; index < snapshot.threads.size(); ++index) {
     snapshot.containers[snapshot.threads[index].container].threads.push_back(index);
   }

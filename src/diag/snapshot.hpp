@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "diag/symboliser.hpp"
+#include "metrics/component.hpp"
 #include "pool/executor_profile.hpp"
 #include "trace/wait_status.hpp"
 
@@ -39,6 +40,7 @@ struct ThreadSnapshot {
 
   WaitStatus wait{};                     // while kBlocked, `object` is the pthread mutex that it waits for, if any
   std::uint64_t owner = 0;               // the thread that holds the object, is it, or is to settle it
+  std::string component{};               // the kind and name of that object, if it is a component
   std::optional<Deadline> stopped_at{};  // when its task was asked to stop, if it goes on all the same
 
   std::optional<std::size_t> carrier{};  // that it is mounted on, or is
@@ -87,6 +89,7 @@ struct Snapshot {
   std::vector<Container> containers{{}};  // the first is the root
   std::vector<SourceStack> stacks{{}};    // all different; the first is empty
   std::vector<std::vector<std::uint64_t>> deadlocks;
+  std::vector<ComponentReport> components;
 
   /// Null if there is none.
   [[nodiscard]] const ThreadSnapshot* find(std::uint64_t id) const noexcept;

@@ -101,6 +101,16 @@ void read_locals(Reading& reading) {
   });
 }
 
+void read_components(Reading& reading) {
+  for (const ComponentReport& component : list_components()) {
+    ComponentReading& read =
+        reading.components.emplace_back(ComponentReading{std::string(component.kind.title), component.name});
+    for (const Metric& metric : component.metrics) {
+      if (metric.histogram.empty()) read.metrics.push_back({std::string(metric.name), metric.value});
+    }
+  }
+}
+
 // Up to this long, a task may just be finishing a write or waiting for its turn at a lock.
 constexpr std::chrono::milliseconds kTimeToStop{250};
 
@@ -145,6 +155,7 @@ Reading take_reading() {
   }
   read_locals(reading);
   read_schedulers(reading);
+  read_components(reading);
   return reading;
 }
 

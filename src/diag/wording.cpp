@@ -16,7 +16,8 @@ std::string unquoted(std::string_view text) {
 bool is_users_object(WaitReason reason) noexcept {
   using enum WaitReason;
   return reason != kJoin && reason != kTask && reason != kRoom && reason != kTermination && reason != kOffload &&
-         reason != kManualClock && reason != kFuture && reason != kFork && reason != kScope && reason != kSpare;
+         reason != kManualClock && reason != kFuture && reason != kFork && reason != kScope && reason != kSpare &&
+         reason != kCompletions;
 }
 
 std::string ownership_of(const Snapshot& snapshot, const ThreadSnapshot& thread) {
@@ -41,10 +42,15 @@ std::string label_of_thread(const Snapshot& snapshot, std::uint64_t id) {
   return number_of_thread(id) + (thread == nullptr || thread->name.empty() ? "" : ' ' + in_quotes(thread->name));
 }
 
+std::string label_of_component(const ComponentReport& component) {
+  return std::string(component.kind.title) + (component.name.empty() ? "" : ' ' + in_quotes(component.name));
+}
+
 std::string awaited_by(const ThreadSnapshot& thread) {
   const auto [reason, object, is_timed] = thread.wait;
   if (thread.state == ThreadState::kBlocked && object != nullptr) return fmt::format("a pthread mutex at {}", object);
   if (thread.state != ThreadState::kWaiting) return {};
+  if (!thread.component.empty()) return fmt::format("{} of {}", name_of(reason), thread.component);
   if (const std::optional<int> number = descriptor_in(object)) {
     return fmt::format("descriptor {} to become {}", *number,
                        reason == WaitReason::kWritable ? "writable" : "readable");
@@ -54,7 +60,7 @@ std::string awaited_by(const ThreadSnapshot& thread) {
 }
 
 std::string activity_of(const ThreadSnapshot& thread, Detail detail) {
-  const bool names_object = detail == Detail::kAll || thread.owner != 0;
+  const bool names_object = detail == Detail::kAll || thread.owner != 0 || !thread.component.empty();
   switch (thread.state) {
     case ThreadState::kFresh:
       return "not yet begun";

@@ -13,6 +13,9 @@ namespace bobbin::detail {
 /// #12, or "tid 4711" for a thread that has no id of bobbin's, and then its name if it has one.
 [[nodiscard]] std::string label_of_thread(const Snapshot& snapshot, std::uint64_t id);
 
+/// Its kind, and then its name if it has one.
+[[nodiscard]] std::string label_of_component(const ComponentReport& component);
+
 /// Such as "a mutex at 0x7f00" or "descriptor 7 to become readable". Empty unless it waits for something known.
 [[nodiscard]] std::string awaited_by(const ThreadSnapshot& thread);
 

@@ -15,10 +15,11 @@ class Bell {
 
   [[nodiscard]] Rings rings() const noexcept { return rings_.load(); }
 
-  /// kSignalled at once if it has rung since `seen`.
+  /// kSignalled at once if it has rung since `seen`. Unless `wait` has an object, a dump shows this one.
   [[nodiscard]] WaitResult wait(Rings seen, Wait wait) const {
-    wait.object = this;
-    return wait_in_queue(wait, [&] { return rings() == seen; });
+    if (wait.object == nullptr) wait.object = this;
+    QueueTicket ticket{.key = this};
+    return wait_in_queue(wait, ticket, [&](WaitQueue&) { return rings() == seen; }, [](WaitQueue&) {});
   }
 
   /// Returns whether anyone was parked.

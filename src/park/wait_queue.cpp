@@ -103,8 +103,9 @@ WaitResult wait_in_queue(const Wait& wait, QueueTicket& ticket, FunctionRef<bool
   throw_if_forked_child();
   Parker& parker = current_parker();
   WaitNode& node = parker.node();
+  const void* const key = ticket.key != nullptr ? ticket.key : wait.object;
   {
-    WaitQueue queue(wait.object);
+    WaitQueue queue(key);
     if (!must_wait(queue)) return WaitResult::kSignalled;
     node.token = ticket.token;
     node.owner = wait.owner;
@@ -112,7 +113,7 @@ WaitResult wait_in_queue(const Wait& wait, QueueTicket& ticket, FunctionRef<bool
   }
   if (const WaitResult result = parker.park(wait); result != WaitResult::kSignalled) {
     {
-      WaitQueue queue(wait.object);
+      WaitQueue queue(key);
       if (node.key != nullptr) {
         queue.remove(node);
         on_withdraw(queue);

@@ -60,6 +60,7 @@ class WaitQueue : Immovable {
 struct QueueTicket {
   std::uintptr_t token = 0;  // in: what it wants; out: what its waker left, and unchanged if nobody woke it
   QueueEnd end = QueueEnd::kBack;
+  const void* key = nullptr;  // of the queue, if that is not the object which the wait shows in a dump
 };
 
 /// Waits in the queue of `wait.object`, unless `must_wait` says no, which counts as kSignalled. If the wait times out

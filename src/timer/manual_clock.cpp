@@ -76,6 +76,8 @@ void ManualClock::wait_for_timers(std::size_t armed) {
   }
 }
 
+void ManualClock::settle() { detail::settle_process(); }
+
 void ManualClock::advance(Duration length) {
   const Deadline target = move_destination(length);
   for (;;) {

@@ -18,4 +18,7 @@ void await_armed_timers(const std::atomic<std::uint32_t>& count, std::uint32_t s
 /// Wakes those who wait for `count` to change.
 void announce_armed_timer(const std::atomic<std::uint32_t>& count) noexcept;
 
+/// ManualClock::settle().
+void settle_process();
+
 }  // namespace bobbin::detail

@@ -38,6 +38,10 @@ enum class WaitReason : std::uint8_t {
   kSpare,
   kSpinLock,
   kStreamLock,
+  kCompletions,
+  kRetry,
+  kResource,
+  kBacklog,
 };
 
 /// Completes "waiting for ...".
@@ -105,6 +109,14 @@ constexpr std::string_view name_of(WaitReason reason) noexcept {
       return "a spin lock";
     case WaitReason::kStreamLock:
       return "the lock of a stdio stream";
+    case WaitReason::kCompletions:
+      return "any future of a Completions";
+    case WaitReason::kRetry:
+      return "the pause before a retry to end";
+    case WaitReason::kResource:
+      return "a resource";
+    case WaitReason::kBacklog:
+      return "room in a listener's backlog";
   }
   return "something unknown";
 }

@@ -11,7 +11,7 @@ void misuse(bobbin::Future<int> future, bobbin::ThreadPool& pool) {
   std::move(future).exceptionally_compose(takes_text);                     // exceptionally_compose: expected
   std::move(future).handle(takes_text);                                    // handle: expected
   std::move(future).when_complete(takes_text);                             // when_complete: expected
-  bobbin::retry([] { return 0; });                                         // retry: expected
+  bobbin::retry(takes_text);                                               // retry: expected
   pool.execute(takes_text);                                                // execute: expected
   pool.submit(takes_text);                                                 // a task must be
 }

@@ -13,6 +13,34 @@ namespace {
 class BlockingQueueTest : public SyncTest {};
 BOBBIN_ON_EVERY_THREAD_KIND(BlockingQueueTest);
 
+TEST_P(BlockingQueueTest, DrainTakesWhatWasThereAndLetsPuttersIn) {
+  ManualClock clock;
+  for (const std::size_t capacity : {0, 3}) {
+    BlockingQueue<int> queue(capacity);
+    for (int number = 1; queue.try_put(number);) ++number;
+    AnyThread putter = start_timed(clock, 1, [&] { EXPECT_TRUE(queue.put_for(9, 1h)); });
+    std::vector<int> items{0};
+    EXPECT_EQ(queue.drain_to(items, 0), 0);
+    EXPECT_EQ(queue.drain_to(items), capacity == 0 ? 1 : 3);
+    putter.join();
+    EXPECT_EQ(items, (capacity == 0 ? std::vector{0, 9} : std::vector{0, 1, 2, 3}));
+    EXPECT_EQ(queue.drain_to(items, 5), capacity == 0 ? 0 : 1);
+  }
+}
+
+TEST(BlockingQueueDrainTest, AnItemThatTheContainerRefusesStaysFirst) {
+  struct OneSlot {
+    void push_back(std::unique_ptr<int>&& item) { held = held ? throw std::length_error("full") : std::move(item); }
+    std::unique_ptr<int> held;
+  };
+  BlockingQueue<std::unique_ptr<int>> queue;
+  for (const int number : {1, 2, 3}) queue.put(std::make_unique<int>(number));
+  OneSlot slot;
+  EXPECT_THROW(queue.drain_to(slot), std::length_error);
+  EXPECT_EQ(*slot.held, 1);
+  EXPECT_EQ(**queue.take(), 2);
+}
+
 TEST_P(BlockingQueueTest, KeepsOrderAtEveryCapacity) {
   for (const std::size_t capacity : {std::size_t{0}, std::size_t{1}, std::size_t{7}, kUnbounded}) {
     BlockingQueue<int> queue(capacity);

@@ -183,6 +183,18 @@ TEST(TopTableTest, GivesRatesAndKeepsToTheScreen) {
   after.executors.resize(40);
   after.carriers.resize(40);
   EXPECT_THAT(top_table(7, before, after, 24), testing::AllOf(testing::SizeIs(24), testing::Contains("and 31 more")));
+  after.components.resize(40);
+  after.schedulers.resize(40);
+  EXPECT_THAT(top_table(7, before, after, 24), testing::SizeIs(24));
+}
+
+TEST(TopTableTest, ShowsAComponentsGaugesAndTheRatesOfItsCountersThatMoved) {
+  const Examination examination = four_seconds([](Reading& reading, std::uint64_t second) {
+    const double leases = 30 * static_cast<double>(second);
+    reading.components = {{"ResourcePool", "d\033b", {{"in_use", 3}, {"leases_total", leases}, {"made_total", 3}}}};
+  });
+  EXPECT_EQ(top_table(7, examination.readings.front(), examination.readings.back(), 24).back(),
+            R"(  d\x1bb (ResourcePool): in_use 3, leases 30/s)");
 }
 
 }  // namespace

@@ -18,7 +18,7 @@ struct Timeout : Error {
   using Error::Error;
 };
 
-/// An executor refused a task, or dropped it.
+/// An executor refused a task or dropped it, or a ResourcePool or a CircuitBreaker refused a call.
 struct Rejected : Error {
   using Error::Error;
 };

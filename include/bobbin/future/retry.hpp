@@ -39,7 +39,13 @@ class Backoff {
   /// How long to pause after `error`. Rethrows it if there is to be no further attempt.
   [[nodiscard]] Duration pause_after(const std::exception_ptr& error);
 
+  /// Makes that pause. Also rethrows `error` if the calling task's deadline would come first, or a stop has cut a call
+  /// since `cuts` was made. Throws Cancelled.
+  void sleep_after(const std::exception_ptr& error, const CutWatch& cuts);
+
  private:
+  [[nodiscard]] Duration pause_before(Deadline deadline, const std::exception_ptr& error);
+
   RetryOptions options_;
   std::size_t attempts_ = 0;
   std::chrono::duration<double, std::nano> delay_;
@@ -60,19 +66,39 @@ struct Retry {
   Backoff backoff;
 };
 
+template <class F>
+std::invoke_result_t<F&> retry_in_place(F& attempt, Backoff backoff) {
+  for (const CutWatch cuts(current_stop_state());;) {
+    std::exception_ptr error;
+    try {
+      return std::invoke(attempt);
+    } catch (...) {
+      error = std::current_exception();
+      if (!error) throw;  // pthread_exit() and pthread_cancel() unwind too
+    }
+    backoff.sleep_after(error, cuts);
+  }
+}
+
 }  // namespace detail
 
-/// Calls `attempt`, which returns a Future, until one succeeds, and gives that value or the last failure. An attempt
-/// that throws has failed; one that is cancelled ends the series. The first is made inside this call and the others on
-/// an offload thread, so `attempt` should only start its work. No thread is held during a pause. Cancelling the result
-/// cancels the attempt or the pause in progress. Throws std::invalid_argument for an option out of range.
+/// Calls `attempt` until it succeeds, and gives that value or the last failure. An attempt that throws has failed; one
+/// that is cancelled ends the series. Throws std::invalid_argument for an option out of range.
+///
+/// If `attempt` returns a Future, so does this call. The first attempt is made inside it and the others on an offload
+/// thread, so `attempt` should only start its work. No thread is held during a pause. Cancelling the result cancels the
+/// attempt or the pause in progress.
+///
+/// Otherwise it blocks: the attempts and the pauses are the calling thread's, and a stop ends them with Cancelled. If
+/// a pause would last until this_thread::deadline(), it throws the last failure at once instead.
 template <class F>
-auto retry(F attempt, RetryOptions options = {}) {
-  constexpr bool kFits = detail::GivesFuture<detail::NoInput, F&>;
-  static_assert(kFits, "retry: expected a callable that takes nothing and returns a Future");
-  if constexpr (kFits) {
+decltype(auto) retry(F attempt, RetryOptions options = {}) {
+  static_assert(std::is_invocable_v<F&>, "retry: expected a callable that takes nothing");
+  if constexpr (detail::GivesFuture<detail::NoInput, F&>) {
     using Retry = detail::Retry<F>;
     return Retry::run(std::make_shared<Retry>(Retry{std::move(attempt), detail::Backoff(std::move(options))}));
+  } else if constexpr (std::is_invocable_v<F&>) {
+    return detail::retry_in_place(attempt, detail::Backoff(std::move(options)));
   }
 }
 

@@ -25,8 +25,13 @@ class ManualClock : detail::Immovable {
   [[nodiscard]] std::size_t armed_timers() const noexcept;
 
   /// Moves time on and fires what falls due, in order of deadline and then of arming. Callbacks run on the caller.
-  /// It wakes threads but does not wait for them: to step one through several waits, call wait_for_timers() in between.
+  /// It wakes threads but does not wait for them: settle() does.
   void advance(Duration length);
+
+  /// Waits until every other thread and task in the process has ended or is waiting. Call it before advance(), so that
+  /// the waits have begun, and after, so that what they led to has happened. It does not move time, and does not return
+  /// while a thread keeps computing. Throws Cancelled if the calling task is asked to stop, and Error without /proc.
+  void settle();
 };
 
 }  // namespace bobbin

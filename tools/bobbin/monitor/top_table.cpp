@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <iterator>
+#include <map>
 #include <utility>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "printable.hpp"
 #include "quantities.hpp"
@@ -13,6 +15,7 @@ namespace bobbin::tool {
 namespace {
 
 using detail::CarrierReading;
+using detail::ComponentReading;
 using detail::ExecutorReading;
 using detail::Reading;
 
@@ -84,6 +87,36 @@ std::vector<std::string> carrier_rows(const Reading& before, const Reading& afte
   return rows;
 }
 
+// Gauges as they are now, and of the counters those that have moved, as rates.
+std::string component_row(const ComponentReading& then, const ComponentReading& now, double seconds) {
+  constexpr std::string_view kCounterSuffix = "_total";
+  std::vector<std::string> figures;
+  for (const auto& [name, value] : now.metrics) {
+    if (!name.ends_with(kCounterSuffix)) {
+      figures.push_back(fmt::format("{} {}", name, value));
+      continue;
+    }
+    const auto earlier = std::ranges::find(then.metrics, name, &detail::MetricReading::name);
+    const double growth = growth_of(earlier != then.metrics.end() ? earlier->value : 0, value);
+    if (growth <= 0) continue;
+    figures.push_back(
+        fmt::format("{} {}/s", name.substr(0, name.size() - kCounterSuffix.size()), format_number(growth / seconds)));
+  }
+  const std::string label = now.name.empty() ? now.kind : now.name + " (" + now.kind + ')';
+  return printable(fmt::format("  {}: {}", label, figures.empty() ? "-" : fmt::to_string(fmt::join(figures, ", "))));
+}
+
+std::vector<std::string> component_rows(const Reading& before, const Reading& after, double seconds) {
+  std::map<std::pair<std::string, std::string>, ComponentReading> earlier;
+  for (const ComponentReading& then : before.components) earlier[{then.kind, then.name}] = then;
+  std::vector<std::string> rows;
+  rows.reserve(after.components.size());
+  for (const ComponentReading& now : after.components) {
+    rows.push_back(component_row(earlier[{now.kind, now.name}], now, seconds));
+  }
+  return rows;
+}
+
 void add_section(std::vector<std::string>& lines, std::string heading, std::vector<std::string> rows,
                  std::size_t room) {
   if (rows.empty()) return;
@@ -103,15 +136,18 @@ std::vector<std::string> top_table(pid_t process, const Reading& before, const R
       fmt::format("process {}: {} CPU, {}, {} started/s", process, cpu_share(after.cpu_time - before.cpu_time, seconds),
                   format_count(after.virtual_threads, "virtual thread"),
                   format_number(growth_of(before.threads_started, after.threads_started) / seconds))};
+  const std::size_t optional_sections = (after.schedulers.empty() ? 0 : 1) + (after.components.empty() ? 0 : 1);
   const std::size_t all_rows =
-      std::max<std::size_t>(most_lines, 12) - kLinesAroundRows - (after.schedulers.empty() ? 0 : 2);
+      std::max<std::size_t>(most_lines - std::min(most_lines, kLinesAroundRows + (2 * optional_sections)), 5);
   const std::size_t for_schedulers = std::min(after.schedulers.size(), all_rows / 4);
-  const std::size_t room = all_rows - for_schedulers;
+  const std::size_t for_components = std::min(after.components.size(), all_rows / 3);
+  const std::size_t room = all_rows - for_schedulers - for_components;
   const std::size_t for_executors = room - std::min(after.carriers.size(), room / 2);
   add_section(lines,
               fmt::format(kExecutorRow, "THREADS", "ACTIVE", "QUEUED", "IN/s", "DONE/s", "FAIL/s", "REJ/s", "WAIT",
                           "RUN", "EXECUTOR"),
               executor_rows(before, after, seconds), for_executors);
+  add_section(lines, "  COMPONENT", component_rows(before, after, seconds), for_components);
   add_section(lines, fmt::format(kSchedulerRow, "CARRIERS", "SPARES", "READY", "CALLS", "WAITING", "SCHEDULER"),
               scheduler_rows(after), for_schedulers);
   add_section(lines, fmt::format(kCarrierRow, "STATE", "CPU", "READY", "CARRIER"), carrier_rows(before, after, seconds),

@@ -1,0 +1,87 @@
+// The kernel is asked, because it also knows of a std::thread that has just been started and of a wake-up on its way.
+// Threads are read one by one, so one pass could miss work that hops from a later thread to an earlier. If two passes
+// find the same threads asleep, with the same counts of context switches, then all were asleep between the passes.
+//
+// Another thread does the looking, so that the caller waits like any other thread and its carrier falls asleep.
+
+#include "diag/quiescence.hpp"
+
+#include <algorithm>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include <bobbin/base/errors.hpp>
+
+#include "base/futex.hpp"
+#include "base/system_call.hpp"
+#include "base/system_files.hpp"
+#include "diag/inventory.hpp"
+#include "offload/errand.hpp"
+#include "vthread/watchdog/watchdog.hpp"
+
+namespace bobbin::detail {
+namespace {
+
+constexpr std::chrono::microseconds kFirstPause{50};
+constexpr std::chrono::microseconds kLongestPause{5000};
+
+// Two lookers would each see the other running.
+constinit Lock looker_lock;
+
+std::string_view status_field(std::string_view status, std::string_view name) {
+  const std::size_t start = status.find(name);
+  if (start == std::string_view::npos) return {};
+  status.remove_prefix(start + name.size());
+  return status.substr(0, status.find('\n'));
+}
+
+// The other threads with their counts of switches, or nothing if one of them is awake.
+std::optional<std::string> list_sleepers() {
+  const std::vector<std::string> threads = list_folder("/proc/self/task");
+  if (threads.empty()) throw Error("ManualClock::settle() cannot read /proc/self/task");
+  const std::string own = std::to_string(system_call(SYS_gettid));
+  std::string sleepers;
+  for (const std::string& thread : threads) {
+    if (thread == own) continue;
+    const std::string status = read_system_file("/proc/self/task/" + thread + "/status");
+    if (status_field(status, "Name:\t") == kWatchdogName) continue;  // it ticks on beside a blocked carrier
+    const std::string_view state = status_field(status, "\nState:\t");
+    if (!state.starts_with('S') && !state.starts_with('Z')) return std::nullopt;
+    sleepers.append(thread).append(status_field(status, "\nvoluntary_ctxt_switches:"));
+    sleepers.append(status_field(status, "\nnonvoluntary_ctxt_switches:")).append("\n");
+  }
+  return sleepers;
+}
+
+// Carriers can be asleep meanwhile: a thief naps before it steals, and a spare takes a moment to be called.
+bool has_ready_virtual_threads() {
+  const auto has_queue = [](const CarrierReport& carrier) { return carrier.queued > 0; };
+  return std::ranges::any_of(list_schedulers(), [&](const SchedulerReport& scheduler) {
+    return scheduler.injected > 0 || std::ranges::any_of(scheduler.carriers, has_queue);
+  });
+}
+
+bool is_quiescent() {
+  const LockGuard guard(looker_lock);
+  const std::optional<std::string> sleepers = list_sleepers();
+  return sleepers && !has_ready_virtual_threads() && sleepers == list_sleepers();
+}
+
+}  // namespace
+
+void await_quiescence() {
+  yield_if_slice_is_over();
+  const auto interest = std::make_shared<bool>();
+  auto looking = Errand<bool>::start([interest = std::weak_ptr(interest)] {
+    for (auto pause = kFirstPause; !interest.expired(); pause = std::min(2 * pause, kLongestPause)) {
+      pause_platform_thread(pause);
+      if (is_quiescent()) return true;
+    }
+    return false;
+  });
+  in_time(looking.wait(kNever));
+  static_cast<void>(looking.take());
+}
+
+}  // namespace bobbin::detail

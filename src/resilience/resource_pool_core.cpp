@@ -1,0 +1,224 @@
+// Lending and giving back.
+
+#include "resilience/resource_pool_core.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include <bobbin/task/stop.hpp>
+#include <bobbin/task/this_thread.hpp>
+
+#include "base/fork_guard.hpp"
+#include "base/terminal.hpp"
+
+namespace bobbin::detail {
+
+ResourcePoolCore::ResourcePoolCore(ResourcePoolOptions options, UntypedPool::Make make, UntypedPool::Check is_healthy)
+    : options_(std::move(options)), make_(std::move(make)), is_healthy_(std::move(is_healthy)) {
+  component_.emplace(ComponentKind{"ResourcePool", "resource_pool"}, options_.name, this, [this] { return measure(); });
+}
+
+Resource& ResourcePoolCore::acquire() {
+  throw_if_forked_child();  // its connections are the parent's
+  yield_if_slice_is_over();
+  this_thread::throw_if_stop_requested();
+  Borrower borrower;
+  arrive(borrower);
+  try {
+    for (await_resource(borrower); !borrower.is_made_for_it; await_resource(borrower)) {
+      const bool has_expired = borrower.resource->expiry <= now();
+      if (!has_expired && passes_check(borrower)) break;
+      replace(borrower, has_expired ? &ResourcePoolStats::expired : &ResourcePoolStats::discarded);
+      this_thread::throw_if_stop_requested();
+    }
+  } catch (...) {
+    withdraw(borrower);
+    throw;
+  }
+  const Duration wait = now() - borrower.arrival;
+  const LockGuard guard(lock_);
+  stats_.wait_time.add(wait);
+  return *borrower.resource;
+}
+
+void ResourcePoolCore::arrive(Borrower& borrower) {
+  {
+    const LockGuard guard(lock_);
+    borrower.resource = take_idle();
+    if (borrower.resource != nullptr) return;
+    borrower.has_slot = used_slots_ < options_.max_size;
+    if (borrower.has_slot || stats_.waiters < options_.max_waiters) {
+      ++(borrower.has_slot ? used_slots_ : stats_.waiters);
+      borrower.list = borrower.has_slot ? &making_ : &queued_;
+      borrower.list->push_back(borrower);
+      return;
+    }
+    ++stats_.rejected;
+  }
+  throw Rejected(fmt::format("{} is full, and has its max_waiters of {}", label(), options_.max_waiters));
+}
+
+void ResourcePoolCore::await_resource(Borrower& borrower) {
+  for (;;) {
+    Bell::Rings seen = 0;
+    bool has_slot = false;
+    {
+      const LockGuard guard(lock_);
+      if (borrower.list == nullptr) break;
+      seen = borrower.changed.rings();
+      has_slot = borrower.has_slot;
+    }
+    if (has_slot) start_maker(borrower);
+    in_time(borrower.changed.wait(seen, {.reason = WaitReason::kResource, .object = this}));
+  }
+  if (borrower.has_timed_out) throw Timeout(label() + " made no resource within its make_timeout");
+  if (borrower.failure) std::rethrow_exception(borrower.failure);
+}
+
+bool ResourcePoolCore::passes_check(Borrower& borrower) const {
+  if (!is_healthy_) return true;
+  const CutWatch cuts(current_stop_state());
+  try {
+    return is_healthy_(*borrower.resource) && !cuts.has_cut();
+  } catch (const std::exception&) {
+    return false;
+  } catch (...) {
+    discard(*std::exchange(borrower.resource, nullptr));  // the check was left half done
+    throw;
+  }
+}
+
+// The borrower keeps the slot, and its place at the head of the line.
+void ResourcePoolCore::replace(Borrower& borrower, std::uint64_t ResourcePoolStats::* cause) noexcept {
+  destroy(borrower.resource);
+  const LockGuard guard(lock_);
+  ++(stats_.*cause);
+  borrower.resource = take_idle();
+  if (borrower.resource != nullptr) {
+    free_slot();
+    return;
+  }
+  borrower.has_slot = true;
+  borrower.list = &making_;
+  making_.push_front(borrower);
+}
+
+// When a request has queued for nearly all its time, its maker has had nearly none. Stopping that maker would pass the
+// slot to the next request, which is about to time out too, and under load no resource would ever be made. So the
+// maker goes on until it has had as long as its borrower waited.
+void ResourcePoolCore::withdraw(Borrower& borrower) noexcept {
+  {
+    PendingTokens tokens;
+    const LockGuard guard(lock_);
+    if (Maker* maker = borrower.maker) {
+      const StopCause cause = current_stop_cause();
+      const Deadline time = now();
+      maker->stop_at = cause == StopCause::kTimeout ? deadline_after(time - borrower.arrival, maker->start) : time;
+      maker->stop_at > time ? sweep_by(maker->stop_at) : static_cast<void>(maker->stop.request_stop(cause, tokens));
+    }
+    if (borrower.list != nullptr) end_wait(borrower);
+  }
+  if (borrower.resource != nullptr) give_back(*borrower.resource);
+}
+
+void ResourcePoolCore::give_back(Resource& resource) noexcept {
+  if (is_forked_child()) return;
+  ResourcePoolCore& pool = *resource.pool;
+  if (resource.end_of_life > now()) {
+    const LockGuard guard(pool.lock_);
+    if (!pool.is_closed_) {
+      pool.offer(resource);
+      return;
+    }
+  }
+  retire(resource, &ResourcePoolStats::expired);
+}
+
+void ResourcePoolCore::discard(Resource& resource) noexcept {
+  if (!is_forked_child()) retire(resource, &ResourcePoolStats::discarded);
+}
+
+void ResourcePoolCore::offer(Resource& resource) noexcept {
+  resource.expiry = std::min(resource.end_of_life, deadline_after(options_.max_idle));
+  if (Borrower* first = making_.empty() ? queued_.front() : making_.front()) {
+    first->resource = &resource;
+    end_wait(*first);
+    return;
+  }
+  idle_.push_front(resource);
+  ++stats_.idle;
+  sweep_by(resource.expiry);
+}
+
+// Its maker, if it has one, goes on for the others.
+void ResourcePoolCore::end_wait(Borrower& borrower) noexcept {
+  if (borrower.list == &queued_) --stats_.waiters;
+  std::exchange(borrower.list, nullptr)->remove(borrower);
+  if (Maker* maker = std::exchange(borrower.maker, nullptr)) maker->borrower = nullptr;
+  if (std::exchange(borrower.has_slot, false)) free_slot();
+  borrower.changed.ring_one();
+}
+
+void ResourcePoolCore::free_slot() noexcept {
+  Borrower* next = queued_.pop_front();
+  if (next == nullptr) {
+    --used_slots_;
+    return;
+  }
+  --stats_.waiters;
+  next->has_slot = true;
+  next->list = &making_;
+  making_.push_back(*next);
+  next->changed.ring_one();
+}
+
+Resource* ResourcePoolCore::take_idle() noexcept {
+  Resource* resource = idle_.pop_front();
+  if (resource != nullptr) --stats_.idle;
+  return resource;
+}
+
+void ResourcePoolCore::retire(Resource& resource, std::uint64_t ResourcePoolStats::* cause) noexcept {
+  const std::shared_ptr<ResourcePoolCore> pool = std::move(resource.pool);
+  destroy(&resource);
+  const LockGuard guard(pool->lock_);
+  ++(pool->stats_.*cause);
+  pool->free_slot();
+}
+
+// A destructor may wait, and a Cancelled that left it would end the process.
+void ResourcePoolCore::destroy(Resource* resource) noexcept {
+  const StopShield shield;
+  delete resource;
+}
+
+std::string ResourcePoolCore::label() const {
+  return options_.name.empty() ? "the ResourcePool" : "the ResourcePool " + in_quotes(options_.name);
+}
+
+ResourcePoolStats ResourcePoolCore::stats() const {
+  const LockGuard guard(lock_);
+  ResourcePoolStats stats = stats_;
+  stats.in_use = used_slots_ - stats.idle - stats.making;
+  return stats;
+}
+
+std::vector<Metric> ResourcePoolCore::measure() const {
+  const ResourcePoolStats figures = stats();
+  return {{"in_use", "Resources that are lent.", figures.in_use},
+          {"idle", "Resources that are ready to be lent.", figures.idle},
+          {"making", "Resources that are being made.", figures.making},
+          {"max_size", "The most resources that there may be.", options_.max_size},
+          {"waiters", "Threads that wait because the pool is full.", figures.waiters},
+          {"leases_total", "Resources lent.", figures.wait_time.count()},
+          {"made_total", "Resources made.", figures.made},
+          {"make_failures_total", "Makers that threw, were stopped or ran out of time.", figures.make_failures},
+          {"discarded_total", "Resources destroyed as unhealthy, or after a use that ended badly.", figures.discarded},
+          {"expired_total", "Resources destroyed for their age or idleness.", figures.expired},
+          {"rejected_total", "Threads refused beyond max_waiters.", figures.rejected},
+          {"wait_time_seconds", "How long threads waited for a resource.", figures.wait_time}};
+}
+
+}  // namespace bobbin::detail
