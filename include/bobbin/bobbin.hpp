@@ -1,6 +1,7 @@
 #pragma once
 
-// All of bobbin. Each header below can also be included alone.
+// All of the target bobbin::bobbin that needs no other library. Each header below can also be included alone.
+// <bobbin/tls.hpp>, <bobbin/http.hpp> and <bobbin/asio.hpp> are not among them.
 
 #include <bobbin/base/errors.hpp>
 #include <bobbin/base/limits.hpp>
@@ -9,6 +10,7 @@
 #include <bobbin/diag/metrics.hpp>
 #include <bobbin/diag/thread_dump.hpp>
 #include <bobbin/future/combinators.hpp>
+#include <bobbin/future/completions.hpp>
 #include <bobbin/future/coroutine.hpp>
 #include <bobbin/future/delay.hpp>
 #include <bobbin/future/future.hpp>
@@ -19,8 +21,12 @@
 #include <bobbin/future/shared_future.hpp>
 #include <bobbin/future/supply_async.hpp>
 #include <bobbin/net/socket_address.hpp>
+#include <bobbin/net/stream_socket.hpp>
 #include <bobbin/net/tcp_listener.hpp>
 #include <bobbin/net/tcp_stream.hpp>
+#include <bobbin/net/udp_socket.hpp>
+#include <bobbin/net/unix_listener.hpp>
+#include <bobbin/net/unix_stream.hpp>
 #include <bobbin/offload/offload.hpp>
 #include <bobbin/park/sleep.hpp>
 #include <bobbin/pool/executor_service.hpp>
@@ -34,6 +40,9 @@
 #include <bobbin/pool/thread_pool.hpp>
 #include <bobbin/pool/thread_pool_options.hpp>
 #include <bobbin/pool/work_stealing_pool.hpp>
+#include <bobbin/resilience/circuit_breaker.hpp>
+#include <bobbin/resilience/resource_pool.hpp>
+#include <bobbin/resilience/resource_pool_options.hpp>
 #include <bobbin/sync/any_deadline.hpp>
 #include <bobbin/sync/barrier.hpp>
 #include <bobbin/sync/blocking_queue.hpp>

@@ -12,6 +12,9 @@ STANDARD_HEADER = re.compile(r"[a-z_]+")
 UMBRELLA = Path("include/bobbin/bobbin.hpp")
 WIRING = Path("src/wiring.cpp")
 
+# The one public header that may include Boost's.
+ASIO_ADAPTER = Path("include/bobbin/asio.hpp")
+
 
 def read_layers(root: Path) -> list[str]:
     lines = (root / "cmake/layers.txt").read_text().splitlines()
@@ -42,6 +45,8 @@ def check_include(layers: list[str], rank: int, public: bool, quoted: bool, head
 def check_file(root: Path, path: Path, layers: list[str]) -> Iterator[str]:
     public = path.parts[0] == "include"
     folder = path.relative_to("include/bobbin" if path.is_relative_to("include/bobbin") else path.parts[0]).parts[0]
+    if public and len(path.parts) == 3:
+        folder = "net" if path == ASIO_ADAPTER else path.stem  # <bobbin/tls.hpp> belongs to the layer tls
     if path in (UMBRELLA, WIRING):
         rank = len(layers)
     elif folder in layers:
@@ -52,6 +57,8 @@ def check_file(root: Path, path: Path, layers: list[str]) -> Iterator[str]:
 
     for number, line in enumerate((root / path).read_text().splitlines(), start=1):
         if include := INCLUDE.match(line):
+            if path == ASIO_ADAPTER and include[2].startswith("boost/"):
+                continue
             if problem := check_include(layers, rank, public, quoted=include[1] == '"', header=include[2]):
                 yield f"{path}:{number}: {include[2]} {problem}"
 

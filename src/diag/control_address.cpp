@@ -4,14 +4,12 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
-#include <cerrno>
-
 #include <fmt/format.h>
 
-#include "base/failure.hpp"
 #include "base/settings.hpp"
 #include "base/system_call.hpp"
-#include "base/terminal.hpp"
+#include "net/open_socket.hpp"
+#include "net/unix_path.hpp"
 
 namespace bobbin::detail {
 
@@ -26,18 +24,11 @@ std::optional<uid_t> sole_user_of(const std::string& folder) noexcept {
   return is_private ? std::optional(status.st_uid) : std::nullopt;
 }
 
-sockaddr_un unix_address(const std::string& path) {
-  sockaddr_un address{.sun_family = AF_UNIX, .sun_path = {}};
-  if (path.size() >= sizeof address.sun_path) throw_system_error(ENAMETOOLONG, "cannot use " + in_quotes(path));
-  path.copy(address.sun_path, path.size());
-  return address;
-}
-
 long connect_to_path(const std::string& path) {
-  const sockaddr_un address = unix_address(path);
-  const long socket = system_call(SYS_socket, AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+  const UnixAddress address(path);
+  const long socket = open_socket(AF_UNIX, SOCK_STREAM);
   if (socket < 0) return socket;
-  const long result = system_call(SYS_connect, socket, &address, sizeof address);
+  const long result = address.connect(static_cast<int>(socket));
   if (result == 0) return socket;
   system_call(SYS_close, socket);
   return result;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <sys/types.h>
-#include <sys/un.h>
 
 #include <cstddef>
 #include <optional>
@@ -27,10 +26,8 @@ inline constexpr std::string_view kReplyError = "error";
 /// The owner of `folder`, if it is a folder, not a link, and closed to everybody else.
 [[nodiscard]] std::optional<uid_t> sole_user_of(const std::string& folder) noexcept;
 
-/// Throws std::system_error if `path` is too long.
-[[nodiscard]] sockaddr_un unix_address(const std::string& path);
-
-/// Connects without waiting. Returns a non-blocking descriptor, or the negated error number.
+/// Connects without waiting. Returns a non-blocking descriptor, or the negated error number. Throws
+/// std::invalid_argument if `path` is too long.
 [[nodiscard]] long connect_to_path(const std::string& path);
 
 }  // namespace bobbin::detail

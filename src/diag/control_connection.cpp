@@ -1,6 +1,7 @@
 #include "diag/control_connection.hpp"
 
 #include <sys/socket.h>
+#include <sys/un.h>
 
 #include <array>
 #include <cerrno>

@@ -12,6 +12,8 @@
 #include "base/terminal.hpp"
 #include "base/text.hpp"
 #include "diag/control_address.hpp"
+#include "net/open_socket.hpp"
+#include "net/unix_path.hpp"
 
 namespace bobbin::detail {
 namespace {
@@ -27,11 +29,9 @@ void claim_folder(const std::string& folder) {
   }
 }
 
-// A pid says little, since containers can share a folder. A refused connection says that nobody listens.
+// A pid says little, since containers can share a folder.
 void remove_if_stale(const std::string& path) {
-  const long result = connect_to_path(path);
-  if (result >= 0) system_call(SYS_close, result);
-  if (result == -ECONNREFUSED) system_call(SYS_unlinkat, AT_FDCWD, path.c_str(), 0);
+  if (UnixAddress(path).is_stale()) system_call(SYS_unlinkat, AT_FDCWD, path.c_str(), 0);
 }
 
 ino_t inode_of_socket(int descriptor) noexcept {
@@ -43,13 +43,12 @@ ino_t inode_of_socket(int descriptor) noexcept {
 
 ControlListener::ControlListener(std::string path)
     : path_(std::move(path)),
-      socket_(system_call(SYS_socket, AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0),
-              "cannot open the control socket"),
+      socket_(open_socket(AF_UNIX, SOCK_STREAM), "cannot open the control socket"),
       inode_(inode_of_socket(descriptor())) {
-  const sockaddr_un address = unix_address(path_);
+  const UnixAddress address(path_);
   claim_folder(folder());
   remove_if_stale(path_);
-  long result = system_call(SYS_bind, descriptor(), &address, sizeof address);
+  long result = address.bind(descriptor());
   // systemd-tmpfiles deletes an old socket that it cannot see in use, as under PrivateTmp, unless it is sticky.
   if (result == 0) result = system_call(SYS_fchmodat, AT_FDCWD, path_.c_str(), S_ISVTX | S_IRUSR | S_IWUSR);
   if (result == 0) result = system_call(SYS_listen, descriptor(), kBacklog);

@@ -29,10 +29,9 @@ long await_handshake(const Descriptor& descriptor, const Endpoint& endpoint, Dea
 }
 
 OwnedSocket connect_to(const Endpoint& endpoint, Deadline deadline) {
-  const long opened = open_socket(endpoint.family());
+  const long opened = open_socket(endpoint.family(), SOCK_STREAM);
   if (opened < 0) throw_connect_error(error_of(opened), endpoint);
-  OwnedDescriptor owned(opened, {});  // before the allocation, which may throw
-  OwnedSocket socket(new Socket(std::move(owned), endpoint));
+  OwnedSocket socket = own_socket(opened, {}, endpoint);
   before_sending();
   const long result = await_handshake(socket->descriptor, endpoint, deadline);
   if (result < 0) throw_connect_error(error_of(result), endpoint);

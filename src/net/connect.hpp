@@ -3,7 +3,7 @@
 #include <span>
 
 #include <bobbin/base/time.hpp>
-#include <bobbin/net/detail/owned_socket.hpp>
+#include <bobbin/net/detail/socket_base.hpp>
 
 #include "net/endpoint.hpp"
 

@@ -7,13 +7,28 @@
 
 namespace bobbin::detail {
 
-void DeleteSocket::operator()(Socket* socket) const noexcept {
+// The file goes first. Otherwise a successor could take it for a dead process's, and its own could then be removed.
+void Socket::close() const noexcept {
   before_sending();  // the end of the stream
-  delete socket;
+  if (file != nullptr) file->remove();
+  Descriptor(descriptor).close();  // a copy, since a thread that this wakes may destroy the socket
 }
 
-long open_socket(int family) noexcept {
-  return system_call(SYS_socket, family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+void DeleteSocket::operator()(Socket* socket) const noexcept { delete socket; }
+
+void SocketBase::set_timeout(Duration limit) noexcept {
+  if (socket_) socket_->timeout.store(limit, std::memory_order_relaxed);
+}
+
+int SocketBase::native_handle() const noexcept { return descriptor_of(socket()).number(); }
+
+void SocketBase::close() noexcept {
+  if (socket_) socket_->close();
+}
+
+OwnedSocket own_socket(long opened, std::string_view action, const Endpoint& peer) {
+  OwnedDescriptor owned(opened, action);  // before the allocation, which may throw
+  return OwnedSocket(new Socket(std::move(owned), peer));
 }
 
 long set_flag(int number, int level, int option, bool enabled) noexcept {

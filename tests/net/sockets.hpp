@@ -51,18 +51,18 @@ struct SilentListener {
 };
 
 /// What one read() gives.
-inline std::string read_some(TcpStream& stream) {
+std::string read_some(auto& stream) {
   std::array<char, 4096> buffer{};
   return {buffer.data(), stream.read(buffer)};
 }
 
-inline std::string read_to_end(TcpStream& stream) {
+std::string read_to_end(auto& stream) {
   std::string all;
   for (std::string piece; !(piece = read_some(stream)).empty();) all += piece;
   return all;
 }
 
-inline void echo(TcpStream& stream) {
+void echo(auto& stream) {
   for (std::string piece; !(piece = read_some(stream)).empty();) stream.write_all(piece);
   stream.shutdown_write();
 }

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include <bobbin/base/time.hpp>
-#include <bobbin/net/detail/owned_socket.hpp>
+#include <bobbin/net/detail/socket_base.hpp>
 #include <bobbin/net/socket_address.hpp>
 #include <bobbin/net/tcp_stream.hpp>
 
@@ -19,10 +19,10 @@ struct ListenOptions {
   bool ipv6_only = false;
 };
 
-/// A listening TCP socket, closed with its owner and on exec. Thread-safe: several threads may accept at once.
-class TcpListener {
+/// A listening TCP socket. Thread-safe: several threads may accept at once. detail::SocketBase has set_timeout(),
+/// native_handle(), is_open() and close().
+class TcpListener : public detail::SocketBase {
  public:
-  /// A closed listener, as is one that has been moved from.
   TcpListener() noexcept = default;
 
   /// Listens on `host`: an address, "0.0.0.0" for all IPv4 addresses, "::" for all addresses, or a name, which is
@@ -37,27 +37,12 @@ class TcpListener {
   /// usable after each of these, and connections stay in the backlog.
   [[nodiscard]] TcpStream accept();
 
-  /// Limits how long each later accept() may wait. The default is Duration::forever(). Streams do not inherit it.
-  void set_timeout(Duration limit) noexcept;
-
   /// Both throw std::system_error once the listener is closed.
   [[nodiscard]] SocketAddress local_address() const;
   [[nodiscard]] std::uint16_t port() const { return local_address().port; }
 
-  /// The descriptor, or -1 once closed. It is for setting options: do not close it or make it blocking.
-  [[nodiscard]] int native_handle() const noexcept;
-
-  [[nodiscard]] bool is_open() const noexcept { return native_handle() >= 0; }
-
-  /// Frees the port, and resets the connections that nobody has accepted. accept() then throws std::system_error with
-  /// std::errc::bad_file_descriptor. So do calls that are waiting, and the thread that closed the listener may destroy
-  /// it without waiting for them. Closing again does nothing.
-  void close() noexcept;
-
  private:
-  explicit TcpListener(detail::OwnedSocket socket) noexcept : socket_(std::move(socket)) {}
-
-  detail::OwnedSocket socket_;
+  explicit TcpListener(detail::OwnedSocket socket) noexcept : SocketBase(std::move(socket)) {}
 };
 
 }  // namespace bobbin

@@ -1,6 +1,7 @@
 #include "process/target.hpp"
 
 #include <sys/socket.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include <cerrno>
