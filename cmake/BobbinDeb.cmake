@@ -16,6 +16,9 @@ set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 if(NOT BUILD_SHARED_LIBS)
   set(CPACK_DEBIAN_PACKAGE_DEPENDS "libbz2-dev, libdw-dev, libfmt-dev")
+  if(TARGET bobbin_tls)
+    string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", libssl-dev")
+  endif()
 endif()
 
 include(CPack)

@@ -2,20 +2,22 @@
 
 # All of namespace bobbin is exported, but of bobbin::detail only these, which the public headers call,
 set(BOBBIN_DETAIL_FOR_HEADERS
-    AsyncStage Backoff Batch Binding BindingKey BindingScope CapturedBindings Completion CoroutineNode DeadlineScope
-    DeleteSocket ExecutorAwaiter ForkNode FutureBase Gather JobNode LocalCost LocalKey Lock ManagedBlock Node
-    NodeAwaiter PendingTokens Pipeline PlainJob PromiseNode QueueCore Stage StopBinding StopLink StopListener StopScope
-    StopState Tap Timer TokenScope
+    AsyncStage Backoff Batch Binding BindingKey BindingScope CapturedBindings CircuitCall Completion CompletionQueue
+    CoroutineNode DeadlineScope DeleteSocket ExecutorAwaiter ForkNode FutureBase Gather JobNode LocalCost LocalKey
+    Lock ManagedBlock Node NodeAwaiter PendingTokens Pipeline PlainJob PromiseNode QueueCore SocketBase Stage
+    StopBinding StopLink StopListener StopScope StopState Tap Timer TokenScope UntypedLease UntypedPool
     allocate_block current_stop_state default_executor execute_or_fail for_each_chunk free_block gather
-    open_distributor publish report_caught report_uncaught require_valid run_offloaded start_alarm start_thread throw_unbound)
+    open_distributor publish report_caught report_uncaught require_valid run_offloaded start_alarm start_thread
+    throw_unbound)
 
-# and these, for the hooks and the command of the same release.
+# and these, for the other libraries and the command of the same release.
 set(BOBBIN_DETAIL_FOR_OURSELVES
-    BlockingPool Descriptor Parker WaitQueue Watchlist
-    add_helper_duty as_carrier call_unnested connect_to_path control_folder control_path forget_platform_threads
-    forked_child in_quotes is_helper_thread list_folder lookup_pool mount_platform_context mount_platform_parker
-    open_platform_locals panic parse_events parse_positive publish_platform_wait read_system_file split stack_of
-    throw_system_error uses_pthread_contexts wait_in_queue wake_helper withdraw_platform_wait write_all write_to_stderr)
+    BlockingPool Component Descriptor Parker SocketCall WaitQueue Watchlist
+    add_helper_duty as_carrier call_unnested check_socket_result connect_to_path control_folder control_path
+    enter_socket_call forget_platform_threads forked_child in_quotes is_helper_thread list_folder lookup_pool
+    mount_platform_context mount_platform_parker open_platform_locals panic parse_events parse_positive
+    publish_platform_wait read_system_file require split stack_of throw_system_error uses_pthread_contexts
+    wait_in_queue wake_helper withdraw_platform_wait within_real_time write_all write_to_stderr)
 
 # bobbin_symbol_patterns(OUT NAME...)
 # Each NAME is a pattern for what follows "bobbin" in a mangled name. OUT matches the functions, variables, members with
@@ -55,6 +57,14 @@ function(bobbin_export_api target)
   bobbin_use_version_script(${target} "\
 BOBBIN_${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR} {\n  global:\n${api}${for_headers}};
 BOBBIN_PRIVATE {\n  global:\n${for_ourselves}    bobbin_own_context;\n    bobbin_platform_locals;\n  local: *;\n};\n")
+endfunction()
+
+# bobbin_export_public_names(TARGET)
+# For the libraries whose headers call nothing in bobbin::detail.
+function(bobbin_export_public_names target)
+  bobbin_symbol_patterns(api [1-57-9] 6[!d])
+  bobbin_use_version_script(${target}
+    "BOBBIN_${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR} {\n  global:\n${api}  local: *;\n};\n")
 endfunction()
 
 # bobbin_export_hooks(TARGET)

@@ -10,6 +10,12 @@ install(TARGETS bobbin bobbin_hooks bobbin_linked_hooks EXPORT bobbin-targets
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/bobbin" TYPE INCLUDE)
 install(EXPORT bobbin-targets NAMESPACE bobbin:: DESTINATION "${package_dir}")
 
+# These have a file of their own, so that find_package(bobbin) works where OpenSSL is missing.
+if(TARGET bobbin_tls)
+  install(TARGETS bobbin_tls bobbin_http EXPORT bobbin-tls-targets)
+  install(EXPORT bobbin-tls-targets NAMESPACE bobbin:: DESTINATION "${package_dir}")
+endif()
+
 configure_package_config_file("${CMAKE_CURRENT_LIST_DIR}/bobbin-config.cmake.in" bobbin-config.cmake
                               INSTALL_DESTINATION "${package_dir}")
 write_basic_package_version_file(bobbin-config-version.cmake COMPATIBILITY SameMinorVersion)

@@ -1,4 +1,4 @@
-# bobbin.pc and bobbin-hooks.pc. Their paths start from their own folder, so an installation can be moved.
+# A .pc file for each library. Their paths start from their own folder, so an installation can be moved.
 
 block()
   file(RELATIVE_PATH to_headers "${CMAKE_INSTALL_FULL_LIBDIR}" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
@@ -11,6 +11,7 @@ block()
 
     # An archive needs its dependencies with or without --static, so they are not private.
     set(required_packages "fmt libdw")
+    set(required_for_tls "libssl libcrypto")
   endif()
 
   get_target_property(hooks_options bobbin_linked_hooks INTERFACE_LINK_OPTIONS)
@@ -19,7 +20,11 @@ block()
     list(JOIN hooks_options " " hooks_flags)
   endif()
 
-  foreach(package IN ITEMS bobbin bobbin-hooks)
+  set(packages bobbin bobbin-hooks)
+  if(TARGET bobbin_tls)
+    list(APPEND packages bobbin-tls bobbin-http)
+  endif()
+  foreach(package IN LISTS packages)
     configure_file("${CMAKE_CURRENT_LIST_DIR}/${package}.pc.in" ${package}.pc @ONLY)
     install(FILES "${PROJECT_BINARY_DIR}/${package}.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
   endforeach()

@@ -47,6 +47,30 @@ function(bobbin_add_program name)
   endif()
 endfunction()
 
+# bobbin_add_library(NAME)
+# The target bobbin::NAME, a library of the sources in the current folder. A subproject builds it only if it is used.
+function(bobbin_add_library name)
+  file(GLOB sources CONFIGURE_DEPENDS "*.cpp")
+  add_library(bobbin_${name} ${sources})
+  add_library(bobbin::${name} ALIAS bobbin_${name})
+  set_target_properties(bobbin_${name} PROPERTIES
+    EXPORT_NAME ${name}
+    POSITION_INDEPENDENT_CODE ON
+    UNITY_BUILD_BATCH_SIZE 0
+    VERSION ${PROJECT_VERSION}
+    SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+    INSTALL_RPATH "$ORIGIN")
+  if(NOT PROJECT_IS_TOP_LEVEL AND NOT BOBBIN_INSTALL)
+    set_target_properties(bobbin_${name} PROPERTIES EXCLUDE_FROM_ALL ON)
+  endif()
+  target_include_directories(bobbin_${name} PRIVATE ..)
+  target_link_libraries(bobbin_${name} PUBLIC bobbin::bobbin)
+  target_compile_options(bobbin_${name} PRIVATE ${BOBBIN_WARNINGS} ${BOBBIN_CODE_OPTIONS})
+  if(BUILD_SHARED_LIBS AND NOT (PROJECT_IS_TOP_LEVEL AND BUILD_TESTING))
+    bobbin_export_public_names(bobbin_${name})
+  endif()
+endfunction()
+
 # bobbin_subdirectories(OUT)
 # Sets OUT to the names of the folders in the current source directory.
 function(bobbin_subdirectories out)

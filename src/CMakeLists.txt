@@ -5,7 +5,8 @@ find_package(Boost 1.81 CONFIG REQUIRED)
 find_package(fmt REQUIRED)
 
 set(patterns ${BOBBIN_LAYERS})
-list(REMOVE_ITEM patterns hooks)  # It replaces functions of libc, so a program has to ask for it by name.
+# A program has to ask for these by name: the first replaces functions of libc, and the others bring OpenSSL.
+list(REMOVE_ITEM patterns hooks tls http)
 list(TRANSFORM patterns APPEND "/*.cpp")
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
 

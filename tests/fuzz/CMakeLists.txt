@@ -7,12 +7,11 @@ find_package(nlohmann_json CONFIG REQUIRED)
 
 set(src "${PROJECT_SOURCE_DIR}/src")
 set(tool "${PROJECT_SOURCE_DIR}/tools/bobbin")
-set(shop "${PROJECT_SOURCE_DIR}/examples/order_service")
 
 add_library(fuzz_options INTERFACE)
 target_compile_definitions(fuzz_options INTERFACE _GLIBCXX_ASSERTIONS)
 target_compile_options(fuzz_options INTERFACE ${BOBBIN_WARNINGS})
-target_include_directories(fuzz_options INTERFACE .. "${PROJECT_SOURCE_DIR}/include" "${src}" "${tool}" "${shop}"
+target_include_directories(fuzz_options INTERFACE .. "${PROJECT_SOURCE_DIR}/include" "${src}" "${tool}"
                                                   "${BOBBIN_CSV_INCLUDE_DIR}")
 target_link_libraries(fuzz_options INTERFACE Boost::headers date::date fmt::fmt nlohmann_json::nlohmann_json)
 
@@ -49,7 +48,8 @@ if(BOBBIN_FUZZERS)
   target_link_options(fuzz_options INTERFACE ${sanitizers})
   bobbin_add_fuzz_unit(fuzz_common
     ${src}/base/failure.cpp ${src}/base/settings.cpp ${src}/base/system_files.cpp ${src}/base/terminal.cpp
-    ${src}/base/text.cpp ${src}/diag/control_address.cpp ${src}/diag/json_string.cpp ${src}/trace/event_kinds.cpp
+    ${src}/base/text.cpp ${src}/diag/control_address.cpp ${src}/diag/json_string.cpp ${src}/net/unix_path.cpp
+    ${src}/trace/event_kinds.cpp
     ${tool}/printable.cpp ${tool}/quantities.cpp)
 endif()
 
@@ -57,7 +57,7 @@ file(GLOB profile_sources CONFIGURE_DEPENDS "${tool}/profile/*.cpp")
 
 bobbin_add_fuzzer(cgroups ${src}/base/usable_cpus.cpp)
 bobbin_add_fuzzer(flags ${tool}/rehearsal/plan.cpp)
-bobbin_add_fuzzer(http ${shop}/http.cpp ${shop}/routing.cpp)
+bobbin_add_fuzzer(http ${src}/http/headers.cpp ${src}/http/reply_writer.cpp ${src}/http/request_reader.cpp)
 bobbin_add_fuzzer(names ${src}/diag/function_name.cpp)
 bobbin_add_fuzzer(profile ${profile_sources})
 bobbin_add_fuzzer(readings

@@ -1,54 +1,26 @@
-// The input is what the order service gets from a client, and then what it gets from the inventory. Each of its
-// first few ~ stands for a long run of letters, since the limits on a message lie beyond the length of an input.
+// The input is what bobbin::http gets from a client. Each of its first few ~ stands for a run of letters, so that short
+// inputs meet the limits. The handler echoes each request, fields and all, and Beast's client has to read that back.
 
 #include <algorithm>
 #include <string>
-#include <utility>
 #include <vector>
 
+#include <boost/beast/http/parser.hpp>
+#include <boost/beast/http/string_body.hpp>
+
 #include "fuzz/fuzzer.hpp"
-#include "http.hpp"
-#include "routing.hpp"
+#include "http/reply_writer.hpp"
+#include "http/request_reader.hpp"
 
-namespace bobbin {
+namespace bobbin::fuzz {
 namespace {
 
-struct Wire {
-  std::string_view incoming{};
-  std::size_t packet = SIZE_MAX;  // the most that one read gives
-  std::string outgoing{};
-};
-
-Wire wire;
-
-}  // namespace
-
-// Every TcpStream is this wire, so that the fuzzer needs no sockets and decides where reads end.
-std::size_t TcpStream::read(std::span<std::byte> buffer) {
-  const std::size_t size =
-      wire.incoming.copy(reinterpret_cast<char*>(buffer.data()), std::min(buffer.size(), wire.packet));
-  wire.incoming.remove_prefix(size);
-  return size;
-}
-void TcpStream::write_all(std::span<const std::byte> bytes) {
-  wire.outgoing.append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-}
-void TcpStream::shutdown_write() {}
-void TcpStream::set_timeout(Duration /*limit*/) noexcept {}
-void TcpStream::set_no_delay(bool /*enabled*/) {}
-void detail::DeleteSocket::operator()(Socket* /*socket*/) const noexcept {}
-
-namespace fuzz {
-namespace {
-
-shop::HttpConnection connection_that_gets(std::string_view bytes, std::size_t packet = SIZE_MAX) {
-  wire = {.incoming = bytes, .packet = packet};
-  return shop::HttpConnection(TcpStream());
-}
+constexpr std::size_t kLargestHeader = 2048;
+constexpr std::size_t kLargestBody = 4096;
 
 std::string stretched(std::string_view input) {
-  constexpr std::size_t kRun = 4096;
-  constexpr std::size_t kLongest = 12 * kRun;
+  constexpr std::size_t kRun = 512;
+  constexpr std::size_t kLongest = 24 * kRun;
   std::string bytes;
   for (const char byte : input) {
     if (byte == '~' && bytes.size() < kLongest) {
@@ -60,38 +32,61 @@ std::string stretched(std::string_view input) {
   return bytes;
 }
 
-void check_refusal(const shop::BadMessage& problem) {
-  expect(problem.status == 400 || problem.status == 413 || problem.status == 431, "a refusal is 400, 413 or 431");
+void check_refusal(const detail::BadRequest& problem) {
+  const std::vector<unsigned> statuses{400, 413, 414, 417, 431, 501};
+  expect(std::ranges::count(statuses, problem.status) == 1, "a refusal has one of the stated statuses");
   expect(is_plain_text(problem.what()), "a refusal is plain text");
 }
 
-void check_request(const shop::Request& request) {
+void check_request(const http::Request& request) {
   for (const std::string& word : {request.method, request.target}) {
     expect(!word.empty() && std::ranges::none_of(word, [](unsigned char byte) { return byte <= ' ' || byte == 0x7f; }),
            "a method and a target are one word each");
   }
+  expect(request.body.size() <= kLargestBody && request.headers.size() <= detail::kMostHeaderFields + 1,
+         "a request is within the limits");
+  expect(!request.headers.find("Transfer-Encoding") || !request.headers.find("Content-Length"),
+         "a body has one length");
 }
 
-/// Serves the client, and returns the requests that were accepted.
-std::vector<std::string> serve(std::string_view bytes, std::size_t packet) {
-  static const shop::Handler handler =
-      shop::route({{"/orders/", [](shop::Id id) { return shop::Response{.body = std::to_string(id)}; }}});
-  std::vector<std::string> accepted;
-  shop::HttpConnection client = connection_that_gets(bytes, packet);
-  try {
-    while (client.await_message(Duration::forever())) {
-      const shop::Request request = client.read_request();
-      check_request(request);
-      accepted.push_back(request.method + ' ' + request.target);
+void check_echo(const http::Request& request, const detail::ReplyForm& form) {
+  http::Response echo{.body = request.body, .headers = request.headers};
+  echo.headers.erase("Proxy-Connection");  // Beast would take it for Connection
+  std::string sent;
+  detail::ReplyWriter().write(echo, form, [&](std::string_view bytes) { sent += bytes; });
 
-      const shop::Response response = handler(request);
-      client.write(response);
-      const std::string reply = std::exchange(wire.outgoing, {});
-      expect(reply.starts_with("HTTP/1.") && reply.substr(9, 3) == std::to_string(response.status) &&
-                 reply.substr(reply.find("\r\n\r\n") + 4) == (request.method == "HEAD" ? "" : response.body),
-             "a reply has its status and, unless it is to HEAD, its body");
+  boost::beast::http::response_parser<boost::beast::http::string_body> reply;
+  reply.eager(true);
+  reply.skip(form.is_head);
+  boost::beast::error_code error;
+  const std::size_t used = reply.put(boost::asio::buffer(sent), error);
+  expect(!error && reply.is_done() && used == sent.size(), "what is sent is one whole reply");
+  expect(reply.get().body() == (form.is_head ? "" : request.body), "a reply has its body, unless it is to HEAD");
+  expect(reply.keep_alive() == form.keeps_alive, "a reply says whether the connection stays open");
+}
+
+/// Serves a client whose bytes come `packet` at a time, and returns the requests that were accepted.
+std::vector<std::string> serve(std::string_view bytes, std::size_t packet) {
+  detail::InputBuffer input;
+  const auto read_more = [&] {
+    expect(input.bytes().size() < kLargestHeader, "it waits for more only below the limit");
+    const std::span<char> room = input.room();
+    const std::size_t size = bytes.copy(room.data(), std::min(room.size(), packet));
+    bytes.remove_prefix(size);
+    input.commit(size);
+    return size > 0;
+  };
+  const auto send_continue = [] {};
+  std::vector<std::string> accepted;
+  http::Request request;
+  try {
+    for (detail::ReplyForm form{.keeps_alive = true}; form.keeps_alive;) {
+      detail::read_request({input, read_more, send_continue, kLargestHeader, kLargestBody}, request, form);
+      check_request(request);
+      check_echo(request, form);
+      accepted.push_back(request.method + ' ' + request.target + ' ' + request.body);
     }
-  } catch (const shop::BadMessage& problem) {
+  } catch (const detail::BadRequest& problem) {
     check_refusal(problem);
   }
   return accepted;
@@ -102,15 +97,7 @@ std::vector<std::string> serve(std::string_view bytes, std::size_t packet) {
 void check_input(std::string_view input) {
   const std::string bytes = stretched(input);
   const std::vector<std::string> accepted = serve(bytes, SIZE_MAX);
-  // In a long message, the limits are met sooner or later by where the reads end.
-  if (bytes.size() < 8192) expect(serve(bytes, 3) == accepted, "where packets end makes no difference");
-  try {
-    const shop::Response response = connection_that_gets(bytes).read_response();
-    expect(response.status <= 999 && response.body.size() <= 16'384, "a reply is within the limits");
-  } catch (const shop::BadMessage& problem) {
-    check_refusal(problem);
-  }
+  expect(serve(bytes, 1 + (bytes.size() % 7)) == accepted, "where packets end makes no difference");
 }
 
-}  // namespace fuzz
-}  // namespace bobbin
+}  // namespace bobbin::fuzz

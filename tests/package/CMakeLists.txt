@@ -25,7 +25,8 @@ if(NOT BUILD_SHARED_LIBS)
   add_test(NAME Package.OnlyTheApiIsExportedWithAVersion COMMAND_EXPAND_LISTS
            COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/exports_test.sh" $<TARGET_FILE:exported_bobbin>
                    $<TARGET_FILE:bobbin> BOBBIN_${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
-                   $<TARGET_FILE:bobbin_hooks> $<TARGET_FILE:bobbin_entry> $<TARGET_OBJECTS:bobbin_subcommands>)
+                   $<TARGET_FILE:bobbin_hooks> $<TARGET_FILE:bobbin_tls> $<TARGET_FILE:bobbin_http>
+                   $<TARGET_FILE:bobbin_entry> $<TARGET_OBJECTS:bobbin_subcommands>)
 endif()
 
 add_package_test(FetchedSharedSubprojectRunsAndLeaksNothing fetched)

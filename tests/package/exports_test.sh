@@ -39,7 +39,7 @@ done
 # The objects need what they call, and any inline variable that both sides have and that is not a constant.
 variables() { symbols uV "$@" | grep -P '^bobbin::detail::(?!k[A-Z])'; }
 needed=$(comm -12 <(symbols U "${@:4}") - <<<"$defined" && comm -12 <(variables "${@:4}") <(variables "$archive"))
-expect_none "needed by the hooks or the command, but not exported" \
+expect_none "needed by the other libraries or the command, but not exported" \
   "$(comm -23 <(sort -u <<<"$needed") <(sort -u <<<"$public"$'\n'"$private"))"
-expect_none "exported for the hooks and the command, which do not need it" \
+expect_none "exported for the other libraries and the command, which do not need it" \
   "$(comm -23 <(detail_names <<<"$private") <(detail_names <<<"$needed"))"

@@ -32,6 +32,9 @@ run_by_cmake() {
   cmake --build "$scratch/build" --parallel 2
   "$scratch/build/consumer"
   "$scratch/build/hooked_consumer"
+  "$scratch/build/secure_consumer"
+  "$scratch/build/served_consumer"
+  [[ $(ldd "$scratch/build/"{,hooked_}consumer) != *libssl* ]] || die "OpenSSL has reached a program without TLS"
   expect_failure "$overflow" "$scratch/build/large_frame"
 }
 
@@ -70,13 +73,20 @@ expect_dependency() {
 test_installed() {
   install_and_move "$build"
   "$scratch/moved/bin/bobbin" --version
-  run_by_cmake -DCMAKE_PREFIX_PATH="$scratch/moved"
+  run_by_cmake -DCMAKE_PREFIX_PATH="$scratch/moved" -DCOMPONENTS="tls;http"
+
+  local without_openssl=(cmake -S "$consumer" -B "$scratch/bare" -DCMAKE_PREFIX_PATH="$scratch/moved"
+    -DCMAKE_DISABLE_FIND_PACKAGE_OpenSSL=ON)
+  "${without_openssl[@]}"
+  [[ ! $(find "$scratch/moved" -name libbobbin.a) ]] || expect_failure 'need OpenSSL' "${without_openssl[@]}" -DCOMPONENTS=http
 }
 
 test_pkg_config() {
   install_and_move "$build"
   run_by_pkg_config bobbin main.cpp
   run_by_pkg_config bobbin-hooks hooked.cpp
+  run_by_pkg_config bobbin-tls secure.cpp
+  run_by_pkg_config bobbin-http served.cpp
   expect_failure "$overflow" run_by_pkg_config bobbin large_frame.cpp
 }
 
@@ -129,6 +139,8 @@ test_fetched() {
   run_by_cmake -DBOBBIN_INSTALL=ON
   install_and_move "$scratch/build"
   run_by_pkg_config bobbin-hooks hooked.cpp
+  run_by_pkg_config bobbin-tls secure.cpp
+  run_by_pkg_config bobbin-http served.cpp
 }
 
 test_deb() {
@@ -140,7 +152,7 @@ test_deb() {
 
   local needed
   needed=$(readelf --dynamic "$usr/bin/bobbin" | grep -oP '\(NEEDED\).*\[\K(?!libbobbin)[^]]+')
-  if [[ $(find "$usr" -name libbobbin.a) ]]; then needed+=" libbz2.so libdw.so libfmt.so"; fi
+  if [[ $(find "$usr" -name libbobbin.a) ]]; then needed+=" libbz2.so libdw.so libfmt.so libssl.so"; fi
   for library in $needed; do expect_dependency "${deb[0]}" "$library"; done
 
   run_by_cmake -DCMAKE_PREFIX_PATH="$usr"

@@ -14,7 +14,7 @@ if(REPOSITORY)
 elseif(SUBDIRECTORY)
   add_subdirectory("${SUBDIRECTORY}" bobbin)
 else()
-  find_package(bobbin 0.2 REQUIRED)
+  find_package(bobbin 0.2 REQUIRED ${COMPONENTS})
 endif()
 
 add_executable(consumer main.cpp)
@@ -26,3 +26,11 @@ target_link_libraries(hooked_consumer PRIVATE bobbin::hooks)
 
 add_executable(large_frame large_frame.cpp)
 target_link_libraries(large_frame PRIVATE bobbin::bobbin)
+
+if(NOT CMAKE_DISABLE_FIND_PACKAGE_OpenSSL)
+  add_executable(secure_consumer secure.cpp)
+  target_link_libraries(secure_consumer PRIVATE bobbin::tls)
+
+  add_executable(served_consumer served.cpp)
+  target_link_libraries(served_consumer PRIVATE bobbin::http)
+endif()

@@ -25,7 +25,7 @@ function(expect_no_leaks settings_before)
   endif()
 
   list_targets("${bobbin_SOURCE_DIR}" targets)
-  if(NOT targets STREQUAL "bobbin;bobbin_hooks;bobbin_linked_hooks")
+  if(NOT targets STREQUAL "bobbin;bobbin_hooks;bobbin_linked_hooks;bobbin_tls;bobbin_http")
     message(FATAL_ERROR "bobbin brought more than its libraries: ${targets}")
   endif()
 

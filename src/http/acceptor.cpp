@@ -1,0 +1,153 @@
+#include "http/acceptor.hpp"
+
+#include <netinet/in.h>
+#include <netinet/ip.h>
+
+#include <algorithm>
+#include <utility>
+
+#include <bobbin/park/sleep.hpp>
+#include <bobbin/task/stop.hpp>
+#include <bobbin/task/this_thread.hpp>
+#include <bobbin/task/uncaught.hpp>
+
+#include "http/connection.hpp"
+#include "net/socket.hpp"
+#include "timer/real_time_limit.hpp"
+
+namespace bobbin::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::ptrdiff_t kMostRefusalsAtOnce = 32;
+constexpr std::size_t kLargestBacklog = 65'536;
+constexpr Duration kPauseAfterFailure = 50ms;
+constexpr Duration kLocalHandshakeTime = 10ms;
+constexpr Duration kRemoteHandshakeTime = 250ms;
+
+void sleep_in_real_time(Duration length) {
+  within_real_time(length, [] { this_thread::sleep_until(kNever); });
+}
+
+// The socket silently drops each packet whose time to live is less. Linux sends with 64. One of the two options fails
+// on an IPv4 socket.
+void set_least_time_to_live(const SocketBase& socket, int least) noexcept {
+  descriptor_of(socket.socket()).use([&](int number) {
+    system_call(SYS_setsockopt, number, IPPROTO_IPV6, IPV6_MINHOPCOUNT, &least, sizeof least);
+    return system_call(SYS_setsockopt, number, IPPROTO_IP, IP_MINTTL, &least, sizeof least);
+  });
+}
+
+bool is_loopback(const SocketAddress& address) { return address.host.starts_with("127.") || address.host == "::1"; }
+
+// A connection's claim on one of `max_connections`.
+class Place {
+ public:
+  Place(HttpService& service, Semaphore::Permit permit) noexcept : service_(&service), permit_(std::move(permit)) {
+    ++service.counts.opened_connections;
+  }
+  Place(Place&& other) noexcept : service_(std::exchange(other.service_, nullptr)), permit_(std::move(other.permit_)) {}
+  Place& operator=(Place&&) = delete;
+
+  ~Place() {
+    if (service_ == nullptr) return;
+    ++service_->counts.closed_connections;
+    if (service_->is_crowded.load(std::memory_order_relaxed))
+      service_->is_crowded.store(false, std::memory_order_relaxed);
+  }
+
+ private:
+  HttpService* service_;
+  Semaphore::Permit permit_;
+};
+
+}  // namespace
+
+Acceptor::Acceptor(HttpService& service, TcpListener& listener)
+    : service_(service),
+      listener_(listener),
+      places_(static_cast<std::ptrdiff_t>(std::min<std::size_t>(*service.options.max_connections, Semaphore::max()))),
+      refusals_(kMostRefusalsAtOnce) {}
+
+void Acceptor::run(ExecutorService& threads) noexcept {
+  try {
+    accept_until_stopped(threads);
+  } catch (const Cancelled&) {
+  }
+  const StopShield shield;
+  service_.draining.request_stop(StopCause::kShutdown);  // first, so that idle connections give up their places
+
+  // Closing the listener would reset the clients in its backlog, whose requests may have been sent already. So that the
+  // backlog ends, a newcomer's first packet is dropped meanwhile. It sends that again and is then refused, which tells
+  // it that nothing was served. A socket filter would need privileges on newer kernels.
+  try {
+    set_least_time_to_live(listener_, MAXTTL);
+    listener_.set_timeout(Duration());
+    accept_backlog(threads);
+    sleep_in_real_time(is_loopback(listener_.local_address()) ? kLocalHandshakeTime : kRemoteHandshakeTime);
+    accept_backlog(threads);
+  } catch (const std::exception&) {
+    // The shutdown has run out of time, or there is no room for the rest.
+  }
+  newcomer_.close();
+  listener_.close();
+  threads.shutdown();
+}
+
+// While descriptors or memory are short, newcomers wait in the backlog.
+void Acceptor::accept_until_stopped(ExecutorService& threads) {
+  for (bool was_failing = false;;) {
+    try {
+      newcomer_ = listener_.accept();
+      admit_newcomer(threads, service_.options.connection_wait);
+      was_failing = false;
+    } catch (const std::exception&) {
+      this_thread::throw_if_stop_requested();
+      if (!std::exchange(was_failing, true)) report_uncaught(std::current_exception());
+      sleep_in_real_time(kPauseAfterFailure);
+    }
+  }
+}
+
+// The count matters only where the system lacks the options that keep newcomers out.
+void Acceptor::accept_backlog(ExecutorService& threads) {
+  for (std::size_t accepted = 0; accepted < kLargestBacklog; ++accepted) {
+    try {
+      if (!newcomer_.is_open()) newcomer_ = listener_.accept();
+      set_least_time_to_live(newcomer_, 0);  // it may have the listener's
+      admit_newcomer(threads, Duration::forever());
+    } catch (const Timeout&) {
+      return;
+    } catch (const std::system_error&) {
+      if (!listener_.is_open() || threads.stats().active == 0) throw;
+      sleep_in_real_time(kPauseAfterFailure);  // the connections that end will free what is short
+    }
+  }
+}
+
+// The wait is counted from when the server filled up, and not for each newcomer. Otherwise a backlog behind idle
+// connections would be refused one at a time, each after a wait of its own.
+void Acceptor::admit_newcomer(ExecutorService& threads, Duration wait) {
+  std::optional<Semaphore::Permit> permit = places_.try_permit();
+  if (!permit) {
+    service_.is_crowded.store(true, std::memory_order_relaxed);
+    full_since_ = std::min(full_since_, now());
+    permit = places_.try_permit_until(deadline_after(wait, full_since_));
+  }
+  HttpService& service = service_;
+  if (permit) {
+    full_since_ = kNever;
+    threads.execute([&service, place = Place(service, *std::move(permit)), stream = std::move(newcomer_)]() mutable {
+      serve_connection(service, std::move(stream));
+    });
+    return;
+  }
+  Semaphore::Permit refusal = refusals_.permit();
+  ++service.counts.refused_connections;
+  threads.execute([&service, refusal = std::move(refusal), stream = std::move(newcomer_)]() mutable {
+    refuse_connection(service, std::move(stream));
+  });
+}
+
+}  // namespace bobbin::detail

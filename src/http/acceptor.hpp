@@ -1,0 +1,33 @@
+#pragma once
+
+#include <bobbin/net/tcp_listener.hpp>
+#include <bobbin/pool/executor_service.hpp>
+#include <bobbin/sync/semaphore.hpp>
+
+#include "http/service.hpp"
+
+namespace bobbin::detail {
+
+/// Gives each of a listener's connections a thread, within `max_connections`. It must outlive those threads.
+class Acceptor {
+ public:
+  Acceptor(HttpService& service, TcpListener& listener);
+
+  /// Accepts until the calling task is asked to stop. Then it starts the drain, takes what is in the backlog, closes
+  /// the listener, and shuts `threads` down.
+  void run(ExecutorService& threads) noexcept;
+
+ private:
+  void accept_until_stopped(ExecutorService& threads);
+  void admit_newcomer(ExecutorService& threads, Duration wait);
+  void accept_backlog(ExecutorService& threads);
+
+  HttpService& service_;
+  TcpListener& listener_;
+  Semaphore places_;
+  Semaphore refusals_;
+  TcpStream newcomer_;            // accepted, and waiting for a place
+  Deadline full_since_ = kNever;  // since when newcomers have found none
+};
+
+}  // namespace bobbin::detail

@@ -1,0 +1,198 @@
+#include "http/connection.hpp"
+
+#include <memory>
+#include <system_error>
+#include <utility>
+
+#include <bobbin/park/sleep.hpp>
+#include <bobbin/task/stop.hpp>
+#include <bobbin/task/this_thread.hpp>
+
+#include "http/reply_writer.hpp"
+#include "http/transport.hpp"
+#include "timer/real_time_limit.hpp"
+
+namespace bobbin::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A connection that is to be closed first answers the requests that it has already read, up to this many.
+constexpr int kMostLastRequests = 64;
+
+constexpr std::size_t kLargestKeptBody = 2048;
+constexpr Duration kTimeToRefuse = 1s;
+constexpr Duration kTimeToHearRefused = 100ms;
+
+Duration time_until(Deadline deadline) noexcept {
+  return deadline == kNever ? Duration::forever() : Duration(deadline - now());
+}
+
+class CountedRequest : Immovable {
+ public:
+  explicit CountedRequest(ServerCounts& counts) noexcept : counts_(counts) { counts.begin_request(); }
+  ~CountedRequest() { counts_.end_request(status, now() - start); }
+
+  const Deadline start = now();
+  unsigned status = 0;  // once the reply has been sent
+
+ private:
+  ServerCounts& counts_;
+};
+
+// The thread's own task is stopped only when a shutdown runs out of time. The start of a shutdown has to interrupt
+// nothing but the wait for a request, so only that wait runs under `draining_`.
+class HttpConnection {
+ public:
+  HttpConnection(HttpService& service, TcpStream stream)
+      : service_(service),
+        options_(service.options),
+        request_{.peer = stream.peer_address()},
+        transport_(std::move(stream)) {
+    link_.listen_to(service.draining);
+  }
+
+  void serve() {
+    if (options_.tls) {
+      if (!await_client(options_.read_timeout, [&](Duration limit) { transport_.await_input(limit); })) return;
+      request_.peer_subject = transport_.start_tls(*options_.tls);
+    }
+    for (Duration limit = options_.read_timeout; await_request(limit); limit = options_.idle_timeout) {
+      if (!answer_request()) {
+        transport_.linger();
+        return;
+      }
+    }
+  }
+
+ private:
+  // Runs `wait`, and returns false if that throws Timeout after the limit that it is given.
+  bool await_client(Duration limit, FunctionRef<void(Duration)> wait) try {
+    try {
+      const StopBinding binding(&draining_);
+      wait(limit);
+    } catch (const Cancelled&) {
+      // The client knows nothing of the shutdown, so closing at once would lose a request that it is about to send.
+      // The grace may be over before this thread has had a turn, so it looks once more.
+      if (!within_real_time(options_.drain_grace, [&] { wait(limit); })) wait(Duration());
+    }
+    return true;
+  } catch (const Timeout&) {
+    return false;
+  }
+
+  bool read_more(Duration limit) {
+    const std::size_t size = transport_.read(input_.room(), limit);
+    input_.commit(size);
+    return size > 0;
+  }
+
+  // Returns false if the client has closed the connection, or stayed silent.
+  bool await_request(Duration limit) {
+    skip_empty_lines(input_);
+    if (!input_.empty() || (options_.tls && has_answered_)) {
+      // A client that pipelines never makes this thread wait, so each would keep its carrier for a whole slice. Under
+      // TLS, its next request may be in the stream's buffer.
+      this_thread::yield();
+      if (!input_.empty()) return true;
+    }
+    input_.shrink();
+    if (request_.body.capacity() > kLargestKeptBody) std::string().swap(request_.body);
+    const auto await_bytes = [&] {
+      return await_client(limit, [&](Duration time) { read_more(time); }) && !input_.empty();
+    };
+    if (!await_bytes()) return false;
+    skip_empty_lines(input_);  // some clients add one to a body, and it begins no request
+    return !input_.empty() || await_bytes();
+  }
+
+  // Returns whether the connection stays open.
+  bool answer_request() {
+    CountedRequest counted(service_.counts);
+    ReplyForm form;
+    const http::Response response = read_and_handle(deadline_after(options_.read_timeout, counted.start), form);
+    form.keeps_alive = form.keeps_alive && !asks_to_close(response) && !has_to_leave();
+    send(response, form, options_.write_timeout);
+    counted.status = response.status;
+    has_answered_ = true;
+    return form.keeps_alive;
+  }
+
+  http::Response read_and_handle(Deadline deadline, ReplyForm& form) try {
+    try {
+      const auto read = [&] { return read_more(time_until(deadline)); };
+      const auto read_in_time = [&] { return now() < deadline ? read() : throw Timeout("the request is late"); };
+      const auto send_continue = [&] { transport_.write_all("HTTP/1.1 100 Continue\r\n\r\n", options_.write_timeout); };
+      read_request({input_, read_in_time, send_continue, options_.max_header_size, options_.max_body_size}, request_,
+                   form);
+    } catch (const BadRequest& problem) {
+      return error_reply(problem.status, problem.what());
+    } catch (const Timeout&) {
+      return error_reply(408, "the request took too long to arrive");
+    }
+    this_thread::throw_if_stop_requested();
+    return service_.handle(request_);
+  } catch (const Cancelled&) {
+    form.keeps_alive = false;
+    return error_reply(503);
+  }
+
+  bool has_to_leave() noexcept {
+    if (!draining_.stop_requested() && !service_.is_crowded.load(std::memory_order_relaxed)) return false;
+    return input_.empty() || ++last_requests_ > kMostLastRequests;
+  }
+
+  // Once the shutdown has run out of time, a reply is still worth sending, but not waiting for.
+  void send(const http::Response& response, const ReplyForm& form, Duration limit) {
+    std::optional<StopShield> shield;
+    if (this_thread::stop_requested()) shield.emplace();
+    writer_.write(response, form,
+                  [&](std::string_view bytes) { transport_.write_all(bytes, shield ? Duration() : limit); });
+  }
+
+  HttpService& service_;
+  const http::ServerOptions& options_;
+  http::Request request_;  // its memory serves each in turn
+  Transport transport_;
+  InputBuffer input_;
+  ReplyWriter writer_;
+  bool has_answered_ = false;
+  int last_requests_ = 0;
+  StopState draining_;  // follows the server's, whose lock every wait would otherwise take
+  StopLink link_{draining_};
+};
+
+void ignoring_the_client(FunctionRef<void()> body) try { body(); } catch (const Timeout&) {
+  // It takes no more, or has stalled in its handshake.
+} catch (const std::system_error&) {
+  // It has gone, or does not speak TLS.
+}
+
+}  // namespace
+
+void serve_connection(HttpService& service, TcpStream stream) {
+  ignoring_the_client([&] {
+    stream.set_no_delay(true);
+    std::make_unique<HttpConnection>(service, std::move(stream))
+        ->serve();  // what other threads touch stays off the stack
+  });
+}
+
+void refuse_connection(HttpService& service, TcpStream stream) {
+  Transport transport(std::move(stream));
+  ignoring_the_client([&] {
+    const bool has_answered = within_real_time(kTimeToRefuse, [&] {
+      if (service.options.tls) transport.start_tls(*service.options.tls);
+      // Some clients drop a reply that comes before their request has left.
+      char first = 0;
+      within_real_time(kTimeToHearRefused,
+                       [&] { static_cast<void>(transport.read({&first, 1}, Duration::forever())); });
+      http::Response reply = error_reply(429, "the server has too many connections");
+      reply.headers.add("Retry-After", "1");
+      ReplyWriter().write(reply, {}, [&](std::string_view bytes) { transport.write_all(bytes, Duration::forever()); });
+    });
+    if (has_answered) transport.linger();
+  });
+}
+
+}  // namespace bobbin::detail

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+
+#include <bobbin/http/server.hpp>
+#include <bobbin/task/detail/stop_state.hpp>
+
+#include "http/server_counts.hpp"
+
+namespace bobbin::detail {
+
+/// What the threads of one server share.
+struct HttpService {
+  /// Runs the handler within its limits, and turns what it throws into a reply. Throws Cancelled only if the calling
+  /// task has been asked to stop.
+  [[nodiscard]] http::Response handle(const http::Request& request);
+
+  const http::ServerOptions options;  // with `max_connections` filled in
+  const http::Handler handler;
+
+  /// Stopped as the shutdown begins.
+  StopState draining{};
+
+  /// Whether a newcomer has found no place since a connection last ended. Relaxed: a late value costs one turn.
+  std::atomic<bool> is_crowded{false};
+
+  alignas(kCacheLine) std::atomic<std::size_t> running_handlers{0};  // counted only under a `max_requests`
+  ServerCounts counts{};
+};
+
+}  // namespace bobbin::detail

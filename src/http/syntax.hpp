@@ -1,0 +1,29 @@
+#pragma once
+
+#include <algorithm>
+#include <string_view>
+
+// The few rules of RFC 9110 that are needed outside the parser.
+
+namespace bobbin::detail {
+
+constexpr char to_lower_ascii(char byte) noexcept {
+  return byte >= 'A' && byte <= 'Z' ? static_cast<char>(byte - 'A' + 'a') : byte;
+}
+
+constexpr bool equal_in_any_case(std::string_view left, std::string_view right) noexcept {
+  return std::ranges::equal(left, right, {}, to_lower_ascii, to_lower_ascii);
+}
+
+constexpr bool is_token_character(char byte) noexcept {
+  const char lower = to_lower_ascii(byte);
+  return (lower >= 'a' && lower <= 'z') || (byte >= '0' && byte <= '9') ||
+         std::string_view("-_!#$%&'*+.^`|~").find(byte) != std::string_view::npos;
+}
+
+constexpr bool is_value_character(char byte) noexcept {
+  const auto code = static_cast<unsigned char>(byte);
+  return code == '\t' || (code >= ' ' && code != 0x7F);
+}
+
+}  // namespace bobbin::detail

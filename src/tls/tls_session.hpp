@@ -1,0 +1,88 @@
+#pragma once
+
+#include <array>
+#include <exception>
+#include <memory>
+#include <span>
+#include <string>
+
+#include <bobbin/net/tcp_stream.hpp>
+#include <bobbin/sync/mutex.hpp>
+
+#include "net/socket_call.hpp"
+#include "tls/tls_settings.hpp"
+
+// OpenSSL lets only one thread at a time use a connection, so it never touches the socket: it reads and writes two
+// buffers in memory, under a lock. The reader and the writer move bytes between those and the socket, and wait, without
+// that lock. Whatever a stop or a timeout interrupts stays in the buffers for the next call.
+//
+// After the handshake, only the writer sends. What OpenSSL has to say in answer to a read can wait for the next write.
+
+namespace bobbin::detail {
+
+/// What the handshake settled.
+struct TlsFacts {
+  std::string version{};
+  std::string alpn{};
+  std::string server_name{};
+  std::string peer_subject{};
+};
+
+/// The state behind a TlsStream, whose header has the contracts.
+class TlsSession {
+ public:
+  TlsSession(std::shared_ptr<TlsSettings> settings, TcpStream stream);
+
+  /// `host` is empty on a server.
+  void shake_hands(const std::string& host, Duration limit);
+
+  [[nodiscard]] std::size_t read(std::span<std::byte> buffer);
+  [[nodiscard]] std::size_t write(std::span<const std::byte> bytes);
+  void write_all(std::span<const std::byte> bytes);
+  void shutdown_write();
+
+  /// Sends a close_notify if that is right and possible. The caller then closes the socket.
+  void end_output() noexcept;
+
+  [[nodiscard]] TcpStream& stream() noexcept { return stream_; }
+  [[nodiscard]] const TlsFacts& facts() const noexcept { return facts_; }
+
+ private:
+  static constexpr std::size_t kLargestRecord = SSL3_RT_MAX_PLAIN_LENGTH;
+  using Ciphertext = std::array<std::byte, SSL3_RT_MAX_PACKET_SIZE>;
+
+  void expect_host(const std::string& host);
+  void run_handshake(const std::string& action, Duration limit);
+  void note_facts();
+
+  /// Returns SSL_get_error() for `call`, unless that is a failure: then it throws TlsError, as do all later calls.
+  [[nodiscard]] int use_openssl(std::string_view action, FunctionRef<int(SSL*)> call);
+
+  /// Moves some bytes from the socket to OpenSSL. Returns false at the end of the connection.
+  [[nodiscard]] bool receive(SocketCall& call);
+
+  // For the holder of `writer_`.
+  [[nodiscard]] std::size_t encrypt(std::span<const std::byte> bytes);
+  void flush(SocketCall& call);
+  void send_close_notify(Duration limit);
+
+  const std::shared_ptr<TlsSettings> settings_;
+  TcpStream stream_;
+  TlsFacts facts_;
+
+  Mutex openssl_;  // guards the next four. It is a Mutex because OpenSSL's own locks may park
+  OpenSslPtr<SSL> connection_;
+  BIO* input_ = nullptr;  // the connection owns both
+  BIO* output_ = nullptr;
+  std::exception_ptr failure_;
+
+  std::unique_ptr<Ciphertext> received_;  // the reader's
+
+  Mutex writer_;  // guards the rest, against a close() from another thread
+  std::string unsent_;
+  std::size_t sent_ = 0;
+  bool is_write_unfinished_ = false;
+  bool has_ended_output_ = false;
+};
+
+}  // namespace bobbin::detail
