@@ -8,7 +8,6 @@
 #include <iostream>
 #include <mutex>
 #include <string>
-#include <vector>
 
 #include <bobbin/bobbin.hpp>
 
@@ -21,36 +20,7 @@ using std::to_string;
 
 constexpr int kAccounts = 50;
 constexpr int kOpeningBalance = 1000;
-constexpr int kConnections = 4;
-
-class ConnectionPool {
- public:
-  /// Lends `use` a connection. If that throws, the connection is closed, and PostgreSQL undoes its transaction.
-  template <class Use>
-  void lend(const Use& use) {
-    permits_.acquire();
-    const std::unique_ptr<bobbin::Semaphore, void (*)(bobbin::Semaphore*)> permit(
-        &permits_, [](bobbin::Semaphore* permits) { permits->release(); });
-    Postgres connection = take();
-    use(connection);
-    const std::scoped_lock lock(mutex_);
-    idle_.push_back(std::move(connection));
-  }
-
- private:
-  Postgres take() {
-    if (const std::scoped_lock lock(mutex_); !idle_.empty()) {
-      Postgres connection = std::move(idle_.back());
-      idle_.pop_back();
-      return connection;
-    }
-    return Postgres();
-  }
-
-  bobbin::Semaphore permits_{kConnections};
-  std::mutex mutex_;
-  std::vector<Postgres> idle_;
-};
+constexpr std::size_t kConnections = 4;
 
 // A read and then a write, so the account's mutex is all that keeps two of them from losing money.
 void add(Postgres& database, int account, int amount) {
@@ -64,21 +34,20 @@ class Bank {
   /// Throws Timeout, and moves nothing, if the database takes too long. It does for every transfer that `stalls`.
   void transfer(int from, int to, int amount, bool stalls) {
     const std::scoped_lock accounts(locks_.at(from), locks_.at(to));
-    connections_.lend([&](Postgres& database) {
-      bobbin::with_timeout(stalls ? 20ms : 60s, [&] {
-        database.run("begin");
-        add(database, from, -amount);
-        if (stalls) database.run("select pg_sleep(3600)");
-        add(database, to, amount);
-      });
-      // Outside the time limit: a commit that was given up on could still land, after the mutexes had been freed.
-      database.run("commit");
+    const auto database = connections_.acquire();  // an exception closes it, and PostgreSQL then undoes its transaction
+    bobbin::with_timeout(stalls ? 20ms : 60s, [&] {
+      database->run("begin");
+      add(*database, from, -amount);
+      if (stalls) database->run("select pg_sleep(3600)");
+      add(*database, to, amount);
     });
+    // Outside the time limit: a commit that was given up on could still land, after the mutexes had been freed.
+    database->run("commit");
   }
 
  private:
   std::array<std::mutex, kAccounts> locks_;
-  ConnectionPool connections_;
+  bobbin::ResourcePool<Postgres> connections_{{.name = "bank", .max_size = kConnections}, [] { return Postgres(); }};
 };
 
 }  // namespace

@@ -1,15 +1,15 @@
 find_package(Boost 1.81 CONFIG REQUIRED)
 find_package(fmt REQUIRED)
 
-# What the two programs share: HTTP, and the way they serve it.
-add_library(example_http STATIC command_line.cpp connection.cpp http.cpp routing.cpp server.cpp)
-target_compile_options(example_http PRIVATE ${BOBBIN_WARNINGS})
-target_link_libraries(example_http PUBLIC bobbin::bobbin fmt::fmt PRIVATE Boost::headers)
+# What the two programs share.
+add_library(example_shop STATIC command_line.cpp routing.cpp server.cpp)
+target_compile_options(example_shop PRIVATE ${BOBBIN_WARNINGS})
+target_link_libraries(example_shop PUBLIC bobbin::http fmt::fmt)
 
 bobbin_add_program(order_service order_service.cpp inventory_client.cpp reports.cpp routes.cpp)
 bobbin_add_program(inventory_service inventory_service.cpp)
-target_link_libraries(order_service PRIVATE example_http)
-target_link_libraries(inventory_service PRIVATE example_http)
+target_link_libraries(order_service PRIVATE example_shop Boost::headers)
+target_link_libraries(inventory_service PRIVATE example_shop)
 
 file(GLOB tests CONFIGURE_DEPENDS "tests/*_test.cpp")
 bobbin_add_test_suite(order_service_test ${tests})

@@ -1,58 +1,68 @@
 #include "inventory_client.hpp"
 
 #include <chrono>
-#include <mutex>
 #include <utility>
 
+#include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/http/empty_body.hpp>
+#include <boost/beast/http/read.hpp>
+#include <boost/beast/http/string_body.hpp>
+#include <boost/beast/http/write.hpp>
 #include <fmt/format.h>
+
+#include <bobbin/asio.hpp>
 
 namespace shop {
 namespace {
 
-constexpr std::chrono::seconds kLongestIdle{30};
+namespace http = boost::beast::http;
+
+constexpr std::chrono::seconds kLongestIdle{30};  // less than the inventory's idle_timeout
+constexpr std::size_t kLargestReply = 16'384;
+
+http::response<http::string_body> exchange(bobbin::TcpStream& connection, const std::string& target) {
+  bobbin::AsioStream stream(connection);
+  http::request<http::empty_body> request(http::verb::get, target, 11);
+  request.set(http::field::host, "localhost");
+  http::write(stream, request);
+
+  boost::beast::flat_buffer unread(kLargestReply);
+  http::response_parser<http::string_body> reply;
+  reply.body_limit(kLargestReply);
+  boost::beast::error_code error;
+  http::read(stream, unread, reply, error);
+  if (error) throw std::runtime_error(error.message());
+  return reply.release();
+}
 
 }  // namespace
 
+InventoryClient::InventoryClient(std::uint16_t port, std::size_t max_connections)
+    : connections_({.name = "inventory", .max_size = max_connections, .max_idle = kLongestIdle},
+                   [port] { return Connection{bobbin::TcpStream::connect("127.0.0.1", port)}; }) {}
+
 std::uint64_t InventoryClient::look_up(std::string_view table, Id id) {
-  const Response response = ask({.target = fmt::format("/{}/{}", table, id)});
+  const Response response = ask(fmt::format("/{}/{}", table, id));
   if (response.status != 200) throw std::runtime_error(fmt::format("it replied {}", response.status));
   const std::optional<std::uint64_t> number = parse_number(response.body);
   if (!number) throw std::runtime_error("its answer is no number");
   return *number;
 }
 
-Response InventoryClient::ask(const Request& request) {
-  if (std::optional<HttpConnection> used = take_idle()) {
+Response InventoryClient::ask(const std::string& target) {
+  for (;;) {
+    bool may_be_stale = false;
     try {
-      return exchange(std::move(*used), request);
+      auto connection = connections_.acquire();
+      may_be_stale = std::exchange(connection->was_used, true);
+      auto reply = exchange(connection->stream, target);
+      if (!reply.keep_alive()) connection.discard();
+      return {.status = reply.result_int(), .body = std::move(reply.body())};
     } catch (const std::runtime_error&) {
-      // The other end may have closed it while it lay idle. A GET is safe to repeat.
+      if (!may_be_stale)
+        throw;  // Otherwise the other end may have closed it while it lay idle. A GET is safe to repeat.
     }
   }
-  return exchange(HttpConnection(bobbin::TcpStream::connect("127.0.0.1", port_)), request);
-}
-
-Response InventoryClient::exchange(HttpConnection connection, const Request& request) {
-  connection.write(request);
-  Response response = connection.read_response();
-  if (response.keep_alive) keep(std::move(connection));
-  return response;
-}
-
-std::optional<HttpConnection> InventoryClient::take_idle() {
-  const std::scoped_lock lock(mutex_);
-  if (idle_.empty()) return std::nullopt;
-  HttpConnection connection = std::move(idle_.back().connection);
-  idle_.pop_back();
-  return connection;
-}
-
-// Each call also closes one connection that a past peak has left behind.
-void InventoryClient::keep(HttpConnection connection) {
-  const bobbin::Deadline now = bobbin::now();
-  const std::scoped_lock lock(mutex_);
-  idle_.push_back({.connection = std::move(connection), .expiry = now + kLongestIdle});
-  if (idle_.front().expiry < now) idle_.pop_front();
 }
 
 }  // namespace shop

@@ -30,7 +30,9 @@ int main(int argc, char** argv) {
   });
 
   return shop::run_program({argv, argv + argc}, flags, [&] {
-    shop::serve_until_signalled({.port = static_cast<std::uint16_t>(port), .max_clients = shop::room_for_clients(1)},
+    shop::serve_until_signalled({.port = static_cast<std::uint16_t>(port),
+                                 .request_timeout = bobbin::Duration::forever(),
+                                 .max_connections = shop::descriptors_for_connections()},
                                 handler);
   });
 }

@@ -15,7 +15,7 @@ constexpr std::chrono::seconds kOrderLimit{5};
 Response get_order(InventoryClient& inventory, Id id) {
   try {
     const std::uint64_t stock = bobbin::with_timeout(kOrderLimit, [&] { return inventory.look_up("stock", id); });
-    return {.body = fmt::format(R"({{"order":{},"in_stock":{}}})", id, stock)};
+    return json_reply(fmt::format(R"({{"order":{},"in_stock":{}}})", id, stock));
   } catch (const bobbin::Timeout&) {
     return {.status = 504, .body = "the inventory did not answer in time\n"};
   } catch (const std::runtime_error& problem) {
@@ -24,7 +24,7 @@ Response get_order(InventoryClient& inventory, Id id) {
 }
 
 Response get_metrics(Id /*none*/) {
-  return {.body = bobbin::metrics_text(), .content_type = "text/plain; version=0.0.4; charset=utf-8"};
+  return {.body = bobbin::metrics_text(), .headers = {{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}}};
 }
 
 }  // namespace
@@ -32,8 +32,8 @@ Response get_metrics(Id /*none*/) {
 Handler order_routes(InventoryClient& inventory, Reports& reports) {
   return route({
       {"/orders/", [&](Id id) { return get_order(inventory, id); }},
-      {"/reports/", [&](Id id) { return Response{.body = reports.as_chain(id).get()}; }},
-      {"/scoped-reports/", [&](Id id) { return Response{.body = reports.as_scope(id)}; }},
+      {"/reports/", [&](Id id) { return json_reply(reports.as_chain(id).get()); }},
+      {"/scoped-reports/", [&](Id id) { return json_reply(reports.as_scope(id)); }},
       {.prefix = "/metrics", .get = get_metrics, .has_id = false},
   });
 }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "http.hpp"
 #include "inventory_client.hpp"
 #include "reports.hpp"
 

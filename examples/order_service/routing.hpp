@@ -7,10 +7,13 @@
 #include <string_view>
 #include <vector>
 
-#include "http.hpp"
+#include <bobbin/http.hpp>
 
 namespace shop {
 
+using bobbin::http::Handler;
+using bobbin::http::Request;
+using bobbin::http::Response;
 using Id = std::uint64_t;
 
 /// Answers `GET PREFIXID`, such as "/orders/" and 42.
@@ -22,6 +25,8 @@ struct Route {
 
 /// A handler that finds the route, or replies 400, 404 or 405.
 [[nodiscard]] Handler route(std::vector<Route> routes);
+
+[[nodiscard]] Response json_reply(std::string body);
 
 /// Nothing unless all of `text` is a decimal number.
 [[nodiscard]] std::optional<std::uint64_t> parse_number(std::string_view text);

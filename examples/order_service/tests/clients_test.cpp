@@ -27,36 +27,15 @@ TEST_F(OrderClients, OneConnectionCarriesManyRequestsInOrder) {
   EXPECT_THAT(read_message(client), is_reply(405, "Allow: GET"));
   EXPECT_THAT(read_header(client), is_reply(200));
   client.write_all("GET /orders/2?fresh HTTP/1.0\r\n\r\n");
-  EXPECT_THAT(read_message(client), AllOf(StartsWith("HTTP/1.0 200"), HasSubstr(R"("order":2,)")));
+  EXPECT_THAT(read_message(client), AllOf(is_reply(200, "Connection: close"), HasSubstr(R"("order":2,)")));
   EXPECT_TRUE(has_ended(client));
 }
 
-TEST_F(OrderClients, MalformedAndOversizedRequestsAreRefusedAndHarmNobody) {
+TEST_F(OrderClients, OversizedRequestsAreRefused) {
   const Program orders = start_orders(inventory_.port());
-  TcpStream bystander = orders.send("GET /orders/7 HTTP/1.1\r\n");
   const std::string post = "POST /orders/1 HTTP/1.1\r\nHost: test\r\n";
-  const std::string chunked = post + "Transfer-Encoding: chunked\r\n\r\n";
-  const std::string filler(100'000, 'x');
-  const std::vector<std::pair<std::string, int>> refusals{
-      {"nonsense\r\n\r\n", 400},
-      {std::string("\0\xff\x16\x03\r\n\r\n", 8), 400},
-      {"GET /orders/1 HTTP/1.1\r\n\r\n", 400},
-      {post + "Content-Length: -1\r\n\r\n", 400},
-      {chunked + "zz\r\n", 400},
-      {get("/" + filler), 431},
-      {post + "Filler: " + filler + "\r\n\r\n", 431},
-      {post + "Content-Length: 100000\r\n\r\n" + filler, 413},
-      {chunked + "186a0\r\n" + filler, 413},
-      {chunked + "0\r\nTrailer: " + filler, 413},
-  };
-  for (const auto& [request, status] : refusals) {
-    SCOPED_TRACE(request.substr(0, 100));
-    TcpStream client = orders.send(request);
-    EXPECT_THAT(read_message(client), is_reply(status, "Connection: close"));
-    EXPECT_TRUE(has_ended(client));
-  }
-  bystander.write_all("Host: test\r\n\r\n");
-  EXPECT_THAT(read_message(bystander), is_reply(200));
+  EXPECT_THAT(ask(orders, post + "Filler: " + std::string(8192, 'x') + "\r\n\r\n"), is_reply(431));
+  EXPECT_THAT(ask(orders, post + "Content-Length: 16385\r\n\r\n"), is_reply(413));
 }
 
 TEST_F(OrderClients, StalledClientsAreDroppedAndHarmNobody) {
@@ -70,21 +49,6 @@ TEST_F(OrderClients, StalledClientsAreDroppedAndHarmNobody) {
     EXPECT_THAT(read_message(*client), is_reply(408));
     EXPECT_TRUE(has_ended(*client));
   }
-}
-
-TEST_F(OrderClients, ATrickleDoesNotRenewTheLimit) {
-  const Program orders = start_orders(inventory_.port(), {"--patience-ms", "100"});
-  TcpStream client = orders.send("GET /");
-  client.set_timeout(std::chrono::milliseconds(10));
-  std::array<char, 12> reply{};
-  for (std::size_t size = 0; size == 0;) {
-    client.write_all("x");
-    try {
-      size = client.read(reply);
-    } catch (const bobbin::Timeout&) {
-    }
-  }
-  EXPECT_THAT(std::string(reply.data(), reply.size()), is_reply(408));
 }
 
 TEST_F(OrderClients, AClientThatTakesNoRepliesIsDropped) {
@@ -121,6 +85,24 @@ TEST_F(OrderClients, SilentClientsLeaveDescriptorsForTheInventory) {
   customer.write_all(get("/orders/1"));
   EXPECT_THAT(read_message(customer), is_reply(200));
   EXPECT_LT(orders.descriptors(), 120);
+}
+
+TEST_F(OrderClients, MoreClientsAndReportsThanDescriptorsFailNoOrder) {
+  const Program orders = start_orders(inventory_.port(), {"--max-clients", "40", "--report-ms", "60000"});
+  const rlimit limit{.rlim_cur = 110, .rlim_max = 110};
+  ASSERT_EQ(prlimit(orders.id(), RLIMIT_NOFILE, &limit, nullptr), 0);
+  inventory_.signal(SIGSTOP);
+  std::vector<TcpStream> clients(120);
+  const auto is_report = [](std::size_t index) { return index % 4 != 3; };
+  for (std::size_t index = 0; index < clients.size(); ++index) {
+    clients[index] = orders.send(get(is_report(index) ? "/reports/1234" : "/orders/142"));
+  }
+  ASSERT_TRUE(bobbin::test::eventually([&] { return orders.sockets() >= 80; }));
+  inventory_.signal(SIGCONT);
+  for (std::size_t index = 0; index < clients.size(); ++index) {
+    EXPECT_THAT(read_message(clients[index]), is_reply(200, is_report(index) ? R"("items":4)" : R"("in_stock":42)"));
+    clients[index].close();
+  }
 }
 
 TEST_F(OrderClients, BadArgumentsEndTheProgram) {

@@ -25,8 +25,8 @@ case $2 in
     expect_failure "[1-9][0-9]* replies other than 2xx"
     ;;
   fails_on_socket_errors)
-    start_services "$programs" 10 --idle-ms 0
-    drive /orders/7 20 1 10
+    start_services "$programs" 1200 # wrk counts a reply that is later than its timeout as one
+    drive /orders/7 20 4 1
     expect_failure "[1-9][0-9]* socket errors"
     ;;
   fails_on_silence)

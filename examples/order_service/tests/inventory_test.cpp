@@ -1,10 +1,6 @@
-#include <netinet/in.h>
-#include <sys/syscall.h>
-
 #include <thread>
 
 #include "programs.hpp"
-#include "support/refused_call.hpp"
 
 namespace shop::test {
 namespace {
@@ -148,19 +144,6 @@ TEST_F(OrderInventory, SigtermKeepsTheBacklogWhileEverySeatIsBusy) {
   EXPECT_THAT(read_message(waiting), is_reply(404));
   waiting.close();
   EXPECT_EQ(full.exit_status(), 0);
-}
-
-TEST_F(OrderInventory, SigtermGivesUpABacklogThatItCannotShut) {
-  std::thread([&] {
-    ASSERT_TRUE(bobbin::test::refuse_call(SYS_setsockopt, ENOPROTOOPT, IP_MINTTL));
-    Program full = start_orders(listener.port(), {"--max-clients", "1", "--patience-ms", "60000"});
-    TcpStream busy = full.send("GET /nothing HTTP/1.1\r\n");
-    TcpStream waiting = full.send(get("/nothing"));
-    full.signal(SIGTERM);
-    EXPECT_THAT([&] { read_header(waiting); }, testing::ThrowsMessage<std::system_error>(HasSubstr("reset")));
-    busy.close();
-    EXPECT_EQ(full.exit_status(), 0);
-  }).join();
 }
 
 TEST_F(OrderInventory, SigtermAnswersRequestsStillInTheBacklog) {
