@@ -11,7 +11,7 @@ target_include_directories(bench_harness PUBLIC .)
 
 file(GLOB sources CONFIGURE_DEPENDS "bobbin/*.cpp")
 bobbin_add_program(bobbin_bench ${sources})
-target_link_libraries(bobbin_bench PRIVATE bench_harness)
+target_link_libraries(bobbin_bench PRIVATE bench_harness bobbin::http)
 
 file(GLOB sources CONFIGURE_DEPENDS "hooks/*.cpp")
 add_library(hooks_bench_objects OBJECT ${sources})

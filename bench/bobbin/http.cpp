@@ -6,6 +6,7 @@
 #include <system_error>
 
 #include <bobbin/bobbin.hpp>
+#include <bobbin/http.hpp>
 
 #include "workloads.hpp"
 
@@ -44,12 +45,20 @@ void serve() {
   }).join();
 }
 
+void serve_whole_protocol() {
+  const bobbin::http::Server server({},
+                                    [](const bobbin::http::Request&) { return bobbin::http::Response{.body = "ok"}; });
+  std::cout << "ready " << server.port() << '\n' << std::flush;
+  bobbin::this_thread::sleep_until(bobbin::kNever);
+}
+
 }  // namespace
 
 Workloads http_workloads() {
   return {
       {.name = "http_0ms", .main = serve<0>},
       {.name = "http_50ms", .main = serve<50>},
+      {.name = "http_server", .main = serve_whole_protocol},
   };
 }
 

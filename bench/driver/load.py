@@ -1,17 +1,17 @@
 """Measures a server on loopback under wrk."""
 
+import http.client
 import math
 import re
 import resource
-import socket
 import subprocess
 import time
+from contextlib import closing
 from dataclasses import dataclass
 
 from .methods import Effort, Sample, Samples
 from .process import Command, Failure, Process, Unavailable, launch
 
-REPLY = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok"
 MILLISECONDS = {"us": 1e-3, "ms": 1, "s": 1e3, "m": 6e4}
 SPARE_DESCRIPTORS = 100
 
@@ -34,12 +34,13 @@ def parse_wrk(output: str, cpu_seconds: float) -> Sample:
 def check_reply(port: int) -> None:
     """A server's checksum: wrk does not look at what it receives."""
     try:
-        with socket.create_connection(("127.0.0.1", port), timeout=10) as client, client.makefile("rb") as replies:
-            client.sendall(b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n")
-            reply = replies.read(len(REPLY))
-    except OSError as error:
+        with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=10)) as client:
+            client.request("GET", "/")
+            response = client.getresponse()
+            reply = response.status, response.read()
+    except (OSError, http.client.HTTPException) as error:
         raise Failure(f"does not answer a request: {error}") from error
-    if reply != REPLY:
+    if reply != (200, b"ok"):
         raise Failure(f"replied {reply!r}")
 
 

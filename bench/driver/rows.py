@@ -115,6 +115,7 @@ POOLS = (*BOBBIN_POOLS, *POOL_PEERS)
 HTTP_ROWS = (
     Row("http_0ms", HttpLoad(256, seconds=3), SERVERS, [Goal(0.6, [GO])]),
     Row("http_50ms", HttpLoad(10_000, seconds=5), SERVERS, [Goal(0.7, [GO]), Goal(1, [GO], unit="p99 ms")]),
+    Row("http_server", HttpLoad(256, seconds=3), [BOBBIN, GO], [Goal(0.5, [GO])]),
 )
 THREAD_ROWS = (
     Row("spawn_join", Timed("ns/thread", 1e6, 10**6), THREADS, [Goal(1, THREAD_PEERS)]),

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"log"
 	"net"
+	"net/http"
 	"time"
 )
 
@@ -32,6 +33,13 @@ func acceptAll(listener *net.TCPListener, handle func(*net.TCPConn)) {
 
 func serve(delay time.Duration) {
 	acceptAll(listen(), func(client *net.TCPConn) { answerRequests(client, delay) })
+}
+
+func serveWholeProtocol() {
+	body := []byte("ok")
+	log.Fatal(http.Serve(listen(), http.HandlerFunc(func(reply http.ResponseWriter, _ *http.Request) {
+		reply.Write(body)
+	})))
 }
 
 // answerRequests ends quietly on an error, since wrk ends a run by resetting its connections.

@@ -32,6 +32,7 @@ var workloads = map[string]func(){
 	"parked_1m":     timed(func() int { return parked(million) }),
 	"http_0ms":      func() { serve(0) },
 	"http_50ms":     func() { serve(50 * time.Millisecond) },
+	"http_server":   serveWholeProtocol,
 
 	"busy_yielding":         timed(func() int { return busy(runtime.Gosched) }),
 	"busy_sleeping":         timed(func() int { return busy(nap) }),
