@@ -1,6 +1,8 @@
 #include "http/connection.hpp"
 
+#include <algorithm>
 #include <memory>
+#include <optional>
 #include <system_error>
 #include <utility>
 
@@ -20,7 +22,7 @@ using namespace std::chrono_literals;
 // A connection that is to be closed first answers the requests that it has already read, up to this many.
 constexpr int kMostLastRequests = 64;
 
-constexpr std::size_t kLargestKeptBody = 2048;
+constexpr std::size_t kBytesPerWriteTimeout = 1'048'576;
 constexpr Duration kTimeToRefuse = 1s;
 constexpr Duration kTimeToHearRefused = 100ms;
 
@@ -67,7 +69,8 @@ class HttpConnection {
 
  private:
   // Runs `wait`, and returns false if that throws Timeout after the limit that it is given.
-  bool await_client(Duration limit, FunctionRef<void(Duration)> wait) try {
+  template <class Wait>
+  bool await_client(Duration limit, const Wait& wait) try {
     try {
       const StopBinding binding(&draining_);
       wait(limit);
@@ -97,7 +100,6 @@ class HttpConnection {
       if (!input_.empty()) return true;
     }
     input_.shrink();
-    if (request_.body.capacity() > kLargestKeptBody) std::string().swap(request_.body);
     const auto await_bytes = [&] {
       return await_client(limit, [&](Duration time) { read_more(time); }) && !input_.empty();
     };
@@ -115,6 +117,9 @@ class HttpConnection {
     send(response, form, options_.write_timeout);
     counted.status = response.status;
     has_answered_ = true;
+    // An idle connection then holds little, and the next request gets memory that is still in the processor's cache.
+    request_.headers = {};
+    std::string().swap(request_.body);
     return form.keeps_alive;
   }
 
@@ -145,14 +150,20 @@ class HttpConnection {
   // Once the shutdown has run out of time, a reply is still worth sending, but not waiting for.
   void send(const http::Response& response, const ReplyForm& form, Duration limit) {
     std::optional<StopShield> shield;
-    if (this_thread::stop_requested()) shield.emplace();
-    writer_.write(response, form,
-                  [&](std::string_view bytes) { transport_.write_all(bytes, shield ? Duration() : limit); });
+    if (this_thread::stop_requested()) {
+      shield.emplace();
+      limit = Duration();
+    }
+    auto [head, rest] = writer_.write(response, form);
+    transport_.write_all(head, limit);
+    for (; !rest.empty(); rest.remove_prefix(std::min(rest.size(), kBytesPerWriteTimeout))) {
+      transport_.write_all(rest.substr(0, kBytesPerWriteTimeout), limit);
+    }
   }
 
   HttpService& service_;
   const http::ServerOptions& options_;
-  http::Request request_;  // its memory serves each in turn
+  http::Request request_;
   Transport transport_;
   InputBuffer input_;
   ReplyWriter writer_;
@@ -189,7 +200,7 @@ void refuse_connection(HttpService& service, TcpStream stream) {
                        [&] { static_cast<void>(transport.read({&first, 1}, Duration::forever())); });
       http::Response reply = error_reply(429, "the server has too many connections");
       reply.headers.add("Retry-After", "1");
-      ReplyWriter().write(reply, {}, [&](std::string_view bytes) { transport.write_all(bytes, Duration::forever()); });
+      transport.write_all(ReplyWriter().write(reply, {}).head, Duration::forever());
     });
     if (has_answered) transport.linger();
   });

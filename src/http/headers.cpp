@@ -11,8 +11,9 @@ namespace bobbin::http {
 
 using detail::equal_in_any_case;
 
+constexpr std::size_t kUsualFields = 12;
+
 Headers::Headers(std::initializer_list<Field> fields) {
-  fields_.reserve(fields.size());
   for (const Field& field : fields) add(field.name, field.value);
 }
 
@@ -39,6 +40,7 @@ void Headers::add(std::string name, std::string value) {
   if (!std::ranges::all_of(value, detail::is_value_character)) {
     throw std::invalid_argument("the value of the header field " + name + " holds a line break or a control character");
   }
+  if (fields_.empty()) fields_.reserve(kUsualFields);
   fields_.push_back({std::move(name), std::move(value)});
 }
 

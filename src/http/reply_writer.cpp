@@ -14,8 +14,7 @@ namespace bobbin::detail {
 namespace {
 
 constexpr std::size_t kLargestJoinedBody = 16'384;  // beyond this, a second write costs less than the copy
-constexpr std::size_t kLargestKeptText = 2048;
-constexpr std::size_t kLargestPiece = 1'048'576;
+constexpr std::size_t kUsualHeaderSize = 256;
 
 std::string_view reason_phrase(unsigned status) {
   const boost::beast::http::status known = boost::beast::http::int_to_status(status);
@@ -46,25 +45,18 @@ bool asks_to_close(const http::Response& response) {
   });
 }
 
-void ReplyWriter::write(const http::Response& response, const ReplyForm& form,
-                        FunctionRef<void(std::string_view)> send) {
-  text_.clear();
-  add_header(response, form);
-  std::string_view body = form.is_head || !may_have_body(response.status) ? std::string_view() : response.body;
-  if (body.size() <= kLargestJoinedBody) text_ += std::exchange(body, {});
-  send(text_);
-  for (; !body.empty(); body.remove_prefix(std::min(body.size(), kLargestPiece))) send(body.substr(0, kLargestPiece));
-  if (text_.capacity() > kLargestKeptText) std::string().swap(text_);
-}
-
-void ReplyWriter::add_field(std::string_view name, std::string_view value) {
-  text_.append(name).append(": ").append(value).append("\r\n");
-}
-
-void ReplyWriter::add_header(const http::Response& response, const ReplyForm& form) {
+ReplyBytes ReplyWriter::write(const http::Response& response, const ReplyForm& form) {
   const auto& [status, body, headers] = response;
-  text_.append("HTTP/1.1 ").append(as_view(fmt::format_int(status))).append(" ");
-  text_.append(reason_phrase(status)).append("\r\n");
+  ReplyBytes bytes{.head = {}, .rest = form.is_head || !may_have_body(status) ? std::string_view() : body};
+  const std::string_view joined = bytes.rest.size() <= kLargestJoinedBody ? std::exchange(bytes.rest, {}) : "";
+  std::string& text = bytes.head;
+  text.reserve(kUsualHeaderSize + joined.size());
+  const auto add_field = [&text](std::string_view name, std::string_view value) {
+    text.append(name).append(": ").append(value).append("\r\n");
+  };
+
+  text.append("HTTP/1.1 ").append(as_view(fmt::format_int(status))).append(" ");
+  text.append(reason_phrase(status)).append("\r\n");
   for (const http::Field& field : headers) {
     if (!is_framing_field(field.name)) add_field(field.name, field.value);
   }
@@ -78,7 +70,8 @@ void ReplyWriter::add_header(const http::Response& response, const ReplyForm& fo
     add_field("Content-Length", stated_length.value_or(as_view(fmt::format_int(has_body ? body.size() : 0))));
   }
   if (!form.keeps_alive || form.is_http_1_0) add_field("Connection", form.keeps_alive ? "keep-alive" : "close");
-  text_ += "\r\n";
+  text.append("\r\n").append(joined);
+  return bytes;
 }
 
 // strftime() would use the program's locale.
@@ -88,15 +81,16 @@ std::string_view ReplyWriter::date() {
   static constexpr std::array kMonths{"Jan", "Feb", "Mar", "Apr", "May", "Jun",
                                       "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"};
   const sys_seconds second = floor<seconds>(system_clock::now());
-  if (second == std::exchange(dated_, second)) return date_;
+  const std::string_view text(date_.data(), date_.size());
+  if (second == std::exchange(dated_, second)) return text;
   const sys_days midnight = floor<days>(second);
   const year_month_day day(midnight);
   const hh_mm_ss time(second - midnight);
-  date_ =
-      fmt::format("{}, {:02} {} {:04} {:02}:{:02}:{:02} GMT", kDays[weekday(midnight).c_encoding()],
-                  static_cast<unsigned>(day.day()), kMonths[static_cast<unsigned>(day.month()) - 1],
-                  static_cast<int>(day.year()), time.hours().count(), time.minutes().count(), time.seconds().count());
-  return date_;
+  fmt::format_to_n(date_.data(), date_.size(), "{}, {:02} {} {:04} {:02}:{:02}:{:02} GMT",
+                   kDays[weekday(midnight).c_encoding()], static_cast<unsigned>(day.day()),
+                   kMonths[static_cast<unsigned>(day.month()) - 1], static_cast<int>(day.year()), time.hours().count(),
+                   time.minutes().count(), time.seconds().count());
+  return text;
 }
 
 }  // namespace bobbin::detail

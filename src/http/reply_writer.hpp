@@ -1,10 +1,10 @@
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <string>
 #include <string_view>
 
-#include <bobbin/base/detail/function_ref.hpp>
 #include <bobbin/http/message.hpp>
 
 #include "http/request_reader.hpp"
@@ -17,20 +17,22 @@ namespace bobbin::detail {
 /// Whether the handler has set `Connection: close`.
 [[nodiscard]] bool asks_to_close(const http::Response& response);
 
+/// A reply as bytes. One with a small body is all in `head`.
+struct ReplyBytes {
+  std::string head;
+  std::string_view rest;  // of the Response's body
+};
+
 /// Turns one connection's replies into bytes.
 class ReplyWriter {
  public:
-  /// Gives `send` the reply in pieces of at most a MiB. One with a small body is one piece.
-  void write(const http::Response& response, const ReplyForm& form, FunctionRef<void(std::string_view)> send);
+  [[nodiscard]] ReplyBytes write(const http::Response& response, const ReplyForm& form);
 
  private:
-  void add_field(std::string_view name, std::string_view value);
-  void add_header(const http::Response& response, const ReplyForm& form);
   [[nodiscard]] std::string_view date();
 
-  std::string text_;
-  std::string date_;
   std::chrono::sys_seconds dated_;
+  std::array<char, sizeof "Sun, 06 Nov 1994 08:49:37 GMT" - 1> date_{};
 };
 
 }  // namespace bobbin::detail

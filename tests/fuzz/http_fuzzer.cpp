@@ -52,8 +52,8 @@ void check_request(const http::Request& request) {
 void check_echo(const http::Request& request, const detail::ReplyForm& form) {
   http::Response echo{.body = request.body, .headers = request.headers};
   echo.headers.erase("Proxy-Connection");  // Beast would take it for Connection
-  std::string sent;
-  detail::ReplyWriter().write(echo, form, [&](std::string_view bytes) { sent += bytes; });
+  auto [sent, rest] = detail::ReplyWriter().write(echo, form);
+  sent += rest;
 
   boost::beast::http::response_parser<boost::beast::http::string_body> reply;
   reply.eager(true);
