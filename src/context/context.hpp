@@ -66,11 +66,11 @@ class Context : Immovable {
     bobbin_switch_stack(&registers_, to.registers_.load(std::memory_order_relaxed));
   }
 
-  /// Asks for the cache lines that a switch to it will need.
-  void prefetch() const noexcept {
+  /// Asks for the cache lines that a switch to it will need, with `stack_lines` of its stack.
+  void prefetch(std::size_t stack_lines) const noexcept {
     const auto* saved = static_cast<const std::byte*>(registers_.load(std::memory_order_relaxed));
     if (saved == nullptr) return;
-    for (std::size_t line = 0; line < 3; ++line) __builtin_prefetch(saved + (line * kCacheLine));
+    for (std::size_t line = 0; line < stack_lines; ++line) __builtin_prefetch(saved + (line * kCacheLine));
     __builtin_prefetch(&glibc::at(thread_pointer_, glibc::layout.handed_on[0]));
     __builtin_prefetch(&glibc::at(thread_pointer_, glibc::layout.handed_on[1]));
   }

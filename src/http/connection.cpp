@@ -42,6 +42,14 @@ class CountedRequest : Immovable {
   ServerCounts& counts_;
 };
 
+// Follows the server's `draining`, whose lock every wait would otherwise take.
+struct DrainNotice {
+  explicit DrainNotice(StopState& draining) noexcept { link.listen_to(draining); }
+
+  StopState stop;
+  StopLink link{stop};
+};
+
 // The thread's own task is stopped only when a shutdown runs out of time. The start of a shutdown has to interrupt
 // nothing but the wait for a request, so only that wait runs under `draining_`.
 class HttpConnection {
@@ -50,9 +58,8 @@ class HttpConnection {
       : service_(service),
         options_(service.options),
         request_{.peer = stream.peer_address()},
-        transport_(std::move(stream)) {
-    link_.listen_to(service.draining);
-  }
+        transport_(std::move(stream)),
+        draining_(std::make_unique<DrainNotice>(service.draining)) {}
 
   void serve() {
     if (options_.tls) {
@@ -72,7 +79,7 @@ class HttpConnection {
   template <class Wait>
   bool await_client(Duration limit, const Wait& wait) try {
     try {
-      const StopBinding binding(&draining_);
+      const StopBinding binding(&draining_->stop);
       wait(limit);
     } catch (const Cancelled&) {
       // The client knows nothing of the shutdown, so closing at once would lose a request that it is about to send.
@@ -143,7 +150,7 @@ class HttpConnection {
   }
 
   bool has_to_leave() noexcept {
-    if (!draining_.stop_requested() && !service_.is_crowded.load(std::memory_order_relaxed)) return false;
+    if (!draining_->stop.stop_requested() && !service_.is_crowded.load(std::memory_order_relaxed)) return false;
     return input_.empty() || ++last_requests_ > kMostLastRequests;
   }
 
@@ -169,8 +176,7 @@ class HttpConnection {
   ReplyWriter writer_;
   bool has_answered_ = false;
   int last_requests_ = 0;
-  StopState draining_;  // follows the server's, whose lock every wait would otherwise take
-  StopLink link_{draining_};
+  const std::unique_ptr<DrainNotice> draining_;  // what other threads touch stays off the stack
 };
 
 void ignoring_the_client(FunctionRef<void()> body) try { body(); } catch (const Timeout&) {
@@ -184,8 +190,7 @@ void ignoring_the_client(FunctionRef<void()> body) try { body(); } catch (const 
 void serve_connection(HttpService& service, TcpStream stream) {
   ignoring_the_client([&] {
     stream.set_no_delay(true);
-    std::make_unique<HttpConnection>(service, std::move(stream))
-        ->serve();  // what other threads touch stays off the stack
+    HttpConnection(service, std::move(stream)).serve();
   });
 }
 

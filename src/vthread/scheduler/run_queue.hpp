@@ -56,6 +56,10 @@ class alignas(kCacheLine) RunQueue {
  private:
   using List = IntrusiveList<InRunQueue>;
 
+  // Between two of a connection's requests, the kernel and the other connections have emptied the cache of its frames.
+  static constexpr std::size_t kStackLinesOfSwitch = 3;
+  static constexpr std::size_t kStackLinesAfterRead = 32;
+
   static ThreadControl* front_of(const List& list) noexcept { return static_cast<ThreadControl*>(list.front()); }
 
   List& list_of(const ThreadControl& thread) noexcept BOBBIN_REQUIRES(lock_) {
@@ -93,7 +97,12 @@ class alignas(kCacheLine) RunQueue {
   void prefetch_next() const noexcept BOBBIN_REQUIRES(lock_) {
     ThreadControl* first = front_of(ready_);
     if (first == nullptr) return;
-    first->execution.prefetch();
+    if (first->wait_reason() == WaitReason::kReadable) [[unlikely]] {
+      first->prefetch();
+      first->execution.prefetch(kStackLinesAfterRead);
+    } else {
+      first->execution.prefetch(kStackLinesOfSwitch);
+    }
     if (const auto* second = static_cast<const ThreadControl*>(List::next(*first))) {
       __builtin_prefetch(second);
       __builtin_prefetch(static_cast<const InRunQueue*>(second));

@@ -57,6 +57,7 @@ void StallDetector::restart(Carrier& carrier, Deadline time) noexcept {
   since_ = time;
   held_ = {};
   is_reported_ = false;
+  has_had_cpu_ = false;
   first_sample_.reset();
 }
 
@@ -88,6 +89,7 @@ StallDetector::Finding StallDetector::examine(Carrier& carrier, const Tick& tick
     if (held_ >= kShortestHold) examine_hold(carrier, tick, finding);
     if (was_stuck && is_reported_ && held_ >= kStallThreshold) finding.state = State::kSettled;
   }
+  finding.may_lack_cpu = !has_had_cpu_ && !carrier.is_stuck();
   state_ = finding.state;
   return finding;
 }
@@ -137,6 +139,7 @@ StallDetector::Hold StallDetector::how_held(pid_t kernel_id, Deadline time) {
   if (time - last_sample_.time < kShortestBlock) return Hold::kUnknown;
   const CpuSample before = std::exchange(last_sample_, {time, read_clock(cpu_clock_of(kernel_id))});
   const bool has_lagged = 2 * (last_sample_.cpu_time - before.cpu_time) < time - before.time;
+  has_had_cpu_ |= !has_lagged;
   if (has_lagged && time >= asks_kernel_at_) {
     if (!is_runnable(kernel_id).value_or(held_ < kStallThreshold)) return Hold::kBlocked;
     asks_kernel_at_ = time + kTimeBetweenQuestions;

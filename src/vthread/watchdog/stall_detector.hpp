@@ -40,6 +40,7 @@ class StallDetector {
     bool has_moved = false;
     bool has_made_calls = false;    // that it announced
     bool has_just_blocked = false;  // and has been marked stuck for it
+    bool may_lack_cpu = false;      // if it is held, nothing shows yet that its thread is the cause
     std::optional<Stall> stall{};
   };
 
@@ -65,6 +66,7 @@ class StallDetector {
   Deadline since_;
   std::chrono::nanoseconds held_{};
   std::chrono::nanoseconds in_call_{};
+  bool has_had_cpu_ = false;  // during this hold
   bool is_reported_ = false;
 
   struct CpuSample {

@@ -14,6 +14,7 @@ using State = StallDetector::State;
 
 constexpr std::chrono::milliseconds kLongestRunOfHandOffs{5};
 constexpr std::chrono::milliseconds kPauseAfterFailure{5};
+constexpr std::chrono::microseconds kSecondLook{500};
 
 void take_events(EventSource& events, Deadline time, ReadyEvents& ready, TickReport& report) {
   events.poll_descriptors(ready);
@@ -52,8 +53,11 @@ void Supervisor::tick(SchedulerCore& scheduler, const Tick& tick, ReadyEvents& r
     needs.threads_wait |= !carrier.queue().empty();
     if (!carrier.is_spare() && !carrier.is_running()) needs.without_thread = &carrier;
     report.needs_ticks |= finding.state == State::kMoving || finding.state == State::kHeld;
-    report.needs_short_ticks |=
-        finding.has_made_calls || (finding.state == State::kHeld && !carrier.heartbeat().is_stalled);
+    // On a busy machine the kernel often keeps a carrier waiting. A spell of short ticks for each such hold would
+    // never end, and would take a tenth of the CPU time, so that one gets only the next look soon.
+    const bool is_suspect = finding.state == State::kHeld && !carrier.heartbeat().is_stalled;
+    if (is_suspect && finding.may_lack_cpu) report.next_due = std::min(report.next_due, tick.time + kSecondLook);
+    report.needs_short_ticks |= finding.has_made_calls || (is_suspect && !finding.may_lack_cpu);
     report.has_just_blocked |= finding.has_just_blocked;
   });
   report.has_moved |= has_moved;
