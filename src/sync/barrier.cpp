@@ -1,8 +1,10 @@
 // To have arrived is to stand in the wait queue, so a round ends, or a party withdraws, in one step under its lock.
 // An action cannot run under that lock. So the parties of a round that has one leave the queue, and wait again.
 
+#include <array>
 #include <exception>
 #include <mutex>
+#include <string>
 #include <utility>
 
 #include <bobbin/base/errors.hpp>
@@ -16,11 +18,13 @@
 namespace bobbin {
 namespace {
 
+constexpr std::size_t kLongestCause = 255;
+
 // A party's token in the queue is the address of this, and becomes one of the next two.
 struct BarrierParty : detail::ListNode<BarrierParty> {
   detail::Completion action_ended;
   bool has_action_failed = false;
-  std::exception_ptr failure;  // null if the action's thread was ended
+  std::array<char, kLongestCause + 1> cause;  // text, since TSan reports races in an exception that threads share
 };
 
 constexpr std::uintptr_t kRoundEnded = 1;
@@ -28,14 +32,12 @@ constexpr std::uintptr_t kActionRuns = 2;
 
 [[noreturn]] void throw_no_parties() { throw Error("a thread arrived at a Barrier that all its parties have left"); }
 
-// An Error, since the action's own exception may be a Cancelled, which would end this thread without a trace.
-[[noreturn]] void throw_action_failed(const std::exception_ptr& failure) {
-  if (!failure) throw Error("the thread that ran a Barrier's action was ended");
-  try {
-    std::rethrow_exception(failure);
-  } catch (...) {
-    std::throw_with_nested(Error("a Barrier's action failed: " + detail::describe(failure)));
-  }
+// For a handler.
+std::string describe_caught() noexcept try {
+  const std::exception_ptr failure = std::current_exception();
+  return failure ? detail::describe(failure) : "its thread was ended";
+} catch (const std::bad_alloc&) {
+  return {};
 }
 
 }  // namespace
@@ -45,10 +47,10 @@ class Barrier::Round {
  public:
   void add(BarrierParty& party) noexcept { parties_.push_back(party); }
 
-  void let_go(bool has_failed, const std::exception_ptr& failure) noexcept {
+  void let_go(bool has_failed, std::string_view cause) noexcept {
     while (BarrierParty* party = parties_.pop_front()) {
       party->has_action_failed = has_failed;
-      party->failure = failure;
+      party->cause[cause.copy(party->cause.data(), kLongestCause)] = '\0';
       party->action_ended.set();
     }
   }
@@ -77,10 +79,10 @@ void Barrier::run_action(Round& round) {
     const std::scoped_lock lock(action_mutex_);
     action_();
   } catch (...) {
-    round.let_go(true, std::current_exception());
+    round.let_go(true, describe_caught());
     throw;
   }
-  round.let_go(false, nullptr);
+  round.let_go(false, {});
 }
 
 bool Barrier::arrive_and_wait_until(Deadline deadline) {
@@ -112,7 +114,8 @@ bool Barrier::arrive_and_wait_until(Deadline deadline) {
   }
   static_cast<void>(self.action_ended.wait(
       {.reason = detail::WaitReason::kBarrier, .object = this, .on_stop = detail::OnStop::kKeepWaiting}));
-  if (self.has_action_failed) throw_action_failed(self.failure);
+  // An Error, since the action's own exception may be a Cancelled, which would end this thread without a trace.
+  if (self.has_action_failed) throw Error(std::string("a Barrier's action failed: ") + self.cause.data());
   return true;
 }
 

@@ -116,13 +116,13 @@ void TlsSession::note_facts() {
 
 int TlsSession::use_openssl(std::string_view action, FunctionRef<int(SSL*)> call) {
   const std::scoped_lock lock(openssl_);
-  if (!failure_) {
+  if (failure_.empty()) {
     ERR_clear_error();  // SSL_get_error() would take another library's for this call's
     const int result = SSL_get_error(connection_.get(), call(connection_.get()));
     if (result == SSL_ERROR_NONE || result == SSL_ERROR_WANT_READ || result == SSL_ERROR_ZERO_RETURN) return result;
-    failure_ = std::make_exception_ptr(TlsError(std::string(action) + ": " + describe_failure(*connection_)));
+    failure_ = std::string(action) + ": " + describe_failure(*connection_);
   }
-  std::rethrow_exception(failure_);
+  throw TlsError(failure_);
 }
 
 bool TlsSession::receive(SocketCall& call) {
@@ -130,7 +130,7 @@ bool TlsSession::receive(SocketCall& call) {
   if (size == 0) return false;
   const std::scoped_lock lock(openssl_);
   if (BIO_write(input_, received_->data(), static_cast<int>(size)) <= 0) {
-    failure_ = std::make_exception_ptr(std::bad_alloc());
+    failure_ = "out of memory";  // short enough to need none
   }
   return true;
 }

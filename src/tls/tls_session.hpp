@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <exception>
 #include <memory>
 #include <span>
 #include <string>
@@ -74,7 +73,7 @@ class TlsSession {
   OpenSslPtr<SSL> connection_;
   BIO* input_ = nullptr;  // the connection owns both
   BIO* output_ = nullptr;
-  std::exception_ptr failure_;
+  std::string failure_;  // empty until there is one
 
   std::unique_ptr<Ciphertext> received_;  // the reader's
 

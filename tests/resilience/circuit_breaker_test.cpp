@@ -1,5 +1,5 @@
+#include <atomic>
 #include <cmath>
-#include <mutex>
 
 #include "support/tasks.hpp"
 #include "support/thread_kinds.hpp"
@@ -112,7 +112,7 @@ TEST(CircuitBreakerOptionsTest, WhatIsNotTheCalleesFaultCountsAsASuccess) {
   CircuitBreaker breaker(
       {.window = 1, .is_failure = [](const std::exception_ptr& error) { return text_of(error) == "down"; }});
   EXPECT_THROW(breaker.call([] { throw Boom("no such order"); }), Boom);
-  const std::mutex immovable = breaker.call([] { return std::mutex(); });
+  EXPECT_EQ(breaker.call([] { return std::atomic<int>(7); }).load(), 7);  // it cannot be moved
   EXPECT_THROW(breaker.call([] { throw Boom("down"); }), Boom);
   EXPECT_EQ(breaker.state(), kOpen);
 }

@@ -167,7 +167,7 @@ TEST_P(ResourcePoolTest, AGoodUseKeepsItOnAnotherThreadAndDuringUnwinding) {
   };
   run([&] {
     EXPECT_THROW(with_timeout(0s, sleep_until_stopped), Timeout);
-    EXPECT_THROW((CleanUp{pool}, throw Boom()), Boom);
+    EXPECT_THROW((static_cast<void>(CleanUp{pool}), throw Boom()), Boom);
   });
   EXPECT_EQ(borrow(), 1);
 }

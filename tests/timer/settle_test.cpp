@@ -22,17 +22,17 @@ BOBBIN_ON_EVERY_THREAD_KIND(SettleTest);
 TEST_P(SettleTest, WaitsForWhatAnAdvanceLeadsToThroughQueuesPoolsAndSockets) {
   auto pool = fixed_thread_pool(2);
   WorkStealingPool stealing({.parallelism = 2});
-  auto [writer, reader] = UnixStream::pair();
+  auto ends = UnixStream::pair();
   BlockingQueue<int> ticks;
   std::atomic<int> arrived = 0;
   const auto ticker = start([&] {
     for (;; ticks.put(0)) this_thread::sleep_for(1s);
   });
-  const auto relay = start([&, &writer = writer] {
-    while (ticks.take()) pool.execute([&] { writer.write_all("x"); });
+  const auto relay = start([&] {
+    while (ticks.take()) pool.execute([&] { ends.first.write_all("x"); });
   });
-  const auto counter = start([&, &reader = reader] {
-    for (char byte = 0; reader.read({&byte, 1}) == 1;) stealing.execute([&] { ++arrived; });
+  const auto counter = start([&] {
+    for (char byte = 0; ends.second.read({&byte, 1}) == 1;) stealing.execute([&] { ++arrived; });
   });
   run([&] {
     clock_.settle();

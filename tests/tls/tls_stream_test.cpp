@@ -54,7 +54,8 @@ TEST_P(TlsStreamTest, TimeoutsAndStopsInTheMiddleOfRecordsLoseAndRepeatNothing) 
     for (unsigned attempt = 0;; ++attempt) {
       stream.set_timeout(attempt % 2 == 0 ? Duration() : Duration::forever());
       try {
-        return with_timeout(attempt * 5us, step);
+        with_timeout(attempt * 5us, step);
+        return;
       } catch (const Timeout&) {
       }
     }
@@ -139,7 +140,11 @@ TEST_P(TlsStreamTest, WhoeverClosesItMayDestroyItWhileOthersWait) {
   AnyThread reader = start_until_parked(detail::WaitReason::kReadable,
                                         [&] { EXPECT_THAT([&] { read_some(shared); }, fails_as_closed()); });
   AnyThread writer = start_until_parked(detail::WaitReason::kWritable, [&] {
-    EXPECT_THAT([&] { shared.write_all(std::string(20'000'000, 'x')); }, fails_as_closed());
+    EXPECT_THAT(
+        [&] {
+          for (const std::string block(1'000'000, 'x');;) shared.write_all(block);
+        },
+        fails_as_closed());
   });
   stream->close();
   EXPECT_FALSE(stream->is_open());

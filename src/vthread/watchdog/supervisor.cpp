@@ -23,6 +23,16 @@ void take_events(EventSource& events, Deadline time, ReadyEvents& ready, TickRep
   if (events.poller.is_used()) report.pollers.push_back({.fd = events.poller.number(), .events = POLLIN, .revents = 0});
 }
 
+// On a busy machine the kernel often keeps a carrier waiting. A spell of short ticks for each such hold would never
+// end, and would take a tenth of the CPU time, so that one gets only the next look soon.
+void plan_next_tick(Carrier& carrier, const StallDetector::Finding& finding, Deadline time, TickReport& report) {
+  const bool is_suspect = finding.state == State::kHeld && !carrier.heartbeat().is_stalled;
+  if (is_suspect && finding.may_lack_cpu) report.next_due = std::min(report.next_due, time + kSecondLook);
+  report.needs_ticks |= finding.state == State::kMoving || finding.state == State::kHeld;
+  report.needs_short_ticks |= finding.has_made_calls || (is_suspect && !finding.may_lack_cpu);
+  report.has_just_blocked |= finding.has_just_blocked;
+}
+
 std::size_t count_spares(SchedulerCore& scheduler) noexcept {
   const std::span<Carrier* const> spares = scheduler.carriers().subspan(scheduler.parallelism());
   return static_cast<std::size_t>(std::ranges::count(spares, true, &Carrier::is_running));
@@ -52,13 +62,7 @@ void Supervisor::tick(SchedulerCore& scheduler, const Tick& tick, ReadyEvents& r
     has_moved |= finding.has_moved;
     needs.threads_wait |= !carrier.queue().empty();
     if (!carrier.is_spare() && !carrier.is_running()) needs.without_thread = &carrier;
-    report.needs_ticks |= finding.state == State::kMoving || finding.state == State::kHeld;
-    // On a busy machine the kernel often keeps a carrier waiting. A spell of short ticks for each such hold would
-    // never end, and would take a tenth of the CPU time, so that one gets only the next look soon.
-    const bool is_suspect = finding.state == State::kHeld && !carrier.heartbeat().is_stalled;
-    if (is_suspect && finding.may_lack_cpu) report.next_due = std::min(report.next_due, tick.time + kSecondLook);
-    report.needs_short_ticks |= finding.has_made_calls || (is_suspect && !finding.may_lack_cpu);
-    report.has_just_blocked |= finding.has_just_blocked;
+    plan_next_tick(carrier, finding, tick.time, report);
   });
   report.has_moved |= has_moved;
   progress_ += has_moved ? 1 : 0;
