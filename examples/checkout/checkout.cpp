@@ -2,8 +2,6 @@
 // A service as it would run in production. GET /quotes/ID takes a price from PostgreSQL, which libpq's environment
 // variables name, and the stock from the inventory service. docs/production.md is its guide.
 
-#include <poll.h>
-
 #include <atomic>
 #include <charconv>
 #include <chrono>
@@ -40,18 +38,13 @@ std::optional<Number> parse(std::string_view text) {
   return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
 }
 
-// An idle connection has something to read only once its peer has closed it.
-bool is_quiet(bobbin::TcpStream& connection) {
-  pollfd socket{.fd = connection.native_handle(), .events = POLLIN, .revents = 0};
-  return poll(&socket, 1, 0) == 0;
-}
-
 class Checkout {
  public:
   explicit Checkout(std::uint16_t inventory_port)
       : inventory_(
             {.name = "inventory", .max_size = 100, .max_idle = 30s},
-            [=] { return bobbin::TcpStream::connect("127.0.0.1", inventory_port); }, is_quiet) {}
+            [=] { return bobbin::TcpStream::connect("127.0.0.1", inventory_port); },
+            [](bobbin::TcpStream& idle) { return !idle.is_readable(); }) {}
 
   Response handle(const Request& request) {
     if (request.path() == "/metrics") return {.body = bobbin::metrics_text()};
@@ -121,7 +114,7 @@ class Checkout {
   }
 
   // A stop frees the client but does not reach the server, so that gets a limit of its own.
-  bobbin::ResourcePool<Postgres> database_{{.name = "database", .max_size = 8, .max_waiters = 500},
+  bobbin::ResourcePool<Postgres> database_{{.name = "database", .max_size = 8, .max_waiters = 300},
                                            [] { return Postgres("options='-c statement_timeout=1s'"); },
                                            [](Postgres& database) { return database.is_healthy(); }};
   bobbin::ResourcePool<bobbin::TcpStream> inventory_;
@@ -140,7 +133,7 @@ int main(int argc, char** argv) try {
   Checkout checkout(*inventory_port);
   bobbin::http::Server server({.port = *port,
                                .tls = bobbin::TlsContext::server({.certificate_file = argv[1], .key_file = argv[2]}),
-                               .max_requests = 1000},
+                               .max_requests = 400},
                               [&](const Request& request) { return checkout.handle(request); });
   fmt::print("ready {}\n", server.port());
   std::fflush(stdout);

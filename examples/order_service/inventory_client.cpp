@@ -38,8 +38,10 @@ http::response<http::string_body> exchange(bobbin::TcpStream& connection, const 
 }  // namespace
 
 InventoryClient::InventoryClient(std::uint16_t port, std::size_t max_connections)
-    : connections_({.name = "inventory", .max_size = max_connections, .max_idle = kLongestIdle},
-                   [port] { return Connection{bobbin::TcpStream::connect("127.0.0.1", port)}; }) {}
+    : connections_(
+          {.name = "inventory", .max_size = max_connections, .max_idle = kLongestIdle},
+          [port] { return Connection{bobbin::TcpStream::connect("127.0.0.1", port)}; },
+          [](Connection& idle) { return !idle.stream.is_readable(); }) {}
 
 std::uint64_t InventoryClient::look_up(std::string_view table, Id id) {
   const Response response = ask(fmt::format("/{}/{}", table, id));
@@ -50,7 +52,7 @@ std::uint64_t InventoryClient::look_up(std::string_view table, Id id) {
 }
 
 Response InventoryClient::ask(const std::string& target) {
-  for (;;) {
+  for (bool is_first_try = true;; is_first_try = false) {
     bool may_be_stale = false;
     try {
       auto connection = connections_.acquire();
@@ -59,8 +61,8 @@ Response InventoryClient::ask(const std::string& target) {
       if (!reply.keep_alive()) connection.discard();
       return {.status = reply.result_int(), .body = std::move(reply.body())};
     } catch (const std::runtime_error&) {
-      if (!may_be_stale)
-        throw;  // Otherwise the other end may have closed it while it lay idle. A GET is safe to repeat.
+      // The other end may have closed an idle connection just as the request left. A GET is safe to repeat.
+      if (!may_be_stale || !is_first_try) throw;
     }
   }
 }

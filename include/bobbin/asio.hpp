@@ -39,6 +39,9 @@ class AsioStream {
 
   [[nodiscard]] Stream& stream() noexcept { return borrowed_ != nullptr ? *borrowed_ : owned_; }
 
+  /// What the stream said of its last failure. For TLS, that tells more than the code does.
+  [[nodiscard]] const std::string& last_failure() const noexcept { return last_failure_; }
+
   /// Beast's WebSocket asks for one to make a timer, which its blocking calls never use. Nothing runs it.
   [[nodiscard]] executor_type get_executor() const {
     static auto* const context = new boost::asio::io_context;  // never destroyed, so that threads may outlive main()
@@ -95,7 +98,7 @@ class AsioStream {
   /// For Beast, as a WebSocket ends. The server closes first, as RFC 6455 asks, and each waits for the other's end.
   friend void teardown(boost::beast::role_type role, AsioStream& self, boost::system::error_code& error) {
     boost::system::error_code ignored;  // the closing handshake is over, so nothing is left to lose
-    translating_failures(ignored, [&] {
+    self.translating_failures(ignored, [&] {
       if (role == boost::beast::role_type::server) self.stream().shutdown_write();
       for (std::array<char, 256> rest{}; self.stream().read(rest) > 0;) {
       }
@@ -111,12 +114,14 @@ class AsioStream {
   static constexpr std::size_t kLargestJoin = 16'384;
 
   template <class Call>
-  static std::size_t translating_failures(boost::system::error_code& error, const Call& call) {
+  std::size_t translating_failures(boost::system::error_code& error, const Call& call) {
     try {
       return call();
-    } catch (const Timeout&) {
+    } catch (const Timeout& failure) {
+      last_failure_ = failure.what();
       error = boost::asio::error::timed_out;
     } catch (const std::system_error& failure) {
+      last_failure_ = failure.what();
       error.assign(failure.code().value(), boost::system::system_category());
     }
     return 0;
@@ -129,6 +134,7 @@ class AsioStream {
 
   Stream owned_;
   Stream* borrowed_ = nullptr;
+  std::string last_failure_;
 };
 
 }  // namespace bobbin

@@ -29,7 +29,7 @@ std::exception_ptr make_error(const char* message) noexcept try {
 
 // The handler's reference is null, which UBSan would report.
 __attribute__((no_sanitize("undefined"))) std::exception_ptr caught_failure() noexcept {
-  ++interruptions;
+  note_interruption();
   if (std::exception_ptr failure = std::current_exception()) return failure;
   const char* message = "the task threw an exception that is not C++'s";
   auto& globals = *reinterpret_cast<ExceptionGlobals*>(abi::__cxa_get_globals());

@@ -1,12 +1,29 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
+
+// An interruption is an early end of work that may have been in the middle of an exchange on a connection: a stop that
+// ends a wait, a socket's time limit, the failure of a task, or that of work which the thread has waited for. The
+// program may have caught the exception since, so this is how a ResourcePool's lease learns of it.
+//
+// Interruptions are numbered in one series for the process, so a lease can be compared with any thread that it reaches.
+// Relaxed: whatever hands a lease to a thread orders the two uses of the counter.
 
 namespace bobbin::detail {
 
-/// How often the runtime has seen the calling thread's work end early: by a stop that left a with_timeout() or its
-/// like, by a socket's time limit, or by an exception that ended a task. The program may have caught the exception
-/// since, so this is how a ResourcePool knows that a connection may be in the middle of an exchange.
-inline constinit thread_local std::uint32_t interruptions = 0;
+inline constinit std::atomic<std::uint64_t> interruption_count{0};
+inline constinit thread_local std::uint64_t own_last_interruption = 0;
+
+inline void note_interruption() noexcept {
+  own_last_interruption = interruption_count.fetch_add(1, std::memory_order_relaxed) + 1;
+}
+
+[[nodiscard]] inline std::uint64_t count_interruptions() noexcept {
+  return interruption_count.load(std::memory_order_relaxed);
+}
+
+/// Whether the calling thread has had one since count_interruptions() returned `count`.
+[[nodiscard]] inline bool was_interrupted_since(std::uint64_t count) noexcept { return own_last_interruption > count; }
 
 }  // namespace bobbin::detail

@@ -6,6 +6,8 @@
 
 #include "diag/quiescence.hpp"
 
+#include <poll.h>
+
 #include <algorithm>
 #include <memory>
 #include <optional>
@@ -16,9 +18,9 @@
 #include "base/futex.hpp"
 #include "base/system_call.hpp"
 #include "base/system_files.hpp"
-#include "diag/inventory.hpp"
 #include "offload/errand.hpp"
-#include "vthread/watchdog/watchdog.hpp"
+#include "vthread/scheduler/carrier.hpp"
+#include "vthread/scheduler/scheduler_core.hpp"
 
 namespace bobbin::detail {
 namespace {
@@ -45,7 +47,6 @@ std::optional<std::string> list_sleepers() {
   for (const std::string& thread : threads) {
     if (thread == own) continue;
     const std::string status = read_system_file("/proc/self/task/" + thread + "/status");
-    if (status_field(status, "Name:\t") == kWatchdogName) continue;  // it ticks on beside a blocked carrier
     const std::string_view state = status_field(status, "\nState:\t");
     if (!state.starts_with('S') && !state.starts_with('Z')) return std::nullopt;
     sleepers.append(thread).append(status_field(status, "\nvoluntary_ctxt_switches:"));
@@ -54,12 +55,23 @@ std::optional<std::string> list_sleepers() {
   return sleepers;
 }
 
-// Carriers can be asleep meanwhile: a thief naps before it steals, and a spare takes a moment to be called.
+bool has_work(Carrier& carrier) noexcept {
+  if (!carrier.queue().empty()) return true;
+  if (carrier.events() == nullptr) return false;
+  pollfd epoll{.fd = carrier.events()->poller.number(), .events = POLLIN, .revents = 0};
+  timespec no_wait{};
+  return system_call(SYS_ppoll, &epoll, 1, &no_wait, nullptr) > 0;
+}
+
+// All threads can be asleep meanwhile: a thief naps before it steals, and the watchdog takes a tick to notice that a
+// blocked carrier has ready threads or descriptors.
 bool has_ready_virtual_threads() {
-  const auto has_queue = [](const CarrierReport& carrier) { return carrier.queued > 0; };
-  return std::ranges::any_of(list_schedulers(), [&](const SchedulerReport& scheduler) {
-    return scheduler.injected > 0 || std::ranges::any_of(scheduler.carriers, has_queue);
+  bool has_any = false;
+  SchedulerCore::for_each([&](SchedulerCore& scheduler) {
+    has_any |= !scheduler.injection_queue().empty() ||
+               std::ranges::any_of(scheduler.carriers(), [](Carrier* carrier) { return has_work(*carrier); });
   });
+  return has_any;
 }
 
 bool is_quiescent() {

@@ -8,6 +8,7 @@
 #include <bobbin/task/this_thread.hpp>
 #include <bobbin/task/uncaught.hpp>
 
+#include "base/interruptions.hpp"
 #include "pool/service_core.hpp"
 #include "vthread/scheduler/scheduler_core.hpp"
 
@@ -184,13 +185,14 @@ void ScopeCore::join() {
   if (await(is_decided, OnStop::kReturn) == WaitResult::kStopped) {
     cancel(current_stop_cause());
     await_forks();
-    throw Cancelled(current_stop_cause());
+    throw_cancelled();
   }
   if (const std::optional<StopCause> cause = conclude()) throw_for_lost_fork(*cause);
 }
 
 std::optional<StopCause> ScopeCore::conclude() {
   const LockGuard guard(lock_);
+  if (ending_ != Ending::kNone) note_interruption();  // forks may have been stopped in a use of the owner's lease
   if (ending_ == Ending::kTimedOut) throw Timeout("the time limit of the TaskScope passed");
   if (ending_ == Ending::kCancelled || ending_ == Ending::kSucceeded) return std::nullopt;
   if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
@@ -199,6 +201,7 @@ std::optional<StopCause> ScopeCore::conclude() {
 }
 
 void ScopeCore::close() noexcept {
+  if (!is_joined_) note_interruption();
   cancel(current_stop_cause());
   await_forks();
   std::exception_ptr unread;

@@ -1,7 +1,9 @@
 #include <list>
+#include <tuple>
 
 #include <bobbin/future/completions.hpp>
 
+#include "base/fork_guard.hpp"
 #include "park/bell.hpp"
 
 namespace bobbin::detail {
@@ -83,6 +85,10 @@ CompletionQueue::CompletionQueue() : state_(std::make_unique<State>()) {}
 
 // All are cancelled before any is waited for, so that they unwind together.
 CompletionQueue::~CompletionQueue() {
+  if (is_forked_child()) {
+    std::ignore = state_.release();  // the threads that would settle them did not come along
+    return;
+  }
   state_->cancel_all();
   while (const NodePtr node = state_->take(kNever, OnStop::kKeepWaiting)) {
     node->join();

@@ -5,6 +5,7 @@
 #include <bobbin/task/uncaught.hpp>
 
 #include "base/failure.hpp"
+#include "base/interruptions.hpp"
 #include "park/wait_queue.hpp"
 
 namespace bobbin::detail {
@@ -81,7 +82,10 @@ std::exception_ptr Node::read_error() noexcept {
 }
 
 void Node::require_value() {
-  if (outcome() != FutureState::kSucceeded) std::rethrow_exception(read_error());
+  if (outcome() != FutureState::kSucceeded) {
+    note_interruption();
+    std::rethrow_exception(read_error());
+  }
   if (value_ == nullptr) throw std::logic_error("the future's value has been taken; share() it to read it twice");
 }
 

@@ -6,14 +6,13 @@
 #include <algorithm>
 #include <utility>
 
-#include <bobbin/park/sleep.hpp>
 #include <bobbin/task/stop.hpp>
 #include <bobbin/task/this_thread.hpp>
 #include <bobbin/task/uncaught.hpp>
 
 #include "http/connection.hpp"
 #include "net/socket.hpp"
-#include "timer/real_time_limit.hpp"
+#include "park/real_time_pause.hpp"
 
 namespace bobbin::detail {
 namespace {
@@ -25,10 +24,6 @@ constexpr std::size_t kLargestBacklog = 65'536;
 constexpr Duration kPauseAfterFailure = 50ms;
 constexpr Duration kLocalHandshakeTime = 10ms;
 constexpr Duration kRemoteHandshakeTime = 250ms;
-
-void sleep_in_real_time(Duration length) {
-  within_real_time(length, [] { this_thread::sleep_until(kNever); });
-}
 
 // The socket silently drops each packet whose time to live is less. Linux sends with 64. One of the two options fails
 // on an IPv4 socket.
@@ -85,10 +80,14 @@ void Acceptor::run(ExecutorService& threads) noexcept {
     set_least_time_to_live(listener_, MAXTTL);
     listener_.set_timeout(Duration());
     accept_backlog(threads);
-    sleep_in_real_time(is_loopback(listener_.local_address()) ? kLocalHandshakeTime : kRemoteHandshakeTime);
+    pause_in_real_time(WaitReason::kSleep,
+                       is_loopback(listener_.local_address()) ? kLocalHandshakeTime : kRemoteHandshakeTime);
     accept_backlog(threads);
+  } catch (const Rejected&) {
+    service_.has_cut_requests = true;  // the shutdown has run out of time, with a newcomer in hand
   } catch (const std::exception&) {
-    // The shutdown has run out of time, or there is no room for the rest.
+    // It has run out of time and closed the listener, or there is no room for the rest.
+    if (newcomer_.is_open() || (listener_.is_open() && listener_.is_readable())) service_.has_cut_requests = true;
   }
   newcomer_.close();
   listener_.close();
@@ -102,10 +101,12 @@ void Acceptor::accept_until_stopped(ExecutorService& threads) {
       newcomer_ = listener_.accept();
       admit_newcomer(threads, service_.options.connection_wait);
       was_failing = false;
+    } catch (const Rejected&) {
+      service_.has_cut_requests = true;
     } catch (const std::exception&) {
       this_thread::throw_if_stop_requested();
       if (!std::exchange(was_failing, true)) report_uncaught(std::current_exception());
-      sleep_in_real_time(kPauseAfterFailure);
+      pause_in_real_time(WaitReason::kSleep, kPauseAfterFailure);
     }
   }
 }
@@ -121,7 +122,7 @@ void Acceptor::accept_backlog(ExecutorService& threads) {
       return;
     } catch (const std::system_error&) {
       if (!listener_.is_open() || threads.stats().active == 0) throw;
-      sleep_in_real_time(kPauseAfterFailure);  // the connections that end will free what is short
+      pause_in_real_time(WaitReason::kSleep, kPauseAfterFailure);  // the connections that end will free what is short
     }
   }
 }

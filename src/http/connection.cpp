@@ -23,6 +23,10 @@ using namespace std::chrono_literals;
 constexpr int kMostLastRequests = 64;
 
 constexpr std::size_t kBytesPerWriteTimeout = 1'048'576;
+// Without a turn of some length, one client too many would have every connection closed after each reply.
+constexpr Duration kLongestTurn = 500ms;
+
+constexpr Duration kLinger = 2s;
 constexpr Duration kTimeToRefuse = 1s;
 constexpr Duration kTimeToHearRefused = 100ms;
 
@@ -62,19 +66,29 @@ class HttpConnection {
         draining_(std::make_unique<DrainNotice>(service.draining)) {}
 
   void serve() {
-    if (options_.tls) {
-      if (!await_client(options_.read_timeout, [&](Duration limit) { transport_.await_input(limit); })) return;
-      request_.peer_subject = transport_.start_tls(*options_.tls);
-    }
-    for (Duration limit = options_.read_timeout; await_request(limit); limit = options_.idle_timeout) {
-      if (!answer_request()) {
-        transport_.linger();
-        return;
-      }
+    bool has_said_close = false;
+    try {
+      has_said_close = answer_requests();
+      if (has_said_close || transport_.has_unsent()) transport_.linger(kLinger, options_.write_timeout);
+    } catch (const Cancelled&) {
+      if (transport_.has_unsent() || (!has_said_close && transport_.has_unread())) service_.has_cut_requests = true;
+      throw;
     }
   }
 
  private:
+  // Returns whether the last reply said that the connection ends.
+  bool answer_requests() {
+    if (options_.tls) {
+      if (!await_client(options_.read_timeout, [&](Duration limit) { transport_.await_input(limit); })) return false;
+      request_.peer_subject = transport_.start_tls(*options_.tls);
+    }
+    for (Duration limit = options_.read_timeout; await_request(limit); limit = options_.idle_timeout) {
+      if (!answer_request()) return true;
+    }
+    return false;
+  }
+
   // Runs `wait`, and returns false if that throws Timeout after the limit that it is given.
   template <class Wait>
   bool await_client(Duration limit, const Wait& wait) try {
@@ -120,7 +134,8 @@ class HttpConnection {
     CountedRequest counted(service_.counts);
     ReplyForm form;
     const http::Response response = read_and_handle(deadline_after(options_.read_timeout, counted.start), form);
-    form.keeps_alive = form.keeps_alive && !asks_to_close(response) && !has_to_leave();
+    form.keeps_alive = form.keeps_alive && !asks_to_close(response.headers) && !has_to_leave() &&
+                       !(form.is_http_1_0 && asks_to_close(request_.headers));
     send(response, form, options_.write_timeout);
     counted.status = response.status;
     has_answered_ = true;
@@ -145,12 +160,14 @@ class HttpConnection {
     this_thread::throw_if_stop_requested();
     return service_.handle(request_);
   } catch (const Cancelled&) {
+    service_.has_cut_requests = true;
     form.keeps_alive = false;
     return error_reply(503);
   }
 
   bool has_to_leave() noexcept {
-    if (!draining_->stop.stop_requested() && !service_.is_crowded.load(std::memory_order_relaxed)) return false;
+    const bool is_turn_over = service_.is_crowded.load(std::memory_order_relaxed) && now() >= end_of_turn_;
+    if (!is_turn_over && !draining_->stop.stop_requested()) return false;
     return input_.empty() || ++last_requests_ > kMostLastRequests;
   }
 
@@ -174,6 +191,9 @@ class HttpConnection {
   Transport transport_;
   InputBuffer input_;
   ReplyWriter writer_;
+  // It ends in time for a newcomer to get the place before that is refused.
+  const Deadline end_of_turn_ =
+      deadline_after(std::min<Duration>(options_.connection_wait.nanoseconds() / 2, kLongestTurn));
   bool has_answered_ = false;
   int last_requests_ = 0;
   const std::unique_ptr<DrainNotice> draining_;  // what other threads touch stays off the stack
@@ -197,17 +217,20 @@ void serve_connection(HttpService& service, TcpStream stream) {
 void refuse_connection(HttpService& service, TcpStream stream) {
   Transport transport(std::move(stream));
   ignoring_the_client([&] {
+    // Some clients drop a reply that comes before their request has left.
+    const bool has_spoken = within_real_time(kTimeToHearRefused, [&] { transport.await_input(Duration::forever()); });
+    if (service.options.tls && !has_spoken) return;
     const bool has_answered = within_real_time(kTimeToRefuse, [&] {
-      if (service.options.tls) transport.start_tls(*service.options.tls);
-      // Some clients drop a reply that comes before their request has left.
-      char first = 0;
-      within_real_time(kTimeToHearRefused,
-                       [&] { static_cast<void>(transport.read({&first, 1}, Duration::forever())); });
+      if (service.options.tls) {
+        transport.start_tls(*service.options.tls);
+        char first = 0;
+        static_cast<void>(transport.read({&first, 1}, Duration::forever()));
+      }
       http::Response reply = error_reply(429, "the server has too many connections");
       reply.headers.add("Retry-After", "1");
       transport.write_all(ReplyWriter().write(reply, {}).head, Duration::forever());
     });
-    if (has_answered) transport.linger();
+    if (has_answered) transport.linger(kTimeToHearRefused, Duration());
   });
 }
 

@@ -38,8 +38,8 @@ http::Response error_reply(unsigned status, std::string_view cause) {
   return {.status = status, .body = std::string(cause.empty() ? reason_phrase(status) : cause) + '\n'};
 }
 
-bool asks_to_close(const http::Response& response) {
-  return std::ranges::any_of(response.headers, [](const http::Field& field) {
+bool asks_to_close(const http::Headers& headers) {
+  return std::ranges::any_of(headers, [](const http::Field& field) {
     const auto is_close = [](std::string_view option) { return equal_in_any_case(option, "close"); };
     return equal_in_any_case(field.name, "Connection") && std::ranges::any_of(split(field.value, ", \t"), is_close);
   });

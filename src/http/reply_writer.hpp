@@ -14,8 +14,8 @@ namespace bobbin::detail {
 /// A reply of the server's own, whose body is `cause`, or else the name of the status.
 [[nodiscard]] http::Response error_reply(unsigned status, std::string_view cause = {});
 
-/// Whether the handler has set `Connection: close`.
-[[nodiscard]] bool asks_to_close(const http::Response& response);
+/// Whether they have `Connection: close`.
+[[nodiscard]] bool asks_to_close(const http::Headers& headers);
 
 /// A reply as bytes. One with a small body is all in `head`.
 struct ReplyBytes {

@@ -25,6 +25,12 @@ constexpr int kHttp10 = 10;
 
 std::string_view to_std(beast::string_view text) noexcept { return {text.data(), text.size()}; }
 
+bool is_host(std::string_view text) noexcept {
+  return std::ranges::all_of(text, [](char byte) {
+    return is_alphanumeric(byte) || std::string_view(".:-_[]%~!$&'()*+,;=").find(byte) != std::string_view::npos;
+  });
+}
+
 class RequestParser final : public beast::http::basic_parser<true> {
  public:
   RequestParser(http::Request& request, ReplyForm& form) noexcept : request_(request), form_(form) {}
@@ -57,6 +63,7 @@ class RequestParser final : public beast::http::basic_parser<true> {
     if (is_header_done()) return;  // a trailer, which a proxy in front has not vetted as it has the header
     if (request_.headers.size() == kMostHeaderFields) throw BadRequest(431, "the header has too many fields");
     request_.headers.add(std::string(to_std(name)), std::string(to_std(value)));
+    if (known == field::host && !is_host(to_std(value))) throw BadRequest(400, "the Host is malformed");
     if (known == field::host) ++hosts_;
     if (known == field::transfer_encoding) {
       ++encodings_;
@@ -77,7 +84,9 @@ class RequestParser final : public beast::http::basic_parser<true> {
     return bytes.size();
   }
 
-  void on_chunk_header_impl(std::uint64_t size, beast::string_view /*extensions*/, error_code& /*error*/) override {
+  void on_chunk_header_impl(std::uint64_t size, beast::string_view extensions, error_code& /*error*/) override {
+    // Beast 1.81 lets a line break through in quotes, where a proxy would end the line.
+    if (!std::ranges::all_of(extensions, is_value_character)) throw BadRequest(400, "bad chunk extension");
     left_in_chunk_ = size;
     has_begun_trailer_ = size == 0;
   }
@@ -120,6 +129,7 @@ std::size_t await_header(const RequestSource& source) {
     const std::string_view bytes = source.input.bytes().substr(0, source.max_header_size);
     for (std::size_t end = 0; (end = bytes.find('\n', searched)) != std::string_view::npos;) {
       if (bytes[end - 1] != '\r') throw BadRequest(400, "a line of the header ends with LF, and not with CR LF");
+      if (bytes[line_start] == ' ' || bytes[line_start] == '\t') throw BadRequest(400, "a field is folded over lines");
       if (end + 1 == line_start + kLineEnd.size()) return end + 1;
       searched = line_start = end + 1;
     }
@@ -159,9 +169,10 @@ void read_body(const RequestSource& source, RequestParser& parser) {
 }
 
 // A client that takes the server for a proxy sends a whole URL, whose host then stands for the Host field.
-void shorten_absolute_target(http::Request& request) {
+void settle_target(http::Request& request) {
   std::string& target = request.target;
-  if (target.starts_with('/') || target == "*" || request.method == "CONNECT") return;
+  if (request.method == "CONNECT") throw BadRequest(501, "this server is no proxy");
+  if (target.starts_with('/') || (target == "*" && request.method == "OPTIONS")) return;
   const std::size_t end_of_scheme = target.find("://");
   const std::string_view scheme = std::string_view(target).substr(0, end_of_scheme);
   if (end_of_scheme == std::string::npos ||
@@ -170,8 +181,10 @@ void shorten_absolute_target(http::Request& request) {
   }
   const std::size_t start_of_host = end_of_scheme + 3;
   const std::size_t end_of_host = std::min(target.find_first_of("/?", start_of_host), target.size());
+  std::string host = target.substr(start_of_host, end_of_host - start_of_host);
+  if (host.empty() || !is_host(host)) throw BadRequest(400, "the host in the target is malformed");
   request.headers.erase("Host");
-  request.headers.add("Host", target.substr(start_of_host, end_of_host - start_of_host));
+  request.headers.add("Host", std::move(host));
   target.erase(0, end_of_host);
   if (!target.starts_with('/')) target.insert(target.begin(), '/');
 }
@@ -192,7 +205,7 @@ void read_request(const RequestSource& source, http::Request& request, ReplyForm
   parser.body_limit(source.max_body_size);
   if (!parse_some(parser, source.input, header_size)) throw BadRequest(400, "the header is malformed");
   parser.check_header();
-  shorten_absolute_target(request);
+  settle_target(request);
   if (!parser.is_done() && parser.expects_continue() && source.input.empty()) source.send_continue();
   read_body(source, parser);
   form.keeps_alive = parser.keep_alive();

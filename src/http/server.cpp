@@ -74,20 +74,23 @@ class HttpServerCore {
   }
 
   bool shutdown_within(Duration limit) {
+    std::atomic<bool>& has_cut = service_.has_cut_requests;
     shutdown();
     try {
-      if (threads_.await_termination(limit)) return !has_cut_requests_;
+      if (threads_.await_termination(limit)) return !has_cut;
     } catch (const Cancelled&) {
       // The request is sticky, so the caller's next wait sees it.
     }
-    // Connections that are idle or lingering have nothing to lose, and run none of the program's code.
-    const bool is_idle = threads_.is_shutdown() && service_.counts.active_requests() == 0;
-    if (!is_idle) has_cut_requests_ = true;
+    if (service_.counts.active_requests() > 0 || (listener_.is_open() && listener_.is_readable())) has_cut = true;
     listener_.close();
-    threads_.shutdown_now();
+    if (!threads_.shutdown_now().empty()) has_cut = true;
+
+    // The other threads run none of the program's code, so they end at once. Each tells if it had something to lose.
     const StopShield shield;
     const auto await_threads = [this] { static_cast<void>(threads_.await_termination(Duration::forever())); };
-    return !has_cut_requests_ && within_real_time(kTimeForIdleThreads, await_threads);
+    if (has_cut || !within_real_time(kTimeForIdleThreads, await_threads)) return false;
+    accepting_.join();
+    return !has_cut;
   }
 
   void close(Duration limit) {
@@ -100,7 +103,6 @@ class HttpServerCore {
   HttpService service_;
   TcpListener listener_;
   const std::uint16_t port_;
-  std::atomic<bool> has_cut_requests_{false};
   Acceptor acceptor_{service_, listener_};
   VirtualThreadExecutor threads_;
   Component component_;

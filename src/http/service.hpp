@@ -22,6 +22,9 @@ struct HttpService {
   /// Stopped as the shutdown begins.
   StopState draining{};
 
+  /// Whether a shutdown that ran out of time has cost a client its request or its reply.
+  std::atomic<bool> has_cut_requests{false};
+
   /// Whether a newcomer has found no place since a connection last ended. Relaxed: a late value costs one turn.
   std::atomic<bool> is_crowded{false};
 

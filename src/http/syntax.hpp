@@ -15,10 +15,13 @@ constexpr bool equal_in_any_case(std::string_view left, std::string_view right) 
   return std::ranges::equal(left, right, {}, to_lower_ascii, to_lower_ascii);
 }
 
-constexpr bool is_token_character(char byte) noexcept {
+constexpr bool is_alphanumeric(char byte) noexcept {
   const char lower = to_lower_ascii(byte);
-  return (lower >= 'a' && lower <= 'z') || (byte >= '0' && byte <= '9') ||
-         std::string_view("-_!#$%&'*+.^`|~").find(byte) != std::string_view::npos;
+  return (lower >= 'a' && lower <= 'z') || (byte >= '0' && byte <= '9');
+}
+
+constexpr bool is_token_character(char byte) noexcept {
+  return is_alphanumeric(byte) || std::string_view("-_!#$%&'*+.^`|~").find(byte) != std::string_view::npos;
 }
 
 constexpr bool is_value_character(char byte) noexcept {

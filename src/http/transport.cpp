@@ -1,14 +1,19 @@
 #include "http/transport.hpp"
 
+#include <linux/sockios.h>
+#include <sys/ioctl.h>
+
 #include <vector>
 
+#include <bobbin/task/stop.hpp>
+
+#include "base/clock.hpp"
 #include "net/socket_call.hpp"
 #include "timer/real_time_limit.hpp"
 
 namespace bobbin::detail {
 namespace {
 
-constexpr std::chrono::seconds kLongestLinger{2};
 constexpr std::size_t kDiscardSize = 4096;
 
 }  // namespace
@@ -34,12 +39,32 @@ void Transport::write_all(std::string_view bytes, Duration limit) {
   with_limit(limit, [&](auto& stream) { stream.write_all(bytes); });
 }
 
-void Transport::linger() {
-  within_real_time(kLongestLinger, [&] {
-    with_limit(Duration::forever(), [](auto& stream) { stream.shutdown_write(); });
+void Transport::linger(Duration least, Duration most) {
+  const auto end_output = [](auto& stream) { stream.shutdown_write(); };
+  try {
+    const StopShield shield;  // what needs no wait is worth doing after a stop too
+    with_limit(Duration(), end_output);
+  } catch (const Timeout&) {
+    // A TLS stream's notice has found no room yet.
+  }
+  const auto discard_input = [&] {
+    with_limit(Duration::forever(), end_output);
     for (std::vector<char> ignored(kDiscardSize); read(ignored, Duration::forever()) > 0;) {
     }
-  });
+  };
+  const Deadline give_up = deadline_after(most, real_now());
+  while (!within_real_time(least, discard_input) && has_unsent() && real_now() < give_up) {
+  }
+}
+
+bool Transport::has_unsent() const noexcept { return has_queued(SIOCOUTQNSD); }
+
+bool Transport::has_unread() const noexcept { return has_queued(SIOCINQ); }
+
+bool Transport::has_queued(unsigned long request) const noexcept {
+  int bytes = 0;
+  system_call(SYS_ioctl, secure_ ? secure_->native_handle() : plain_.native_handle(), request, &bytes);
+  return bytes > 0;
 }
 
 }  // namespace bobbin::detail

@@ -27,11 +27,17 @@ class Transport {
 
   void write_all(std::string_view bytes, Duration limit);
 
-  /// Ends the output, and discards input for a while or until the client closes too. Closing with input unread would
-  /// reset the connection, which can cost the client the last reply.
-  void linger();
+  /// Ends the output, and discards input for `least`, or up to `most` while output is unsent, or until the client
+  /// closes too. Input that reaches a closed socket resets the connection, which can cost the client the last reply.
+  void linger(Duration least, Duration most);
+
+  /// Whether the kernel holds bytes that it has yet to send, or that have not been read.
+  [[nodiscard]] bool has_unsent() const noexcept;
+  [[nodiscard]] bool has_unread() const noexcept;
 
  private:
+  [[nodiscard]] bool has_queued(unsigned long request) const noexcept;
+
   template <class Use>
   auto with_limit(Duration limit, const Use& use) {
     secure_ ? secure_->set_timeout(limit) : plain_.set_timeout(limit);

@@ -1,5 +1,7 @@
 #include "net/socket.hpp"
 
+#include <poll.h>
+
 #include <cerrno>
 #include <string>
 
@@ -21,6 +23,14 @@ void SocketBase::set_timeout(Duration limit) noexcept {
 }
 
 int SocketBase::native_handle() const noexcept { return descriptor_of(socket()).number(); }
+
+bool SocketBase::is_readable() const noexcept {
+  return descriptor_of(socket()).use([](int number) {
+    pollfd wanted{.fd = number, .events = POLLIN, .revents = 0};
+    timespec no_wait{};
+    return system_call(SYS_ppoll, &wanted, 1, &no_wait, nullptr);
+  }) != 0;
+}
 
 void SocketBase::close() noexcept {
   if (socket_) socket_->close();

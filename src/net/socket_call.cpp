@@ -29,7 +29,7 @@ long accept_next(int listener, Endpoint* peer) noexcept {
 
 void enter_socket_call() {
   yield_if_slice_is_over();
-  if (current_context().stop_requested()) throw Cancelled(current_stop_cause());
+  if (current_context().stop_requested()) throw_cancelled();
 }
 
 std::size_t SocketCall::complete(FunctionRef<long(int)> attempt) {
@@ -40,7 +40,7 @@ std::size_t SocketCall::complete(FunctionRef<long(int)> attempt) {
     if (result != -EAGAIN) check_socket_result(result, action_);
     // Only an attempt made after the deadline shows that nothing came in time: the poller may be behind.
     if (is_late_) {
-      ++interruptions;
+      note_interruption();
       throw Timeout(std::string(action_) + ": timed out");
     }
     await_edge(seen_);

@@ -3,11 +3,10 @@
 
 #include <bobbin/net/unix_stream.hpp>
 
-#include "base/clock.hpp"
 #include "base/terminal.hpp"
 #include "net/happens_before.hpp"
 #include "net/socket_call.hpp"
-#include "park/parker.hpp"
+#include "park/real_time_pause.hpp"
 
 namespace bobbin {
 namespace {
@@ -16,14 +15,6 @@ using detail::system_call;
 
 constexpr std::chrono::microseconds kFirstBacklogPause{250};
 constexpr std::chrono::microseconds kLongestBacklogPause{20'000};
-
-// The kernel has no event for room in a backlog, so this polls. It does in real time, as the listener works in that.
-void pause_for_backlog(Duration pause) {
-  detail::in_time(detail::current_parker().park({.reason = detail::WaitReason::kBacklog,
-                                                 .deadline = deadline_after(pause, detail::real_now()),
-                                                 .clock = detail::WaitClock::kReal,
-                                                 .is_recheck = true}));
-}
 
 }  // namespace
 
@@ -39,7 +30,7 @@ UnixStream UnixStream::connect(std::string_view path, Duration timeout) {
     if (result == 0) return stream;
     if (result != -EAGAIN) detail::check_socket_result(result, action);
     if (now() >= deadline) throw Timeout(action + ": timed out");
-    pause_for_backlog(pause);
+    detail::pause_in_real_time(detail::WaitReason::kBacklog, pause);  // the kernel has no event for that
   }
 }
 

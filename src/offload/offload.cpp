@@ -8,7 +8,7 @@ namespace bobbin::detail {
 void run_offloaded(FunctionRef<void()> body) {
   yield_if_slice_is_over();
   const BlockingCall call(Blocking::kLong, OnStop::kReturn);
-  if (call.was_stopped()) throw Cancelled(current_stop_cause());
+  if (call.was_stopped()) throw_cancelled();
   body();
 }
 

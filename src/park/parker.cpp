@@ -74,7 +74,7 @@ Work* Parker::Alarm::expire() noexcept {
 }
 
 bool in_time(WaitResult result) {
-  if (result == WaitResult::kStopped) throw Cancelled(current_stop_cause());
+  if (result == WaitResult::kStopped) throw_cancelled();
   return result == WaitResult::kSignalled;
 }
 

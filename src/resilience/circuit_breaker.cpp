@@ -15,6 +15,14 @@ namespace {
 
 constexpr std::size_t kLargestWindow = 1'000'000;
 
+bool is_timeout(const std::exception_ptr& error) noexcept try {
+  std::rethrow_exception(error);
+} catch (const Timeout&) {
+  return true;
+} catch (...) {
+  return false;
+}
+
 CircuitBreakerOptions checked(CircuitBreakerOptions options) {
   require(options.failure_ratio > 0 && options.failure_ratio <= 1,
           "CircuitBreakerOptions::failure_ratio must be above 0 and at most 1");
@@ -143,7 +151,7 @@ void CircuitCall::note_exception() {
     return;
   }
   const auto& is_failure = circuit_.options().is_failure;
-  outcome_ = !is_failure || is_failure(error) ? Outcome::kFailure : Outcome::kSuccess;
+  outcome_ = !is_failure || is_timeout(error) || is_failure(error) ? Outcome::kFailure : Outcome::kSuccess;
 }
 
 }  // namespace detail

@@ -105,9 +105,9 @@ void ResourcePoolCore::replace(Borrower& borrower, std::uint64_t ResourcePoolSta
   making_.push_front(borrower);
 }
 
-// When a request has queued for nearly all its time, its maker has had nearly none. Stopping that maker would pass the
-// slot to the next request, which is about to time out too, and under load no resource would ever be made. So the
-// maker goes on until it has had as long as its borrower waited.
+// A request may have queued for nearly all its time, or making may take longer than any request has. If each maker were
+// stopped with its borrower, no resource would then ever be made. So one whose borrower has timed out goes on until it
+// has had as long as that waited. One at a time gets twice what the last had; if all did, a hang would pile them up.
 void ResourcePoolCore::withdraw(Borrower& borrower) noexcept {
   {
     PendingTokens tokens;
@@ -115,8 +115,16 @@ void ResourcePoolCore::withdraw(Borrower& borrower) noexcept {
     if (Maker* maker = borrower.maker) {
       const StopCause cause = current_stop_cause();
       const Deadline time = now();
-      maker->stop_at = cause == StopCause::kTimeout ? deadline_after(time - borrower.arrival, maker->start) : time;
-      maker->stop_at > time ? sweep_by(maker->stop_at) : static_cast<void>(maker->stop.request_stop(cause, tokens));
+      if (cause == StopCause::kTimeout) {
+        if (patient_maker_ == nullptr) patient_maker_ = maker;
+        const auto allowance = std::max(time - borrower.arrival, (maker == patient_maker_ ? 2 : 0) * time_to_make_);
+        maker->stop_at = deadline_after(allowance, maker->start);
+      }
+      if (cause == StopCause::kTimeout && maker->stop_at > time) {
+        sweep_by(maker->stop_at);
+      } else {
+        stop_maker(*maker, cause, tokens);
+      }
     }
     if (borrower.list != nullptr) end_wait(borrower);
   }
@@ -210,6 +218,7 @@ std::vector<Metric> ResourcePoolCore::measure() const {
   return {{"in_use", "Resources that are lent.", figures.in_use},
           {"idle", "Resources that are ready to be lent.", figures.idle},
           {"making", "Resources that are being made.", figures.making},
+          {"overdue", "Makers that go on after make_timeout.", figures.overdue},
           {"max_size", "The most resources that there may be.", options_.max_size},
           {"waiters", "Threads that wait because the pool is full.", figures.waiters},
           {"leases_total", "Resources lent.", figures.wait_time.count()},

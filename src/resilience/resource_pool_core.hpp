@@ -12,7 +12,7 @@
 #include "park/bell.hpp"
 
 // A pool has max_size slots. Each is free, or holds a resource, a maker, or a borrower that is about to start a maker.
-// A resource that is being destroyed keeps its slot until it is gone, so a server never sees more than max_size.
+// A resource that is being destroyed keeps its slot until it is gone, so that its successor does not overlap it.
 //
 // A maker has a thread of its own. Were it to run on the borrower's, a maker that hung would keep the borrower from
 // taking a resource that another had given back and, if it ignored stops, from timing out.
@@ -97,6 +97,7 @@ class ResourcePoolCore : public std::enable_shared_from_this<ResourcePoolCore> {
   void start_maker(Borrower& borrower);
   void run_maker(Maker& maker) noexcept;
   void finish_maker(Maker& maker, Resource* made, std::exception_ptr failure) noexcept;
+  void stop_maker(Maker& maker, StopCause cause, PendingTokens& tokens) noexcept BOBBIN_REQUIRES(lock_);
   void give_up_on(Maker& maker, StopCause cause, PendingTokens& tokens) noexcept BOBBIN_REQUIRES(lock_);
   void sweep_by(Deadline due) noexcept BOBBIN_REQUIRES(lock_);
   void sweep() noexcept;
@@ -114,6 +115,9 @@ class ResourcePoolCore : public std::enable_shared_from_this<ResourcePoolCore> {
   IntrusiveList<Borrower> making_ BOBBIN_GUARDED_BY(lock_);  // those with a slot or a maker, which came before
   IntrusiveList<Borrower> queued_ BOBBIN_GUARDED_BY(lock_);  // those with neither
   ResourcePoolStats stats_ BOBBIN_GUARDED_BY(lock_);         // all but `in_use`
+
+  Maker* patient_maker_ BOBBIN_GUARDED_BY(lock_) = nullptr;           // see withdraw()
+  std::chrono::nanoseconds time_to_make_ BOBBIN_GUARDED_BY(lock_){};  // that the last of those had, or a success took
 
   Sweeper sweeper_{*this};
   Deadline next_sweep_ BOBBIN_GUARDED_BY(lock_) = kNever;

@@ -7,6 +7,7 @@
 #include <bobbin/vthread/virtual_thread.hpp>
 
 #include "base/caught_failure.hpp"
+#include "base/clock.hpp"
 #include "base/fork_guard.hpp"
 #include "base/platform_thread.hpp"
 #include "resilience/resource_pool_core.hpp"
@@ -77,7 +78,9 @@ void ResourcePoolCore::finish_maker(Maker& maker, Resource* made, std::exception
     makers_.remove(maker);
     --stats_.making;
     ++(made != nullptr ? stats_.made : stats_.make_failures);
+    if (patient_maker_ == &maker) patient_maker_ = nullptr;
     if (made == nullptr) free_slot();
+    if (made != nullptr) time_to_make_ = now() - maker.start;
     if (Borrower* borrower = maker.borrower) {
       borrower->resource = std::exchange(made, nullptr);
       borrower->is_made_for_it = true;
@@ -85,6 +88,8 @@ void ResourcePoolCore::finish_maker(Maker& maker, Resource* made, std::exception
       end_wait(*borrower);
     }
     if (made != nullptr) offer(*std::exchange(made, nullptr));
+  } else {
+    --stats_.overdue;
   }
   destroy(made);  // it came too late, and its slot has gone to another
   failure = nullptr;
@@ -92,10 +97,18 @@ void ResourcePoolCore::finish_maker(Maker& maker, Resource* made, std::exception
   end_background_work();
 }
 
-void ResourcePoolCore::give_up_on(Maker& maker, StopCause cause, PendingTokens& tokens) noexcept {
+void ResourcePoolCore::stop_maker(Maker& maker, StopCause cause, PendingTokens& tokens) noexcept {
   maker.stop.request_stop(cause, tokens);
+  if (patient_maker_ != &maker) return;
+  patient_maker_ = nullptr;
+  time_to_make_ = now() - maker.start;
+}
+
+void ResourcePoolCore::give_up_on(Maker& maker, StopCause cause, PendingTokens& tokens) noexcept {
+  stop_maker(maker, cause, tokens);
   makers_.remove(maker);
   --stats_.making;
+  ++stats_.overdue;
   ++stats_.make_failures;
   free_slot();
   if (Borrower* borrower = maker.borrower) {
@@ -110,11 +123,12 @@ Work* ResourcePoolCore::Sweeper::expire() noexcept {
 }
 
 void ResourcePoolCore::sweep_by(Deadline due) noexcept {
-  if (due >= next_sweep_ || is_closed_) return;
+  // Under a ManualClock, the timer may be one that was armed before, in real time.
+  if (is_closed_ || (due >= next_sweep_ && !is_now_overridden())) return;
   sweeper_.disarm();
   if (sweeper_.has_expired.load(std::memory_order_relaxed)) return;  // the sweep on its way finds what is due next
-  next_sweep_ = due;
-  sweeper_.arm(due);
+  next_sweep_ = std::min(next_sweep_, due);
+  sweeper_.arm(next_sweep_);
 }
 
 // The next sweep is planned before anything is destroyed, so a destructor that hangs delays no time limit.
@@ -132,7 +146,7 @@ void ResourcePoolCore::sweep() noexcept {
         give_up_on(maker, StopCause::kTimeout, tokens);
         continue;
       }
-      if (maker.stop_at <= time) maker.stop.request_stop(StopCause::kTimeout, tokens);
+      if (maker.stop_at <= time) stop_maker(maker, StopCause::kTimeout, tokens);
       next = std::min({next, maker.time_limit, maker.stop_at > time ? maker.stop_at : kNever});
     }
     for (Resource* following = idle_.front(); following != nullptr;) {

@@ -11,12 +11,8 @@
 
 namespace bobbin::detail {
 
-UntypedLease::Baseline UntypedLease::Baseline::of_caller() noexcept {
-  return {
-      .thread = this_thread::id(), .exceptions = std::uncaught_exceptions(), .interruptions = detail::interruptions};
-}
-
-UntypedLease::UntypedLease(Resource& resource) noexcept : resource_(&resource), baseline_(Baseline::of_caller()) {}
+UntypedLease::UntypedLease(Resource& resource) noexcept
+    : resource_(&resource), interruptions_(count_interruptions()), exceptions_(std::uncaught_exceptions()) {}
 
 UntypedLease::UntypedLease(UntypedLease&& other) noexcept { take_from(other); }
 
@@ -31,7 +27,13 @@ UntypedLease::~UntypedLease() { end(); }
 
 void UntypedLease::take_from(UntypedLease& other) noexcept {
   resource_ = std::exchange(other.resource_, nullptr);
-  baseline_ = other.baseline_.thread == this_thread::id() ? other.baseline_ : Baseline::of_caller();
+  interruptions_ = other.interruptions_;
+  exceptions_ = std::uncaught_exceptions();
+  was_spoilt_ = other.is_spoilt();  // it may be on its way to a thread that knows nothing of that
+}
+
+bool UntypedLease::is_spoilt() const noexcept {
+  return was_spoilt_ || was_interrupted_since(interruptions_) || std::uncaught_exceptions() > exceptions_;
 }
 
 Resource& UntypedLease::resource() const {
@@ -43,13 +45,9 @@ void UntypedLease::discard() noexcept {
   if (resource_ != nullptr) ResourcePoolCore::discard(*std::exchange(resource_, nullptr));
 }
 
-// A lease that a task has captured ends on a thread of which it has no baseline. All of that thread's past then counts.
 void UntypedLease::end() noexcept {
   if (resource_ == nullptr) return;
-  const Baseline present = Baseline::of_caller();
-  const Baseline before = baseline_.thread == present.thread ? baseline_ : Baseline();
-  if (present.exceptions > before.exceptions || present.interruptions != before.interruptions ||
-      this_thread::stop_requested()) {
+  if (is_spoilt() || this_thread::stop_requested()) {
     discard();
   } else {
     ResourcePoolCore::give_back(*std::exchange(resource_, nullptr));

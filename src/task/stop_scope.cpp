@@ -39,7 +39,7 @@ void StopScope::throw_if_stop_decides() const {
   const std::exception_ptr error = std::current_exception();  // null while pthread_cancel() unwinds
   const bool has_cut = state_.has_cut();
   if (!error || (!has_cut && !is_cancellation(error))) return;
-  ++interruptions;
+  note_interruption();
   if (has_timed_out()) {
     throw_nesting(has_cut ? failure_in(error) : nullptr, Timeout("the time limit of with_timeout passed"));
   }

@@ -27,7 +27,7 @@ std::string name() {
 bool stop_requested() noexcept { return detail::current_context().stop_requested(); }
 
 void throw_if_stop_requested() {
-  if (stop_requested()) throw Cancelled(detail::current_stop_cause());
+  if (stop_requested()) detail::throw_cancelled();
 }
 
 Deadline deadline() noexcept {

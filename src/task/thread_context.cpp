@@ -1,5 +1,6 @@
 #include "task/thread_context.hpp"
 
+#include "base/interruptions.hpp"
 #include "base/platform_locals.hpp"
 #include "trace/platform_threads.hpp"
 
@@ -30,6 +31,11 @@ std::uint64_t next_virtual_thread_id() noexcept {
     locals.end_of_ids = locals.next_id + kIdBatch;
   }
   return locals.next_id++;
+}
+
+void throw_cancelled() {
+  note_interruption();
+  throw Cancelled(current_stop_cause());
 }
 
 }  // namespace bobbin::detail

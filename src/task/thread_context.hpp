@@ -65,6 +65,9 @@ inline ThreadContext& current_context() noexcept {
   return context.stop_requested() ? context.stop->cause() : StopCause::kRequested;
 }
 
+/// Throws Cancelled, for a call that the calling task's stop has ended.
+[[noreturn]] void throw_cancelled();
+
 /// The id for a new virtual thread, or for anything else that needs a number without a shared counter.
 [[nodiscard]] std::uint64_t next_virtual_thread_id() noexcept;
 

@@ -12,12 +12,18 @@
 
 #include "base/fork_guard.hpp"
 #include "base/terminal.hpp"
+#include "park/real_time_pause.hpp"
 #include "timer/real_time_limit.hpp"
 
 namespace bobbin::detail {
 namespace {
 
 constexpr std::chrono::seconds kTimeToClose{5};
+constexpr std::chrono::milliseconds kPauseForMessage{1};
+
+// A peer can send messages without end that hold no data, and that each get an answer: requests to renegotiate, say.
+constexpr std::size_t kMostInputWithoutData = 262'144;
+constexpr std::size_t kMostUnsentAnswers = 65'536;
 
 std::string subject_of(const X509& certificate) {
   const auto text = own_or_throw(BIO_new(BIO_s_mem()));
@@ -99,7 +105,7 @@ void TlsSession::run_handshake(const std::string& action, Duration limit) {
     flush(sending);
     if (is_done) return;
     SocketCall receiving = call_for(Direction::kRead);
-    if (!receive(receiving)) throw TlsError(action + ": the peer closed the connection");
+    if (receive(receiving) == 0) throw TlsError(action + ": the peer closed the connection");
   }
 }
 
@@ -125,25 +131,51 @@ int TlsSession::use_openssl(std::string_view action, FunctionRef<int(SSL*)> call
   throw TlsError(failure_);
 }
 
-bool TlsSession::receive(SocketCall& call) {
+std::size_t TlsSession::receive(SocketCall& call) {
   const std::size_t size = call.receive(*received_);
-  if (size == 0) return false;
+  if (size == 0) return 0;
   const std::scoped_lock lock(openssl_);
   if (BIO_write(input_, received_->data(), static_cast<int>(size)) <= 0) {
     failure_ = "out of memory";  // short enough to need none
   }
-  return true;
+  return size;
 }
 
 std::size_t TlsSession::read(std::span<std::byte> buffer) {
   SocketCall call(stream_.socket(), Direction::kRead, kCannotRead);
-  for (;;) {
+  const std::scoped_lock reading(reader_);
+  for (std::size_t received = 0;;) {
     enter_socket_call();
     if (buffer.empty() || !stream_.is_open()) return call.receive(buffer);
     std::size_t size = 0;
     const auto decrypt = [&](SSL* connection) { return SSL_read_ex(connection, buffer.data(), buffer.size(), &size); };
     if (use_openssl("cannot read from a TLS stream", decrypt) != SSL_ERROR_WANT_READ) return size;
-    if (!receive(call)) throw TlsTruncated();
+    const std::size_t more = receive(call);
+    if (more == 0) throw TlsTruncated();
+    received += more;
+    const std::scoped_lock lock(openssl_);
+    if (received > kMostInputWithoutData || contents_of(*output_).size() > kMostUnsentAnswers) {
+      failure_ = "cannot read from a TLS stream: the peer keeps sending messages that hold no data";
+    }
+  }
+}
+
+// OpenSSL makes no record while it has read a part of a message such as a session ticket. That is rare and brief, so
+// this polls for the rest, which it takes in itself unless a reader does.
+void TlsSession::make_record(std::string_view action, Duration limit, FunctionRef<int(SSL*)> call) {
+  const auto when_ready = [&](SSL* connection) {
+    const int ready = SSL_in_init(connection) != 0 ? SSL_do_handshake(connection) : 1;
+    return ready == 1 ? call(connection) : ready;
+  };
+  for (const Deadline deadline = deadline_after(limit);; pause_in_real_time(WaitReason::kReadable, kPauseForMessage)) {
+    const int result = use_openssl(action, when_ready);
+    if (result == SSL_ERROR_NONE) return;
+    if (result != SSL_ERROR_WANT_READ) throw_system_error(EPIPE, kCannotWrite);
+    if (const std::unique_lock reading(reader_, std::try_to_lock); reading.owns_lock() && stream_.is_readable()) {
+      SocketCall at_once(stream_.socket(), Direction::kRead, kCannotWrite, Duration());
+      if (receive(at_once) == 0) throw TlsTruncated();
+    }
+    if (now() >= deadline) throw Timeout(std::string(action) + ": timed out");
   }
 }
 
@@ -153,7 +185,7 @@ std::size_t TlsSession::encrypt(std::span<const std::byte> bytes) {
   const auto seal = [&](SSL* connection) {
     return SSL_write_ex(connection, bytes.data(), std::min(bytes.size(), kLargestRecord), &size);
   };
-  if (use_openssl("cannot write to a TLS stream", seal) != SSL_ERROR_NONE) throw_system_error(EPIPE, kCannotWrite);
+  make_record("cannot write to a TLS stream", timeout_of(stream_.socket()), seal);
   return size;
 }
 
@@ -204,7 +236,7 @@ void TlsSession::send_close_notify(Duration limit) {
   if (!has_ended_output_) {
     // A result of 0 means only that the peer's close_notify has not come.
     const auto notify = [](SSL* connection) { return SSL_shutdown(connection) < 0 ? -1 : 1; };
-    static_cast<void>(use_openssl("cannot shut down a TLS stream", notify));
+    make_record("cannot shut down a TLS stream", limit, notify);
     has_ended_output_ = true;
   }
   flush(call);

@@ -57,10 +57,13 @@ class TlsSession {
   /// Returns SSL_get_error() for `call`, unless that is a failure: then it throws TlsError, as do all later calls.
   [[nodiscard]] int use_openssl(std::string_view action, FunctionRef<int(SSL*)> call);
 
-  /// Moves some bytes from the socket to OpenSSL. Returns false at the end of the connection.
-  [[nodiscard]] bool receive(SocketCall& call);
+  /// Moves some bytes from the socket to OpenSSL, and returns how many: none at the end of the connection.
+  [[nodiscard]] std::size_t receive(SocketCall& call);
 
   // For the holder of `writer_`.
+
+  /// use_openssl() for a call that makes a record.
+  void make_record(std::string_view action, Duration limit, FunctionRef<int(SSL*)> call);
   [[nodiscard]] std::size_t encrypt(std::span<const std::byte> bytes);
   void flush(SocketCall& call);
   void send_close_notify(Duration limit);
@@ -75,7 +78,8 @@ class TlsSession {
   BIO* output_ = nullptr;
   std::string failure_;  // empty until there is one
 
-  std::unique_ptr<Ciphertext> received_;  // the reader's
+  Mutex reader_;  // guards the socket's input, which a writer sometimes has to take in too
+  std::unique_ptr<Ciphertext> received_;
 
   Mutex writer_;  // guards the rest, against a close() from another thread
   std::string unsent_;

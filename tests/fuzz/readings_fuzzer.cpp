@@ -24,7 +24,7 @@ void check_findings(const std::vector<tool::Finding>& findings) {
 
 void check_input(std::string_view input) {
   constexpr pid_t kProcess = 7;
-  constexpr std::size_t kMostLines = 10;
+  constexpr std::size_t kMostLines = 14;  // the least that has room for every section
   tool::Examination examination;
   try {
     examination.observations = tool::parse_observations(kProcess, take_until(input, '\n'));

@@ -15,10 +15,7 @@ class HttpLimitsTest : public HttpFixture<> {
     clock_.settle();
   }
 
-  static bool has_nothing_yet(const TcpStream& client) {
-    pollfd socket{.fd = client.native_handle(), .events = POLLIN, .revents = 0};
-    return poll(&socket, 1, 0) == 0;
-  }
+  static bool has_nothing_yet(const TcpStream& client) { return !client.is_readable(); }
 
   static std::string metric(const std::string& name) {
     const std::string metrics = metrics_text();
@@ -113,11 +110,14 @@ TEST_F(HttpLimitsTest, AClientThatTakesNoReplyIsClosedAndASlowOneIsNot) {
 
 TEST_F(HttpLimitsTest, AtMaxConnectionsClientsTakeTurns) {
   serve({.max_connections = 1});
-  TcpStream first = send_waiting_request();
+  TcpStream first = idle_client();
   TcpStream second = send(get("/"));
-  clock_.settle();
+  pass(499ms);
+  first.write_all(get("/"));
+  EXPECT_THAT(read_reply(first), AllOf(is_reply(200), Not(HasSubstr("Connection"))));
+  pass(1ms);
   EXPECT_TRUE(has_nothing_yet(second));
-  release_.count_down();
+  first.write_all(get("/"));
   EXPECT_THAT(read_to_end(first), is_last_reply(200));
   first.close();
   EXPECT_THAT(read_reply(second), AllOf(is_reply(200), Not(HasSubstr("Connection"))));
@@ -145,6 +145,7 @@ TEST_F(HttpLimitsTest, TheLimitsHoldUnderTls) {
   TlsStream slow = TlsStream::connect(context, "localhost", server_->port());
   slow.write_all("GET /");
   TlsStream refused = TlsStream::connect(context, "localhost", server_->port());
+  refused.write_all(get("/"));
   EXPECT_THAT(read_to_end(refused), is_last_reply(429));
   pass(10s);
   EXPECT_THAT(read_to_end(slow), is_last_reply(408));

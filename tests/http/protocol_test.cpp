@@ -76,6 +76,12 @@ TEST_F(HttpProtocolTest, WhatIsMalformedAmbiguousOrTooLargeIsRefusedAndEndsTheCo
       {"GET / HTTP/1.1\r\n\r\n", 400},
       {get("/", "Host: other\r\n"), 400},
       {get("orders"), 400},
+      {get("*"), 400},
+      {get("http://user@test/"), 400},
+      {"GET / HTTP/1.1\r\nHost: a/b\r\n\r\n", 400},
+      {get("/", "Folded: a\r\n b\r\n"), 400},
+      {post(chunked_field, "2;a=\"\nxx\"\r\nab\r\n0\r\n\r\n"), 400},
+      {"CONNECT test:80 HTTP/1.1\r\nHost: test\r\n\r\n", 501},
       {get("/", "Name : value\r\n"), 400},
       {post("Content-Length: -1\r\n"), 400},
       {post("Content-Length: 1\r\nContent-Length: 2\r\n", "ab"), 400},
@@ -100,6 +106,7 @@ TEST_F(HttpProtocolTest, WhatIsMalformedAmbiguousOrTooLargeIsRefusedAndEndsTheCo
     EXPECT_THAT(read_reply(client), is_last_reply(status));
     EXPECT_EQ(read_some(client), "");
   }
+  EXPECT_THAT(ask("GET / HTTP/1.0\r\nConnection: keep-alive, close\r\n\r\n"), is_last_reply(200));
   const std::string at_limit = get('/' + filler.substr(0, 4096 - get("/").size()));
   EXPECT_THAT(ask(at_limit), is_reply(200));
 

@@ -59,10 +59,31 @@ TEST_P(HttpShutdownTest, ALimitThatCutsOnlyTheGraceLosesNothing) {
   serve({.drain_grace = 1h});
   TcpStream idle = idle_client();
   AnyThread draining = start_draining(1s, true);
-  EXPECT_TRUE(eventually([] { return thread_dump().find("http-acceptor") == std::string::npos; }));
   clock_.advance(1s);
   draining.join();
   EXPECT_EQ(read_some(idle), "");
+}
+
+TEST_P(HttpShutdownTest, WithNoTimeItSucceedsOnlyIfNobodyWaits) {
+  serve();
+  EXPECT_TRUE(server_->shutdown_within(0s));
+  serve({.max_connections = 1, .drain_grace = 1h});
+  const TcpStream idle = idle_client();
+  const TcpStream newcomer = send(get("/"));
+  clock_.settle();
+  EXPECT_FALSE(server_->shutdown_within(0s));
+}
+
+TEST_P(HttpShutdownTest, AReplyThatASlowClientHasYetToTakeSurvivesItsNextRequest) {
+  const std::string body(1'000'000, 'x');
+  serve({.drain_grace = 0s}, [&](const http::Request&) { return http::Response{.body = body}; });
+  TcpStream slow = send(get("/"));
+  clock_.settle();
+  AnyThread draining = start_draining(1h, true);
+  slow.write_all(get("/"));
+  EXPECT_TRUE(read_reply(slow).ends_with(body));
+  slow.close();
+  draining.join();
 }
 
 TEST_P(HttpShutdownTest, TheLimitAStopAndUnwindingStopTheHandlers) {

@@ -50,6 +50,7 @@ TEST_P(AsioStreamTest, FailuresBecomeAsiosAndAStopPassesThrough) {
     owning_.stream().close();
     EXPECT_EQ(borrowing_.write_some(asio::buffer(buffer_), error_), 0);
     EXPECT_EQ(error_, asio::error::broken_pipe);
+    EXPECT_THAT(borrowing_.last_failure(), testing::HasSubstr("cannot write"));
   });
 }
 

@@ -113,7 +113,7 @@ TEST(CircuitBreakerOptionsTest, WhatIsNotTheCalleesFaultCountsAsASuccess) {
       {.window = 1, .is_failure = [](const std::exception_ptr& error) { return text_of(error) == "down"; }});
   EXPECT_THROW(breaker.call([] { throw Boom("no such order"); }), Boom);
   EXPECT_EQ(breaker.call([] { return std::atomic<int>(7); }).load(), 7);  // it cannot be moved
-  EXPECT_THROW(breaker.call([] { throw Boom("down"); }), Boom);
+  EXPECT_THROW(breaker.call([] { throw Timeout("late"); }), Timeout);
   EXPECT_EQ(breaker.state(), kOpen);
 }
 

@@ -99,7 +99,7 @@ TEST_P(ResourcePoolTest, LendsInOrderOfArrivalAndRefusesBeyondMaxWaiters) {
   EXPECT_THAT(thrown<Rejected>([&] { std::ignore = pool.acquire(); }), HasSubstr("\"db\" is full"));
   EXPECT_THAT(thread_dump(),
               AllOf(HasSubstr("waiting for a resource of ResourcePool \"db\""),
-                    HasSubstr("\nResourcePool \"db\": in_use 1, idle 0, making 0, max_size 1, waiters 3,")));
+                    HasSubstr("\nResourcePool \"db\": in_use 1, idle 0, making 0, overdue 0, max_size 1, waiters 3,")));
   held = {};
   const auto last = pool.acquire();
   EXPECT_THAT(order.take(), ElementsAre(0, 1, 2));
@@ -146,6 +146,29 @@ TEST_P(ResourcePoolTest, AUseThatMayHaveBeenCutShortDestroysTheResource) {
       },
       [&] { EXPECT_EQ(error_of(threads.submit([lease = pool.acquire()] { throw Boom(); })), "boom"); },
       [&] {
+        const auto lease = pool.acquire();
+        with_timeout(0s, [] { EXPECT_THROW(sleep_until_stopped(), Cancelled); });
+      },
+      [&] {
+        const auto lease = pool.acquire();
+        TaskScope scope({.policy = JoinPolicy::kFirstSuccess});
+        scope.fork(sleep_until_stopped);
+        scope.fork([] {});
+        scope.join();
+      },
+      [&] {
+        const auto lease = pool.acquire();
+        EXPECT_THROW(threads.submit([] { throw Cancelled(); }).get(), Cancelled);
+      },
+      [&] {
+        const auto interrupted = [&] {
+          auto lease = pool.acquire();
+          EXPECT_THROW(with_timeout(0s, sleep_until_stopped), Timeout);
+          return std::optional(std::move(lease));
+        };
+        std::ignore = threads.submit(interrupted).get();
+      },
+      [&] {
         auto lease = pool.acquire();
         lease.discard();
         EXPECT_EQ(alive_, 0);
@@ -161,6 +184,9 @@ TEST_P(ResourcePoolTest, AUseThatMayHaveBeenCutShortDestroysTheResource) {
 TEST_P(ResourcePoolTest, AGoodUseKeepsItOnAnotherThreadAndDuringUnwinding) {
   Pool& pool = make_pool({.max_size = 1});
   virtual_thread_per_task_executor().execute([lease = pool.acquire()] {});
+  auto worker = single_thread_executor();
+  EXPECT_EQ(error_of(worker.submit([] { throw Boom(); })), "boom");
+  worker.submit([lease = pool.acquire()] {}).get();
   struct CleanUp {
     ~CleanUp() { std::ignore = pool.acquire()->number; }
     Pool& pool;
@@ -258,6 +284,30 @@ TEST_P(ResourcePoolTest, AMakerThatBeganLateGetsAsLongAsItsBorrowerWaited) {
   next.join();
 }
 
+TEST_P(ResourcePoolTest, AResourceIsMadeThoughThatTakesLongerThanAnyRequestMay) {
+  Pool& pool = make_pool({.max_size = 1}, [](int) { this_thread::sleep_for(3s); });
+  std::atomic<bool> is_served = false;
+  const AnyThread impatient = start([&] {
+    while (!is_served)
+      thrown<Timeout>([&] { is_served = with_timeout(1s, [&] { return pool.acquire()->number > 0; }); });
+  });
+  for (int second = 0; second < 10; ++second) {
+    clock_->settle();
+    clock_->advance(1s);
+  }
+  EXPECT_TRUE(is_served);
+}
+
+TEST_P(ResourcePoolTest, OneThatWasUsedBeforeTheClockFollowsIt) {
+  clock_.reset();
+  make_pool({});
+  EXPECT_EQ(borrow(), 1);
+  clock_.emplace();
+  EXPECT_EQ(borrow(), 1);
+  clock_->advance(10min);
+  EXPECT_EQ(alive_, 0);
+}
+
 TEST_P(ResourcePoolTest, AMakerThatIgnoresStopsLosesItsSlotAndItsResource) {
   Pool& pool = make_pool({.max_size = 1, .make_timeout = 5s}, [&](int attempt) {
     EXPECT_EQ(this_thread::deadline(), now() + 5s);
@@ -269,8 +319,10 @@ TEST_P(ResourcePoolTest, AMakerThatIgnoresStopsLosesItsSlotAndItsResource) {
   clock_->advance(5s);
   first.join();
   second.join();
+  EXPECT_EQ(pool.stats().overdue, 1);
   maker_may_end_.open();
   clock_->settle();
+  EXPECT_EQ(pool.stats().overdue, 0);
   EXPECT_EQ(alive_, 1);
   EXPECT_EQ(borrow(), 2);
 }

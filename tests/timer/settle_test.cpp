@@ -72,10 +72,21 @@ TEST(SettleBlockedTest, AThreadThatBlocksItsCarrierIsWaitingAndThoseBehindItRun)
   std::mutex mutex;
   std::unique_lock held(mutex);
   std::atomic<bool> has_run = false;
+  auto ends = UnixStream::pair();
+  std::atomic<int> bytes = 0;
+  const auto reader = scheduler.start([&] {
+    for (char byte = 0; ends.first.read({&byte, 1}) == 1;) ++bytes;
+  });
+  clock.settle();
   const auto blocked = scheduler.start([&] { const std::scoped_lock lock(mutex); });
   const auto behind = scheduler.start([&] { has_run = true; });
   clock.settle();
   EXPECT_TRUE(has_run);
+  for (int sent = 1; sent <= 20; ++sent) {
+    ends.second.write_all("x");
+    clock.settle();
+    EXPECT_EQ(bytes, sent);
+  }
   held.unlock();
 }
 

@@ -34,7 +34,8 @@ class CompletionQueue : Immovable {
 /// Gives futures back in the order in which they settle, as Java's ExecutorCompletionService does. Thread-safe.
 ///
 /// The destructor cancels those that have not been taken, and waits as cancel_and_wait() does, so their tasks may
-/// borrow variables that were declared before it. A failure among them goes to the uncaught handler.
+/// borrow variables that were declared before it. A failure among them goes to the uncaught handler. With no memory to
+/// follow a chain of stages, it ends the process rather than leave them running.
 template <class T>
 class Completions {
  public:

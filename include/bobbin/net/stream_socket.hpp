@@ -10,7 +10,7 @@ namespace bobbin {
 
 /// What a TcpStream and a UnixStream have in common. In a call that has to wait, a virtual thread parks and any other
 /// thread sleeps. One thread may read while another writes, and any thread may call the other members meanwhile.
-/// detail::SocketBase has set_timeout(), native_handle(), is_open() and close().
+/// detail::SocketBase has set_timeout(), native_handle(), is_open(), is_readable() and close().
 ///
 /// Reads and writes throw Cancelled if the calling task has been asked to stop, whether or not they would have to wait,
 /// and Timeout as set_timeout() says. Both leave the stream usable. Any other failure is a std::system_error, with

@@ -20,7 +20,7 @@ struct ListenOptions {
 };
 
 /// A listening TCP socket. Thread-safe: several threads may accept at once. detail::SocketBase has set_timeout(),
-/// native_handle(), is_open() and close().
+/// native_handle(), is_open(), is_readable() and close().
 class TcpListener : public detail::SocketBase {
  public:
   TcpListener() noexcept = default;

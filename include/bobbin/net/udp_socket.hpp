@@ -18,7 +18,8 @@ struct Datagram {
 };
 
 /// A UDP socket. In a call that has to wait, a virtual thread parks and any other thread sleeps. Thread-safe: several
-/// threads may send and receive at once. detail::SocketBase has set_timeout(), native_handle(), is_open() and close().
+/// threads may send and receive at once. detail::SocketBase has set_timeout(), native_handle(), is_open(),
+/// is_readable() and close().
 ///
 /// Calls throw Cancelled if the calling task has been asked to stop, whether or not they would have to wait, Timeout as
 /// set_timeout() says, and std::system_error. Each leaves the socket usable.

@@ -17,7 +17,7 @@ struct UnixListenOptions {
 };
 
 /// A listening Unix domain socket. Thread-safe: several threads may accept at once. Closing it removes its file.
-/// detail::SocketBase has set_timeout(), native_handle(), is_open() and close().
+/// detail::SocketBase has set_timeout(), native_handle(), is_open(), is_readable() and close().
 class UnixListener : public detail::SocketBase {
  public:
   UnixListener() noexcept = default;

@@ -21,9 +21,11 @@ class ResourcePool {
   /// The use of one resource. Movable.
   ///
   /// The destructor gives the resource back, unless an exchange on it may have been left unfinished: then the next
-  /// borrower could read this one's answer, so it is destroyed. That is so if an exception ends the lease, if the task
-  /// has been asked to stop, or if a stop or a socket's time limit has interrupted the thread while it held the lease,
-  /// even though the exception was caught. After any other failure that you catch and that spoils it, call discard().
+  /// borrower could read this one's answer, so it is destroyed. That is so if an exception ends the lease, or the task
+  /// has been asked to stop. It is also so, even though the exception was caught, if while the thread held the lease a
+  /// stop or the time limit of one of bobbin's sockets ended a wait, a future's get() threw, or a TaskScope ended
+  /// early. After any other failure that may have spoilt it, or before you hand it to another thread after one, call
+  /// discard().
   class [[nodiscard]] Lease {
    public:
     /// One that holds nothing, as does one that has been moved from or discarded.

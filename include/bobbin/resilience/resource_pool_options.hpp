@@ -37,6 +37,7 @@ struct ResourcePoolStats {
   std::size_t in_use = 0;
   std::size_t idle = 0;
   std::size_t making = 0;
+  std::size_t overdue = 0;  ///< Makers that go on after make_timeout. They no longer count towards max_size.
   std::size_t waiters = 0;  ///< Threads that wait because the pool is full.
 
   std::uint64_t made = 0;

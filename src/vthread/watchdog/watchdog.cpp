@@ -154,7 +154,7 @@ void start_watchdog() {
   const Watchdog& running = watchdog.get([] {
     auto made = std::make_unique<Watchdog>();
     start_stack_sweeper();
-    start_background_thread(kWatchdogName, [own = made.get()] { own->run(); });
+    start_background_thread("bobbin-watchdog", [own = made.get()] { own->run(); });
     return made.release();
   });
   if (running.has_audience()) prepare_event_thread();

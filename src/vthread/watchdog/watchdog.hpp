@@ -7,8 +7,6 @@
 
 namespace bobbin::detail {
 
-inline constexpr const char* kWatchdogName = "bobbin-watchdog";
-
 /// Starts the watchdog and the stack sweeper, unless they run. Throws std::system_error, and std::invalid_argument for
 /// a bad setting.
 void start_watchdog();

@@ -30,6 +30,10 @@ class SocketBase {
 
   [[nodiscard]] bool is_open() const noexcept { return native_handle() >= 0; }
 
+  /// Whether a read, a receive or an accept would end without waiting, though perhaps with an error or the end of the
+  /// stream. An idle connection in a pool is healthy only while it is not.
+  [[nodiscard]] bool is_readable() const noexcept;
+
   /// Frees the descriptor; a listener resets the connections that nobody has accepted. Later calls throw
   /// std::system_error with std::errc::bad_file_descriptor. So do calls that are waiting, and the thread that closed
   /// the socket may destroy it without waiting for them. Closing again does nothing.

@@ -38,20 +38,14 @@ class UntypedLease {
   void discard() noexcept;
 
  private:
-  /// What the thread that got or last moved the lease had been through by then.
-  struct Baseline {
-    [[nodiscard]] static Baseline of_caller() noexcept;
-
-    std::uint64_t thread = 0;
-    int exceptions = 0;
-    std::uint32_t interruptions = 0;
-  };
-
+  [[nodiscard]] bool is_spoilt() const noexcept;
   void take_from(UntypedLease& other) noexcept;
   void end() noexcept;
 
   Resource* resource_ = nullptr;
-  Baseline baseline_;
+  std::uint64_t interruptions_ = 0;  // in the process, when it began
+  int exceptions_ = 0;               // in flight where it was last moved to
+  bool was_spoilt_ = false;          // when it was last moved
 };
 
 class UntypedPool : Immovable {
