@@ -5,6 +5,7 @@
 #include <tuple>
 #include <utility>
 
+#include <bobbin/future/promise.hpp>
 #include <bobbin/http/server.hpp>
 #include <bobbin/task/stop.hpp>
 #include <bobbin/vthread/scheduler.hpp>
@@ -59,11 +60,17 @@ class HttpServerCore {
                   .scheduler = service_.options.scheduler}),
         component_({"http::Server", "http_server"}, service_.options.name, this,
                    [this] { return service_.counts.measure(*service_.options.max_connections); }) {
-    const auto accept = [this] { acceptor_.run(threads_); };
+    Promise<void> begun;
+    Future<void> has_begun = begun.get_future();
+    auto accept = [this, begun = std::move(begun)] {
+      begun.complete();
+      acceptor_.run(threads_);
+    };
     ThreadOptions thread{.name = threads_.name() + "-acceptor"};
     Scheduler* scheduler = service_.options.scheduler;
-    accepting_ = scheduler != nullptr ? scheduler->start(std::move(thread), accept)
-                                      : start_virtual_thread(std::move(thread), accept);
+    accepting_ = scheduler != nullptr ? scheduler->start(std::move(thread), std::move(accept))
+                                      : start_virtual_thread(std::move(thread), std::move(accept));
+    has_begun.join();  // a thread whose stack cannot be guarded never does, and then nothing would end the server
   }
 
   [[nodiscard]] std::uint16_t port() const noexcept { return port_; }

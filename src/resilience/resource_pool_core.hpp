@@ -54,7 +54,13 @@ class ResourcePoolCore : public std::enable_shared_from_this<ResourcePoolCore> {
   };
 
   /// A call of `make_`. Its thread owns it.
-  struct Maker : ListNode<Maker> {
+  struct Maker final : Work, ListNode<Maker> {
+    void run() noexcept override;
+
+    /// A virtual thread can fail after it has been started and before it begins.
+    void drop(const std::exception_ptr& failure) noexcept override;
+
+    std::shared_ptr<ResourcePoolCore> pool;
     StopState stop;
     Deadline start = now();
     Deadline stop_at = kNever;     // once its borrower has timed out
@@ -95,8 +101,8 @@ class ResourcePoolCore : public std::enable_shared_from_this<ResourcePoolCore> {
 
   // Making and expiry, in resource_pool_upkeep.cpp.
   void start_maker(Borrower& borrower);
-  void run_maker(Maker& maker) noexcept;
-  void finish_maker(Maker& maker, Resource* made, std::exception_ptr failure) noexcept;
+  static void finish_maker(Maker& maker, Resource* made, std::exception_ptr failure) noexcept;
+  void hand_over(Maker& maker, Resource*& made, std::exception_ptr& failure) noexcept;
   void stop_maker(Maker& maker, StopCause cause, PendingTokens& tokens) noexcept BOBBIN_REQUIRES(lock_);
   void give_up_on(Maker& maker, StopCause cause, PendingTokens& tokens) noexcept BOBBIN_REQUIRES(lock_);
   void sweep_by(Deadline due) noexcept BOBBIN_REQUIRES(lock_);

@@ -1,6 +1,7 @@
 // What a pool does in the background: making resources, and ending those and the makers that are overdue.
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include <bobbin/task/this_thread.hpp>
@@ -27,6 +28,7 @@ void ResourcePoolCore::start_maker(Borrower& borrower) {
   start_diagnostics();
   start_shared_timers();  // so that sweep_by() cannot fail
   auto owned = std::make_unique<Maker>();
+  owned->pool = shared_from_this();
   owned->time_limit = deadline_after(options_.make_timeout, owned->start);
   owned->stop.limit(owned->time_limit);
   {
@@ -39,62 +41,77 @@ void ResourcePoolCore::start_maker(Borrower& borrower) {
     ++background_work_;
     sweep_by(owned->time_limit);
   }
-  Maker& maker = *owned.release();
-  try {
-    auto body = [pool = shared_from_this(), &maker] { pool->run_maker(maker); };
-    const std::string name = options_.name.empty() ? "maker" : options_.name + "-maker";
-    this_thread::is_virtual() ? start_virtual_thread({.name = name}, std::move(body)).detach()
-                              : start_platform_thread(name, std::move(body)).detach();
-  } catch (const std::exception&) {
-    finish_maker(maker, nullptr, std::current_exception());
+  OwnedWork work(owned.release());
+  ThreadOptions thread{.name = options_.name.empty() ? "maker" : options_.name + "-maker"};
+  if (this_thread::is_virtual()) {
+    start_thread(nullptr, &thread, std::move(work)).detach();
+  } else {
+    start_platform_thread(thread.name, [maker = work.get()] { maker->run(); }).detach();
+    std::ignore = work.release();
   }
 }
 
-void ResourcePoolCore::run_maker(Maker& maker) noexcept {
+void ResourcePoolCore::Maker::run() noexcept {
   Resource* made = nullptr;
   std::exception_ptr failure;
   try {
-    StopLink link(maker.stop);
+    StopLink link(stop);
     link.follow_current_task();
-    const StopBinding binding(&maker.stop);
-    made = make_().release();
+    const StopBinding binding(&stop);
+    made = pool->make_().release();
   } catch (...) {
     failure = caught_failure();
   }
-  if (maker.stop.has_cut()) {  // a library may return a connection that it has not finished setting up
+  if (stop.has_cut()) {  // a library may return a connection that it has not finished setting up
     destroy(std::exchange(made, nullptr));
-    failure = std::make_exception_ptr(Cancelled(maker.stop.cause()));
+    failure = std::make_exception_ptr(Cancelled(stop.cause()));
   }
-  finish_maker(maker, made, std::move(failure));
+  finish_maker(*this, made, std::move(failure));
 }
 
-// A failure that no borrower waits for is only counted: whoever gets the slot next tries again, and sees its own.
+// Without a failure, the borrower is unwinding with the one that kept the thread from starting.
+void ResourcePoolCore::Maker::drop(const std::exception_ptr& failure) noexcept {
+  finish_maker(*this, nullptr, failure);
+}
+
 void ResourcePoolCore::finish_maker(Maker& maker, Resource* made, std::exception_ptr failure) noexcept {
+  const std::shared_ptr<ResourcePoolCore> pool = std::move(maker.pool);
   if (made != nullptr) {
-    made->pool = shared_from_this();
-    made->end_of_life = made->expiry = deadline_after(options_.max_lifetime);
+    made->pool = pool;
+    made->end_of_life = made->expiry = deadline_after(pool->options_.max_lifetime);
   }
-  if (const LockGuard guard(lock_); makers_.contains(maker)) {
-    makers_.remove(maker);
-    --stats_.making;
-    ++(made != nullptr ? stats_.made : stats_.make_failures);
-    if (patient_maker_ == &maker) patient_maker_ = nullptr;
-    if (made == nullptr) free_slot();
-    if (made != nullptr) time_to_make_ = now() - maker.start;
-    if (Borrower* borrower = maker.borrower) {
-      borrower->resource = std::exchange(made, nullptr);
-      borrower->is_made_for_it = true;
-      borrower->failure = std::exchange(failure, nullptr);
-      end_wait(*borrower);
-    }
-    if (made != nullptr) offer(*std::exchange(made, nullptr));
-  } else {
-    --stats_.overdue;
-  }
-  destroy(made);  // it came too late, and its slot has gone to another
+  pool->hand_over(maker, made, failure);
+  destroy(made);  // if it came too late, and its slot has gone to another
   failure = nullptr;
   delete &maker;
-  end_background_work();
+  pool->end_background_work();
+}
+
+// Empties what it finds a taker for. A failure that no borrower waits for is only counted: whoever gets the slot next
+// tries again, and sees its own.
+void ResourcePoolCore::hand_over(Maker& maker, Resource*& made, std::exception_ptr& failure) noexcept {
+  const LockGuard guard(lock_);
+  if (!makers_.contains(maker)) {
+    --stats_.overdue;
+    return;
+  }
+  makers_.remove(maker);
+  --stats_.making;
+  if (patient_maker_ == &maker) patient_maker_ = nullptr;
+  if (made != nullptr) {
+    ++stats_.made;
+    time_to_make_ = now() - maker.start;
+  } else {
+    ++stats_.make_failures;
+    free_slot();
+  }
+  if (Borrower* borrower = maker.borrower) {
+    borrower->resource = std::exchange(made, nullptr);
+    borrower->is_made_for_it = true;
+    borrower->failure = std::exchange(failure, nullptr);
+    end_wait(*borrower);
+  }
+  if (made != nullptr) offer(*std::exchange(made, nullptr));
 }
 
 void ResourcePoolCore::stop_maker(Maker& maker, StopCause cause, PendingTokens& tokens) noexcept {

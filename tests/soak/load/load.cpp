@@ -25,6 +25,7 @@ constexpr std::array kMixed{
     Scenario{"pthread_condition", pthread_condition},
     Scenario{"posix_semaphore", posix_semaphore},
     Scenario{"once", once},
+    Scenario{"resource_pool", resource_pool},
     Scenario{"connection", connection},
     Scenario{"blocking_connection", blocking_connection},
     Scenario{"blocking_pipe", blocking_pipe},

@@ -38,6 +38,9 @@ void pthread_condition(Trial& trial);
 void posix_semaphore(Trial& trial);
 void once(Trial& trial);
 
+// resources.cpp
+void resource_pool(Trial& trial);
+
 // sockets.cpp
 void connection(Trial& trial);
 

@@ -152,9 +152,10 @@ void semaphore(Trial& trial) {
   Semaphore permits(2);
   std::atomic<int> holders{0};
   contend(trial, [&] {
-    if (!permits.try_acquire_for(one_in(3) ? moment() : Duration::forever())) return;
-    visit(trial, holders, 2);
-    permits.release();
+    const int needed = one_in(4) ? 2 : 1;
+    if (!permits.try_acquire_for(needed, one_in(3) ? moment() : Duration::forever())) return;
+    visit(trial, holders, 2, needed);
+    permits.release(needed);
   });
   trial.expect(permits.available() == 2, "a semaphore keeps its permits");
 }
