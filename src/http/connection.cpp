@@ -55,7 +55,8 @@ struct DrainNotice {
 };
 
 // The thread's own task is stopped only when a shutdown runs out of time. The start of a shutdown has to interrupt
-// nothing but the wait for a request, so only that wait runs under `draining_`.
+// nothing but the wait for a request, so only that runs under `draining_`. It is the outer binding, since a
+// thread that goes on waiting under one state takes no lock for that.
 class HttpConnection {
  public:
   HttpConnection(HttpService& service, TcpStream stream)
@@ -79,8 +80,10 @@ class HttpConnection {
  private:
   // Returns whether the last reply said that the connection ends.
   bool answer_requests() {
+    const StopBinding between_requests(&draining_->stop);
     if (options_.tls) {
       if (!await_client(options_.read_timeout, [&](Duration limit) { transport_.await_input(limit); })) return false;
+      const StopBinding in_handshake(task_);
       request_.peer_subject = transport_.start_tls(*options_.tls);
     }
     for (Duration limit = options_.read_timeout; await_request(limit); limit = options_.idle_timeout) {
@@ -93,9 +96,9 @@ class HttpConnection {
   template <class Wait>
   bool await_client(Duration limit, const Wait& wait) try {
     try {
-      const StopBinding binding(&draining_->stop);
       wait(limit);
     } catch (const Cancelled&) {
+      const StopBinding in_grace(task_);
       // The client knows nothing of the shutdown, so closing at once would lose a request that it is about to send.
       // The grace may be over before this thread has had a turn, so it looks once more.
       if (!within_real_time(options_.drain_grace, [&] { wait(limit); })) wait(Duration());
@@ -131,6 +134,8 @@ class HttpConnection {
 
   // Returns whether the connection stays open.
   bool answer_request() {
+    const StopBinding in_request(task_);
+    __builtin_prefetch(task_);  // other threads' requests have pushed it out of the cache
     CountedRequest counted(service_.counts);
     ReplyForm form;
     const http::Response response = read_and_handle(deadline_after(options_.read_timeout, counted.start), form);
@@ -195,6 +200,7 @@ class HttpConnection {
   const Deadline end_of_turn_ =
       deadline_after(std::min<Duration>(options_.connection_wait.nanoseconds() / 2, kLongestTurn));
   bool has_answered_ = false;
+  StopState* const task_ = current_stop_state();
   int last_requests_ = 0;
   const std::unique_ptr<DrainNotice> draining_;  // what other threads touch stays off the stack
 };
