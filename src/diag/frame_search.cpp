@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <optional>
 
 namespace bobbin::detail {
 namespace {
@@ -63,32 +64,23 @@ std::optional<std::uintptr_t> call_before(std::uintptr_t address) noexcept {
 
 #endif
 
-// Whether the frame pointer that is saved at `slot` leads to a place on the stack that holds no return address. An
-// earlier call has then probably left both words behind.
-bool leads_nowhere(const Modules& modules, const StackImage& image, std::uintptr_t slot) {
-  const std::optional<std::uintptr_t> next = image.word_at(image.word_at(slot).value_or(0) + sizeof slot);
-  return next && modules.at(without_signature(*next)) == nullptr;
-}
-
 }  // namespace
 
-std::optional<std::uintptr_t> search_for_frame_pointer(const Modules& modules, const StackImage& image,
-                                                       const Registers& registers) {
+std::vector<std::uintptr_t> possible_frame_pointers(const Modules& modules, const StackImage& image,
+                                                    const Registers& registers) {
   const std::uintptr_t function = modules.symbol_at(registers.pc - 1).start;
   const std::uintptr_t lowest = registers.sp + bytes_reserved_by(function);
-  std::optional<std::uintptr_t> first;
-  std::optional<std::uintptr_t> first_likely;
+  std::vector<std::uintptr_t> slots;
   for (std::uintptr_t slot = (lowest + kFrameAlignment - 1) & ~(kFrameAlignment - 1);
-       !first || slot <= *first + kBytesToLookFurther; slot += kFrameAlignment) {
+       slots.empty() || slot <= slots.front() + kBytesToLookFurther; slot += kFrameAlignment) {
     const std::optional<std::uintptr_t> word = image.word_at(slot + sizeof slot);
     if (!word) break;
     const std::uintptr_t address = without_signature(*word);
     const std::optional<std::uintptr_t> callee = modules.at(address) != nullptr ? call_before(address) : std::nullopt;
-    if (callee == function) return slot;
-    if (callee && !first) first = slot;
-    if (callee && !first_likely && !leads_nowhere(modules, image, slot)) first_likely = slot;
+    if (callee == function) return {slot};
+    if (callee) slots.push_back(slot);
   }
-  return first_likely ? first_likely : first;
+  return slots;
 }
 
 }  // namespace bobbin::detail

@@ -1,5 +1,7 @@
 #include "diag/unwinder.hpp"
 
+#include <utility>
+
 #include "diag/frame_search.hpp"
 
 namespace bobbin::detail {
@@ -23,13 +25,19 @@ Word follow(const Recipe& recipe, const StackImage& image, const Registers& regi
 CallChain Unwinder::unwind(const StackImage& image) {
   CallChain chain;
   chain.reserve(16);
-  for (Registers registers = image.registers; registers.pc != 0 && chain.size() < kMostFrames;) {
-    chain.push_back(registers.is_interrupted ? registers.pc : registers.pc - 1);
-    const FrameRule& rule = rule_at(chain.back());
-    if (rule.cfa.base == Recipe::Base::kFp && !registers.fp) {
-      registers.fp = search_for_frame_pointer(modules_, image, registers);
-    }
+  extend(chain, image, image.registers);
+  return chain;
+}
+
+bool Unwinder::extend(CallChain& chain, const StackImage& image, Registers registers) {
+  while (registers.pc != 0 && chain.size() < kMostFrames) {
+    const std::uintptr_t address = registers.is_interrupted ? registers.pc : registers.pc - 1;
+    const FrameRule& rule = rule_at(address);
+    if (rule.cfa.base == Recipe::Base::kFp && !registers.fp)
+      return extend_without_frame_pointer(chain, image, registers);
+    chain.push_back(address);
     const Word cfa = follow(rule.cfa, image, registers, std::nullopt, std::nullopt);
+    if (cfa && rule.pc.base == Recipe::Base::kUnknown) return true;  // how the ABI marks the outermost frame
     const Word pc = follow(rule.pc, image, registers, cfa, registers.link);
     if (!cfa || !pc || *cfa < registers.sp) break;
     // In an epilogue the saved frame pointer may lie below the stack pointer, which means that it has been restored.
@@ -37,7 +45,21 @@ CallChain Unwinder::unwind(const StackImage& image) {
     registers = {
         .pc = without_signature(*pc), .sp = *cfa, .fp = fp ? fp : registers.fp, .is_interrupted = rule.is_signal_frame};
   }
-  return chain;
+  return false;
+}
+
+// A return address that an earlier call has left behind looks like the real one, but soon leads nowhere.
+bool Unwinder::extend_without_frame_pointer(CallChain& chain, const StackImage& image, Registers registers) {
+  const CallChain known = chain;
+  chain.push_back(registers.is_interrupted ? registers.pc : registers.pc - 1);
+  for (const std::uintptr_t guess : possible_frame_pointers(modules_, image, registers)) {
+    CallChain tried = known;
+    registers.fp = guess;
+    const bool is_whole = extend(tried, image, registers);
+    if (is_whole || tried.size() > chain.size()) chain = std::move(tried);
+    if (is_whole) return true;
+  }
+  return false;
 }
 
 const FrameRule& Unwinder::rule_at(std::uintptr_t address) {

@@ -24,6 +24,10 @@ class Unwinder {
   [[nodiscard]] CallChain unwind(const StackImage& image);
 
  private:
+  // Both add to `chain`, and return whether they have reached the thread's outermost frame.
+  bool extend(CallChain& chain, const StackImage& image, Registers registers);
+  bool extend_without_frame_pointer(CallChain& chain, const StackImage& image, Registers registers);
+
   [[nodiscard]] const FrameRule& rule_at(std::uintptr_t address);
 
   const Modules& modules_;

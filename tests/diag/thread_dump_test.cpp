@@ -1,4 +1,5 @@
 #include <poll.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -125,6 +126,38 @@ TEST(ThreadDumpTest, ReadsABlockedThreadThatKnowsNothingOfBobbinWithoutDisturbin
   ASSERT_GE(stack.end() - frame, 2);
   EXPECT_THAT(frame[0], HasSubstr("poll_beneath_stale_frames"));
   EXPECT_THAT(frame[1], HasSubstr("format_and_poll"));
+}
+
+[[gnu::noinline]] std::uintptr_t own_return_address() {
+  return reinterpret_cast<std::uintptr_t>(__builtin_return_address(0));
+}
+
+// The frame's size is not in its prologue, and it is full of what looks like saved frame pointers and return addresses.
+[[gnu::noinline]] void read_beneath_false_frames(int descriptor, std::size_t words) {
+  auto* const frames = static_cast<volatile std::uintptr_t*>(__builtin_alloca(words * sizeof(std::uintptr_t)));
+  for (std::size_t i = 0; i < words; ++i) frames[i] = own_return_address();
+  char byte = 0;
+  EXPECT_EQ(syscall(SYS_read, descriptor, &byte, 1), 0);
+}
+
+[[gnu::noinline]] void call_through_a_pointer(int descriptor) {
+  const volatile auto function = &read_beneath_false_frames;
+  const volatile std::size_t words = 4;
+  detail::set_kernel_thread_name("reader");
+  function(descriptor, words);
+  close(descriptor);
+}
+
+TEST(ThreadDumpTest, ReturnAddressesOfEarlierCallsDoNotEndABlockedThreadsStack) {
+  std::array<int, 2> ends{};
+  ASSERT_EQ(pipe(ends.data()), 0);
+  std::thread reader(call_through_a_pointer, ends[0]);
+  const Dump dump = dump_when([](const Dump& seen) {
+    return seen.named("reader").state == "BLOCKED" && is_in(seen.named("reader"), "read_beneath_false_frames");
+  });
+  close(ends[1]);
+  reader.join();
+  EXPECT_THAT(dump.named("reader").stack, has_frame("call_through_a_pointer"));
 }
 
 TEST(ThreadDumpTest, NamesTheOwnerOfALockOfAThreadAndOfAFuture) {
