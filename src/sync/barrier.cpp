@@ -20,13 +20,6 @@ namespace {
 
 constexpr std::size_t kLongestCause = 255;
 
-// A party's token in the queue is the address of this, and becomes one of the next two.
-struct BarrierParty : detail::ListNode<BarrierParty> {
-  detail::Completion action_ended;
-  bool has_action_failed = false;
-  std::array<char, kLongestCause + 1> cause;  // text, since TSan reports races in an exception that threads share
-};
-
 constexpr std::uintptr_t kRoundEnded = 1;
 constexpr std::uintptr_t kActionRuns = 2;
 
@@ -45,10 +38,17 @@ std::string describe_caught() noexcept try {
 // The parties that wait for the action.
 class Barrier::Round {
  public:
-  void add(BarrierParty& party) noexcept { parties_.push_back(party); }
+  // A party's token in the queue is the address of this, and becomes kRoundEnded or kActionRuns.
+  struct Party : detail::ListNode<Party> {
+    detail::Completion action_ended;
+    bool has_action_failed = false;
+    std::array<char, kLongestCause + 1> cause;  // text, since TSan reports races in an exception that threads share
+  };
+
+  void add(Party& party) noexcept { parties_.push_back(party); }
 
   void let_go(bool has_failed, std::string_view cause) noexcept {
-    while (BarrierParty* party = parties_.pop_front()) {
+    while (Party* party = parties_.pop_front()) {
       party->has_action_failed = has_failed;
       party->cause[cause.copy(party->cause.data(), kLongestCause)] = '\0';
       party->action_ended.set();
@@ -56,7 +56,7 @@ class Barrier::Round {
   }
 
  private:
-  detail::IntrusiveList<BarrierParty> parties_;
+  detail::IntrusiveList<Party> parties_;
 };
 
 Barrier::Barrier(std::ptrdiff_t parties, std::function<void()> action) : action_(std::move(action)), parties_(parties) {
@@ -68,7 +68,7 @@ bool Barrier::try_end_round(detail::WaitQueue& queue, std::ptrdiff_t arriving, R
   if (queue.empty()) waiting_ = 0;
   if (waiting_ + arriving < parties_) return false;
   while (!queue.empty()) {
-    if (action_) round.add(*reinterpret_cast<BarrierParty*>(queue.front()->token));
+    if (action_) round.add(*reinterpret_cast<Round::Party*>(queue.front()->token));
     queue.wake_front(action_ ? kActionRuns : kRoundEnded);
   }
   return true;
@@ -99,7 +99,7 @@ bool Barrier::arrive_and_wait_until(Deadline deadline) {
   };
   const auto on_withdraw = [this](detail::WaitQueue&) { --waiting_; };
 
-  BarrierParty self;
+  Round::Party self;
   detail::QueueTicket ticket;
   while (!came_last && ticket.token != kRoundEnded && ticket.token != kActionRuns) {
     ticket.token = reinterpret_cast<std::uintptr_t>(&self);
