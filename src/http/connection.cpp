@@ -23,11 +23,13 @@ using namespace std::chrono_literals;
 constexpr int kMostLastRequests = 64;
 
 constexpr std::size_t kBytesPerWriteTimeout = 1'048'576;
+
 // Without a turn of some length, one client too many would have every connection closed after each reply.
 constexpr Duration kLongestTurn = 500ms;
 
 constexpr Duration kLinger = 2s;
-constexpr Duration kTimeToRefuse = 1s;
+constexpr Duration kTimeToRefuse = 5s;
+constexpr Duration kTimeToHearHandshake = 1s;
 constexpr Duration kTimeToHearRefused = 100ms;
 
 Duration time_until(Deadline deadline) noexcept {
@@ -205,10 +207,14 @@ class HttpConnection {
   const std::unique_ptr<DrainNotice> draining_;  // what other threads touch stays off the stack
 };
 
-void ignoring_the_client(FunctionRef<void()> body) try { body(); } catch (const Timeout&) {
-  // It takes no more, or has stalled in its handshake.
-} catch (const std::system_error&) {
-  // It has gone, or does not speak TLS.
+void ignoring_the_client(FunctionRef<void()> body) {
+  try {
+    body();
+  } catch (const Timeout&) {
+    // It takes no more, or has stalled in its handshake.
+  } catch (const std::system_error&) {
+    // It has gone, or does not speak TLS.
+  }
 }
 
 }  // namespace
@@ -224,7 +230,8 @@ void refuse_connection(HttpService& service, TcpStream stream) {
   Transport transport(std::move(stream));
   ignoring_the_client([&] {
     // Some clients drop a reply that comes before their request has left.
-    const bool has_spoken = within_real_time(kTimeToHearRefused, [&] { transport.await_input(Duration::forever()); });
+    const Duration patience = service.options.tls ? kTimeToHearHandshake : kTimeToHearRefused;
+    const bool has_spoken = within_real_time(patience, [&] { transport.await_input(Duration::forever()); });
     if (service.options.tls && !has_spoken) return;
     const bool has_answered = within_real_time(kTimeToRefuse, [&] {
       if (service.options.tls) {

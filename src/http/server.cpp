@@ -23,7 +23,7 @@ namespace {
 // For the process's own files, the runtime's, and the connections that are being refused.
 constexpr rlim_t kSpareDescriptors = 64;
 
-constexpr std::chrono::seconds kTimeForIdleThreads{1};
+constexpr std::chrono::seconds kTimeForIdleThreads{5};
 
 std::size_t default_max_connections() {
   rlimit limit{};
