@@ -62,7 +62,7 @@ class Place {
 Acceptor::Acceptor(HttpService& service, TcpListener& listener)
     : service_(service),
       listener_(listener),
-      places_(static_cast<std::ptrdiff_t>(std::min<std::size_t>(*service.options.max_connections, Semaphore::max()))),
+      places_(as_permits(*service.options.max_connections)),
       refusals_(kMostRefusalsAtOnce) {}
 
 void Acceptor::run(ExecutorService& threads) noexcept {

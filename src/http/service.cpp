@@ -11,33 +11,12 @@
 #include "http/reply_writer.hpp"
 
 namespace bobbin::detail {
-namespace {
-
-// One of `most` places, if there is one.
-class HandlerPlace : Immovable {
- public:
-  HandlerPlace(std::atomic<std::size_t>& taken, std::size_t most) noexcept : taken_(taken) {
-    for (std::size_t seen = taken.load(std::memory_order_relaxed); !is_held_ && seen < most;) {
-      is_held_ = taken.compare_exchange_weak(seen, seen + 1, std::memory_order_acquire, std::memory_order_relaxed);
-    }
-  }
-  ~HandlerPlace() {
-    if (is_held_) taken_.fetch_sub(1, std::memory_order_release);
-  }
-
-  [[nodiscard]] bool is_held() const noexcept { return is_held_; }
-
- private:
-  std::atomic<std::size_t>& taken_;
-  bool is_held_ = false;
-};
-
-}  // namespace
 
 http::Response HttpService::handle(const http::Request& request) {
-  std::optional<HandlerPlace> place;
-  if (options.max_requests != kUnbounded && !place.emplace(running_handlers, options.max_requests).is_held()) {
-    return error_reply(503);
+  std::optional<Semaphore::Permit> place;
+  if (options.max_requests != kUnbounded) {
+    place = handler_places.try_permit();
+    if (!place) return error_reply(503);
   }
   try {
     http::Response response = with_timeout(options.request_timeout, [&] { return handler(request); });

@@ -1,14 +1,20 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 
 #include <bobbin/http/server.hpp>
+#include <bobbin/sync/semaphore.hpp>
 #include <bobbin/task/detail/stop_state.hpp>
 
 #include "http/server_counts.hpp"
 
 namespace bobbin::detail {
+
+[[nodiscard]] inline std::ptrdiff_t as_permits(std::size_t limit) noexcept {
+  return static_cast<std::ptrdiff_t>(std::min<std::size_t>(limit, Semaphore::max()));
+}
 
 /// What the threads of one server share.
 struct HttpService {
@@ -28,7 +34,7 @@ struct HttpService {
   /// Whether a newcomer has found no place since a connection last ended. Relaxed: a late value costs one turn.
   std::atomic<bool> is_crowded{false};
 
-  alignas(kCacheLine) std::atomic<std::size_t> running_handlers{0};  // counted only under a `max_requests`
+  alignas(kCacheLine) Semaphore handler_places{as_permits(options.max_requests)};  // unused without a limit
   ServerCounts counts{};
 };
 
