@@ -12,6 +12,11 @@ namespace bobbin::detail {
 /// The time for the runtime's own housekeeping, which no ManualClock holds up.
 inline Deadline real_now() noexcept { return std::chrono::steady_clock::now(); }
 
+/// The inverse of deadline_after(), by now().
+inline Duration time_until(Deadline deadline) noexcept {
+  return deadline == kNever ? Duration::forever() : Duration(deadline - now());
+}
+
 /// Zero if there is no such clock, as when it was a thread's that has ended.
 [[nodiscard]] std::chrono::nanoseconds read_clock(clockid_t clock) noexcept;
 

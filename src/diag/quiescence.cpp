@@ -6,8 +6,6 @@
 
 #include "diag/quiescence.hpp"
 
-#include <poll.h>
-
 #include <algorithm>
 #include <memory>
 #include <optional>
@@ -19,6 +17,7 @@
 #include "base/system_call.hpp"
 #include "base/system_files.hpp"
 #include "offload/errand.hpp"
+#include "reactor/poll_for_input.hpp"
 #include "vthread/scheduler/carrier.hpp"
 #include "vthread/scheduler/scheduler_core.hpp"
 
@@ -30,13 +29,6 @@ constexpr std::chrono::microseconds kLongestPause{5000};
 
 // Two lookers would each see the other running.
 constinit Lock looker_lock;
-
-std::string_view status_field(std::string_view status, std::string_view name) {
-  const std::size_t start = status.find(name);
-  if (start == std::string_view::npos) return {};
-  status.remove_prefix(start + name.size());
-  return status.substr(0, status.find('\n'));
-}
 
 // The other threads with their counts of switches, or nothing if one of them is awake.
 std::optional<std::string> list_sleepers() {
@@ -57,10 +49,7 @@ std::optional<std::string> list_sleepers() {
 
 bool has_work(Carrier& carrier) noexcept {
   if (!carrier.queue().empty()) return true;
-  if (carrier.events() == nullptr) return false;
-  pollfd epoll{.fd = carrier.events()->poller.number(), .events = POLLIN, .revents = 0};
-  timespec no_wait{};
-  return system_call(SYS_ppoll, &epoll, 1, &no_wait, nullptr) > 0;
+  return carrier.events() != nullptr && poll_for_input(carrier.events()->poller.number()) > 0;
 }
 
 // All threads can be asleep meanwhile: a thief naps before it steals, and the watchdog takes a tick to notice that a

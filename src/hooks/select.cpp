@@ -14,10 +14,8 @@ namespace {
 // The kernel looks no further than its table of descriptors, so a caller may give a limit far past the end of its sets.
 int within_descriptor_table(int end) {
   if (end <= FD_SETSIZE) return end;
-  const std::string status = read_system_file("/proc/self/status");
-  constexpr std::string_view kField = "\nFDSize:";
-  const std::size_t field = status.find(kField);
-  return field == std::string::npos ? end : std::min(end, std::stoi(status.substr(field + kField.size())));
+  const std::string size(status_field(read_system_file("/proc/self/status"), "\nFDSize:"));
+  return size.empty() ? end : std::min(end, std::stoi(size));
 }
 
 /// select()'s three sets, any of which may be null, or larger than an fd_set.

@@ -10,6 +10,7 @@
 #include <bobbin/task/stop.hpp>
 #include <bobbin/task/this_thread.hpp>
 
+#include "base/clock.hpp"
 #include "http/reply_writer.hpp"
 #include "http/transport.hpp"
 #include "timer/real_time_limit.hpp"
@@ -31,10 +32,6 @@ constexpr Duration kLinger = 2s;
 constexpr Duration kTimeToRefuse = 5s;
 constexpr Duration kTimeToHearHandshake = 1s;
 constexpr Duration kTimeToHearRefused = 100ms;
-
-Duration time_until(Deadline deadline) noexcept {
-  return deadline == kNever ? Duration::forever() : Duration(deadline - now());
-}
 
 class CountedRequest : Immovable {
  public:
@@ -143,7 +140,7 @@ class HttpConnection {
     const http::Response response = read_and_handle(deadline_after(options_.read_timeout, counted.start), form);
     form.keeps_alive = form.keeps_alive && !asks_to_close(response.headers) && !has_to_leave() &&
                        !(form.is_http_1_0 && asks_to_close(request_.headers));
-    send(response, form, options_.write_timeout);
+    send(response, form);
     counted.status = response.status;
     has_answered_ = true;
     // An idle connection then holds little, and the next request gets memory that is still in the processor's cache.
@@ -179,7 +176,8 @@ class HttpConnection {
   }
 
   // Once the shutdown has run out of time, a reply is still worth sending, but not waiting for.
-  void send(const http::Response& response, const ReplyForm& form, Duration limit) {
+  void send(const http::Response& response, const ReplyForm& form) {
+    Duration limit = options_.write_timeout;
     std::optional<StopShield> shield;
     if (this_thread::stop_requested()) {
       shield.emplace();

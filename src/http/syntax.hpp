@@ -1,19 +1,12 @@
 #pragma once
 
-#include <algorithm>
 #include <string_view>
+
+#include "base/text.hpp"
 
 // The few rules of RFC 9110 that are needed outside the parser.
 
 namespace bobbin::detail {
-
-constexpr char to_lower_ascii(char byte) noexcept {
-  return byte >= 'A' && byte <= 'Z' ? static_cast<char>(byte - 'A' + 'a') : byte;
-}
-
-constexpr bool equal_in_any_case(std::string_view left, std::string_view right) noexcept {
-  return std::ranges::equal(left, right, {}, to_lower_ascii, to_lower_ascii);
-}
 
 constexpr bool is_alphanumeric(char byte) noexcept {
   const char lower = to_lower_ascii(byte);

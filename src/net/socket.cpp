@@ -1,11 +1,10 @@
 #include "net/socket.hpp"
 
-#include <poll.h>
-
 #include <cerrno>
 #include <string>
 
 #include "net/happens_before.hpp"
+#include "reactor/poll_for_input.hpp"
 
 namespace bobbin::detail {
 
@@ -25,11 +24,7 @@ void SocketBase::set_timeout(Duration limit) noexcept {
 int SocketBase::native_handle() const noexcept { return descriptor_of(socket()).number(); }
 
 bool SocketBase::is_readable() const noexcept {
-  return descriptor_of(socket()).use([](int number) {
-    pollfd wanted{.fd = number, .events = POLLIN, .revents = 0};
-    timespec no_wait{};
-    return system_call(SYS_ppoll, &wanted, 1, &no_wait, nullptr);
-  }) != 0;
+  return descriptor_of(socket()).use([](int number) { return poll_for_input(number); }) != 0;
 }
 
 void SocketBase::close() noexcept {

@@ -10,6 +10,7 @@
 #include <bobbin/task/this_thread.hpp>
 #include <bobbin/tls/tls_error.hpp>
 
+#include "base/clock.hpp"
 #include "base/fork_guard.hpp"
 #include "base/terminal.hpp"
 #include "park/real_time_pause.hpp"
@@ -83,7 +84,7 @@ void TlsSession::expect_host(const std::string& host) {
 void TlsSession::run_handshake(const std::string& action, Duration limit) {
   const Deadline deadline = deadline_after(limit);
   const auto call_for = [&](Direction direction) {
-    return SocketCall(stream_.socket(), direction, action, deadline == kNever ? limit : Duration(deadline - now()));
+    return SocketCall(stream_.socket(), direction, action, time_until(deadline));
   };
   for (;;) {
     enter_socket_call();

@@ -2,6 +2,7 @@
 
 #include <bobbin/tls/tls_stream.hpp>
 
+#include "base/clock.hpp"
 #include "base/terminal.hpp"
 #include "tls/tls_session.hpp"
 
@@ -26,7 +27,7 @@ std::string host_to_verify(const TlsContext& context, std::string_view host) {
 
 TlsStream TlsStream::start(const TlsContext& context, TcpStream stream, const std::string& host, Deadline deadline) {
   auto session = std::make_shared<detail::TlsSession>(context.settings_, std::move(stream));
-  session->shake_hands(host, deadline == kNever ? Duration::forever() : Duration(deadline - now()));
+  session->shake_hands(host, detail::time_until(deadline));
   return TlsStream(std::move(session));
 }
 

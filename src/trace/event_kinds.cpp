@@ -1,7 +1,5 @@
 #include "trace/event_kinds.hpp"
 
-#include <algorithm>
-#include <cctype>
 #include <stdexcept>
 
 #include <fmt/format.h>
@@ -13,10 +11,7 @@ namespace bobbin::detail {
 namespace {
 
 EventSet events_called(std::string_view word) noexcept {
-  const auto is = [&](std::string_view name) {
-    return std::ranges::equal(word, name,
-                              [](unsigned char a, unsigned char b) { return std::tolower(a) == std::tolower(b); });
-  };
+  const auto is = [&](std::string_view name) { return equal_in_any_case(word, name); };
   if (is("threads")) return set_of(EventKind::kVirtualThreadStart) | set_of(EventKind::kVirtualThreadEnd);
   if (is("tasks")) return set_of(EventKind::kTaskSpan);
   for (std::size_t kind = 0; kind < kEventKinds; ++kind) {
