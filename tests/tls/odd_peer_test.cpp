@@ -60,6 +60,14 @@ TEST_P(TlsOddPeerTest, AWriteWaitsForTheRestOfATicketThatAReadHasBegun) {
   clock.advance(1s);
   reader.join();
 
+  AnyThread timed =
+      start_until_parked(detail::WaitReason::kReadable, [&] { EXPECT_THROW(stream_.write_all("x"), Timeout); });
+  clock.advance(1s);
+  timed.join();
+  start_until_parked(detail::WaitReason::kReadable, [&] {
+    EXPECT_THROW(stream_.write_all("y"), Cancelled);
+  }).request_stop();
+
   AnyThread writer = start_until_parked(detail::WaitReason::kReadable, [&] { stream_.write_all("a"); });
   tcp_.server.write_all(tickets.substr(540));
   writer.join();
