@@ -53,7 +53,7 @@ if(BOBBIN_FUZZERS)
     ${tool}/printable.cpp ${tool}/quantities.cpp)
 endif()
 
-file(GLOB profile_sources CONFIGURE_DEPENDS "${tool}/profile/*.cpp")
+file(GLOB profile_sources CONFIGURE_DEPENDS "${tool}/load_profile/*.cpp")
 
 bobbin_add_fuzzer(cgroups ${src}/base/usable_cpus.cpp)
 bobbin_add_fuzzer(flags ${tool}/rehearsal/plan.cpp)

@@ -12,10 +12,10 @@
 #include "base/owned_descriptor.hpp"
 #include "base/system_files.hpp"
 #include "fuzz/fuzzer.hpp"
+#include "load_profile/csv_parser.hpp"
+#include "load_profile/flaw.hpp"
+#include "load_profile/profile.hpp"
 #include "printable.hpp"
-#include "profile/csv_parser.hpp"
-#include "profile/flaw.hpp"
-#include "profile/profile.hpp"
 
 namespace bobbin::fuzz {
 namespace {

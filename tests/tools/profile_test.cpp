@@ -1,4 +1,4 @@
-#include "profile/profile.hpp"
+#include "load_profile/profile.hpp"
 
 #include "tools/scratch.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-#include "profile/profile.hpp"
+#include "load_profile/profile.hpp"
 #include "rehearsal/downstream.hpp"
 
 namespace bobbin::tool {

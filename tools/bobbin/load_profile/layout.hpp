@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "profile/profile.hpp"
+#include "load_profile/profile.hpp"
 
 namespace bobbin::tool {
 

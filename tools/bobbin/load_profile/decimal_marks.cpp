@@ -1,8 +1,8 @@
-#include "profile/decimal_marks.hpp"
+#include "load_profile/decimal_marks.hpp"
 
 #include <algorithm>
 
-#include "profile/flaw.hpp"
+#include "load_profile/flaw.hpp"
 
 namespace bobbin::tool {
 

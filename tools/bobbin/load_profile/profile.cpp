@@ -1,4 +1,4 @@
-#include "profile/profile.hpp"
+#include "load_profile/profile.hpp"
 
 #include <sys/stat.h>
 
@@ -9,8 +9,8 @@
 
 #include <fmt/format.h>
 
-#include "profile/flaw.hpp"
-#include "profile/row_reader.hpp"
+#include "load_profile/flaw.hpp"
+#include "load_profile/row_reader.hpp"
 
 namespace bobbin::tool {
 namespace {

@@ -1,4 +1,4 @@
-#include "profile/layout.hpp"
+#include "load_profile/layout.hpp"
 
 #include <algorithm>
 #include <charconv>
@@ -7,9 +7,9 @@
 
 #include <fmt/format.h>
 
-#include "profile/column_name.hpp"
-#include "profile/csv_parser.hpp"
-#include "profile/flaw.hpp"
+#include "load_profile/column_name.hpp"
+#include "load_profile/csv_parser.hpp"
+#include "load_profile/flaw.hpp"
 
 namespace bobbin::tool {
 namespace {

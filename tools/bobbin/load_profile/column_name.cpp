@@ -1,4 +1,4 @@
-#include "profile/column_name.hpp"
+#include "load_profile/column_name.hpp"
 
 #include <cctype>
 #include <span>

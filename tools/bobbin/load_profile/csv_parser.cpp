@@ -1,9 +1,9 @@
-#include "profile/csv_parser.hpp"
+#include "load_profile/csv_parser.hpp"
 
 #include <algorithm>
 #include <utility>
 
-#include "profile/flaw.hpp"
+#include "load_profile/flaw.hpp"
 
 namespace bobbin::tool {
 namespace {

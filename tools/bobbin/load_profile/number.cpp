@@ -1,10 +1,10 @@
-#include "profile/number.hpp"
+#include "load_profile/number.hpp"
 
 #include <charconv>
 #include <cmath>
 #include <string>
 
-#include "profile/flaw.hpp"
+#include "load_profile/flaw.hpp"
 
 namespace bobbin::tool {
 namespace {

@@ -4,11 +4,11 @@
 #include <string>
 #include <vector>
 
-#include "profile/cells.hpp"
-#include "profile/csv_parser.hpp"
-#include "profile/decimal_marks.hpp"
-#include "profile/flaw.hpp"
-#include "profile/layout.hpp"
+#include "load_profile/cells.hpp"
+#include "load_profile/csv_parser.hpp"
+#include "load_profile/decimal_marks.hpp"
+#include "load_profile/flaw.hpp"
+#include "load_profile/layout.hpp"
 
 namespace bobbin::tool {
 

@@ -3,8 +3,8 @@
 #include <optional>
 #include <string_view>
 
-#include "profile/calendar.hpp"
-#include "profile/number.hpp"
+#include "load_profile/calendar.hpp"
+#include "load_profile/number.hpp"
 
 // What the two cells of a row mean. Both functions throw BadCell. `unit` is for a number that has none of its own.
 

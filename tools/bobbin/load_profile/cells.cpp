@@ -1,8 +1,8 @@
-#include "profile/cells.hpp"
+#include "load_profile/cells.hpp"
 
 #include <algorithm>
 
-#include "profile/flaw.hpp"
+#include "load_profile/flaw.hpp"
 
 namespace bobbin::tool {
 namespace {

@@ -1,12 +1,12 @@
-#include "profile/row_reader.hpp"
+#include "load_profile/row_reader.hpp"
 
 #include <algorithm>
 #include <utility>
 
 #include <fmt/format.h>
 
-#include "profile/column_name.hpp"
-#include "profile/flaw.hpp"
+#include "load_profile/column_name.hpp"
+#include "load_profile/flaw.hpp"
 
 namespace bobbin::tool {
 namespace {

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "profile/number.hpp"
-#include "profile/profile.hpp"
+#include "load_profile/number.hpp"
+#include "load_profile/profile.hpp"
 
 namespace bobbin::tool {
 

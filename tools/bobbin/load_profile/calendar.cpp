@@ -1,11 +1,11 @@
-#include "profile/calendar.hpp"
+#include "load_profile/calendar.hpp"
 
 #include <cctype>
 #include <sstream>
 
 #include <date/date.h>
 
-#include "profile/flaw.hpp"
+#include "load_profile/flaw.hpp"
 
 namespace bobbin::tool {
 namespace {
