@@ -32,6 +32,10 @@ tool::ProfileFormat format_from(std::string_view letters) {
   set('w', format.time_column, "when");
   set('2', format.duration_column, "2");
   set('t', format.duration_column, "time");
+  set('3', format.end_column, "3");
+  set('e', format.end_column, "end");
+  set('E', format.end_column, "timestamp");
+  set('l', format.duration_column, "latency");
   set('s', format.time_unit, 1s);
   set('n', format.time_unit, 1ns);
   set('H', format.time_unit, 1h);
@@ -45,12 +49,12 @@ tool::ProfileFormat format_from(std::string_view letters) {
   return format;
 }
 
-std::optional<Requests> requests_in(std::string_view contents, const tool::ProfileFormat& format) {
+std::optional<tool::Profile> profile_in(std::string_view contents, const tool::ProfileFormat& format) {
   const detail::OwnedDescriptor file(memfd_create("profile", 0), "cannot make a file");
   detail::write_all(file.get(), contents, "cannot write the file");
   const std::string path = "/proc/self/fd/" + std::to_string(file.get());
   try {
-    return tool::read_profile(path, format).requests;
+    return tool::read_profile(path, format);
   } catch (const std::runtime_error& error) {
     const std::string shown = tool::printable(error.what());
     expect(shown.starts_with(path) && is_plain_text(shown), "a complaint names the file, and prints as plain text");
@@ -69,10 +73,23 @@ void check_requests(const Requests& requests, const tool::ProfileFormat& format)
   }
 }
 
+void check_account(const tool::Profile& profile, std::string_view contents) {
+  const bool is_missing[] = {profile.time_column.empty(), profile.duration_column.empty(), profile.end_column.empty()};
+  expect(std::ranges::count(is_missing, true) >= 1, "no more than two columns are read");
+  expect(profile.left_out.empty() || !profile.format.empty(), "only a known format leaves rows out");
+  std::size_t rows = profile.requests.size();
+  for (const tool::LeftOut& left_out : profile.left_out) {
+    expect(left_out.rows > 0 && !left_out.reason.empty(), "rows are left out for a reason");
+    rows += left_out.rows;
+  }
+  const auto breaks = std::ranges::count_if(contents, [](char byte) { return byte == '\n' || byte == '\r'; });
+  expect(std::cmp_less_equal(rows, breaks + 1), "no row counts twice");
+}
+
 /// Each row's line and cells, and the line of the flaw if there is one.
 std::vector<std::string> rows_in(std::string_view contents, std::size_t block) {
   std::vector<std::string> words;
-  tool::CsvParser parser(',', [&](const tool::CsvRow& row) {
+  tool::CsvParser parser({','}, [&](const tool::CsvRow& row) {
     words.push_back(std::to_string(row.line));
     words.insert(words.end(), row.cells.begin(), row.cells.end());
   });
@@ -89,7 +106,10 @@ std::vector<std::string> rows_in(std::string_view contents, std::size_t block) {
 
 void check_input(std::string_view input) {
   const tool::ProfileFormat format = format_from(take_until(input, '\n'));
-  if (const auto requests = requests_in(input, format)) check_requests(*requests, format);
+  if (const auto profile = profile_in(input, format)) {
+    check_requests(profile->requests, format);
+    check_account(*profile, input);
+  }
   expect(rows_in(input, 3) == rows_in(input, input.size()), "where blocks end makes no difference");
 }
 

@@ -1,31 +1,11 @@
 #include "load_profile/profile.hpp"
 
-#include "tools/scratch.hpp"
+#include "tools/profile_files.hpp"
 
 namespace bobbin::tool {
 namespace {
 
 using namespace std::chrono_literals;
-
-class ProfileFiles : public InScratchFolder {
- protected:
-  [[nodiscard]] std::vector<Request> requests_in(const std::string& contents, const ProfileFormat& format = {}) const {
-    save("p.csv", contents);
-    return read_profile(path_of("p.csv"), format).requests;
-  }
-
-  /// Expects the two requests that most files here hold.
-  void expect_usual(const std::string& contents, const ProfileFormat& format = {}) const {
-    SCOPED_TRACE(contents.substr(0, 200));
-    EXPECT_THAT(requests_in(contents, format), ElementsAre(Request{0ms, 250ms}, Request{1500ms, 1125ms}));
-  }
-
-  void expect_flaw(const std::string& contents, const std::string& message, const ProfileFormat& format = {}) const {
-    EXPECT_THAT([&] { return requests_in(contents, format); },
-                testing::ThrowsMessage<std::runtime_error>(HasSubstr(message)))
-        << contents.substr(0, 200);
-  }
-};
 
 TEST_F(ProfileFiles, JMeterResultsAreReadAsTheyAre) {
   expect_usual(
@@ -73,6 +53,33 @@ TEST_F(ProfileFiles, FlagsNameColumnsAndUnits) {
   expect_usual("a,250,0\nb,1125,1500\n",
                {.time_column = "3", .duration_column = "2", .time_unit = 1ms, .duration_unit = 1ms});
   expect_usual("a_ms,b_ms\n0,250\n1500,1125\n", {.time_column = "1", .duration_column = "2"});
+}
+
+TEST_F(ProfileFiles, AnEndColumnStandsInForTheDurationOrTheStart) {
+  const ProfileFormat by_end{.end_column = "end"};
+  expect_usual("start,end\n1741944413000,1741944413250\n2025-03-14T09:26:54.5Z,1741944415.625\n", by_end);
+  expect_usual("start,end,took_ms\n0s,250ms,1\n1.5s,2625ms,1\n", by_end);
+  expect_usual("date,time,end\n2025-03-14,09:00:00,09:00:00.25\n2025-03-14,09:00:01.5,09:00:02.625\n", by_end);
+  expect_usual("end,took_ms\n250ms,250\n2625ms,1125\n", by_end);
+  expect_usual("date,time,took_ms\n2025-03-14,23:59:59.25,250\n2025-03-15,00:00:01.625,1125\n", {.end_column = "time"});
+  expect_usual("start,end,d_ms\n0s,250ms,250\n0s,2625ms,1125\n", {.duration_column = "d_ms", .end_column = "end"});
+  expect_usual("0,250\n1500,2625\n", {.time_column = "1", .end_column = "2", .time_unit = 1ms});
+  expect_usual("start_ms;end_ms\n0;250\n1.500;2.625\n", {.end_column = "end_ms", .decimal_mark = ','});
+  EXPECT_THAT(requests_in("start_ms;end_ms\n900;1.100\n", {.end_column = "end_ms", .decimal_mark = ','}),
+              ElementsAre(Request{0ms, 200ms}));
+}
+
+TEST_F(ProfileFiles, AnEndThatCannotBeRightIsRefused) {
+  const ProfileFormat by_end{.end_column = "end"};
+  expect_flaw("start,end\n1s,2s\n", "or that of the end times with --end-column");
+  expect_flaw("start,stop\n1s,2s\n", "found no end column 'end' among", by_end);
+  expect_flaw("start,end\n2s,1s\n", "line 2: '1s' in 'end' is before the start, '2s'", by_end);
+  expect_flaw("start,end\n2.500s,1.500s\n", "a request ends before it starts", by_end);
+  expect_flaw("start,end\n0h,25h\n", "line 2: '25h' in 'end' is more than the limit of 24 hours after", by_end);
+  expect_flaw("start,end\n2025-03-14 09:00Z,09:01\n", "only one of them has a date", by_end);
+  expect_flaw("start,end\n1s,\n", "line 2: 'end' is empty", by_end);
+  expect_flaw("start,end\n1s,2s\n", "the time and the end are one column", {.time_column = "2", .end_column = "end"});
+  expect_flaw("a,b,c\n1s,1s,2s\n", "at most two of", {.time_column = "a", .duration_column = "b", .end_column = "c"});
 }
 
 TEST_F(ProfileFiles, OtherNumbersShowWhatAMarkMeans) {

@@ -64,6 +64,29 @@ TEST_F(Rehearse, AnOutageThroughoutFailsEveryCall) {
     EXPECT_THAT(page, Not(HasSubstr(unwanted)));
 }
 
+TEST_F(Rehearse, EveryReportSaysHowTheFileWasRead) {
+  save("k6.csv",
+       "metric_name,timestamp,metric_value\nvus,1741944413,1\nhttp_req_duration,1741944413,5\n"
+       "http_req_duration,1741944413,7\n");
+  const std::string command = "rehearse k6.csv --threads 1 --speed 100 --html r.html" + patient_;
+  EXPECT_THAT(run_bobbin(command).output,
+              StartsWith("Profile     k6.csv, columns 'timestamp' (the end) and 'metric_value'\n"
+                         "Format      k6\n"
+                         "Left out    1 row of metrics other than http_req_duration\n"
+                         "Times       whole seconds, so"));
+  EXPECT_THAT(load("r.html"), AllOf(HasSubstr(">k6<"), HasSubstr("metrics other than http_req_duration")));
+  EXPECT_THAT(
+      run_bobbin(command + " --json").output,
+      AllOf(HasSubstr(R"("format": "k6")"), HasSubstr(R"("end_column": "timestamp")"), HasSubstr(R"("rows": 1,)"),
+            HasSubstr(R"("reason": "metrics other)"), HasSubstr(R"("spread_times": true)")));
+
+  save("ends.csv", "start,stop\n0s,2s\n");
+  EXPECT_THAT(run_bobbin("rehearse ends.csv --end-column stop --dry-run").output,
+              StartsWith("Profile     ends.csv, from 'start' to 'stop'\nTraffic     1 request"));
+  EXPECT_THAT(run_bobbin("rehearse p.csv --dry-run --json").output,
+              AllOf(HasSubstr(R"("format": null)"), HasSubstr(R"("left_out": [])")));
+}
+
 TEST_F(Rehearse, NamesStayText) {
   const std::string name = "<i>&\"\x1b[2J\n\xff\u00e9";
   save(name, kProfile);

@@ -113,7 +113,8 @@ void add_rehearse(CLI::App& app, Chosen& chosen) {
   CLI::App& command = *app.add_subcommand("rehearse", "Replay recorded traffic against an executor");
   command.footer("The exit status is 0 for a pass, 1 for a fail and 2 for an error.");
   RehearseOptions& options = runs(command, run_rehearse, chosen);
-  command.add_option("PROFILE", options.profile, "JMeter's CSV results, or any CSV of times and durations")->required();
+  command.add_option("PROFILE", options.profile, "A load tool's results, or any CSV of times and durations")
+      ->required();
 
   const FlagGroup executor{command, "The executor"};
   executor.add("--executor", "KIND", options.executor, "pool (default), cached or virtual");
@@ -146,6 +147,7 @@ void add_rehearse(CLI::App& app, Chosen& chosen) {
   const FlagGroup profile{command, "The profile"};
   profile.add("--time-column", "COLUMN", options.time_column, "The name or number of the arrival times");
   profile.add("--duration-column", "COLUMN", options.duration_column, "The name or number of the service times");
+  profile.add("--end-column", "COLUMN", options.end_column, "That of the end times, in place of either");
   profile.add("--time-unit", "UNIT", options.time_unit, "ns, us, ms, s, min or h");
   profile.add("--duration-unit", "UNIT", options.duration_unit, "The same, for durations");
   profile.add("--decimal-mark", "MARK", options.decimal_mark, "point or comma, to read 1,234");

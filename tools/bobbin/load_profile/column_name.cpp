@@ -1,5 +1,6 @@
 #include "load_profile/column_name.hpp"
 
+#include <algorithm>
 #include <cctype>
 #include <span>
 
@@ -40,6 +41,11 @@ std::string column_key(std::string_view name) {
   for (std::size_t at = 0; (at = key.find("\u00a0", at)) != std::string::npos;) key.replace(at, 2, "  ");
   std::erase_if(key, [](char byte) { return !is_in_word(byte); });
   return key;
+}
+
+bool is_same_in_any_case(std::string_view left, std::string_view right) {
+  return std::ranges::equal(
+      left, right, [](unsigned char one, unsigned char other) { return std::tolower(one) == std::tolower(other); });
 }
 
 bool is_usual_name(std::string_view name, ColumnRole role) {

@@ -23,9 +23,10 @@ std::string_view without_padding(std::string_view text) {
 
 }  // namespace
 
-CsvParser::CsvParser(char delimiter, std::function<void(const CsvRow&)> on_row) : on_row_(std::move(on_row)) {
+CsvParser::CsvParser(Dialect dialect, std::function<void(const CsvRow&)> on_row) : on_row_(std::move(on_row)) {
   csv_init(&parser_, 0);
-  csv_set_delim(&parser_, static_cast<unsigned char>(delimiter));
+  csv_set_delim(&parser_, static_cast<unsigned char>(dialect.delimiter));
+  if (dialect.quotes == Quotes::kNone) csv_set_quote(&parser_, '\0');
   csv_set_blk_size(&parser_, kLongestRow / 16);
 }
 
@@ -44,7 +45,10 @@ void CsvParser::feed(std::string_view bytes) {
 void CsvParser::feed_piece(std::string_view piece) {
   if (row_bytes_ == 0) row_line_ = line_;
   row_bytes_ += piece.size();
-  if (row_bytes_ > kLongestRow) throw Flaw(row_line_, "the row passes the limit of 1 MiB; is a quote left open?");
+  if (row_bytes_ > kLongestRow) {
+    const char* hint = line_ == row_line_ ? "leave out long cells, such as bodies" : "is a quote left open?";
+    throw Flaw(row_line_, std::string("the row passes the limit of 1 MiB; ") + hint);
+  }
 
   // A stray quote is harmless within a line. A row that spans lines is held to the rules, or it could swallow others.
   csv_set_opts(&parser_, line_ == row_line_ ? CSV_REPALL_NL : CSV_REPALL_NL | CSV_STRICT);
@@ -76,5 +80,15 @@ void CsvParser::on_cell(void* text, std::size_t size, void* parser) noexcept {
 }
 
 void CsvParser::on_row_end(int, void* parser) noexcept { static_cast<CsvParser*>(parser)->is_row_complete_ = true; }
+
+void parse_head(std::string_view head, Dialect dialect, std::function<void(const CsvRow&)> on_row) {
+  CsvParser parser(dialect, std::move(on_row));
+  try {
+    parser.feed(head);
+    parser.feed("\n");
+  } catch (const Flaw&) {
+    // Either the delimiter is wrong, or the flaw is met again when the rows are read.
+  }
+}
 
 }  // namespace bobbin::tool

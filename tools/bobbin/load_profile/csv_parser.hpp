@@ -14,6 +14,14 @@
 namespace bobbin::tool {
 
 inline constexpr std::size_t kLongestRow = std::size_t{1} << 20;
+inline constexpr char kDelimiters[] = {';', '\t', ',', '|'};
+
+enum class Quotes { kAroundCells, kNone };
+
+struct Dialect {
+  char delimiter = ',';
+  Quotes quotes = Quotes::kAroundCells;  ///< With kNone, a quote is text like any other.
+};
 
 struct CsvRow {
   std::span<const std::string> cells;  ///< Without the spaces around them. Valid during the callback.
@@ -24,7 +32,7 @@ struct CsvRow {
 /// libcsv, with whole rows and their line numbers. Rows with nothing in them are skipped.
 class CsvParser : detail::Immovable {
  public:
-  CsvParser(char delimiter, std::function<void(const CsvRow&)> on_row);
+  CsvParser(Dialect dialect, std::function<void(const CsvRow&)> on_row);
   ~CsvParser();
 
   /// Takes the next bytes, cut anywhere. Throws Flaw for bad quoting or a row past kLongestRow, and what `on_row`
@@ -50,5 +58,8 @@ class CsvParser : detail::Immovable {
   bool is_row_complete_ = false;
   bool follows_return_ = false;
 };
+
+/// Calls `on_row` for the rows of `head`, the start of a file, as far as they make sense. The last may be cut short.
+void parse_head(std::string_view head, Dialect dialect, std::function<void(const CsvRow&)> on_row);
 
 }  // namespace bobbin::tool

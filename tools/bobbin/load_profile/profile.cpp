@@ -64,6 +64,14 @@ class ProfileFile {
 
 }  // namespace
 
+std::string describe(const std::vector<LeftOut>& left_out) {
+  std::string text;
+  for (const auto& [rows, reason] : left_out) {
+    text += fmt::format("{}{} of {}", text.empty() ? "" : ", ", format_count(rows, "row"), reason);
+  }
+  return text;
+}
+
 Profile read_profile(const std::string& path, const ProfileFormat& format) try {
   constexpr std::string_view kByteOrderMark = "\ufeff";
   ProfileFile file(path);
@@ -73,10 +81,12 @@ Profile read_profile(const std::string& path, const ProfileFormat& format) try {
 
   const Layout layout = find_layout(block, format);
   RowReader reader(layout, format);
-  CsvParser parser(layout.delimiter, [&](const CsvRow& row) { reader.read(row); });
+  CsvParser parser(layout.dialect, [&](const CsvRow& row) { reader.read(row); });
   for (; !block.empty(); block = file.next_block()) parser.feed(block);
   parser.finish();
-  return {path, layout.time.name, layout.duration.name, std::move(reader).finish()};
+  Profile profile = std::move(reader).finish();
+  profile.path = path;
+  return profile;
 } catch (const Flaw& flaw) {
   throw std::runtime_error(
       fmt::format("{}{}: {}", path, flaw.line > 0 ? fmt::format(", line {}", flaw.line) : "", flaw.what()));

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "load_profile/column_name.hpp"
+#include "load_profile/end_times.hpp"
 #include "load_profile/flaw.hpp"
 
 namespace bobbin::tool {
@@ -13,13 +14,38 @@ namespace {
 
 /// Returns what `read` makes of the row's cell in `column`, and adds to its complaint which cell that is.
 template <class Read>
-Nanoseconds read_cell(const CsvRow& row, const Column& column, Read read) {
+auto read_cell(const CsvRow& row, const Column& column, Read read) {
   const std::string& text = row.cells[column.index];
   if (text.empty()) throw Flaw(row.line, excerpt(column.name) + " is empty");
   try {
     return read(text);
   } catch (const BadCell& bad) {
     throw Flaw(row.line, fmt::format("{} in {} {}", excerpt(text), excerpt(column.name), bad.what()));
+  }
+}
+
+/// Empty if the file or the row has no such column.
+std::string_view cell_at(const CsvRow& row, std::optional<std::size_t> index) {
+  return index && *index < row.cells.size() ? row.cells[*index] : std::string_view{};
+}
+
+bool has_doubtful_mark(const CellValue& cell) { return cell.number && cell.number->doubtful_mark != 0; }
+
+std::string_view what_only_one_has(TimeKind one, TimeKind other) {
+  return one == TimeKind::kWithoutDate || other == TimeKind::kWithoutDate ? "date" : "zone";
+}
+
+/// Sorts `requests`, and counts their arrivals from the first.
+void put_in_order(std::vector<Request>& requests) {
+  std::ranges::sort(requests, [](const Request& left, const Request& right) {
+    return left.arrival != right.arrival ? left.arrival < right.arrival : left.service < right.service;
+  });
+  const Nanoseconds first = requests.front().arrival;
+  for (Request& request : requests) {
+    request.arrival -= first;
+    if (request.arrival > kLongestProfile || request.service > kLongestService) {
+      throw Flaw(0, "it passes the limit of a year, or of 24 hours for a request; are its marks those of thousands?");
+    }
   }
 }
 
@@ -33,27 +59,41 @@ RowReader::RowReader(Layout layout, const ProfileFormat& format)
     : layout_(std::move(layout)),
       most_lines_(format.most_lines),
       calendar_(format.date_order),
-      marks_(layout_.delimiter, format.decimal_mark) {}
+      marks_(layout_.dialect.delimiter, format.decimal_mark) {}
 
 void RowReader::read(const CsvRow& row) {
   if (row.line > most_lines_) throw too_many_lines(most_lines_);
-  if (!is_request(row)) return;
+  if (!is_data(row)) return;
+  if (is_filtered_out(row)) {
+    ++filtered_out_;
+    return;
+  }
   check_width(row);
-  const Nanoseconds arrival = read_cell(row, layout_.time, [&](const auto& text) { return read_arrival(text, row); });
-  const Nanoseconds service =
-      read_cell(row, layout_.duration, [&](const auto& text) { return read_service(text, row); });
-  requests_.push_back({arrival, service});
+  const CellValue arrival = read_cell(row, layout_.time, [&](const auto& text) { return read_arrival(text, row); });
+  const Nanoseconds service = read_cell(row, layout_.duration, [&](const auto& text) {
+    return layout_.timing == Timing::kStartAndEnd ? read_end(text, row, arrival) : read_service(text, row);
+  });
+  if (layout_.label) note_label(row);
+  requests_.push_back({arrival.value, service});
 }
 
 // Titles, comments and the header are none. The header comes again where two files were joined.
-bool RowReader::is_request(const CsvRow& row) const {
+bool RowReader::is_data(const CsvRow& row) const {
   if (row.line < layout_.first_line) return false;
   const Column& time = layout_.time;
-  const std::string_view text = time.index < row.cells.size() ? row.cells[time.index] : std::string_view{};
+  const std::string_view text = cell_at(row, time.index);
   if (!text.empty() && text[0] >= '0' && text[0] <= '9') return true;
   // A spreadsheet's #N/A in the first column starts no comment.
   if (row.cells[0].starts_with("# ") || (row.cells[0].starts_with('#') && row.cells.size() == 1)) return false;
   return text.empty() || column_key(text) != column_key(time.name);
+}
+
+bool RowReader::is_filtered_out(const CsvRow& row) const {
+  if (!layout_.filtered) return false;
+  const RowFilter& filter = layout_.known->filter;
+  const std::string_view text = cell_at(row, layout_.filtered);
+  if (filter.rule == RowFilter::Rule::kKeepIfEqual) return !is_same_in_any_case(text, filter.text);
+  return is_same_in_any_case(text.substr(0, filter.text.size()), filter.text);
 }
 
 void RowReader::check_width(const CsvRow& row) const {
@@ -61,32 +101,38 @@ void RowReader::check_width(const CsvRow& row) const {
   const auto counts = [&] {
     return fmt::format("the row has {} for {}", format_count(width, "cell"), format_count(layout_.width, "column"));
   };
-  if (width > layout_.width && !std::ranges::all_of(row.cells.subspan(layout_.width), &std::string::empty)) {
-    throw Flaw(row.line, fmt::format("{}; a cell that holds '{}' needs quotes", counts(), layout_.delimiter));
+  if (width > layout_.width && !layout_.may_be_wider &&
+      !std::ranges::all_of(row.cells.subspan(layout_.width), &std::string::empty)) {
+    throw Flaw(row.line, fmt::format("{}; a cell that holds '{}' needs quotes", counts(), layout_.dialect.delimiter));
   }
   if (width < layout_.width && !row.has_line_break) throw Flaw(row.line, counts() + "; was the file cut short?");
-  if (width <= std::max({layout_.time.index, layout_.duration.index, layout_.date.value_or(0)})) {
+  const std::size_t elapsed = layout_.elapsed ? layout_.elapsed->index : 0;
+  if (width <= std::max({layout_.time.index, layout_.duration.index, layout_.date.value_or(0), elapsed})) {
     throw Flaw(row.line, counts() + ", and starts with " + excerpt(row.cells[0]));
   }
 }
 
-Nanoseconds RowReader::read_arrival(const std::string& text, const CsvRow& row) {
-  CellValue time = read_time(text, layout_.time.unit, calendar_);
-  if (time.number) marks_.note(*time.number, text, row.line, requests_.size(), &Request::arrival);
+CellValue RowReader::read_moment(const std::string& text, const CsvRow& row, const Column& column,
+                                 DecimalMarks::Field field) {
+  CellValue time = read_time(text, column.unit, calendar_);
+  if (time.number) marks_.note(*time.number, text, row.line, requests_.size(), field);
   if (layout_.date && time.kind == TimeKind::kWithoutDate) {
     const auto midnight = calendar_.read(row.cells[*layout_.date]);
     if (!midnight) throw BadCell("goes with " + excerpt(row.cells[*layout_.date]) + ", which is not a date");
     time = {.value = *midnight + time.value, .kind = TimeKind::kWithoutZone};
   }
+  return time;
+}
 
+CellValue RowReader::read_arrival(const std::string& text, const CsvRow& row) {
+  const CellValue time = read_moment(text, row, layout_.time, &Request::arrival);
   if (requests_.empty()) {
     kind_ = time.kind;
     earliest_ = latest_ = {time.value, row.line};
   }
   if (time.kind != kind_) {
-    const bool is_about_date = time.kind == TimeKind::kWithoutDate || kind_ == TimeKind::kWithoutDate;
     throw BadCell(fmt::format("cannot be compared with the time on line {}: only one of them has a {}", earliest_.line,
-                              is_about_date ? "date" : "zone"));
+                              what_only_one_has(time.kind, kind_)));
   }
   if (time.value < earliest_.time) earliest_ = {time.value, row.line};
   if (time.value > latest_.time) latest_ = {time.value, row.line};
@@ -97,16 +143,29 @@ Nanoseconds RowReader::read_arrival(const std::string& text, const CsvRow& row) 
   if (kind_ == TimeKind::kWithoutDate && latest_.time - earliest_.time > std::chrono::hours(12)) {
     throw BadCell(fmt::format("has no date, so it may come before or after the time on line {}", other_line));
   }
-  return time.value;
+  return time;
+}
+
+Nanoseconds RowReader::read_end(const std::string& text, const CsvRow& row, const CellValue& start) {
+  const CellValue end = read_moment(text, row, layout_.duration, &Request::service);
+  if (end.kind != start.kind) {
+    throw BadCell(fmt::format("cannot be compared with the start: only one of them has a {}",
+                              what_only_one_has(end.kind, start.kind)));
+  }
+  if (has_doubtful_mark(start) || has_doubtful_mark(end)) return end.value;  // Either may yet grow a thousandfold.
+  if (end.value < start.value) throw BadCell("is before the start, " + excerpt(row.cells[layout_.time.index]));
+  if (end.value - kLongestService > start.value) throw BadCell("is more than the limit of 24 hours after the start");
+  return end.value;
 }
 
 Nanoseconds RowReader::read_service(const std::string& text, const CsvRow& row) {
   CellValue service = read_duration(text, layout_.duration.unit);
-  if (layout_.has_jmeter_unit && service.number && service.number->suffix.empty()) {
+  if (layout_.has_whole_durations && service.number && service.number->suffix.empty()) {
     if (service.number->doubtful_mark != 0) {
       service.value *= 1000;
     } else if (service.number->fraction > 0) {
-      throw BadCell("is not the whole milliseconds that JMeter writes; give --duration-unit");
+      throw BadCell(fmt::format("is not the whole {} that {} writes; give --duration-unit", layout_.known->whole_unit,
+                                layout_.known->name));
     }
   } else if (service.number) {
     marks_.note(*service.number, text, row.line, requests_.size(), &Request::service);
@@ -115,20 +174,40 @@ Nanoseconds RowReader::read_service(const std::string& text, const CsvRow& row) 
   return service.value;
 }
 
-std::vector<Request> RowReader::finish() && {
-  if (requests_.empty()) throw Flaw(layout_.first_line - 1, "no request follows the header");
-  marks_.settle(requests_);
-  std::ranges::sort(requests_, [](const Request& left, const Request& right) {
-    return left.arrival != right.arrival ? left.arrival < right.arrival : left.service < right.service;
-  });
-  const Nanoseconds first = requests_.front().arrival;
-  for (Request& request : requests_) {
-    request.arrival -= first;
-    if (request.arrival > kLongestProfile || request.service > kLongestService) {
-      throw Flaw(0, "with its marks read as thousands, it passes the limit of a year, or of 24 hours for a request");
-    }
+void RowReader::note_label(const CsvRow& row) {
+  std::optional<Nanoseconds> elapsed;
+  if (layout_.elapsed) {
+    elapsed = read_cell(row, *layout_.elapsed, [&](const auto& text) {
+      const CellValue length = read_duration(text, layout_.elapsed->unit);
+      return std::min<Nanoseconds>(has_doubtful_mark(length) ? length.value * 1000 : length.value, kLongestService);
+    });
   }
-  return std::move(requests_);
+  sub_results_.note(cell_at(row, layout_.label), cell_at(row, layout_.thread), elapsed);
+}
+
+Profile RowReader::finish() && {
+  Profile profile;
+  if (layout_.known) profile.format = layout_.known->name;
+  (layout_.timing == Timing::kEndAndDuration ? profile.end_column : profile.time_column) = layout_.time.name;
+  (layout_.timing == Timing::kStartAndEnd ? profile.end_column : profile.duration_column) = layout_.duration.name;
+  if (filtered_out_ > 0) profile.left_out.push_back({filtered_out_, std::string(layout_.known->filter.reason)});
+  if (requests_.empty()) {
+    if (filtered_out_ > 0) throw Flaw(0, "it has no request, only " + describe(profile.left_out));
+    throw Flaw(layout_.first_line - 1, "no request follows the header");
+  }
+
+  marks_.settle(requests_);
+  if (layout_.timing == Timing::kStartAndEnd) subtract_starts(requests_);
+  if (layout_.timing == Timing::kEndAndDuration) {
+    profile.has_spread_times = spread_whole_seconds(requests_);
+    subtract_durations(requests_);
+  }
+  if (const std::size_t parts = sub_results_.remove_from(requests_); parts > 0) {
+    profile.left_out.push_back({parts, "sub-results"});
+  }
+  put_in_order(requests_);
+  profile.requests = std::move(requests_);
+  return profile;
 }
 
 }  // namespace bobbin::tool

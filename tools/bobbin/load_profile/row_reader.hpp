@@ -9,6 +9,7 @@
 #include "load_profile/decimal_marks.hpp"
 #include "load_profile/flaw.hpp"
 #include "load_profile/layout.hpp"
+#include "load_profile/sub_results.hpp"
 
 namespace bobbin::tool {
 
@@ -21,8 +22,8 @@ class RowReader {
 
   void read(const CsvRow& row);
 
-  /// The requests, as a Profile holds them.
-  [[nodiscard]] std::vector<Request> finish() &&;
+  /// All of the profile but its path.
+  [[nodiscard]] Profile finish() &&;
 
  private:
   struct Sighting {
@@ -30,16 +31,22 @@ class RowReader {
     std::size_t line = 0;
   };
 
-  [[nodiscard]] bool is_request(const CsvRow& row) const;
+  [[nodiscard]] bool is_data(const CsvRow& row) const;
+  [[nodiscard]] bool is_filtered_out(const CsvRow& row) const;
   void check_width(const CsvRow& row) const;
-  Nanoseconds read_arrival(const std::string& text, const CsvRow& row);
+  CellValue read_moment(const std::string& text, const CsvRow& row, const Column& column, DecimalMarks::Field field);
+  CellValue read_arrival(const std::string& text, const CsvRow& row);
+  Nanoseconds read_end(const std::string& text, const CsvRow& row, const CellValue& start);
   Nanoseconds read_service(const std::string& text, const CsvRow& row);
+  void note_label(const CsvRow& row);
 
   Layout layout_;
   std::size_t most_lines_;
   Calendar calendar_;
   DecimalMarks marks_;
   std::vector<Request> requests_;
+  SubResults sub_results_;
+  std::size_t filtered_out_ = 0;
   TimeKind kind_ = TimeKind::kUniversal;
   Sighting earliest_;
   Sighting latest_;

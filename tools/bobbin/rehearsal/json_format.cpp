@@ -55,12 +55,22 @@ Json json_of(const std::optional<Outage>& outage) {
           {"mode", outage->mode == OutageMode::kHang ? "hang" : "fail"}};
 }
 
+Json json_of(const std::vector<LeftOut>& left_out) {
+  Json list = Json::array();
+  for (const auto& [rows, reason] : left_out) list.push_back({{"rows", rows}, {"reason", reason}});
+  return list;
+}
+
 Json start_document(const Profile& profile, const Demand& demand) {
   return {{"version", kJsonVersion},
           {"profile",
            {{"path", profile.path},
+            {"format", profile.format.empty() ? Json() : Json(profile.format)},
             {"time_column", profile.time_column},
             {"duration_column", profile.duration_column},
+            {"end_column", profile.end_column},
+            {"left_out", json_of(profile.left_out)},
+            {"spread_times", profile.has_spread_times},
             {"requests", profile.requests.size()},
             {"length_s", in_seconds(demand.last_arrival)},
             {"busiest_second", demand.busiest_second},

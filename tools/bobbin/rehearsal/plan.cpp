@@ -99,7 +99,8 @@ Goals plan_goals(const RehearseOptions& options) {
 ProfileFormat make_profile_format(const RehearseOptions& options) {
   constexpr std::string_view kMarks[] = {"point", "comma"};
   constexpr std::string_view kOrders[] = {"dmy", "mdy"};
-  ProfileFormat format{.time_column = options.time_column, .duration_column = options.duration_column};
+  ProfileFormat format{
+      .time_column = options.time_column, .duration_column = options.duration_column, .end_column = options.end_column};
   if (options.time_unit) format.time_unit = parse_unit("--time-unit", *options.time_unit);
   if (options.duration_unit) format.duration_unit = parse_unit("--duration-unit", *options.duration_unit);
   if (options.decimal_mark) {

@@ -10,7 +10,7 @@ struct RehearseOptions {
   using Flag = std::optional<std::string>;
 
   std::string profile{};
-  Flag time_column{}, duration_column{}, time_unit{}, duration_unit{}, decimal_mark{}, date_order{};
+  Flag time_column{}, duration_column{}, end_column{}, time_unit{}, duration_unit{}, decimal_mark{}, date_order{};
 
   Flag executor{}, name{}, threads{}, max_threads{}, max_concurrency{}, queue{}, keep_alive{}, max_queue_delay{};
   Flag policy{}, block_timeout{}, callers{};

@@ -11,16 +11,31 @@ std::string describe_percentiles(const std::optional<Percentiles>& lengths) {
                      format_length(lengths->p99), format_length(lengths->max));
 }
 
+std::string describe_columns(const Profile& profile) {
+  if (profile.end_column.empty())
+    return fmt::format("columns '{}' and '{}'", profile.time_column, profile.duration_column);
+  if (profile.duration_column.empty()) return fmt::format("from '{}' to '{}'", profile.time_column, profile.end_column);
+  return fmt::format("columns '{}' (the end) and '{}'", profile.end_column, profile.duration_column);
+}
+
 }  // namespace
 
 std::vector<Fact> profile_facts(const Profile& profile, const Demand& demand) {
-  return {
-      {"Profile", fmt::format("{}, columns '{}' and '{}'", profile.path, profile.time_column, profile.duration_column)},
+  std::vector<Fact> facts{{"Profile", fmt::format("{}, {}", profile.path, describe_columns(profile))}};
+  if (!profile.format.empty()) facts.push_back({"Format", profile.format});
+  if (!profile.left_out.empty()) facts.push_back({"Left out", describe(profile.left_out)});
+  if (profile.has_spread_times) {
+    facts.push_back(
+        {"Times", "whole seconds, so each second's requests are spread evenly; shorter bursts do not show"});
+  }
+  facts.push_back(
       {"Traffic", fmt::format("{} in {}, {} in the busiest second, {} each on average",
                               format_count(profile.requests.size(), "request"), format_length(demand.last_arrival),
-                              format_count(demand.busiest_second), format_length(demand.mean_service))},
+                              format_count(demand.busiest_second), format_length(demand.mean_service))});
+  facts.push_back(
       {"Demand", fmt::format("{} in progress on average, {} at the peak", format_number(demand.mean_in_progress),
-                             format_count(demand.peak_in_progress))}};
+                             format_count(demand.peak_in_progress))});
+  return facts;
 }
 
 std::vector<Fact> setup_facts(const Report& report) {
