@@ -3,7 +3,13 @@
 #include <cctype>
 #include <sstream>
 
+// Where GCC 12 inlines from_stream(), it wrongly finds that the seconds may be used before they are read.
+#pragma GCC diagnostic push
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
 #include <date/date.h>
+#pragma GCC diagnostic pop
 
 #include "load_profile/flaw.hpp"
 
