@@ -153,6 +153,13 @@ TEST_F(KnownFormats, GatlingLogsAreReadInEveryTextLayout) {
   }
 }
 
+TEST_F(KnownFormats, ADamagedGatlingRequestIsNotLeftOut) {
+  const std::string log = "USER\tBuy\tSTART\t1741944412500\nERROR\ttwo\nlines\t1741944412600\n";
+  const std::string cells = "\t\tpay\t1741944413000\t1741944413250\tOK\t \n";
+  EXPECT_THAT(requests_in(log + "REQUEST" + cells), ElementsAre(Request{0ms, 250ms}));
+  expect_flaw(log + "EQUEST" + cells, "line 4: 'EQUEST' is no kind of row that Gatling writes");
+}
+
 TEST_F(KnownFormats, VegetaNeedsNoHeaderHoweverLongItsBodies) {
   const auto results = [](const std::string& body) {
     return "1741944413000000000,200,250000000,0,2,," + body + ",,0,GET,http://shop.test/,QTogYg0KDQo=\n" +

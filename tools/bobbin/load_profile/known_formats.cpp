@@ -14,7 +14,8 @@ constexpr KnownFormat gatling(std::string_view columns, std::string_view request
           .quotes = Quotes::kNone,
           .start = "start",
           .end = "end",
-          .filter = {RowFilter::Rule::kKeepIfEqual, "record", "REQUEST", "records other than REQUEST"}};
+          .filter = {RowFilter::Rule::kKeepIfEqual, "record", "REQUEST", "records other than REQUEST",
+                     "RUN USER GROUP ERROR ASSERTION"}};
 }
 
 constexpr KnownFormat kKnownFormats[] = {

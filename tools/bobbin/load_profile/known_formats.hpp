@@ -18,6 +18,7 @@ struct RowFilter {
   std::string_view column{};
   std::string_view text{};
   std::string_view reason{};  ///< As in LeftOut.
+  std::string_view others{};  ///< With kKeepIfEqual, a list of all else that the cell may be, if there is such a list.
 };
 
 /// The results of a load tool. A list has spaces between its items, and an item has bars between its alternatives.

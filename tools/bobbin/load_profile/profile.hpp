@@ -21,8 +21,6 @@ struct Request {
 struct LeftOut {
   std::size_t rows = 0;
   std::string reason{};  ///< What they are, to follow "3 rows of".
-
-  friend bool operator==(const LeftOut&, const LeftOut&) = default;
 };
 
 /// Recorded traffic.

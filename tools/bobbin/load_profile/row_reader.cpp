@@ -8,6 +8,7 @@
 #include "load_profile/column_name.hpp"
 #include "load_profile/end_times.hpp"
 #include "load_profile/flaw.hpp"
+#include "load_profile/recognise.hpp"
 
 namespace bobbin::tool {
 namespace {
@@ -59,7 +60,9 @@ RowReader::RowReader(Layout layout, const ProfileFormat& format)
     : layout_(std::move(layout)),
       most_lines_(format.most_lines),
       calendar_(format.date_order),
-      marks_(layout_.dialect.delimiter, format.decimal_mark) {}
+      marks_(layout_.dialect.delimiter, format.decimal_mark) {
+  if (layout_.known) other_kinds_ = items_of(layout_.known->filter.others);
+}
 
 void RowReader::read(const CsvRow& row) {
   if (row.line > most_lines_) throw too_many_lines(most_lines_);
@@ -92,8 +95,18 @@ bool RowReader::is_filtered_out(const CsvRow& row) const {
   if (!layout_.filtered) return false;
   const RowFilter& filter = layout_.known->filter;
   const std::string_view text = cell_at(row, layout_.filtered);
-  if (filter.rule == RowFilter::Rule::kKeepIfEqual) return !is_same_in_any_case(text, filter.text);
-  return is_same_in_any_case(text.substr(0, filter.text.size()), filter.text);
+  if (filter.rule == RowFilter::Rule::kLeaveOutIfStartsWith) {
+    return is_same_in_any_case(text.substr(0, filter.text.size()), filter.text);
+  }
+  if (is_same_in_any_case(text, filter.text)) return false;
+
+  // A row of no known kind may be a damaged request. Without a time it is a title, or the rest of an error's message.
+  const auto is_text = [&](std::string_view kind) { return is_same_in_any_case(text, kind); };
+  if (!other_kinds_.empty() && std::ranges::none_of(other_kinds_, is_text) &&
+      cell_at(row, layout_.time.index).find_first_of("0123456789") == 0) {
+    throw Flaw(row.line, fmt::format("{} is no kind of row that {} writes", excerpt(text), layout_.known->name));
+  }
+  return true;
 }
 
 void RowReader::check_width(const CsvRow& row) const {

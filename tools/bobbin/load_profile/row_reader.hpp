@@ -46,6 +46,7 @@ class RowReader {
   DecimalMarks marks_;
   std::vector<Request> requests_;
   SubResults sub_results_;
+  std::vector<std::string_view> other_kinds_;  // The items of RowFilter::others.
   std::size_t filtered_out_ = 0;
   TimeKind kind_ = TimeKind::kUniversal;
   Sighting earliest_;
