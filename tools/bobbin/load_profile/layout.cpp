@@ -172,7 +172,7 @@ Layout lay_out(const Candidate& header, const ProfileFormat& format) {
   }
 
   // Columns that are given by number need no header, and a name does not start with a digit.
-  if (!header.known && column_number(first.asked) && column_number(second.asked) &&
+  if (header.known == nullptr && column_number(first.asked) && column_number(second.asked) &&
       (layout.time.name.find_first_of("0123456789") == 0 || layout.duration.name.find_first_of("0123456789") == 0)) {
     layout.first_line = header.line;
     layout.time = {layout.time.index, "column " + *first.asked, first.unit};
