@@ -12,6 +12,7 @@
 #include "diag/exit_recording.hpp"
 #include "diag/quiescence.hpp"
 #include "diag/stall_reports.hpp"
+#include "diag/wait_reporter.hpp"
 #include "offload/blocking_pool.hpp"
 #include "park/wait_queue.hpp"
 #include "timer/upcalls.hpp"
@@ -42,6 +43,8 @@ void start_diagnostics() {
   record_until_exit();
   start_control_socket();
 }
+
+void start_wait_reports() { start_wait_reporter(); }
 
 bool all_wait_for_caller(const std::vector<std::uint64_t>& threads) {
   bool all_do = false;

@@ -65,6 +65,7 @@
 #include <bobbin/timer/manual_clock.hpp>
 #include <bobbin/timer/with_timeout.hpp>
 #include <bobbin/trace/events.hpp>
+#include <bobbin/trace/span.hpp>
 #include <bobbin/vthread/options.hpp>
 #include <bobbin/vthread/scheduler.hpp>
 #include <bobbin/vthread/task_scope.hpp>

@@ -2,12 +2,11 @@
 
 #include "diag/snapshot.hpp"
 #include "diag/stack_table.hpp"
+#include "diag/virtual_sample.hpp"
 
 // The steps of take_snapshot(), in their order.
 
 namespace bobbin::detail {
-
-enum class ParkedStacks : bool { kSkip, kRead };
 
 /// Adds the carriers and their threads. A mounted thread is left as running, with no stack.
 void count_virtual_threads(Snapshot& snapshot, StackTable& stacks, ParkedStacks parked);
@@ -18,5 +17,9 @@ void count_platform_threads(Snapshot& snapshot, StackTable& stacks);
 /// Adds the executors and scopes, puts each thread in its container, and finds the owners of what threads wait for.
 /// The threads are in order by now.
 void relate_threads(Snapshot& snapshot);
+
+/// Without the hooks, nothing notes who runs an initializer. This finds the threads that are blocked behind one, and
+/// its thread, once the stacks have their names.
+void find_initializers_in_stacks(Snapshot& snapshot);
 
 }  // namespace bobbin::detail

@@ -1,30 +1,16 @@
-#include <pthread.h>
-
 #include <algorithm>
 #include <cstddef>
 #include <unordered_map>
 
-#include "base/system_call.hpp"
-#include "base/system_files.hpp"
-#include "base/text.hpp"
 #include "context/context_kind.hpp"
 #include "diag/census.hpp"
 #include "diag/ignored_stop.hpp"
+#include "diag/lock_holders.hpp"
 #include "diag/thread_sample.hpp"
 #include "trace/platform_threads.hpp"
 
 namespace bobbin::detail {
 namespace {
-
-std::vector<pid_t> other_platform_threads() {
-  std::vector<pid_t> threads;
-  const long own = system_call(SYS_gettid);
-  for (const std::string& name : list_folder("/proc/self/task")) {
-    const auto thread = static_cast<pid_t>(parse_positive(name).value_or(0));
-    if (thread != own) threads.push_back(thread);
-  }
-  return threads;
-}
 
 class PlatformCensus {
  public:
@@ -96,6 +82,7 @@ class PlatformCensus {
 
   void apply(const ThreadSample& sample, ThreadSnapshot& thread) {
     thread.stack = stacks_.add(sample.stack);
+    thread.stack_pointer = sample.stack.registers.sp;
     thread.progress = sample.sleeps;
     // One that has been woken still shows its wait until it gets a CPU.
     const bool sleeps = sample.activity == ThreadSample::Activity::kBlocked;
@@ -104,10 +91,10 @@ class PlatformCensus {
     thread.wait = {};
     thread.state = sleeps ? ThreadState::kBlocked : ThreadState::kRunning;
     if (!sleeps) return;
-    if (sample.lock_word == 0 || !stacks_.is_in_pthread_mutex_lock(sample.stack)) return;
-    // glibc's mutex starts with its futex, and notes its owner's kernel id for debuggers.
-    thread.wait.object = reinterpret_cast<const void*>(sample.lock_word);
-    const pid_t owner = read_own<pid_t>(sample.lock_word + offsetof(pthread_mutex_t, __data.__owner)).value_or(0);
+    thread.futex_word = sample.futex_word;
+    if (!sample.futex_is_like_lock || !stacks_.is_in_pthread_mutex_lock(sample.stack)) return;
+    thread.wait.object = reinterpret_cast<const void*>(sample.futex_word);
+    const pid_t owner = holder_of(thread.wait).libc_id;
     if (owner > 0) thread.owner = id_of(owner);
   }
 

@@ -10,6 +10,7 @@
 
 #include <bobbin/base/detail/lock.hpp>
 
+#include "base/clock.hpp"
 #include "base/fork_guard.hpp"
 #include "base/platform_thread.hpp"
 #include "base/settings.hpp"
@@ -18,6 +19,7 @@
 #include "diag/control_address.hpp"
 #include "diag/control_server.hpp"
 #include "diag/fork_gate.hpp"
+#include "diag/profile/profile_leases.hpp"
 #include "diag/requests.hpp"
 #include "task/thread_context.hpp"
 #include "trace/platform_threads.hpp"
@@ -50,6 +52,14 @@ std::string answer_between_forks(std::string_view request) {
   return answer_request(request);
 }
 
+Deadline take_samples_between_forks() {
+  if (const Deadline time = real_now(); next_step_of_profiles() <= time) {
+    const ForksHeldBack held_back;
+    advance_profiles(time);
+  }
+  return next_step_of_profiles();
+}
+
 void serve_control_socket(const ControlListener* listener) noexcept {
   set_kernel_thread_name("bobbin-control");
   if (__lsan_disable != nullptr) __lsan_disable();  // a forked child has what this thread holds, and not the thread
@@ -58,7 +68,8 @@ void serve_control_socket(const ControlListener* listener) noexcept {
   } catch (const std::exception&) {
     // The next process to start sweeps again.
   }
-  ControlServer(*listener, answer_between_forks).run();
+  ControlServer(*listener, answer_between_forks, {}, take_samples_between_forks).run();
+  advance_profiles(kNever);  // which drops them all
 }
 
 // Not start_background_thread(): nothing waits for this thread, so a child that is forked now can still use bobbin.

@@ -18,8 +18,9 @@ constexpr std::chrono::milliseconds kPauseInShortage{100};
 
 }  // namespace
 
-ControlServer::ControlServer(const ControlListener& listener, Responder respond, ControlLimits limits)
-    : listener_(listener), respond_(std::move(respond)), limits_(limits) {}
+ControlServer::ControlServer(const ControlListener& listener, Responder respond, ControlLimits limits,
+                             Background background)
+    : listener_(listener), respond_(std::move(respond)), limits_(limits), background_(std::move(background)) {}
 
 void ControlServer::run() noexcept {
   for (;;) {
@@ -33,9 +34,10 @@ void ControlServer::run() noexcept {
 }
 
 bool ControlServer::take_turn() {
+  const Deadline next_work = background_ ? background_() : kNever;
   const Deadline time = real_now();
   const bool accepts = time >= next_accept_;
-  Deadline wake_up = accepts ? kNever : next_accept_;
+  Deadline wake_up = std::min(accepts ? kNever : next_accept_, next_work);
   std::vector<pollfd> watched{{.fd = accepts ? listener_.descriptor() : -1, .events = POLLIN, .revents = 0}};
   for (const ControlConnection& client : clients_) {
     const short events = client.is_replying() ? POLLOUT : POLLIN;

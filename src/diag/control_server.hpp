@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <list>
 
 #include "diag/control_connection.hpp"
@@ -11,9 +12,13 @@ namespace bobbin::detail {
 /// Requests are answered one at a time.
 class ControlServer {
  public:
-  ControlServer(const ControlListener& listener, Responder respond, ControlLimits limits = {});
+  /// Does what is due of the work that requests have started, and returns when it next has any.
+  using Background = std::function<Deadline()>;
 
-  /// Returns once the listener has been shut down or closed. With no client it never wakes.
+  ControlServer(const ControlListener& listener, Responder respond, ControlLimits limits = {},
+                Background background = {});
+
+  /// Returns once the listener has been shut down or closed. With no client and no work, it never wakes.
   void run() noexcept;
 
  private:
@@ -24,6 +29,7 @@ class ControlServer {
   const ControlListener& listener_;
   Responder respond_;
   ControlLimits limits_;
+  Background background_;
   std::list<ControlConnection> clients_;  // the oldest first
   Deadline next_accept_;                  // later than now while descriptors or memory are short
 };

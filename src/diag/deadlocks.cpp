@@ -31,6 +31,42 @@ Needs needs_of_threads(const Snapshot& snapshot, FunctionRef<bool(const ThreadSn
   return needs;
 }
 
+// Drops the needs of whatever can go on. That is a thread once all that it needs can, and a queue once any of its
+// executor's threads can. The queues follow the threads in `needs`.
+void keep_only_stuck(Needs& needs, std::size_t threads) {
+  Needs needed_by(needs.size());
+  std::vector<std::size_t> missing(needs.size());
+  std::vector<std::size_t> free;
+  for (std::size_t index = 0; index < needs.size(); ++index) {
+    for (const std::size_t other : needs[index]) needed_by[other].push_back(index);
+    missing[index] = index < threads ? needs[index].size() : 1;
+    if (missing[index] == 0) free.push_back(index);
+  }
+  while (!free.empty()) {
+    const std::size_t index = free.back();
+    free.pop_back();
+    needs[index].clear();
+    for (const std::size_t other : needed_by[index]) {
+      if (missing[other] > 0 && --missing[other] == 0) free.push_back(other);
+    }
+  }
+}
+
+// A thread that waits for a queued task needs that queue, which needs the executor's threads.
+Needs needs_with_queues(const Snapshot& snapshot, FunctionRef<bool(const ThreadSnapshot&)> counts) {
+  Needs needs = needs_of_threads(snapshot, counts);
+  std::unordered_map<std::size_t, std::size_t> queues;
+  for (std::size_t index = 0; index < snapshot.threads.size(); ++index) {
+    const ThreadSnapshot& thread = snapshot.threads[index];
+    if (thread.awaited_queue == 0 || thread.wait.is_timed || !counts(thread)) continue;
+    const auto [queue, is_new] = queues.try_emplace(thread.awaited_queue, needs.size());
+    if (is_new) needs.push_back(snapshot.containers[thread.awaited_queue].threads);
+    needs[index].push_back(queue->second);
+  }
+  if (!queues.empty()) keep_only_stuck(needs, snapshot.threads.size());
+  return needs;
+}
+
 // Tarjan's strongly connected components, without recursion, since a chain of joins can be as long as there are
 // threads.
 class CycleFinder {
@@ -95,9 +131,11 @@ class CycleFinder {
 std::vector<std::vector<std::uint64_t>> find_deadlocks(const Snapshot& snapshot,
                                                        FunctionRef<bool(const ThreadSnapshot&)> counts) {
   std::vector<std::vector<std::uint64_t>> deadlocks;
-  for (const std::vector<std::size_t>& cycle : CycleFinder(needs_of_threads(snapshot, counts)).find()) {
+  for (const std::vector<std::size_t>& cycle : CycleFinder(needs_with_queues(snapshot, counts)).find()) {
     std::vector<std::uint64_t>& ids = deadlocks.emplace_back();
-    for (const std::size_t index : cycle) ids.push_back(snapshot.threads[index].id);
+    for (const std::size_t index : cycle) {
+      if (index < snapshot.threads.size()) ids.push_back(snapshot.threads[index].id);
+    }
     std::ranges::rotate(ids, std::ranges::min_element(ids));
   }
   return deadlocks;

@@ -12,6 +12,7 @@ namespace bobbin::detail {
 /// The cycles among the threads that `counts` accepts. A thread cannot go on without
 ///   - the owner of what it waits for without a time limit;
 ///   - every task of a scope or an executor whose end it waits for in the same way;
+///   - any one thread of an executor, if it waits in the same way for a task in that executor's queue;
 ///   - a thread that holds a carrier, if it can get no other.
 /// Cycles that share a thread are one. In a plain cycle the lowest id is first, and each thread needs the next.
 [[nodiscard]] std::vector<std::vector<std::uint64_t>> find_deadlocks(const Snapshot& snapshot,

@@ -120,6 +120,7 @@ class JsonDump {
           json_string(cure_for_ignored_stop(thread)));
     }
     if (thread.owner != 0) add(R"(, "waitsFor": {})", json_id(thread.owner));
+    if (thread.awaited_queue != 0) add(R"(, "waitsForQueueOf": {})", name_of_container(thread.awaited_queue));
     if (const std::uint64_t holder = snapshot_.holding_up(thread)) add(R"(, "heldUpBy": {})", json_id(holder));
     if (thread.pinned_by != nullptr) add(R"(, "pinnedBy": {})", json_string(thread.pinned_by));
     json_ += '}';

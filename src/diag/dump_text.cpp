@@ -1,5 +1,8 @@
 #include <algorithm>
+#include <functional>
 #include <map>
+#include <tuple>
+#include <type_traits>
 #include <utility>
 
 #include <fmt/format.h>
@@ -11,12 +14,14 @@
 #include "context/context_kind.hpp"
 #include "diag/dump_formats.hpp"
 #include "diag/ignored_stop.hpp"
+#include "diag/lock_holders.hpp"
 #include "diag/wording.hpp"
 
 namespace bobbin::detail {
 namespace {
 
 constexpr std::size_t kMostThreadsNamed = 12;
+constexpr std::size_t kMostLocksApart = 4;
 
 using Threads = std::vector<const ThreadSnapshot*>;
 
@@ -86,41 +91,72 @@ std::string time_in_state(const Snapshot& snapshot, const Threads& threads) {
   return shortest == longest ? fmt::format("for {}: ", longest) : fmt::format("for {} to {}: ", shortest, longest);
 }
 
-std::string names_of(const Snapshot& snapshot, const Threads& threads) {
-  std::string names;
-  for (std::size_t i = 0; i < std::min(threads.size(), kMostThreadsNamed); ++i) {
-    names += (i > 0 ? ", " : "") + label_of_thread(snapshot, threads[i]->id);
-  }
-  if (threads.size() > kMostThreadsNamed) names += fmt::format(" and {} more", threads.size() - kMostThreadsNamed);
-  return names;
+std::vector<std::uint64_t> different_ids(const Threads& threads, std::uint64_t ThreadSnapshot::* field) {
+  std::vector<std::uint64_t> ids(threads.size());
+  std::ranges::transform(threads, ids.begin(), field);
+  std::ranges::sort(ids);
+  ids.erase(std::ranges::unique(ids).begin(), ids.end());
+  return ids;
+}
+
+std::string status_of_group(const Snapshot& snapshot, const Threads& threads) {
+  const ThreadSnapshot& first = *threads.front();
+  const std::vector<std::uint64_t> owners = different_ids(threads, &ThreadSnapshot::owner);
+  const bool share_object = std::ranges::all_of(
+      threads, [&](const ThreadSnapshot* thread) { return thread->wait.object == first.wait.object; });
+  if (owners.size() > 1 || (first.owner != 0 && !share_object)) return status_of_crowd(snapshot, first, owners);
+  return status_of(snapshot, first, share_object ? Detail::kAll : Detail::kSharedOnly);
 }
 
 std::string group_text(const Snapshot& snapshot, const Threads& threads) {
   const ThreadSnapshot& first = *threads.front();
   const char* const kind = first.is_virtual() ? "virtual thread" : "platform thread";
-  std::string who = fmt::format("{}: {}", count_of(threads.size(), kind), names_of(snapshot, threads));
+  std::string who =
+      fmt::format("{}: {}", count_of(threads.size(), kind),
+                  labels_of_threads(snapshot, different_ids(threads, &ThreadSnapshot::id), kMostThreadsNamed));
   if (threads.size() == 1) {
     const bool has_two_numbers = !first.is_virtual() && first.id < kFirstForeignId;
     who = fmt::format("{} {}{}", kind, label_of_thread(snapshot, first.id),
                       has_two_numbers ? fmt::format(" (tid {})", first.kernel_id) : "");
   }
-  const bool share_object = std::ranges::all_of(
-      threads, [&](const ThreadSnapshot* thread) { return thread->wait.object == first.wait.object; });
   return fmt::format("\n  {}\n    {}{}\n{}{}", who, time_in_state(snapshot, threads),
-                     status_of(snapshot, first, share_object ? Detail::kAll : Detail::kSharedOnly),
+                     status_of_group(snapshot, threads),
                      first.stopped_at ? fmt::format("    Cure: {}\n", cure_for_ignored_stop(first)) : "",
                      stack_lines(snapshot.stacks[first.stack]));
 }
 
 // In the order of their first threads.
-std::vector<Threads> groups_of(const Snapshot& snapshot, const Threads& threads) {
+template <class KeyOf>
+std::vector<Threads> split_by(const Threads& threads, const KeyOf& key_of) {
   std::vector<Threads> groups;
-  std::map<std::tuple<std::size_t, bool, std::string>, std::size_t> numbers;
+  std::map<std::invoke_result_t<KeyOf, const ThreadSnapshot&>, std::size_t> numbers;
   for (const ThreadSnapshot* thread : threads) {
-    std::tuple key(thread->stack, thread->is_virtual(), status_of(snapshot, *thread, Detail::kSharedOnly));
-    const auto [entry, is_new] = numbers.try_emplace(std::move(key), groups.size());
+    const auto [entry, is_new] = numbers.try_emplace(key_of(*thread), groups.size());
     if (is_new) groups.emplace_back();
     groups[entry->second].push_back(thread);
+  }
+  return groups;
+}
+
+// Threads that do one thing at one place are one group. But whoever holds a lock is often the cause of a hang, so the
+// few locks with the most waiters have a group each.
+std::vector<Threads> groups_of(const Snapshot& snapshot, const Threads& threads) {
+  const auto place_of = [&](const ThreadSnapshot& thread) {
+    return std::tuple(thread.stack, thread.is_virtual(), thread.owner != 0,
+                      status_of(snapshot, thread, Detail::kPlaceOnly));
+  };
+  std::vector<Threads> groups;
+  for (Threads& place : split_by(threads, place_of)) {
+    if (place.front()->owner == 0 || !is_for_lock(place.front()->wait)) {
+      groups.push_back(std::move(place));
+      continue;
+    }
+    std::vector<Threads> locks = split_by(place, [](const ThreadSnapshot& thread) { return thread.wait.object; });
+    std::ranges::stable_sort(locks, std::greater(), [](const Threads& waiters) { return waiters.size(); });
+    for (std::size_t i = 0; i < locks.size(); ++i) {
+      if (i <= kMostLocksApart) groups.emplace_back();
+      groups.back().insert(groups.back().end(), locks[i].begin(), locks[i].end());
+    }
   }
   return groups;
 }

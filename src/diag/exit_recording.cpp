@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <cstdlib>
@@ -20,6 +21,7 @@
 #include "base/settings.hpp"
 #include "base/system_files.hpp"
 #include "base/terminal.hpp"
+#include "diag/dump_thread.hpp"
 #include "diag/recording.hpp"
 #include "trace/event_demand.hpp"
 
@@ -55,7 +57,11 @@ void check_writable(const std::filesystem::path& path) {
 void write_recording_at_exit() {
   if (is_forked_child()) return;
   try {
-    const std::string json = as_trace_json(take_recording(~EventSet{0}, MissingStacks::kLeave));
+    LiveRecording recording = take_recording(~EventSet{0}, MissingStacks::kLeave);
+    if (std::ranges::count(recording.events, EventKind::kThreadWait, &Event::kind) != 0) {
+      run_on_dump_thread([&] { name_call_chains(recording); });
+    }
+    const std::string json = as_trace_json(recording);
     const std::string path = recording_path(*recording_pattern);
     const std::string action = "cannot write " + in_quotes(path);
     const OwnedDescriptor file(

@@ -62,6 +62,10 @@ void add_scheduler_metrics(MetricsPage& page, const std::vector<SchedulerReport>
       &SchedulerStats::waiting_calls);
   add("bobbin_scheduler_threads", "Virtual threads that have not ended.", &SchedulerStats::threads);
   add("bobbin_scheduler_threads_started_total", "Virtual threads started.", &SchedulerStats::threads_started);
+  std::map<std::string, Histogram> delays;
+  for (const SchedulerReport& one : schedulers) delays[one.options.name] += one.stats.scheduling_delay;
+  page.add("bobbin_scheduler_scheduling_delay_seconds", "How long threads that were ready waited for a carrier.",
+           "scheduler", delays);
   std::map<std::string, double> contexts;
   if (const ContextChoice* choice = context_choice()) contexts[name_of(choice->kind)] = 1;
   page.add("bobbin_context_info", "What virtual threads run on: switched, or pthread for the fallback.", "kind",

@@ -9,6 +9,7 @@
 #include "base/terminal.hpp"
 #include "base/text.hpp"
 #include "diag/json_string.hpp"
+#include "diag/profile/profile_leases.hpp"
 #include "diag/recording.hpp"
 #include "diag/take_reading.hpp"
 #include "task/destructor_costs.hpp"
@@ -43,16 +44,42 @@ std::uint64_t lease_holder(std::string_view word) {
   return *holder;
 }
 
+Duration wait_threshold(std::string_view word) {
+  const std::optional<std::uint64_t> nanoseconds = word == "0" ? 0 : parse_positive(word);
+  if (!nanoseconds || *nanoseconds >= INT64_MAX) {
+    throw std::invalid_argument("a threshold is a number of nanoseconds, not " + in_quotes(word));
+  }
+  return std::chrono::nanoseconds(*nanoseconds);
+}
+
 }  // namespace
 
 std::string answer_lease(std::string_view arguments) {
   const std::string_view holder = arguments.substr(0, arguments.find(' '));
-  lease_events(lease_holder(holder), parse_events("the lease", arguments.substr(holder.size())),
-               real_now() + kEventLease);
+  const std::string_view rest = arguments.substr(holder.size());
+  const std::string_view events = rest.substr(0, rest.find('>'));
+  const std::optional<Duration> threshold =
+      events.size() < rest.size() ? std::optional(wait_threshold(rest.substr(events.size() + 1))) : std::nullopt;
+  lease_events(lease_holder(holder), parse_events("the lease", events), real_now() + kEventLease, threshold);
   return {};
 }
 
+std::string answer_profile(std::string_view arguments) {
+  const std::vector<std::string_view> words = split(arguments, " ");
+  const std::optional<ProfileKind> kind = words.size() == 2 ? find_profile_kind(words[1]) : std::nullopt;
+  if (!kind) throw std::invalid_argument("a profile takes a holder and a kind, not " + in_quotes(arguments));
+  lease_profile(lease_holder(words[0]), *kind, real_now() + kEventLease);
+  return {};
+}
+
+std::string answer_samples(std::string_view arguments) {
+  const std::optional<ProfileData> data = finish_profile(lease_holder(arguments));
+  if (!data) throw std::invalid_argument("no profile is being taken for that holder, whose lease may have run out");
+  return reading_as_json(*data);
+}
+
 std::string answer_release(std::string_view arguments) {
+  drop_profile(lease_holder(arguments));
   lease_events(lease_holder(arguments), 0, kNever);
   return {};
 }

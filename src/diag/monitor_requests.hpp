@@ -4,17 +4,25 @@
 #include <string>
 #include <string_view>
 
-// The requests of `bobbin record`, `top` and `doctor`. Each takes what follows its verb, and returns the reply.
+// The requests of `bobbin record`, `profile`, `top` and `doctor`. Each takes what follows its verb, and returns the
+// reply.
 
 namespace bobbin::detail {
 
 /// How long a lease lasts unless it is renewed.
 inline constexpr std::chrono::seconds kEventLease{30};
 
-/// "HOLDER [EVENTS]" leases the default events and those named. HOLDER is a number of the client's choice.
+/// "HOLDER [EVENTS] [>NANOSECONDS]" leases the default events and those named, with that threshold for waits. HOLDER is
+/// a number of the client's choice.
 [[nodiscard]] std::string answer_lease(std::string_view arguments);
 
-/// "HOLDER" ends that lease.
+/// "HOLDER KIND" starts a profile, or renews its lease.
+[[nodiscard]] std::string answer_profile(std::string_view arguments);
+
+/// "HOLDER" ends that profile, and gives its ProfileData.
+[[nodiscard]] std::string answer_samples(std::string_view arguments);
+
+/// "HOLDER" ends its leases of both kinds.
 [[nodiscard]] std::string answer_release(std::string_view arguments);
 
 /// The numbers of events held and overwritten, on a line, and then the recording.

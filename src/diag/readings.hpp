@@ -69,6 +69,7 @@ struct SchedulerReading {
   std::uint64_t queued = 0;  // threads that are ready or have not begun
   std::uint64_t blocking_calls = 0;
   std::uint64_t waiting_calls = 0;
+  std::vector<std::uint64_t> delays{};  // the buckets of its Histogram, without the empty ones at the end
 
   static void fields(auto& self, auto visit) {
     visit("name", self.name);
@@ -78,6 +79,7 @@ struct SchedulerReading {
     visit("queued", self.queued);
     visit("blockingCalls", self.blocking_calls);
     visit("waitingCalls", self.waiting_calls);
+    visit("delays", self.delays);
   }
 };
 

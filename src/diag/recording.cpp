@@ -1,6 +1,8 @@
 #include "diag/recording.hpp"
 
 #include <algorithm>
+#include <map>
+#include <optional>
 
 #include "base/clock.hpp"
 #include "diag/stack_reader.hpp"
@@ -27,12 +29,12 @@ std::uint64_t running_id(Carrier& carrier) {
 
 // A stall's event has the time from which its carrier has been held, so that time and its thread tell it from
 // every other.
-std::vector<LastingStall> find_lasting_stalls(const std::vector<Event>& events) {
+std::vector<LastingStall> find_lasting_stalls(const std::vector<RecordedEvent>& events) {
   std::vector<LastingStall> stalls;
   SchedulerCore::for_each([&](SchedulerCore& scheduler) {
     for (Carrier* carrier : scheduler.carriers()) {
       const Deadline since = carrier->heartbeat().held_since.load(std::memory_order_relaxed);
-      for (const Event& event : std::ranges::equal_range(events, since, {}, &Event::time)) {
+      for (const RecordedEvent& event : std::ranges::equal_range(events, since, {}, &Event::time)) {
         if (event.kind != EventKind::kVirtualThreadPinned || event.thread_id != running_id(*carrier)) continue;
         stalls.push_back(
             {.event = static_cast<std::size_t>(&event - events.data()), .kernel_id = carrier->running_kernel_id()});
@@ -42,7 +44,7 @@ std::vector<LastingStall> find_lasting_stalls(const std::vector<Event>& events) 
   return stalls;
 }
 
-void read_missing_stacks(std::vector<Event>& events, std::vector<LastingStall> stalls) {
+void read_missing_stacks(std::vector<RecordedEvent>& events, std::vector<LastingStall> stalls) {
   std::erase_if(stalls, [&](const LastingStall& stall) { return !events[stall.event].stack.empty(); });
   if (stalls.empty()) return;
   std::vector<pid_t> carriers(stalls.size());
@@ -52,13 +54,24 @@ void read_missing_stacks(std::vector<Event>& events, std::vector<LastingStall> s
   StackReader reader;
   for (std::size_t i = 0; i < stalls.size(); ++i) {
     if (std::ranges::find(still, stalls[i].event, &LastingStall::event) == still.end()) continue;
-    for (const SourceFrame& frame : reader.frames_of(samples[i].stack)) {
-      events[stalls[i].event].stack.push_back(frame.compact());
-    }
+    events[stalls[i].event].stack = compact_frames(reader.frames_of(samples[i].stack));
   }
 }
 
 }  // namespace
+
+void name_call_chains(Recording& recording) {
+  std::optional<StackReader> reader;
+  std::map<CallChain, std::vector<std::string>> known;
+  for (RecordedEvent& event : recording.events) {
+    if (event.call_chain.empty()) continue;
+    if (!reader) reader.emplace();
+    const auto [frames, is_new] = known.try_emplace(event.call_chain);
+    if (is_new)
+      frames->second = compact_frames(without_plumbing_of_wait(reader->symboliser.symbolise(event.call_chain)));
+    event.stack = frames->second;
+  }
+}
 
 LiveRecording take_recording(EventSet kinds, MissingStacks stacks) {
   await_stall_reports();
@@ -71,7 +84,10 @@ LiveRecording take_recording(EventSet kinds, MissingStacks stacks) {
     event.duration = time - event.time;
     recording.lasts[stall.event] = true;
   }
-  if (stacks == MissingStacks::kRead) read_missing_stacks(recording.events, stalls);
+  if (stacks == MissingStacks::kRead) {
+    read_missing_stacks(recording.events, stalls);
+    name_call_chains(recording);
+  }
   return recording;
 }
 

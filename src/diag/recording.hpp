@@ -21,7 +21,10 @@ struct LiveRecording : Recording {
 /// stall that still lasts gets its duration so far.
 [[nodiscard]] LiveRecording take_recording(EventSet kinds, MissingStacks stacks);
 
-/// Chrome's trace-event JSON, with a line for each event, a track for each thread and another for its stalls.
+/// Gives each wait its stack, which MissingStacks::kRead does too.
+void name_call_chains(Recording& recording);
+
+/// Chrome's trace-event JSON, with a line for each event. A thread has a track, and others for its stalls and states.
 [[nodiscard]] std::string as_trace_json(const LiveRecording& recording);
 
 }  // namespace bobbin::detail

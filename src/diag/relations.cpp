@@ -1,13 +1,13 @@
+#include <algorithm>
 #include <map>
 #include <unordered_map>
+#include <unordered_set>
 #include <utility>
 
 #include "diag/census.hpp"
 #include "diag/inventory.hpp"
-#include "diag/stack_image.hpp"
+#include "diag/lock_holders.hpp"
 #include "diag/wording.hpp"
-#include "hooks/lock_owners.hpp"
-#include "park/wait_queue.hpp"
 #include "pool/service_core.hpp"
 
 namespace bobbin::detail {
@@ -18,17 +18,36 @@ using ThreadsByObject = std::unordered_map<const void*, std::uint64_t>;
 struct ListedExecutor {
   Container container;
   std::vector<ExecutorMember> members;
+  std::vector<const void*> awaited_in_queue;  // futures; only if its queue cannot move until a thread's wait ends
 };
 
-std::map<std::uint64_t, ListedExecutor> executors_by_id() {
+// Whether the executor has all the threads that it will start, and each waits inside a task.
+bool is_held_up(const Snapshot& snapshot, const ExecutorProfile& profile, const std::vector<ExecutorMember>& members) {
+  const bool never_grows = profile.kind == ExecutorKind::kThreadPool && profile.growth != Growth::kBeforeQueueing &&
+                           profile.queue_capacity == kUnbounded;
+  const auto waits = [&](const ExecutorMember& member) {
+    const ThreadSnapshot* thread = member.has_task ? snapshot.find(member.thread_id) : nullptr;
+    return thread != nullptr && (thread->state == ThreadState::kWaiting || thread->state == ThreadState::kBlocked);
+  };
+  const std::size_t most = never_grows ? std::max<std::size_t>(profile.core_size, 1) : profile.max_size;
+  return members.size() >= most && std::ranges::all_of(members, waits);
+}
+
+std::map<std::uint64_t, ListedExecutor> executors_by_id(const Snapshot& snapshot) {
+  std::unordered_set<const void*> awaited;
+  for (const ThreadSnapshot& thread : snapshot.threads) {
+    if (thread.wait.reason == WaitReason::kFuture) awaited.insert(thread.wait.object);
+  }
   std::map<std::uint64_t, ListedExecutor> executors;
   ServiceCore::for_each([&](const ServiceCore& core) {
     const ExecutorProfile profile = core.profile();
-    auto& [container, members] = executors[profile.id];
+    auto& [container, members, awaited_in_queue] = executors[profile.id];
     container.name = profile.name;
     container.executor = profile;
     container.queued = profile.kind != ExecutorKind::kScope ? core.stats().queued : 0;
     members = core.members();
+    if (container.queued == 0 || awaited.empty() || !is_held_up(snapshot, profile, members)) return;
+    awaited_in_queue = core.find_queued([&](const void* future) { return awaited.contains(future); });
   });
   return executors;
 }
@@ -40,8 +59,10 @@ ThreadsByObject add_executors(Snapshot& snapshot) {
     if (thread.body != nullptr) fresh[thread.body] = thread.id;
   }
   ThreadsByObject settlers;
-  for (auto& [id, executor] : executors_by_id()) {
-    auto& [container, members] = executor;
+  std::unordered_map<const void*, std::size_t> queues;
+  for (auto& [id, executor] : executors_by_id(snapshot)) {
+    auto& [container, members, awaited_in_queue] = executor;
+    for (const void* future : awaited_in_queue) queues[future] = snapshot.containers.size();
     for (const ExecutorMember& member : members) {
       const auto unbegun = fresh.find(member.body);
       const ThreadSnapshot* thread = snapshot.find(unbegun != fresh.end() ? unbegun->second : member.thread_id);
@@ -52,6 +73,12 @@ ThreadsByObject add_executors(Snapshot& snapshot) {
       if (member.future != nullptr) settlers[member.future] = thread->id;
     }
     snapshot.containers.push_back(std::move(container));
+  }
+  for (ThreadSnapshot& thread : snapshot.threads) {
+    const bool awaits_future = thread.state == ThreadState::kWaiting && thread.wait.reason == WaitReason::kFuture;
+    if (const auto queue = queues.find(thread.wait.object); awaits_future && queue != queues.end()) {
+      thread.awaited_queue = queue->second;
+    }
   }
   return settlers;
 }
@@ -90,22 +117,12 @@ ThreadsByObject joined_threads(const Snapshot& snapshot) {
   return joined;
 }
 
-std::uint64_t holder_of(const WaitStatus& wait) noexcept {
-  const auto lock = reinterpret_cast<std::uintptr_t>(wait.object);
-  if (wait.reason == WaitReason::kPthreadMutex) return read_own<std::uint64_t>(lock + kMutexOwnerOffset).value_or(0);
-  // A rwlock is aligned, and a writer that waits at its gate waits for its second word.
-  if (wait.reason == WaitReason::kPthreadRwlock) {
-    return read_own<std::uint64_t>(lock - (lock % alignof(std::uint64_t)) + kRwlockWriterOffset).value_or(0);
-  }
-  return find_owner(wait.object);
-}
-
 void find_owners(Snapshot& snapshot, ThreadsByObject known) {
   known.merge(next_holders(snapshot));
   known.merge(joined_threads(snapshot));
   for (ThreadSnapshot& thread : snapshot.threads) {
     if (thread.state != ThreadState::kWaiting) continue;
-    thread.owner = holder_of(thread.wait);
+    thread.owner = is_for_lock(thread.wait) ? holder_of(thread.wait).id : 0;
     const auto found = known.find(thread.wait.object);
     if (thread.owner == 0 && found != known.end()) thread.owner = found->second;
   }

@@ -47,6 +47,7 @@ constexpr RequestHandler kRequestHandlers[]{
     {"lease", answer_lease},         {"release", answer_release},
     {"recording", answer_recording}, {"reading", answer_reading},
     {"observe", answer_observe},     {"observations", answer_observations},
+    {"profile", answer_profile},     {"samples", answer_samples},
 };
 
 }  // namespace

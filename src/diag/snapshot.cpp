@@ -32,8 +32,14 @@ std::vector<std::vector<std::uint64_t>> confirmed_deadlocks(const Snapshot& firs
   const Snapshot second = look_at_threads(stacks, ParkedStacks::kSkip);
   return find_deadlocks(first, [&](const ThreadSnapshot& thread) {
     const ThreadSnapshot* later = second.find(thread.id);
-    return later != nullptr && later->state == thread.state && later->progress == thread.progress &&
-           later->wait == thread.wait && later->owner == thread.owner && later->is_mounted == thread.is_mounted;
+    if (later == nullptr || later->state != thread.state || later->progress != thread.progress ||
+        later->is_mounted != thread.is_mounted) {
+      return false;
+    }
+    // Only stacks show that wait, and the second look has none.
+    if (thread.state == ThreadState::kBlocked && thread.wait.reason == WaitReason::kInitializer) return true;
+    return later->wait == thread.wait && later->owner == thread.owner &&
+           (later->awaited_queue != 0) == (thread.awaited_queue != 0);
   });
 }
 
@@ -83,6 +89,7 @@ Snapshot take_snapshot() {
   StackTable stacks;
   Snapshot snapshot = look_at_threads(stacks, ParkedStacks::kRead);
   snapshot.stacks = stacks.symbolise();
+  find_initializers_in_stacks(snapshot);
   snapshot.deadlocks = confirmed_deadlocks(snapshot, stacks);
   return snapshot;
 }

@@ -33,13 +33,15 @@ enum class ThreadState : std::uint8_t {
 struct ThreadSnapshot {
   std::uint64_t id = 0;
   std::string name{};
-  pid_t kernel_id = 0;  // 0 for a virtual thread
+  const char* executor = nullptr;  // its label
+  pid_t kernel_id = 0;             // 0 for a virtual thread
   ThreadState state = ThreadState::kRunning;
   std::optional<Deadline> since{};
   std::uint64_t progress = 0;  // differs in a later snapshot if it has run in between
 
-  WaitStatus wait{};                     // while kBlocked, `object` is the pthread mutex that it waits for, if any
+  WaitStatus wait{};                     // while kBlocked, `object` without a reason is one of glibc's mutexes
   std::uint64_t owner = 0;               // the thread that holds the object, is it, or is to settle it
+  std::size_t awaited_queue = 0;         // the container whose queue has the future's task, if all of its threads wait
   std::string component{};               // the kind and name of that object, if it is a component
   std::optional<Deadline> stopped_at{};  // when its task was asked to stop, if it goes on all the same
 
@@ -53,6 +55,9 @@ struct ThreadSnapshot {
   const void* control = nullptr;  // the first to join a virtual thread waits on this, and others on `ended`
   const void* ended = nullptr;
   std::span<const std::byte> stack_memory{};  // of a mounted thread; only compared
+
+  std::uintptr_t futex_word = 0;  // that it is blocked on without a time limit
+  std::uintptr_t stack_pointer = 0;
 
   std::size_t container = 0;
   std::size_t stack = 0;

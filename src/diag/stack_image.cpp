@@ -8,6 +8,7 @@
 #include <cerrno>
 
 #include "base/system_call.hpp"
+#include "base/thread_pointer.hpp"
 #include "context/switch.hpp"
 #include "stack/frozen_frames.hpp"
 
@@ -30,6 +31,14 @@ long read_through_proc(std::uintptr_t address, std::span<std::byte> into) noexce
 }
 
 }  // namespace
+
+// Every thread but the first has its block above its frames, so nothing beyond that is worth copying.
+void InterruptedStack::copy(const Registers& registers) noexcept {
+  const std::size_t size = std::min<std::size_t>(read_thread_pointer() - registers.sp, kLargestImage);
+  registers_ = registers;
+  word_count_ =
+      read_own_memory(registers.sp, std::as_writable_bytes(std::span(*words_)).first(size)) / sizeof registers.sp;
+}
 
 Registers registers_in(const ucontext_t& context) noexcept {
   const mcontext_t& machine = context.uc_mcontext;

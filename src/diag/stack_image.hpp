@@ -2,8 +2,10 @@
 
 #include <ucontext.h>
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -32,6 +34,21 @@ struct StackImage {
     const std::uintptr_t index = (address - registers.sp) / sizeof(std::uintptr_t);
     return index < words.size() ? std::optional(words[index]) : std::nullopt;
   }
+};
+
+/// Room for a signal handler to copy its own thread's stack. Only the pages that it fills cost memory.
+class InterruptedStack {
+ public:
+  void copy(const Registers& registers) noexcept;
+
+  [[nodiscard]] StackImage image() const { return {registers_, {words_->data(), words_->data() + word_count_}}; }
+
+ private:
+  using Words = std::array<std::uintptr_t, kLargestImage / sizeof(std::uintptr_t)>;
+
+  std::unique_ptr<Words> words_ = std::make_unique_for_overwrite<Words>();
+  std::size_t word_count_ = 0;
+  Registers registers_;
 };
 
 /// Those that a signal interrupted.

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <algorithm>
+#include <string>
+#include <vector>
+
 #include "diag/modules.hpp"
 #include "diag/symboliser.hpp"
 #include "diag/unwinder.hpp"
@@ -13,6 +17,18 @@ struct StackReader {
   Symboliser symboliser{modules};
 
   [[nodiscard]] SourceStack frames_of(const StackImage& image) { return symboliser.symbolise(unwinder.unwind(image)); }
+
+  /// If not, a library may have been loaded since this reader was made.
+  [[nodiscard]] bool knows(const CallChain& chain) const noexcept {
+    return std::ranges::all_of(chain, [&](std::uintptr_t address) { return modules.at(address) != nullptr; });
+  }
 };
+
+/// As an Event has them.
+[[nodiscard]] inline std::vector<std::string> compact_frames(const SourceStack& stack) {
+  std::vector<std::string> frames(stack.size());
+  std::ranges::transform(stack, frames.begin(), &SourceFrame::compact);
+  return frames;
+}
 
 }  // namespace bobbin::detail

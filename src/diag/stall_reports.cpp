@@ -58,7 +58,7 @@ void deliver(Event& event, const SourceStack& stack, TracePinned tracing) {
                        event.pinned_by.empty() ? "" : "pinned by " + event.pinned_by + ' ',
                        stack_lines(tracing == TracePinned::kFull ? stack : programs_innermost_frames(stack)));
   }
-  for (const SourceFrame& frame : stack) event.stack.push_back(frame.compact());
+  event.stack = compact_frames(stack);
   record(EventView::of(event));
   report_later([event, text = std::move(text), unreported = Unreported()] {
     if (!text.empty()) write_to_stderr({text});
@@ -78,9 +78,7 @@ void report_batch(std::vector<Stall>& stalls, TracePinned tracing, std::optional
     if (still_lasts(stalls[i])) images[i] = sample->stack;
   }
   for (std::size_t i = 0; i < stalls.size(); ++i) {
-    const auto is_known = [&](std::uintptr_t address) { return reader->modules.at(address) != nullptr; };
-    if (!reader || !std::ranges::all_of(reader->unwinder.unwind(images[i]), is_known))
-      reader.emplace();  // after a dlopen
+    if (!reader || !reader->knows(reader->unwinder.unwind(images[i]))) reader.emplace();
     deliver(stalls[i].event, reader->frames_of(images[i]), tracing);
   }
 }

@@ -77,6 +77,13 @@ const char* linkage_name(Dwarf_Die& function) noexcept {
 
 std::string SourceFrame::compact() const { return fmt::format("{}({})", function, place.substr(place.rfind('/') + 1)); }
 
+SourceStack without_plumbing_of_wait(SourceStack stack) {
+  const auto program = std::ranges::find(stack, false, &SourceFrame::is_in_runtime);
+  const auto is_internal = [](const SourceFrame& frame) { return frame.function.starts_with(kInternalPrefix); };
+  if (program != stack.end()) stack.erase(std::remove_if(stack.begin(), program, is_internal), program);
+  return stack;
+}
+
 Symboliser::Symboliser(const Modules& modules) : modules_(modules), index_(std::make_unique<DebugIndex>()) {}
 
 Symboliser::~Symboliser() = default;

@@ -25,6 +25,9 @@ struct SourceFrame {
 
 using SourceStack = std::vector<SourceFrame>;
 
+/// Leaves out the innermost frames of a waiting thread that are internal to bobbin, and so are alike in all waits.
+[[nodiscard]] SourceStack without_plumbing_of_wait(SourceStack stack);
+
 /// Gives addresses their functions, files and lines, inlined calls included. It remembers what it has read.
 class Symboliser {
  public:

@@ -14,6 +14,7 @@
 #include "diag/ignored_stop.hpp"
 #include "diag/inventory.hpp"
 #include "diag/recording.hpp"
+#include "diag/stack_reader.hpp"
 #include "diag/wording.hpp"
 #include "pool/service_core.hpp"
 #include "task/destructor_costs.hpp"
@@ -67,6 +68,10 @@ ExecutorReading read_executor(const ExecutorProfile& profile, const ExecutorStat
           .run_time = stats.run_time.total().count()};
 }
 
+std::vector<std::uint64_t> used_buckets(const Histogram& histogram) {
+  return {histogram.buckets().begin(), histogram.buckets().begin() + Histogram::bucket_of(histogram.max()) + 1};
+}
+
 void read_schedulers(Reading& reading) {
   std::uint64_t place = 0;
   for (const SchedulerReport& scheduler : list_schedulers()) {
@@ -83,7 +88,8 @@ void read_schedulers(Reading& reading) {
                                   .max_spares = scheduler.options.max_spares.value_or(kUnbounded),
                                   .queued = queued,
                                   .blocking_calls = scheduler.stats.blocking_calls,
-                                  .waiting_calls = scheduler.stats.waiting_calls});
+                                  .waiting_calls = scheduler.stats.waiting_calls,
+                                  .delays = used_buckets(scheduler.stats.scheduling_delay)});
     ++place;
   }
 }
@@ -137,7 +143,7 @@ std::vector<IgnoredStop> find_ignored_stops() {
                         .thread_name = thread->name,
                         .activity = activity_of(*thread, Detail::kAll),
                         .cure = std::string(cure_for_ignored_stop(*thread))});
-      for (const SourceFrame& frame : snapshot.stacks[thread->stack]) places.back().stack.push_back(frame.compact());
+      places.back().stack = compact_frames(snapshot.stacks[thread->stack]);
     }
     ++places[entry->second].tasks;
   }

@@ -12,6 +12,7 @@
 #include "base/system_files.hpp"
 #include "base/text.hpp"
 #include "diag/interrupter.hpp"
+#include "vthread/scheduler/thread_life.hpp"
 
 namespace bobbin::detail {
 namespace {
@@ -33,20 +34,23 @@ std::string read_task_file(pid_t thread, std::string_view name) {
   return read_system_file(fmt::format("/proc/self/task/{}/{}", thread, name));
 }
 
-// Returns whether the thread takes the signal.
-bool read_status(pid_t thread, ThreadSample& sample) {
-  bool takes_signal = false;
+std::string read_kernel_name(pid_t thread) {
+  std::string name = read_task_file(thread, "comm");
+  if (name.ends_with('\n')) name.pop_back();
+  return name;
+}
+
+void read_status(pid_t thread, ThreadSample& sample) {
   sample.activity = Activity::kGone;
   const std::string status = read_task_file(thread, "status");
   for (const std::string_view line : split(status, "\n")) {
     const std::string_view value = line.substr(std::min(line.find('\t'), line.size() - 1) + 1);
-    if (line.starts_with("SigBlk:")) takes_signal = ((parse_hex(value) >> (kSampleSignal - 1U)) & 1U) == 0;
+    if (line.starts_with("SigBlk:")) sample.takes_signal = ((parse_hex(value) >> (kSampleSignal - 1U)) & 1U) == 0;
     if (line.starts_with("voluntary_ctxt_switches:")) sample.sleeps = parse_positive(value).value_or(0);
     if (line.starts_with("State:") && !value.starts_with('Z') && !value.starts_with('X')) {
       sample.activity = value.starts_with('R') ? Activity::kRunning : Activity::kBlocked;
     }
   }
-  return takes_signal;
 }
 
 // The file reads "running", or "NUMBER SIX_ARGUMENTS SP PC", or "-1 SP PC" outside a call. A process that is not
@@ -63,21 +67,38 @@ bool copy_blocked_stack(pid_t thread, ThreadSample& sample, std::span<std::uintp
   constexpr std::uint32_t kHeldWithWaiters = 2;
   const auto argument = [&](std::size_t index) { return parse_hex(fields[index + 1]); };
   if (fields.size() == 9 && parse_positive(fields[0]) == std::uint64_t{SYS_futex} &&
-      (static_cast<int>(argument(1)) & FUTEX_CMD_MASK) == FUTEX_WAIT &&
-      static_cast<std::uint32_t>(argument(2)) == kHeldWithWaiters && argument(3) == 0) {
-    sample.lock_word = argument(0);
+      (static_cast<int>(argument(1)) & FUTEX_CMD_MASK) == FUTEX_WAIT && argument(3) == 0) {
+    sample.futex_word = argument(0);
+    sample.futex_is_like_lock = static_cast<std::uint32_t>(argument(2)) == kHeldWithWaiters;
   }
   return true;
 }
 
 // Returns whether there is no more to learn.
 bool look_from_outside(pid_t thread, ThreadSample& sample, std::span<std::uintptr_t> scratch) {
-  const bool takes_signal = read_status(thread, sample);
+  read_status(thread, sample);
   if (sample.activity == Activity::kBlocked) return copy_blocked_stack(thread, sample, scratch);
-  return sample.activity == Activity::kGone || !takes_signal;
+  return sample.activity == Activity::kGone || !sample.takes_signal;
 }
 
 }  // namespace
+
+std::vector<pid_t> other_platform_threads() {
+  std::vector<pid_t> threads;
+  const long own = system_call(SYS_gettid);
+  for (const std::string& name : list_folder("/proc/self/task")) {
+    const auto thread = static_cast<pid_t>(parse_positive(name).value_or(0));
+    if (thread != own) threads.push_back(thread);
+  }
+  return threads;
+}
+
+ThreadSample look_at_thread(pid_t thread, std::span<std::uintptr_t> scratch) {
+  ThreadSample sample;
+  sample.name = read_kernel_name(thread);
+  static_cast<void>(look_from_outside(thread, sample, scratch));
+  return sample;
+}
 
 std::vector<ThreadSample> sample_threads(const std::vector<pid_t>& threads) {
   struct Pending {
@@ -90,8 +111,7 @@ std::vector<ThreadSample> sample_threads(const std::vector<pid_t>& threads) {
   std::vector<pid_t> running;
   std::list<Pending> pending;
   for (std::size_t i = 0; i < threads.size(); ++i) {
-    samples[i].name = read_task_file(threads[i], "comm");
-    if (samples[i].name.ends_with('\n')) samples[i].name.pop_back();
+    samples[i].name = read_kernel_name(threads[i]);
     if (look_from_outside(threads[i], samples[i], scratch)) continue;
     pending.push_back({.request = running.size(), .sample = &samples[i], .cpu_limit = {}});
     running.push_back(threads[i]);

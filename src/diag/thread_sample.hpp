@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -16,10 +17,19 @@ struct ThreadSample {
 
   Activity activity = Activity::kGone;
   std::string name;
-  std::uint64_t sleeps = 0;      // how often it has blocked
-  std::uintptr_t lock_word = 0;  // the futex that it waits for without a time limit, if that looks like a held lock
-  StackImage stack;              // empty if it could not be had
+  std::uint64_t sleeps = 0;         // how often it has blocked
+  std::uintptr_t futex_word = 0;    // that it waits for without a time limit
+  bool futex_is_like_lock = false;  // it has the value of a lock that is held and has waiters
+  bool takes_signal = false;        // kSampleSignal
+  StackImage stack;                 // empty if it could not be had
 };
+
+/// Every thread of the process but the caller.
+[[nodiscard]] std::vector<pid_t> other_platform_threads();
+
+/// What the kernel says, which the thread does not notice. It has a stack only if it is blocked, and stays so
+/// meanwhile. `scratch` is room for kLargestImage.
+[[nodiscard]] ThreadSample look_at_thread(pid_t thread, std::span<std::uintptr_t> scratch);
 
 /// One sample for each of `threads`, which do not include the caller. A blocked thread is read from outside and notices
 /// nothing. A running one is interrupted, which takes a tick of the kernel's clock and is given up after five seconds.

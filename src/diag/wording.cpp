@@ -1,5 +1,7 @@
 #include "diag/wording.hpp"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "base/terminal.hpp"
@@ -12,23 +14,55 @@ std::string unquoted(std::string_view text) {
   return escaped.substr(1, escaped.size() - 2);
 }
 
-// Otherwise the object is one of the runtime's own, whose address would tell the reader nothing.
-bool is_users_object(WaitReason reason) noexcept {
-  using enum WaitReason;
-  return reason != kJoin && reason != kTask && reason != kRoom && reason != kTermination && reason != kOffload &&
-         reason != kManualClock && reason != kFuture && reason != kFork && reason != kScope && reason != kSpare &&
-         reason != kCompletions;
+constexpr std::size_t kMostOwnersNamed = 3;
+
+std::string_view words_before_owner(WaitReason reason) noexcept {
+  if (reason == WaitReason::kJoin) return ", which is ";
+  if (reason == WaitReason::kInitializer) return ", which runs on ";
+  return reason == WaitReason::kFuture ? ", to come from " : ", held by ";
 }
 
 std::string ownership_of(const Snapshot& snapshot, const ThreadSnapshot& thread) {
   const ThreadSnapshot* owner = snapshot.find(thread.owner);
   const std::string label = label_of_thread(snapshot, thread.owner);
-  if (thread.wait.reason == WaitReason::kJoin) return ", which is " + label;
-  if (thread.wait.reason == WaitReason::kFuture) return ", to come from " + label;
-  if (owner == nullptr) return ", held by " + label + ", which has ended";
+  const std::string words(words_before_owner(thread.wait.reason));
+  if (thread.wait.reason == WaitReason::kJoin || thread.wait.reason == WaitReason::kFuture) return words + label;
+  if (owner == nullptr) return words + label + ", which has ended";
   if (owner->state == ThreadState::kReady && owner->wait.object == thread.wait.object)
     return ", which passes to " + label;
-  return (!owner->is_virtual() && owner->carrier ? ", held by a virtual thread of " : ", held by ") + label;
+  return words + (!owner->is_virtual() && owner->carrier ? "a virtual thread of " : "") + label;
+}
+
+std::string status_with_owner(const Snapshot& snapshot, const ThreadSnapshot& thread, Detail detail,
+                              const std::string& ownership) {
+  const CarrierSnapshot* carrier = thread.carrier ? &snapshot.carriers[*thread.carrier] : nullptr;
+  if (carrier != nullptr && !thread.is_virtual() && carrier->mounted != 0) {
+    return (carrier->is_stuck ? "stuck with " : "carrying ") + label_of_thread(snapshot, carrier->mounted);
+  }
+  std::string status = activity_of(thread, detail);
+  if (thread.state == ThreadState::kWaiting && thread.wait.is_timed && thread.wait.reason != WaitReason::kSleep) {
+    status += " with a time limit";
+  }
+  status += ownership;
+  if (thread.awaited_queue != 0)
+    status += ", whose task is queued in " + in_quotes(snapshot.containers[thread.awaited_queue].name);
+  if (thread.stopped_at) status += ", although it was asked to stop";
+  if (const std::uint64_t holder = snapshot.holding_up(thread)) {
+    return status + fmt::format("; max_spares leaves it no carrier but one that is stuck with {}",
+                                label_of_thread(snapshot, holder));
+  }
+  if (carrier == nullptr || !thread.is_mounted) return status;
+  if (thread.pinned_by != nullptr) {
+    status += fmt::format("; pinned to {} by {}", in_quotes(carrier->name), thread.pinned_by);
+  } else {
+    status += (thread.is_in_call ? "; in a blocking call on " : "; on ") + in_quotes(carrier->name);
+  }
+  return status;
+}
+
+WaitReason reason_shown(const ThreadSnapshot& thread) noexcept {
+  return thread.state == ThreadState::kBlocked && thread.wait.reason == WaitReason::kNone ? WaitReason::kPthreadMutex
+                                                                                          : thread.wait.reason;
 }
 
 std::string number_of_thread(std::uint64_t id) {
@@ -47,20 +81,16 @@ std::string label_of_component(const ComponentReport& component) {
 }
 
 std::string awaited_by(const ThreadSnapshot& thread) {
-  const auto [reason, object, is_timed] = thread.wait;
-  if (thread.state == ThreadState::kBlocked && object != nullptr) return fmt::format("a pthread mutex at {}", object);
-  if (thread.state != ThreadState::kWaiting) return {};
-  if (!thread.component.empty()) return fmt::format("{} of {}", name_of(reason), thread.component);
-  if (const std::optional<int> number = descriptor_in(object)) {
-    return fmt::format("descriptor {} to become {}", *number,
-                       reason == WaitReason::kWritable ? "writable" : "readable");
-  }
-  return object != nullptr && is_users_object(reason) ? fmt::format("{} at {}", name_of(reason), object)
-                                                      : std::string(name_of(reason));
+  if (thread.state != ThreadState::kWaiting && (thread.state != ThreadState::kBlocked || thread.wait.object == nullptr))
+    return {};
+  if (!thread.component.empty()) return fmt::format("{} of {}", name_of(thread.wait.reason), thread.component);
+  return std::string(WaitText({.reason = reason_shown(thread), .object = thread.wait.object}).view());
 }
 
 std::string activity_of(const ThreadSnapshot& thread, Detail detail) {
-  const bool names_object = detail == Detail::kAll || thread.owner != 0 || !thread.component.empty();
+  const bool names_object =
+      detail == Detail::kAll || (detail == Detail::kSharedOnly && thread.owner != 0) || !thread.component.empty();
+  const auto awaited = [&] { return names_object ? awaited_by(thread) : std::string(name_of(reason_shown(thread))); };
   switch (thread.state) {
     case ThreadState::kFresh:
       return "not yet begun";
@@ -69,35 +99,32 @@ std::string activity_of(const ThreadSnapshot& thread, Detail detail) {
     case ThreadState::kRunning:
       return "running";
     case ThreadState::kWaiting:
-      return "waiting for " + (names_object ? awaited_by(thread) : std::string(name_of(thread.wait.reason)));
+      return "waiting for " + awaited();
     case ThreadState::kBlocked:
       break;
   }
-  return thread.wait.object != nullptr ? "blocked on " + awaited_by(thread) : "blocked in a system call";
+  return thread.wait.object != nullptr ? "blocked on " + awaited() : "blocked in a system call";
 }
 
 std::string status_of(const Snapshot& snapshot, const ThreadSnapshot& thread, Detail detail) {
-  const CarrierSnapshot* carrier = thread.carrier ? &snapshot.carriers[*thread.carrier] : nullptr;
-  if (carrier != nullptr && !thread.is_virtual() && carrier->mounted != 0) {
-    return (carrier->is_stuck ? "stuck with " : "carrying ") + label_of_thread(snapshot, carrier->mounted);
-  }
-  std::string status = activity_of(thread, detail);
-  if (thread.state == ThreadState::kWaiting && thread.wait.is_timed && thread.wait.reason != WaitReason::kSleep) {
-    status += " with a time limit";
-  }
-  if (thread.owner != 0) status += ownership_of(snapshot, thread);
-  if (thread.stopped_at) status += ", although it was asked to stop";
-  if (const std::uint64_t holder = snapshot.holding_up(thread)) {
-    return status + fmt::format("; max_spares leaves it no carrier but one that is stuck with {}",
-                                label_of_thread(snapshot, holder));
-  }
-  if (carrier == nullptr || !thread.is_mounted) return status;
-  if (thread.pinned_by != nullptr) {
-    status += fmt::format("; pinned to {} by {}", in_quotes(carrier->name), thread.pinned_by);
-  } else {
-    status += (thread.is_in_call ? "; in a blocking call on " : "; on ") + in_quotes(carrier->name);
-  }
-  return status;
+  const bool names_owner = thread.owner != 0 && detail != Detail::kPlaceOnly;
+  return status_with_owner(snapshot, thread, detail, names_owner ? ownership_of(snapshot, thread) : "");
+}
+
+std::string status_of_crowd(const Snapshot& snapshot, const ThreadSnapshot& thread,
+                            const std::vector<std::uint64_t>& owners) {
+  return status_with_owner(
+      snapshot, thread, Detail::kPlaceOnly,
+      fmt::format("{}{}{}", words_before_owner(thread.wait.reason), owners.size() > 1 ? "one of " : "",
+                  labels_of_threads(snapshot, owners, kMostOwnersNamed)));
+}
+
+std::string labels_of_threads(const Snapshot& snapshot, const std::vector<std::uint64_t>& ids, std::size_t most) {
+  std::string labels;
+  for (std::size_t i = 0; i < std::min(ids.size(), most); ++i)
+    labels += (i > 0 ? ", " : "") + label_of_thread(snapshot, ids[i]);
+  if (ids.size() > most) labels += fmt::format(" and {} more", ids.size() - most);
+  return labels;
 }
 
 std::string length_of_time(std::chrono::nanoseconds length) {

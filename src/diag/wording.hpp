@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "diag/snapshot.hpp"
 
@@ -19,13 +20,25 @@ namespace bobbin::detail {
 /// Such as "a mutex at 0x7f00" or "descriptor 7 to become readable". Empty unless it waits for something known.
 [[nodiscard]] std::string awaited_by(const ThreadSnapshot& thread);
 
-enum class Detail : bool { kSharedOnly, kAll };
+enum class Detail : std::uint8_t {
+  kPlaceOnly,   // neither the object nor its owner, so it is the same for all that do one thing at one place
+  kSharedOnly,  // no object unless it has an owner
+  kAll,
+};
 
-/// Such as "running" or "waiting for a mutex at 0x7f00". kSharedOnly leaves out an object that has no owner.
+/// Such as "running" or "waiting for a mutex at 0x7f00".
 [[nodiscard]] std::string activity_of(const ThreadSnapshot& thread, Detail detail);
 
 /// That, and what holds it up.
 [[nodiscard]] std::string status_of(const Snapshot& snapshot, const ThreadSnapshot& thread, Detail detail);
+
+/// The same for threads like `thread` whose objects have different owners, of which it names a few.
+[[nodiscard]] std::string status_of_crowd(const Snapshot& snapshot, const ThreadSnapshot& thread,
+                                          const std::vector<std::uint64_t>& owners);
+
+/// The labels of the first `most`, and how many more there are.
+[[nodiscard]] std::string labels_of_threads(const Snapshot& snapshot, const std::vector<std::uint64_t>& ids,
+                                            std::size_t most);
 
 /// Such as "20 ms", "1.5 s" or "3 h 5 min".
 [[nodiscard]] std::string length_of_time(std::chrono::nanoseconds length);

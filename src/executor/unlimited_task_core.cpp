@@ -9,6 +9,7 @@
 #include "executor/task_launcher.hpp"
 #include "pool/bounded_core.hpp"
 #include "pool/runner_shards.hpp"
+#include "task/executor_label.hpp"
 
 namespace bobbin::detail {
 namespace {
@@ -77,6 +78,7 @@ class UnlimitedTaskCore final : public BoundedCore {
   }
 
   void run_job(TaskThread& thread) noexcept {
+    set_executor_label(label_);
     Job job(thread.job);
     run_timed(job, timings_.runs_of_carrier(), [&](const JobEnd& end) { shards_.complete(thread, end); });
     if (thread.job != nullptr) shards_.vacate(thread);
@@ -114,6 +116,7 @@ class UnlimitedTaskCore final : public BoundedCore {
   void on_termination() noexcept override { self_.reset(); }  // whoever terminates it has a reference too
 
   const TaskLauncher launcher_;
+  const char* const label_ = make_label();
   std::shared_ptr<ServiceCore> self_;
   RunnerShards shards_;
 };

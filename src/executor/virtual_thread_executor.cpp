@@ -13,6 +13,7 @@
 #include "executor/task_launcher.hpp"
 #include "executor/unlimited_task_core.hpp"
 #include "pool/bounded_core.hpp"
+#include "task/executor_label.hpp"
 
 namespace bobbin {
 namespace detail {
@@ -24,6 +25,12 @@ struct ScopeMark {
   const void* awaited_as = nullptr;
 };
 
+// A profile counts forks with the executor that their scope's owner works for.
+const char* label_for_scope() noexcept {
+  const char* owners = current_context().executor.load(std::memory_order_relaxed);
+  return owners != nullptr ? owners : "scope";
+}
+
 class PerTaskCore final : public BoundedCore {
  public:
   explicit PerTaskCore(VirtualThreadExecutorOptions options, ScopeMark scope = {})
@@ -31,7 +38,8 @@ class PerTaskCore final : public BoundedCore {
                     std::move(options.on_rejection), "VirtualThreadExecutorOptions"),
         max_concurrency_(options.max_concurrency),
         launcher_(std::move(options.thread), options.scheduler),
-        scope_(scope) {
+        scope_(scope),
+        label_(scope.owner != 0 ? label_for_scope() : make_label()) {
     require(max_concurrency_ >= 1, "VirtualThreadExecutorOptions::max_concurrency must be at least 1");
   }
 
@@ -48,6 +56,7 @@ class PerTaskCore final : public BoundedCore {
         return;
       }
       thread_id.store(current_context().id, std::memory_order_relaxed);
+      set_executor_label(core_->label_);
       Job mine(job);
       core_->run(*this, mine, core_->timings_.runs_of_carrier());
       core_->start_queued();
@@ -177,6 +186,7 @@ class PerTaskCore final : public BoundedCore {
   const std::size_t max_concurrency_;
   const TaskLauncher launcher_;
   const ScopeMark scope_;
+  const char* const label_;
 };
 
 std::shared_ptr<ServiceCore> make_task_core(VirtualThreadExecutorOptions options) {

@@ -7,6 +7,7 @@
 #include "base/platform.hpp"
 #include "hooks/libc.hpp"
 #include "hooks/word_wait.hpp"
+#include "trace/initializers.hpp"
 
 namespace bobbin::detail {
 namespace {
@@ -23,8 +24,11 @@ class [[gnu::may_alias]] Once {
     const std::uint32_t running = kRunning | (fork_depth() << kDepthShift);
     for (std::uint32_t seen = state_.load(); seen != kDone; seen = state_.load()) {
       if ((seen & ~kAwaited) != running) {  // nobody has begun, or only a thread that a fork has left behind
-        if (state_.compare_exchange_strong(seen, running)) return true;
-      } else if (state_.compare_exchange_strong(seen, running | kAwaited)) {
+        if (!state_.compare_exchange_strong(seen, running)) continue;
+        note_initializer(this, current_context().id);
+        return true;
+      }
+      if (state_.compare_exchange_strong(seen, running | kAwaited)) {
         static_cast<void>(await_change(state_, running | kAwaited, {caller, WaitReason::kInitializer}));
       }
     }
@@ -41,6 +45,7 @@ class [[gnu::may_alias]] Once {
   static constexpr unsigned kDepthShift = 10;
 
   void leave_for(std::uint32_t next) noexcept {
+    forget_initializer(this);
     if ((state_.exchange(next) & kAwaited) != 0) wake_waiters(state_);
   }
 

@@ -15,6 +15,7 @@
 #include "hooks/kernel_state.hpp"
 #include "hooks/libc.hpp"
 #include "hooks/modules.hpp"
+#include "task/thread_name.hpp"
 #include "vthread/scheduler/scheduler_core.hpp"
 
 namespace bobbin::detail {
@@ -118,11 +119,12 @@ int pthread_setname_np(pthread_t thread, const char* name) noexcept {
 int pthread_getname_np(pthread_t thread, char* name, size_t size) noexcept {
   if (!is_switched(thread)) return libc::pthread_getname_np(thread, name, size);
   if (size < kNameSize) return ERANGE;
-  const std::string* own = control_of(thread).context.name;
   GivenName& given = copy_of(thread, given_name);
   const LockGuard guard(given.lock);
-  const std::string_view text = given.is_set || own == nullptr ? given.text.data() : std::string_view(*own);
-  name[text.copy(name, kNameSize - 1)] = '\0';
+  read_name(control_of(thread).context, [&](std::string_view own) {
+    const std::string_view text = given.is_set ? given.text.data() : own;
+    name[text.copy(name, kNameSize - 1)] = '\0';
+  });
   return 0;
 }
 

@@ -77,8 +77,11 @@ int sleep_on(const Word& word, std::uint32_t expected, const WordWait& wait) {
   const timespec time = wait.expiry.time();
   const timespec* until = wait.expiry.is_never() ? nullptr : &time;
   const int operation = FUTEX_WAIT_BITSET_PRIVATE | (wait.expiry.clock() == CLOCK_REALTIME ? FUTEX_CLOCK_REALTIME : 0);
+  const bool may_report = own_context() != nullptr && !wait.caller.is_allocator() && !is_in_signal_handler();
+  const Deadline began = may_report ? start_of_wait() : kNever;
   const long result = wait_in_kernel(wait.on_cancel, SYS_futex, as_register(&word), operation, expected,
                                      as_register(until), 0, FUTEX_BITSET_MATCH_ANY);
+  if (began != kNever) report_wait({.began = began}, WaitStatus{.reason = wait.reason, .object = &word});
   return result == -ETIMEDOUT || result == -EINTR ? error_of(result) : 0;
 }
 

@@ -3,17 +3,21 @@
 #include <algorithm>
 #include <memory>
 #include <optional>
+#include <string>
 #include <system_error>
 #include <utility>
 
 #include <bobbin/park/sleep.hpp>
 #include <bobbin/task/stop.hpp>
 #include <bobbin/task/this_thread.hpp>
+#include <bobbin/trace/span.hpp>
 
 #include "base/clock.hpp"
 #include "http/reply_writer.hpp"
 #include "http/transport.hpp"
+#include "task/thread_name.hpp"
 #include "timer/real_time_limit.hpp"
+#include "trace/event_demand.hpp"
 
 namespace bobbin::detail {
 namespace {
@@ -32,6 +36,11 @@ constexpr Duration kLinger = 2s;
 constexpr Duration kTimeToRefuse = 5s;
 constexpr Duration kTimeToHearHandshake = 1s;
 constexpr Duration kTimeToHearRefused = 100ms;
+
+// The query is left out, since it may hold a secret.
+std::string name_of_span(const http::Request& request) {
+  return request.method + ' ' + request.target.substr(0, request.target.find('?'));
+}
 
 class CountedRequest : Immovable {
  public:
@@ -135,6 +144,7 @@ class HttpConnection {
   bool answer_request() {
     const StopBinding in_request(task_);
     __builtin_prefetch(task_);  // other threads' requests have pushed it out of the cache
+    const NameScope name_of_request(current_context());
     CountedRequest counted(service_.counts);
     ReplyForm form;
     const http::Response response = read_and_handle(deadline_after(options_.read_timeout, counted.start), form);
@@ -162,6 +172,7 @@ class HttpConnection {
       return error_reply(408, "the request took too long to arrive");
     }
     this_thread::throw_if_stop_requested();
+    const Span span(is_wanted(EventKind::kSpan) ? name_of_span(request_) : std::string());
     return service_.handle(request_);
   } catch (const Cancelled&) {
     service_.has_cut_requests = true;

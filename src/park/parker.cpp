@@ -26,10 +26,44 @@ WaitResult Parker::park(const Wait& wait) noexcept {
   is_timed_.store(wait.deadline != kNever && !wait.is_recheck, std::memory_order_relaxed);
   ignores_stop_.store(stop == nullptr, std::memory_order_relaxed);
   reason_.store(wait.reason, std::memory_order_relaxed);
+  const Deadline began = start_of_wait();
   const WaitResult result = suspend_until_done(stop, deadline, wait.ends_on_poke);
   reason_.store(WaitReason::kNone, std::memory_order_relaxed);
   alarm_.disarm();
+  if (began != kNever) [[unlikely]] {
+    report(wait, began, deadline, result);
+  }
   return result;
+}
+
+// A thread whose deadline has passed is ready, even if every carrier is too busy to look at its timers. Whichever
+// thread takes a descriptor's event from the kernel is not the cause of that wake-up.
+void Parker::report(const Wait& wait, Deadline began, Deadline deadline, WaitResult result) const noexcept {
+  EndedWait ended{.began = began};
+  if (result == WaitResult::kTimedOut) {
+    ended.ready_at = deadline;
+    ended.ended_by = "its timer";
+  } else if (const Deadline woken = ready_at.load(std::memory_order_relaxed); woken != kNever && woken >= began) {
+    const bool is_io = wait.reason == WaitReason::kReadable || wait.reason == WaitReason::kWritable ||
+                       wait.reason == WaitReason::kDescriptors || wait.reason == WaitReason::kChild;
+    ended.ready_at = woken;
+    if (is_io && result == WaitResult::kSignalled) {
+      ended.ended_by = "the kernel";
+    } else {
+      ended.waker_id = waker_id.load(std::memory_order_relaxed);
+    }
+  }
+  report_wait(ended, WaitStatus{.reason = wait.reason, .object = wait.object});
+}
+
+void Parker::note_wake(std::uint64_t waker) noexcept {
+  ready_at.store(real_now(), std::memory_order_relaxed);
+  waker_id.store(waker, std::memory_order_relaxed);
+}
+
+void Parker::on_stop(StopCause /*cause*/, PendingTokens& /*tokens*/) noexcept {
+  if (is_wanted(EventKind::kThreadWait) && !ignores_stop()) note_wake(note_waker());
+  wake(kPoked);
 }
 
 [[gnu::always_inline]] inline WaitResult Parker::suspend_until_done(const StopState* stop, Deadline deadline,

@@ -8,6 +8,7 @@
 #include <bobbin/timer/detail/timer.hpp>
 
 #include "base/platform_locals.hpp"
+#include "park/wait_events.hpp"
 #include "task/thread_context.hpp"
 #include "trace/wait_status.hpp"
 
@@ -36,9 +37,8 @@ struct Wait {
   Deadline deadline = kNever;
   OnStop on_stop = OnStop::kReturn;
   WaitClock clock = WaitClock::kNow;
-  OwnerFinder owner = nullptr;  // for wait_in_queue(): who holds `object`
-  bool ends_on_poke = false;    // with kStopped, though nobody may have asked for a stop
-  bool is_recheck = false;      // at the deadline the waiter only looks again, so a dump shows no time limit
+  bool ends_on_poke = false;  // with kStopped, though nobody may have asked for a stop
+  bool is_recheck = false;    // at the deadline the waiter only looks again, so a dump shows no time limit
 };
 
 /// What a virtual thread knows of a call that it is about to make on its carrier.
@@ -55,9 +55,8 @@ struct WaitNode : ListNode<WaitNode> {
   constexpr explicit WaitNode(Parker& waiter) noexcept : parker(waiter) {}
 
   Parker& parker;
-  std::uintptr_t token = 0;     // what the waiter wants; once claimed, what it got
-  const void* key = nullptr;    // what it is queued for; null while it is not
-  OwnerFinder owner = nullptr;  // of `key`
+  std::uintptr_t token = 0;   // what the waiter wants; once claimed, what it got
+  const void* key = nullptr;  // what it is queued for; null while it is not
 
   // Used while it is the oldest in a WaitQueue, which has no memory of its own.
   IntrusiveList<WaitNode> waiters;
@@ -75,7 +74,12 @@ class Parker : public StopListener {
   }
 
   /// Ends the wait of a claimed thread, which sees what the caller wrote before. The parker may be gone afterwards.
-  void signal() noexcept { wake(kSignalled); }
+  void signal() noexcept {
+    if (is_wanted(EventKind::kThreadWait)) [[unlikely]] {
+      note_wake(note_waker());
+    }
+    wake(kSignalled);
+  }
 
   /// Has the present wait, or the next, look again. Safe in a signal handler that runs on the parker's own thread.
   void poke() noexcept { wake(kPoked); }
@@ -114,6 +118,14 @@ class Parker : public StopListener {
   [[nodiscard]] bool is_blocked() const noexcept { return state_.load(std::memory_order_relaxed) == kBlocked; }
 
   [[nodiscard]] WaitNode& node() noexcept { return node_; }
+
+  /// Says that the thread has become ready now, and which thread has made it so.
+  [[gnu::cold]] void note_wake(std::uint64_t waker) noexcept;
+
+  // Of its last wake-up, if that was timed: for a wait's event, or for the scheduling delay. Relaxed, since the wake-up
+  // itself carries them.
+  std::atomic<Deadline> ready_at{kNever};
+  std::atomic<std::uint64_t> waker_id{0};
 
  protected:
   constexpr Parker() noexcept = default;
@@ -159,7 +171,8 @@ class Parker : public StopListener {
     Parker* parker = nullptr;
   };
 
-  void on_stop(StopCause /*cause*/, PendingTokens& /*tokens*/) noexcept override { wake(kPoked); }
+  void on_stop(StopCause /*cause*/, PendingTokens& /*tokens*/) noexcept override;
+  [[gnu::cold]] void report(const Wait& wait, Deadline began, Deadline deadline, WaitResult result) const noexcept;
   void wake(std::uint32_t news) noexcept;
 
   [[nodiscard]] bool try_mark(std::uint32_t how) noexcept {

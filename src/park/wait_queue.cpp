@@ -108,7 +108,6 @@ WaitResult wait_in_queue(const Wait& wait, QueueTicket& ticket, FunctionRef<bool
     WaitQueue queue(key);
     if (!must_wait(queue)) return WaitResult::kSignalled;
     node.token = ticket.token;
-    node.owner = wait.owner;
     queue.insert(node, ticket.end);
   }
   if (const WaitResult result = parker.park(wait); result != WaitResult::kSignalled) {
@@ -129,11 +128,6 @@ WaitResult wait_in_queue(const Wait& wait, QueueTicket& ticket, FunctionRef<bool
 WaitResult wait_in_queue(const Wait& wait, FunctionRef<bool()> must_wait) {
   QueueTicket ticket;
   return wait_in_queue(wait, ticket, [&](WaitQueue&) { return must_wait(); }, [](WaitQueue&) {});
-}
-
-std::uint64_t find_owner(const void* object) noexcept {
-  const WaitQueue queue(object);
-  return queue.empty() || queue.front()->owner == nullptr ? 0 : queue.front()->owner(object);
 }
 
 }  // namespace bobbin::detail

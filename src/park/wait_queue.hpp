@@ -72,10 +72,6 @@ struct QueueTicket {
 /// The same, for a waiter that needs no token and leaves nothing to tidy.
 [[nodiscard]] WaitResult wait_in_queue(const Wait& wait, FunctionRef<bool()> must_wait);
 
-/// The id of the thread that holds `object`, if a thread is queued for it whose Wait can tell. Otherwise 0. Any address
-/// will do.
-[[nodiscard]] std::uint64_t find_owner(const void* object) noexcept;
-
 inline void wake_all(const void* key) noexcept { WaitQueue(key).wake_all(); }
 
 }  // namespace bobbin::detail

@@ -70,6 +70,9 @@ class BoundedCore : public ServiceCore {
   }
 
   [[nodiscard]] std::size_t queued() const noexcept final BOBBIN_REQUIRES(lock_) { return line_.size(); }
+  void for_each_queued(FunctionRef<void(const JobNode&)> visit) const final BOBBIN_REQUIRES(lock_) {
+    line_.for_each(visit);
+  }
   [[nodiscard]] JobNode* pop_job() noexcept final BOBBIN_REQUIRES(lock_) { return line_.pop(); }
   void fill_in(ExecutorProfile& profile) const noexcept override BOBBIN_REQUIRES(lock_);
 

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <span>
 
+#include <bobbin/base/detail/function_ref.hpp>
 #include <bobbin/base/detail/lock.hpp>
 #include <bobbin/task/detail/job_node.hpp>
 
@@ -47,6 +48,11 @@ class JobIntake {
       is_open_.store(false, std::memory_order_relaxed);
     }
     return count;
+  }
+
+  void for_each(FunctionRef<void(const JobNode&)> visit) {
+    const LockGuard guard(lock_);
+    for (const JobNode* job : std::span(jobs_).first(size())) visit(*job);
   }
 
  private:

@@ -21,6 +21,14 @@ JobNode* JobLine::least_wanted() const noexcept {
   return unusual_.rbegin()->second.front();
 }
 
+void JobLine::for_each(FunctionRef<void(const JobNode&)> visit) const {
+  for (const JobNode& job : usual_) visit(job);
+  for (const auto& [priority, jobs] : unusual_) {
+    for (const JobNode& job : jobs) visit(job);
+  }
+  intake_->for_each(visit);
+}
+
 bool JobLine::remove(JobNode& job) noexcept {
   const auto level = unusual_.find(job.priority);
   if (job.priority != 0 && level == unusual_.end()) return false;

@@ -42,6 +42,9 @@ class JobLine {
   /// The oldest of the lowest priority, or null. Not for a line whose intake is open.
   [[nodiscard]] JobNode* least_wanted() const noexcept;
 
+  /// In no order.
+  void for_each(FunctionRef<void(const JobNode&)> visit) const;
+
   /// Returns whether it was here. It is in no other line.
   bool remove(JobNode& job) noexcept;
 

@@ -4,9 +4,9 @@
 
 namespace bobbin::detail {
 
-Sample Sampler::take() noexcept {
+Sample Sampler::take(Deadline time) noexcept {
   constexpr auto kRelaxed = std::memory_order_relaxed;
-  const Sample sample{.time = now(), .weight = gap_.load(kRelaxed)};
+  const Sample sample{.time = time, .weight = gap_.load(kRelaxed)};
   const bool close = sample.time - last_.load(kRelaxed) < sample.weight * kClose;
   const std::uint32_t density =
       close ? std::min(density_.load(kRelaxed) + 1, 2 * kTorrent) : density_.load(kRelaxed) / 2;

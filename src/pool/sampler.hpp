@@ -20,9 +20,11 @@ struct Sample {
 /// Threads may share one. Its fields are relaxed and never updated atomically, since a race only skews the sample.
 class Sampler {
  public:
-  [[nodiscard]] Sample next() noexcept {
+  using Clock = Deadline (*)() noexcept;
+
+  [[nodiscard]] Sample next(Clock clock = now) noexcept {
     const std::uint32_t skips = skips_left_.load(std::memory_order_relaxed);
-    if (skips == 0) return take();
+    if (skips == 0) return take(clock());
     skips_left_.store(skips - 1, std::memory_order_relaxed);
     return {};
   }
@@ -32,7 +34,7 @@ class Sampler {
   static constexpr std::uint32_t kTorrent = 256;
   static constexpr std::uint32_t kLongestGap = 128;
 
-  Sample take() noexcept;
+  Sample take(Deadline time) noexcept;
 
   std::atomic<std::uint32_t> skips_left_{0};
   std::atomic<std::uint32_t> gap_{1};      // events from the last sample to the next

@@ -33,6 +33,9 @@ class ScheduledCore final : public ServiceCore {
   using Timetable = std::map<Turn, Booking>;
 
   [[nodiscard]] std::size_t queued() const noexcept override BOBBIN_REQUIRES(lock_) { return timetable_.size(); }
+  void for_each_queued(FunctionRef<void(const JobNode&)> visit) const override BOBBIN_REQUIRES(lock_) {
+    for (const auto& [turn, booking] : timetable_) visit(*booking.job);
+  }
   [[nodiscard]] JobNode* pop_job() noexcept override BOBBIN_REQUIRES(lock_);
   void fill_in(ExecutorProfile& profile) const noexcept override;
   bool withdraw(JobNode& job) noexcept override;

@@ -11,6 +11,7 @@
 #include "base/failure.hpp"
 #include "base/terminal.hpp"
 #include "park/exit_wait.hpp"
+#include "task/executor_label.hpp"
 #include "task/report_event.hpp"
 #include "trace/upcalls.hpp"
 
@@ -33,9 +34,15 @@ std::string_view word_for(JobOutcome outcome) noexcept {
 }  // namespace
 
 ServiceCore::ServiceCore(std::string name, const char* kind, std::optional<WorkerThreads::Factory> factory)
-    : is_named_(!name.empty()), name_(name_or_number(std::move(name), kind)) {
+    : is_named_(!name.empty()), kind_(kind), name_(name_or_number(std::move(name), kind)) {
   if (factory) platform_threads_.emplace(name_, std::move(*factory));
   start_diagnostics();
+}
+
+// Numbered names leave most of the room to those that the program has chosen.
+const char* ServiceCore::make_label() const noexcept {
+  const char* label = make_executor_label(name_, is_named_ ? 4096 : 256);
+  return label != nullptr ? label : kind_;
 }
 
 bool ServiceCore::includes_caller() const noexcept {
@@ -174,7 +181,8 @@ void ServiceCore::discharge(Runner& runner) noexcept {
 
 void ServiceCore::start_platform_thread(const std::shared_ptr<Runner>& runner, WorkerThreads::Serve serve) {
   start_diagnostics();  // in case the process has been forked since
-  const auto sign_and_serve = [runner, serve = std::move(serve)] {
+  const auto sign_and_serve = [runner, label = make_label(), serve = std::move(serve)] {
+    set_executor_label(label);
     runner->thread_id.store(current_context().id, std::memory_order_relaxed);
     return serve();
   };

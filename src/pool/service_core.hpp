@@ -17,6 +17,7 @@
 #include "pool/executor_profile.hpp"
 #include "pool/timings.hpp"
 #include "pool/worker_threads.hpp"
+#include "task/thread_name.hpp"
 #include "trace/event_demand.hpp"
 #include "trace/registry.hpp"
 
@@ -71,6 +72,9 @@ class ServiceCore : public ExecutorCore, public std::enable_shared_from_this<Ser
   [[nodiscard]] ExecutorProfile profile() const;
   [[nodiscard]] std::vector<ExecutorMember> members() const;
 
+  /// The futures of its queued jobs that `is_sought` accepts, which runs under the lock.
+  [[nodiscard]] std::vector<const void*> find_queued(FunctionRef<bool(const void*)> is_sought) const;
+
   /// Visits those that are listed, under a lock that keeps them so.
   static void for_each(FunctionRef<void(ServiceCore&)> visit);
 
@@ -89,7 +93,12 @@ class ServiceCore : public ExecutorCore, public std::enable_shared_from_this<Ser
   /// An empty `name` becomes `kind`-1, `kind`-2 and so on. `factory` is for an executor of platform threads.
   ServiceCore(std::string name, const char* kind, std::optional<WorkerThreads::Factory> factory);
 
+  /// For set_executor_label(). It takes a lock.
+  [[nodiscard]] const char* make_label() const noexcept;
+
   [[nodiscard]] virtual std::size_t queued() const noexcept BOBBIN_REQUIRES(lock_) = 0;
+
+  virtual void for_each_queued(FunctionRef<void(const JobNode&)> visit) const BOBBIN_REQUIRES(lock_) = 0;
 
   /// Adds its kind and its limits.
   virtual void fill_in(ExecutorProfile& profile) const noexcept BOBBIN_REQUIRES(lock_) = 0;
@@ -144,6 +153,7 @@ class ServiceCore : public ExecutorCore, public std::enable_shared_from_this<Ser
   bool run_timed(Job& job, Sampler& runs, const OnEnd& on_end) noexcept {
     const Sample start = timings_.note_start(job.node(), runs);
     const Deadline span_start = is_wanted(EventKind::kTaskSpan) ? real_now() : kNever;
+    const NameScope name_of_task(current_context());
     return job.run([&](JobEnd& end) {
       timings_.note_end(start);
       if (span_start != kNever) report_span(end.outcome, span_start);
@@ -181,6 +191,7 @@ class ServiceCore : public ExecutorCore, public std::enable_shared_from_this<Ser
   std::uint64_t terminator_ BOBBIN_GUARDED_BY(lock_) = 0;  // the thread that has found it finished
   const std::uint64_t id_ = next_virtual_thread_id();
   const bool is_named_;
+  const char* const kind_;
   std::string name_;
   std::optional<WorkerThreads> platform_threads_;
   Completion terminated_;

@@ -43,4 +43,13 @@ std::vector<ExecutorMember> ServiceCore::members() const {
   return members;
 }
 
+std::vector<const void*> ServiceCore::find_queued(FunctionRef<bool(const void*)> is_sought) const {
+  std::vector<const void*> futures;
+  const LockGuard guard(lock_);
+  for_each_queued([&](const JobNode& job) {
+    if (is_sought(job.future())) futures.push_back(job.future());
+  });
+  return futures;
+}
+
 }  // namespace bobbin::detail

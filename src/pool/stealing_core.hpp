@@ -65,6 +65,9 @@ class StealingCore : public ServiceCore {
   };
 
   [[nodiscard]] std::size_t queued() const noexcept final BOBBIN_REQUIRES(lock_) { return line_.size(); }
+  void for_each_queued(FunctionRef<void(const JobNode&)> visit) const final BOBBIN_REQUIRES(lock_) {
+    line_.for_each(visit);
+  }
   [[nodiscard]] JobNode* pop_job() noexcept final BOBBIN_REQUIRES(lock_);
   [[nodiscard]] bool is_drained() const noexcept final BOBBIN_REQUIRES(lock_) { return is_dismissed_; }
   [[nodiscard]] std::uint64_t taken_in() const noexcept final BOBBIN_REQUIRES(lock_) { return line_.taken_in(); }

@@ -1,6 +1,7 @@
 #include "pool/worker_threads.hpp"
 
 #include <memory>
+#include <optional>
 #include <utility>
 
 #include <fmt/format.h>
@@ -13,7 +14,7 @@
 #include "base/platform_thread.hpp"
 #include "park/blocking_call.hpp"
 #include "task/local_values.hpp"
-#include "trace/platform_threads.hpp"
+#include "task/thread_name.hpp"
 
 namespace bobbin::detail {
 namespace {
@@ -76,23 +77,17 @@ void WorkerThreads::launch_thread(Serve serve, std::function<void()> finish, std
 }
 
 void WorkerThreads::run(Launch& launch) {
-  ThreadContext& context = current_context();
   id_of_own_pool = id_;
-  if (!factory_) {
-    context.name = &launch.name;
-    publish_platform_thread_name(launch.name);
-  }
+  std::optional<NameScope> named;
+  if (!factory_) named.emplace(current_context(), launch.name);
   for (bool is_done = false; !is_done; postpone_thread_exit()) {
     is_done = launch.serve();
     destroy_local_values();
     if (launch.predecessor.joinable()) launch.predecessor.join();
-    if (is_done || !try_hand_over(launch)) continue;
-    context.name = nullptr;
-    return;
+    if (!is_done && try_hand_over(launch)) return;
   }
   std::thread previous = replace_last(std::move(launch.thread));
   launch.finish();
-  context.name = nullptr;
   if (previous.joinable()) previous.join();
 }
 

@@ -92,8 +92,6 @@ bool Mutex::lock_contended(const detail::Wait& wait) {
     if (queue.empty()) word_.fetch_and(~kQueued, std::memory_order_relaxed);
   };
 
-  detail::Wait owned = wait;
-  owned.owner = detail::owner_of<Mutex>;
   for (;;) {
     // Where others have given up spinning, a newcomer does not try.
     while ((waking != 0 || (word_.load(std::memory_order_relaxed) & kQueued) == 0) && contention.spin()) {
@@ -101,7 +99,7 @@ bool Mutex::lock_contended(const detail::Wait& wait) {
     }
     detail::QueueTicket ticket{.token = self, .end = contention.place()};
     if (contention.starves_on_parking()) ticket.token |= kStarving;
-    if (!in_time(wait_in_queue(owned, ticket, must_wait, on_withdraw))) return try_take(word_, self);
+    if (!in_time(wait_in_queue(wait, ticket, must_wait, on_withdraw))) return try_take(word_, self);
     if (taken || ticket.token == kHandedOver) return true;
     waking = ticket.token == kTryAgain ? kWaking : 0;
     if (try_take(word_, self, waking)) return true;

@@ -92,15 +92,13 @@ bool wait_for_hold(Word& word, std::uint64_t wanted, const detail::Wait& wait, d
   };
   const auto on_withdraw = [&](WaitQueue& queue) { release_and_admit(word, queue, 0); };
 
-  detail::Wait owned = wait;
-  owned.owner = detail::owner_of<SharedMutex>;
   for (;;) {
     while ((word.load(std::memory_order_relaxed) & kContended) == 0 && contention.spin()) {
       if (try_enter()) return true;
     }
     detail::QueueTicket ticket{.token = wanted, .end = contention.place()};
     if (contention.starves_on_parking() && wanted != kOneReader) ticket.token |= kWriterStarves;
-    if (!in_time(wait_in_queue(owned, ticket, must_wait, on_withdraw))) return try_enter();
+    if (!in_time(wait_in_queue(wait, ticket, must_wait, on_withdraw))) return try_enter();
     if (entered || ticket.token == kHoldGiven || try_enter()) return true;
   }
 }

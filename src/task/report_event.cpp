@@ -16,7 +16,6 @@
 #include "trace/recorder.hpp"
 
 namespace bobbin::detail {
-namespace {
 
 // The kernel is asked once, since a submitter can be rejected millions of times a second.
 std::string_view borrowed_name(const ThreadContext& context) noexcept {
@@ -26,8 +25,6 @@ std::string_view borrowed_name(const ThreadContext& context) noexcept {
   if (kernel_name.front() == '\0') system_call(SYS_prctl, PR_GET_NAME, kernel_name.data());
   return kernel_name.data();
 }
-
-}  // namespace
 
 EventView event_of_caller(EventKind kind, std::string_view source, std::string_view reason,
                           std::optional<Deadline> start) noexcept {

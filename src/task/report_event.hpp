@@ -4,10 +4,14 @@
 #include <optional>
 #include <string_view>
 
+#include "task/thread_context.hpp"
 #include "trace/event_demand.hpp"
 #include "trace/event_ring.hpp"
 
 namespace bobbin::detail {
+
+/// The name of the calling thread, whose context this is, until it is next renamed.
+[[nodiscard]] std::string_view borrowed_name(const ThreadContext& context) noexcept;
 
 /// An event of the calling thread, which has lasted from `start` or else happens now. It borrows the thread's name.
 [[nodiscard]] EventView event_of_caller(EventKind kind, std::string_view source, std::string_view reason,

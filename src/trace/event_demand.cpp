@@ -10,13 +10,15 @@
 
 #include "base/clock.hpp"
 
-namespace bobbin::detail {
+namespace bobbin {
+namespace detail {
 namespace {
 
 struct EventLease {
   std::uint64_t holder = 0;
   EventSet kinds = 0;  // none if the place is free
   Deadline expiry{};
+  std::optional<Duration> wait_threshold{};
 };
 
 constexpr std::size_t kMostLeases = 16;
@@ -27,10 +29,16 @@ constinit std::array<EventLease, kMostLeases> event_leases BOBBIN_GUARDED_BY(dem
 void add_up_demand(Deadline time) noexcept BOBBIN_REQUIRES(demand_lock) {
   EventSet leased = 0;
   Deadline first_expiry = kNever;
+  std::chrono::nanoseconds threshold = std::chrono::nanoseconds::max();
   for (EventLease& lease : event_leases) {
     if (lease.expiry <= time) lease.kinds = 0;
     if (lease.kinds != 0) first_expiry = std::min(first_expiry, lease.expiry);
     leased |= lease.kinds;
+    if (!contains(lease.kinds, EventKind::kThreadWait)) continue;
+    threshold = std::min(threshold, lease.wait_threshold.value_or(event_demand.wait_threshold.load()).nanoseconds());
+  }
+  if (event_demand.recorded_wait_threshold.exchange(threshold) != threshold) {
+    event_demand.waits_recorded_since = threshold != std::chrono::nanoseconds::max() ? time : kNever;
   }
   event_demand.first_expiry = first_expiry;
   event_demand.leased = leased;
@@ -39,19 +47,21 @@ void add_up_demand(Deadline time) noexcept BOBBIN_REQUIRES(demand_lock) {
 
 }  // namespace
 
+constinit EventDemand event_demand;
+
 void set_subscribed_events(EventSet kinds) noexcept {
   const LockGuard guard(demand_lock);
   event_demand.subscribed = kinds;
   add_up_demand(real_now());
 }
 
-void lease_events(std::uint64_t holder, EventSet kinds, Deadline expiry) {
+void lease_events(std::uint64_t holder, EventSet kinds, Deadline expiry, std::optional<Duration> wait_threshold) {
   const LockGuard guard(demand_lock);
   add_up_demand(real_now());
   auto* place = std::ranges::find(event_leases, holder, &EventLease::holder);
   if (place == event_leases.end()) place = std::ranges::find(event_leases, EventSet{0}, &EventLease::kinds);
   if (place == event_leases.end()) throw std::runtime_error(fmt::format("{} are recording it already", kMostLeases));
-  *place = {.holder = holder, .kinds = kinds, .expiry = expiry};
+  *place = {.holder = holder, .kinds = kinds, .expiry = expiry, .wait_threshold = wait_threshold};
   add_up_demand(real_now());
 }
 
@@ -63,4 +73,12 @@ bool is_recorded(EventKind kind, Deadline time) noexcept {
   return contains(kDefaultEvents | event_demand.leased.load(std::memory_order_relaxed), kind);
 }
 
-}  // namespace bobbin::detail
+}  // namespace detail
+
+void set_wait_threshold(Duration threshold) noexcept {
+  const detail::LockGuard guard(detail::demand_lock);
+  detail::event_demand.wait_threshold = threshold.nanoseconds();
+  detail::add_up_demand(detail::real_now());
+}
+
+}  // namespace bobbin

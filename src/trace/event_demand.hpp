@@ -1,7 +1,9 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <cstdint>
+#include <optional>
 
 #include <bobbin/base/time.hpp>
 
@@ -19,9 +21,16 @@ struct alignas(kCacheLine) EventDemand {
   std::atomic<EventSet> subscribed{0};
   std::atomic<EventSet> leased{0};
   std::atomic<Deadline> first_expiry{kNever};
+
+  // How long a wait has to last for subscribers to hear of it, and for it to be recorded.
+  std::atomic<std::chrono::nanoseconds> wait_threshold{std::chrono::milliseconds(10)};
+  std::atomic<std::chrono::nanoseconds> recorded_wait_threshold{std::chrono::nanoseconds::max()};
+
+  /// Since when waits have been recorded without a break, and with that threshold. kNever while they are not.
+  std::atomic<Deadline> waits_recorded_since{kNever};
 };
 
-inline constinit EventDemand event_demand;
+extern constinit EventDemand event_demand;  // not inline, or each shared library would have its own
 
 inline bool is_wanted(EventKind kind) noexcept {
   return contains(event_demand.wanted.load(std::memory_order_relaxed), kind);
@@ -34,8 +43,9 @@ inline bool has_subscriber(EventKind kind) noexcept {
 void set_subscribed_events(EventSet kinds) noexcept;
 
 /// Has `kinds` recorded until `expiry`, in place of what `holder` had leased before. So a recorder that is killed costs
-/// nothing for long. Throws std::runtime_error if there are too many holders.
-void lease_events(std::uint64_t holder, EventSet kinds, Deadline expiry);
+/// nothing for long. Without a `wait_threshold` it has the program's. Throws std::runtime_error if there are too many
+/// holders.
+void lease_events(std::uint64_t holder, EventSet kinds, Deadline expiry, std::optional<Duration> wait_threshold = {});
 
 /// Whether an event of `kind` at `time` goes into the rings. Ends the leases that have expired by then.
 [[nodiscard]] bool is_recorded(EventKind kind, Deadline time) noexcept;

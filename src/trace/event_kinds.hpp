@@ -11,12 +11,20 @@ namespace bobbin::detail {
 
 /// In the order of EventKind.
 inline constexpr std::string_view kEventNames[]{
-    "VirtualThreadPinned",       "SpareCarrierFailed", "CommonPoolBlocked",
-    "VirtualThreadSubmitFailed", "TaskRejected",       "FailureLost",
-    "VirtualThreadStart",        "VirtualThreadEnd",   "TaskSpan",
+    "VirtualThreadPinned",
+    "SpareCarrierFailed",
+    "CommonPoolBlocked",
+    "VirtualThreadSubmitFailed",
+    "TaskRejected",
+    "FailureLost",
+    "VirtualThreadStart",
+    "VirtualThreadEnd",
+    "TaskSpan",
+    "ThreadWait",
+    "Span",
 };
 inline constexpr std::size_t kEventKinds = std::size(kEventNames);
-static_assert(kEventKinds == static_cast<std::size_t>(EventKind::kTaskSpan) + 1);
+static_assert(kEventKinds == static_cast<std::size_t>(EventKind::kSpan) + 1);
 
 constexpr std::string_view name_of(EventKind kind) noexcept { return kEventNames[static_cast<std::size_t>(kind)]; }
 

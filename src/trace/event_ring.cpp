@@ -9,9 +9,16 @@ namespace {
 struct PackedHead {
   std::uint32_t size = 0;  // with the texts
   EventKind kind{};
+  std::uint8_t addresses = 0;
   Deadline time{};
   std::chrono::nanoseconds duration{};
   std::uint64_t thread_id = 0;
+};
+
+// Only a wait has this after its head.
+struct PackedWait {
+  std::chrono::nanoseconds ready_time{};
+  std::uint64_t waker_id = 0;
 };
 
 using TextLength = std::uint16_t;
@@ -44,8 +51,8 @@ std::string take_text(std::string_view& packed) {
 }  // namespace
 
 EventView EventView::of(const Event& event) noexcept {
-  return {event.kind,   event.time,   event.duration,  event.thread_id, event.thread_name,
-          event.source, event.reason, event.pinned_by, event.stack};
+  return {event.kind,   event.time,      event.duration, event.thread_id,  event.thread_name, event.source,
+          event.reason, event.pinned_by, event.stack,    event.ready_time, event.waker_id};
 }
 
 Event EventView::copy() const {
@@ -57,11 +64,18 @@ Event EventView::copy() const {
           .duration = duration,
           .time = time,
           .pinned_by = std::string(pinned_by),
-          .stack = {stack.begin(), stack.end()}};
+          .stack = {stack.begin(), stack.end()},
+          .ready_time = ready_time,
+          .waker_id = waker_id};
 }
 
 void EventRing::add(const EventView& event) noexcept {
-  PackedHead head{sizeof head, event.kind, event.time, event.duration, event.thread_id};
+  const bool is_wait = event.kind == EventKind::kThreadWait;
+  const PackedWait wait{event.ready_time, event.waker_id};
+  const std::span chain = event.call_chain.first(std::min(event.call_chain.size(), kMostFrames));
+  PackedHead head{sizeof head, event.kind,     static_cast<std::uint8_t>(chain.size()),
+                  event.time,  event.duration, event.thread_id};
+  head.size += static_cast<std::uint32_t>((is_wait ? sizeof wait : 0) + chain.size_bytes());
   for_each_text(
       event, [&](std::string_view text) { head.size += static_cast<std::uint32_t>(sizeof(TextLength) + text.size()); });
   if (head.size > memory_.size()) {
@@ -72,8 +86,11 @@ void EventRing::add(const EventView& event) noexcept {
     PackedHead oldest;
     peek(&oldest, sizeof oldest);
     oldest_ += oldest.size;
+    overwritten_until_ = std::max(overwritten_until_, oldest.time + oldest.duration);
   }
   put(&head, sizeof head);
+  if (is_wait) put(&wait, sizeof wait);
+  if (!chain.empty()) put(chain.data(), chain.size_bytes());
   for_each_text(event, [&](std::string_view text) {
     const auto length = static_cast<TextLength>(text.size());
     put(&length, sizeof length);
@@ -81,19 +98,25 @@ void EventRing::add(const EventView& event) noexcept {
   });
 }
 
-std::string EventRing::packed() const {
-  std::string bytes(end_ - oldest_, '\0');
-  if (!bytes.empty()) peek(bytes.data(), bytes.size());
-  return bytes;
+std::string_view EventRing::copy_to(std::span<char> room) const noexcept {
+  const std::size_t size = end_ - oldest_;
+  if (size != 0) peek(room.data(), size);
+  return {room.data(), size};
 }
 
-void EventRing::unpack(std::string_view packed, std::vector<Event>& events) {
+void EventRing::unpack(std::string_view packed, std::vector<RecordedEvent>& events) {
   while (!packed.empty()) {
     const auto head = take_packed<PackedHead>(packed);
     std::string_view texts = packed.substr(0, head.size - sizeof head);
     packed.remove_prefix(texts.size());
-    events.push_back({.kind = head.kind, .thread_id = head.thread_id, .duration = head.duration, .time = head.time});
-    Event& event = events.back();
+    events.push_back({{.kind = head.kind, .thread_id = head.thread_id, .duration = head.duration, .time = head.time}});
+    RecordedEvent& event = events.back();
+    if (head.kind == EventKind::kThreadWait) {
+      const auto wait = take_packed<PackedWait>(texts);
+      event.ready_time = wait.ready_time;
+      event.waker_id = wait.waker_id;
+    }
+    while (event.call_chain.size() < head.addresses) event.call_chain.push_back(take_packed<std::uintptr_t>(texts));
     for (std::string* text : {&event.thread_name, &event.source, &event.reason, &event.pinned_by}) {
       *text = take_text(texts);
     }

@@ -23,9 +23,17 @@ struct EventView {
   std::string_view reason{};
   std::string_view pinned_by{};
   std::span<const std::string> stack{};
+  std::chrono::nanoseconds ready_time{};
+  std::uint64_t waker_id = 0;
+  std::span<const std::uintptr_t> call_chain{};
 
   [[nodiscard]] static EventView of(const Event& event) noexcept;
   [[nodiscard]] Event copy() const;
+};
+
+struct RecordedEvent : Event {
+  /// A wait's stack as addresses, innermost first. Finding their names takes too long for the thread that waited.
+  std::vector<std::uintptr_t> call_chain{};
 };
 
 /// The newest events that fit some memory, each as a fixed head and then its texts. Not thread-safe.
@@ -45,11 +53,17 @@ class EventRing {
 
   [[nodiscard]] std::uint64_t overwritten() const noexcept { return overwritten_; }
 
-  /// What it holds, for unpack(). Taking it is a plain copy, so that a writer need not wait for more.
-  [[nodiscard]] std::string packed() const;
+  /// When the last of those ended. Every event that was added and ended later is still here.
+  [[nodiscard]] Deadline overwritten_until() const noexcept { return overwritten_until_; }
+
+  /// Copies what it holds to `room`, which is as large as its memory, for unpack(). That allocates nothing, so the
+  /// caller may hold a lock for which a thread in the allocator waits.
+  [[nodiscard]] std::string_view copy_to(std::span<char> room) const noexcept;
+
+  void clear() noexcept { oldest_ = end_; }
 
   /// Appends the events in `packed` to `events`, oldest first.
-  static void unpack(std::string_view packed, std::vector<Event>& events);
+  static void unpack(std::string_view packed, std::vector<RecordedEvent>& events);
 
  private:
   void put(const void* bytes, std::size_t size) noexcept;
@@ -59,6 +73,7 @@ class EventRing {
   std::uint64_t oldest_ = 0;  // these two count bytes from the first ever written
   std::uint64_t end_ = 0;
   std::uint64_t overwritten_ = 0;
+  Deadline overwritten_until_;
 };
 
 }  // namespace bobbin::detail

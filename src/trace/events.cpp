@@ -11,6 +11,7 @@
 #include "trace/event_demand.hpp"
 #include "trace/event_thread.hpp"
 #include "trace/publish.hpp"
+#include "trace/upcalls.hpp"
 
 namespace bobbin {
 namespace detail {
@@ -54,6 +55,7 @@ void announce_subscribers() noexcept BOBBIN_REQUIRES(subscribers_lock) {
 
 std::unique_ptr<Subscriber> subscribe(Audience audience, EventSet kinds, std::function<void(const Event&)> listener) {
   if (!listener) throw std::invalid_argument("EventSubscription: the listener is empty");
+  if (contains(kinds, EventKind::kThreadWait)) start_wait_reports();
   auto subscriber = std::make_unique<Subscriber>();
   subscriber->listener = std::move(listener);
   const LockGuard guard(subscribers_lock);

@@ -26,12 +26,16 @@ struct alignas(kCacheLine) ThreadRecord {
   std::atomic<const void*> object{nullptr};
   std::atomic<Deadline> since{};
 
+  // Written by its thread, which may rename itself for each request, under a lock of its own.
+  mutable Lock label_lock;
+  const char* executor = nullptr;
+  std::array<char, kLongestPublishedName + 1> name{};
+
   // Under `records_lock`.
   ThreadRecord* next = nullptr;
   std::uint64_t id = 0;
   const void* stop_slot = nullptr;
   pid_t kernel_id = 0;
-  std::array<char, 144> name{};
 };
 
 constinit Lock records_lock;
@@ -81,7 +85,8 @@ void enrol_platform_thread(std::uint64_t id, const void* stop_slot) noexcept {
   own_record->id = id;
   own_record->stop_slot = stop_slot;
   own_record->kernel_id = kernel_id;
-  own_record->name = {};
+  publish_platform_thread_name({});
+  publish_platform_executor(nullptr);
   withdraw_platform_wait();
 }
 
@@ -91,9 +96,15 @@ void forget_platform_threads() noexcept BOBBIN_LOCK_ANNOTATION(no_thread_safety_
 }
 
 void publish_platform_thread_name(std::string_view name) noexcept {
-  if (own_record == nullptr) return;
-  const LockGuard guard(records_lock);
-  own_record->name[name.copy(own_record->name.data(), own_record->name.size() - 1)] = '\0';
+  if (own_record == nullptr || is_forked_child()) return;
+  const LockGuard guard(own_record->label_lock);
+  own_record->name[name.copy(own_record->name.data(), kLongestPublishedName)] = '\0';
+}
+
+void publish_platform_executor(const char* label) noexcept {
+  if (own_record == nullptr || is_forked_child()) return;
+  const LockGuard guard(own_record->label_lock);
+  own_record->executor = label;
 }
 
 void publish_platform_wait(const WaitStatus& wait) noexcept {
@@ -124,7 +135,9 @@ std::vector<EnrolledThread> enrolled_threads() {
     for (const ThreadRecord* record = used_records; record != nullptr; record = record->next) {
       if (++count > copies.capacity()) continue;
       const WaitStatus wait{.reason = record->reason, .object = record->object, .is_timed = record->is_timed};
-      copies.push_back({{record->kernel_id, record->id, {}, wait, record->since, record->stop_slot}, record->name});
+      const LockGuard label_guard(record->label_lock);
+      copies.push_back({{record->kernel_id, record->id, {}, wait, record->since, record->executor, record->stop_slot},
+                        record->name});
     }
   }
   std::vector<EnrolledThread> threads;

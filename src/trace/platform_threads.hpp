@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -19,12 +20,16 @@
 
 namespace bobbin::detail {
 
+/// In bytes. A longer name is cut off.
+inline constexpr std::size_t kLongestPublishedName = 143;
+
 struct EnrolledThread {
   pid_t kernel_id = 0;
   std::uint64_t id = 0;  // as this_thread::id() gives it
   std::string name;      // empty unless it was published
   WaitStatus wait;
   Deadline waiting_since;
+  const char* executor = nullptr;   // its label
   const void* stop_slot = nullptr;  // where it keeps the address of its task's stop state
 };
 
@@ -33,6 +38,7 @@ struct EnrolledThread {
 /// Call it again after a fork, which changes the kernel's id.
 void enrol_platform_thread(std::uint64_t id, const void* stop_slot) noexcept;
 void publish_platform_thread_name(std::string_view name) noexcept;
+void publish_platform_executor(const char* label) noexcept;
 
 /// For a thread that is about to sleep in the kernel.
 void publish_platform_wait(const WaitStatus& wait) noexcept;

@@ -1,7 +1,8 @@
 #include "trace/recorder.hpp"
 
 #include <algorithm>
-#include <string>
+#include <memory>
+#include <string_view>
 #include <utility>
 
 #include <bobbin/base/detail/lock.hpp>
@@ -43,11 +44,11 @@ RingSlot& slot_of_caller() noexcept {
   return *locals.event_ring;
 }
 
+}  // namespace
+
 void give_memory(EventRing& ring) noexcept {
   if (void* memory = map_pages(kRingBytes)) ring.use({static_cast<char*>(memory), kRingBytes});
 }
-
-}  // namespace
 
 void record(const EventView& event) noexcept {
   if (is_forked_child() || !is_recorded(event.kind, event.time + event.duration)) return;
@@ -59,13 +60,17 @@ void record(const EventView& event) noexcept {
 }
 
 Recording read_recording(EventSet kinds) {
-  Recording recording;
+  Recording recording{.events = {},
+                      .has_waits_since = event_demand.waits_recorded_since,
+                      .wait_threshold = event_demand.recorded_wait_threshold};
+  const auto room = std::make_unique_for_overwrite<std::array<char, kRingBytes>>();
   for (RingSlot& slot : ring_slots) {
-    std::string packed;
+    std::string_view packed;
     {
       const LockGuard guard(slot.lock);
-      packed = slot.ring.packed();
+      packed = slot.ring.copy_to(*room);
       recording.overwritten += slot.ring.overwritten();
+      recording.has_waits_since = std::max(recording.has_waits_since, slot.ring.overwritten_until());
     }
     EventRing::unpack(packed, recording.events);
     std::erase_if(recording.events, [&](const Event& event) { return !contains(kinds, event.kind); });

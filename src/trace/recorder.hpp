@@ -16,13 +16,20 @@ namespace bobbin::detail {
 inline constexpr std::size_t kMostRings = 64;
 inline constexpr std::size_t kRingBytes = std::size_t{512} << 10U;
 
+/// kRingBytes for good, if the kernel has them.
+void give_memory(EventRing& ring) noexcept;
+
 /// Keeps `event` if its kind is being recorded. It neither waits nor runs user code, and does nothing in a forked
 /// child.
 void record(const EventView& event) noexcept;
 
 struct Recording {
-  std::vector<Event> events;  // by time
+  std::vector<RecordedEvent> events;  // by time
   std::uint64_t overwritten = 0;
+
+  /// It has every wait that began after `has_waits_since`, has ended, and lasted for `wait_threshold`.
+  Deadline has_waits_since = kNever;
+  std::chrono::nanoseconds wait_threshold{};
 };
 
 /// What the rings hold of `kinds`. They keep it.

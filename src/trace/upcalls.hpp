@@ -11,6 +11,9 @@ namespace bobbin::detail {
 /// the program goes on without. Throws std::invalid_argument for a bad setting.
 void start_diagnostics();
 
+/// Starts the thread that tells subscribers of waits, unless it runs. Throws std::system_error.
+void start_wait_reports();
+
 /// Whether each of `threads` is the caller, or waits for it through scopes, futures, forks and joins. It takes a dump.
 [[nodiscard]] bool all_wait_for_caller(const std::vector<std::uint64_t>& threads);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <string_view>
 
@@ -41,8 +42,10 @@ enum class WaitReason : std::uint8_t {
   kCompletions,
   kRetry,
   kResource,
-  kBacklog,
+  kBacklog,  // the last
 };
+
+inline constexpr std::size_t kWaitReasons = static_cast<std::size_t>(WaitReason::kBacklog) + 1;
 
 /// Completes "waiting for ...".
 constexpr std::string_view name_of(WaitReason reason) noexcept {
@@ -94,7 +97,7 @@ constexpr std::string_view name_of(WaitReason reason) noexcept {
     case WaitReason::kPthreadRwlock:
       return "a pthread rwlock";
     case WaitReason::kInitializer:
-      return "an initializer on another thread";
+      return "an initializer";
     case WaitReason::kFutex:
       return "a futex";
     case WaitReason::kDescriptors:

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
+#include <string_view>
 
 #include "trace/wait_reason.hpp"
 
@@ -16,16 +18,6 @@ struct WaitStatus {
   bool operator==(const WaitStatus&) const = default;
 };
 
-/// Gives the id of the thread that holds `object`, or 0. It runs on any thread, under the lock of the object's wait
-/// queue while a thread stands in it, so the object is alive. It only reads atomics.
-using OwnerFinder = std::uint64_t (*)(const void* object) noexcept;
-
-/// The OwnerFinder of a type that has an owner().
-template <class Lockable>
-std::uint64_t owner_of(const void* object) noexcept {
-  return static_cast<const Lockable*>(object)->owner();
-}
-
 /// Stands for a descriptor as the object of a wait. No address is that high.
 inline const void* descriptor_as_object(int number) noexcept {
   return reinterpret_cast<const void*>(~static_cast<std::uintptr_t>(number));
@@ -35,5 +27,16 @@ inline std::optional<int> descriptor_in(const void* object) noexcept {
   const std::uintptr_t number = ~reinterpret_cast<std::uintptr_t>(object);
   return number <= INT32_MAX ? std::optional(static_cast<int>(number)) : std::nullopt;
 }
+
+/// Completes "waiting for ...", as in "a mutex at 0x7f00" or "descriptor 7 to become readable". It does not allocate.
+class WaitText {
+ public:
+  explicit WaitText(const WaitStatus& wait) noexcept;
+
+  [[nodiscard]] std::string_view view() const noexcept { return text_.data(); }
+
+ private:
+  std::array<char, 80> text_{};
+};
 
 }  // namespace bobbin::detail

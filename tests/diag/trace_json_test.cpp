@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <nlohmann/json.hpp>
 
@@ -17,7 +18,8 @@ using testing::ElementsAre;
 
 /// For each of `events`, the label of the track that it is drawn on.
 std::vector<std::string> tracks_of(const std::vector<Event>& events) {
-  const detail::LiveRecording recording{{.events = events}, std::vector<bool>(events.size())};
+  detail::LiveRecording recording{{}, std::vector<bool>(events.size())};
+  for (const Event& event : events) recording.events.push_back({event});
   const nlohmann::json trace = nlohmann::json::parse(detail::as_trace_json(recording));
   std::map<std::size_t, std::string> labels;
   std::vector<std::string> tracks;
@@ -40,6 +42,43 @@ TEST(TraceJsonTest, AStallThatOutlastsItsTaskIsOnAnotherTrack) {
   EXPECT_THAT(tracks_of({span(EventKind::kTaskSpan, 0ms), span(EventKind::kVirtualThreadPinned, 5ms),
                          span(EventKind::kTaskSpan, 30ms), span(EventKind::kVirtualThreadPinned, 35ms)}),
               ElementsAre("#7 buyer", "#7 buyer (stalls)", "#7 buyer", "#7 buyer (stalls)"));
+}
+
+/// The slices of one request's states, as "from-until name" in milliseconds, by time.
+std::vector<std::string> states_of_request(Deadline has_waits_since) {
+  const auto event = [](EventKind kind, std::chrono::milliseconds from, std::chrono::milliseconds until,
+                        std::chrono::milliseconds ready) {
+    return detail::RecordedEvent{{.kind = kind,
+                                  .thread_id = 7,
+                                  .source = "x",
+                                  .reason = "a latch",
+                                  .duration = until - from,
+                                  .time = Deadline(from),
+                                  .ready_time = ready}};
+  };
+  const detail::LiveRecording recording{
+      {.events = {event(EventKind::kSpan, 10ms, 90ms, 0ms), event(EventKind::kThreadWait, 20ms, 40ms, 5ms),
+                  event(EventKind::kThreadWait, 50ms, 70ms, 20ms)},
+       .has_waits_since = has_waits_since},
+      std::vector<bool>(3)};
+  const nlohmann::json trace = nlohmann::json::parse(detail::as_trace_json(recording));
+  std::vector<std::string> states;
+  for (const nlohmann::json& line : trace.at("traceEvents")) {
+    if (line.value("cat", "") != "state") continue;
+    const long from = line.at("ts").get<long>() / 1000;
+    states.push_back(
+        fmt::format("{}-{} {}", from, from + (line.at("dur").get<long>() / 1000), line.at("name").get<std::string>()));
+  }
+  std::ranges::sort(states);
+  return states;
+}
+
+TEST(TraceJsonTest, AThreadRunsBetweenItsWaitsButOnlyWhereNoWaitCanBeMissing) {
+  EXPECT_THAT(states_of_request(Deadline(5ms)), ElementsAre("10-20 Running", "20-35 Waiting for a latch", "35-40 Ready",
+                                                            "40-50 Running", "50-70 Ready", "70-90 Running"));
+  EXPECT_THAT(states_of_request(Deadline(45ms)),
+              ElementsAre("20-35 Waiting for a latch", "35-40 Ready", "50-70 Ready", "70-90 Running"));
+  EXPECT_THAT(states_of_request(kNever), ElementsAre("20-35 Waiting for a latch", "35-40 Ready", "50-70 Ready"));
 }
 
 TEST(TraceJsonTest, ThreadsWhoseIdsShareTheirLowBitsHaveATrackEach) {

@@ -10,6 +10,7 @@
 #include "diag/control_connection.hpp"
 #include "diag/dump_formats.hpp"
 #include "diag/inventory.hpp"
+#include "diag/profile/profile_leases.hpp"
 #include "diag/recording.hpp"
 #include "diag/requests.hpp"
 #include "diag/take_reading.hpp"
@@ -17,7 +18,7 @@
 #include "trace/event_demand.hpp"
 #include "trace/observation.hpp"
 
-// An empty process stands in for the runtime. Only a lease passes anything of a request on to it.
+// An empty process stands in for the runtime. Only the leases pass anything of a request on to it.
 namespace bobbin::detail {
 
 std::vector<ExecutorReport> list_executors() { return {}; }
@@ -31,9 +32,21 @@ Reading take_reading() { return {}; }
 void begin_observation() {}
 Observations take_observations() { return {}; }
 
-void lease_events(std::uint64_t holder, EventSet kinds, Deadline /*expiry*/) {
+void lease_events(std::uint64_t holder, EventSet kinds, Deadline /*expiry*/, std::optional<Duration> threshold) {
   fuzz::expect(holder >= 1 && holder <= UINT32_MAX, "a holder is from 1 to 2^32-1");
   fuzz::expect(kinds >> kEventKinds == 0, "a lease is of events that exist");
+  fuzz::expect(threshold != Duration::forever(), "a threshold is finite");
+}
+
+void lease_profile(std::uint64_t holder, ProfileKind kind, Deadline /*expiry*/) {
+  fuzz::expect(holder >= 1 && holder <= UINT32_MAX, "a holder is from 1 to 2^32-1");
+  fuzz::expect(kind <= ProfileKind::kLocks, "a profile is of a kind that exists");
+}
+
+void drop_profile(std::uint64_t /*holder*/) noexcept {}
+
+std::optional<ProfileData> finish_profile(std::uint64_t holder) {
+  return holder % 2 == 0 ? std::optional(ProfileData{.stacks = {{}}, .rows = {{}}}) : std::nullopt;
 }
 
 }  // namespace bobbin::detail

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "http/fixture.hpp"
+#include "support/event_log.hpp"
 #include "support/shell.hpp"
 #include "tls/certificates.hpp"
 
@@ -10,6 +11,20 @@ namespace {
 using HttpProtocolTest = HttpFixture<>;
 
 const std::string chunked_field = "Transfer-Encoding: chunked\r\n";
+
+TEST_F(HttpProtocolTest, EachRequestIsASpanWithoutItsQueryAndANameLastsForOneRequest) {
+  EventLog log({EventKind::kSpan});
+  serve({}, [](const http::Request& request) {
+    http::Response response{.body = "was <" + this_thread::name() + '>'};
+    this_thread::set_name("request " + request.target);
+    return response;
+  });
+  TcpStream client = send(get("/first?token=secret") + get("/second"));
+  EXPECT_THAT(read_reply(client), EndsWith("was <>"));
+  EXPECT_THAT(read_reply(client), EndsWith("was <>"));
+  EXPECT_EQ(log.await([](const Event& event) { return event.source == "GET /first"; }).thread_name,
+            "request /first?token=secret");
+}
 
 TEST_F(HttpProtocolTest, OneConnectionCarriesEveryFormOfRequestInOrderHoweverItArrives) {
   serve();

@@ -24,19 +24,20 @@ TEST(EventRingTest, KeepsTheNewestWholeAcrossItsEnd) {
   std::array<char, 499> memory{};
   EventRing ring;
   ring.use(memory);
+  std::array<char, memory.size()> room{};
   for (std::uint64_t id = 1; id <= 300; ++id) {
     const Event event{.thread_id = id, .reason = std::string(id % 97, 'r'), .stack = {"f", "", std::to_string(id)}};
     ring.add(EventView::of(event));
-    std::vector<Event> held;
-    EventRing::unpack(ring.packed(), held);
+    std::vector<RecordedEvent> held;
+    EventRing::unpack(ring.copy_to(room), held);
     ASSERT_EQ(held.size() + ring.overwritten(), id);
     ASSERT_EQ(held.front().thread_id, ring.overwritten() + 1);
     ASSERT_EQ(held.back().reason, event.reason);
     ASSERT_EQ(held.back().stack, event.stack);
   }
-  const std::string before = ring.packed();
+  const std::string before(ring.copy_to(room));
   ring.add({.reason = std::string(600, 'r')});
-  EXPECT_EQ(ring.packed(), before);
+  EXPECT_EQ(ring.copy_to(room), before);
 }
 
 TEST(RecorderTest, MoreThreadsThanRingsLoseNothing) {

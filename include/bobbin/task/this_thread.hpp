@@ -17,6 +17,11 @@ namespace bobbin::this_thread {
 /// The name that the thread was given. A virtual thread without one has "", a platform thread the kernel's name for it.
 [[nodiscard]] std::string name();
 
+/// Renames the calling thread in dumps, profiles and recordings, for instance after the request that it serves. In a
+/// task of an executor or a handler of http::Server, the thread gets its earlier name back afterwards. The kernel's
+/// name for a platform thread stays as it is.
+void set_name(std::string name);
+
 /// Whether the task that this thread is running has been asked to stop. False inside a StopShield.
 [[nodiscard]] bool stop_requested() noexcept;
 

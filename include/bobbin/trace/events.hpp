@@ -39,6 +39,10 @@ enum class EventKind : std::uint8_t {
   kVirtualThreadEnd,
   /// An executor or a scope has run a task. Published before the task's future settles, with its outcome as the reason.
   kTaskSpan,
+  /// A thread has run again after waiting for the wait threshold or longer, for anything or only for a carrier.
+  kThreadWait,
+  /// A Span has ended. Its name is the source.
+  kSpan,
 };
 
 /// Something that an operator would want to know of.
@@ -52,15 +56,26 @@ struct Event {
   Deadline time{};                      ///< When it began, in real time.
   std::string pinned_by{};              ///< What pins the thread, if anything does.
 
-  /// Of a stall: where the thread was, innermost first, as "function(file:line)". Empty if the stall ended first, or
-  /// if the subscription names no kinds.
+  /// Of a stall or a wait: where the thread was, innermost first, as "function(file:line)". Empty if the stall ended
+  /// first, or if the subscription names no kinds.
   std::vector<std::string> stack{};
+
+  /// Of a wait: the last part of `duration`, in which the thread had been woken and did not run yet.
+  std::chrono::nanoseconds ready_time{};
+
+  /// Of a wait: the thread that ended it, whose name is then `source`. If it is 0, `source` says what did, if that is
+  /// known.
+  std::uint64_t waker_id = 0;
 };
 
 /// Sets how long a virtual thread holds its carrier before kVirtualThreadPinned, in place of
 /// BOBBIN_PINNED_THRESHOLD_MS or the default. Duration::forever() turns the event off. Spare carriers do not wait for
 /// it. Thread-safe.
 void set_pinned_threshold(Duration threshold) noexcept;
+
+/// Sets how long a wait has to last to be a kThreadWait, which is 10 ms by default. `bobbin record --threshold` takes
+/// its place in that recording. Thread-safe.
+void set_wait_threshold(Duration threshold) noexcept;
 
 /// While it lives, `listener` is called with the events of the process, on the thread that publishes each and possibly
 /// on several at once. Keep the listener short: that thread waits for it, pinned if it is virtual. What the listener
@@ -72,6 +87,8 @@ class [[nodiscard]] EventSubscription {
   explicit EventSubscription(std::function<void(const Event&)> listener);
 
   /// For `kinds` alone. It hears of a stall once the stack has been read, which can be after the stall has ended.
+  /// It hears of waits from a thread that reads their stacks, which drops the oldest while 512 KiB of them queue.
+  /// Throws std::system_error if that thread cannot be started.
   EventSubscription(std::initializer_list<EventKind> kinds, std::function<void(const Event&)> listener);
 
   /// Blocks until calls in progress have returned, so it must not be run by the listener.

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include <bobbin/pool/histogram.hpp>
 #include <bobbin/vthread/options.hpp>
 #include <bobbin/vthread/virtual_thread.hpp>
 
@@ -21,6 +22,10 @@ struct SchedulerStats {
   std::uint64_t stalls = 0;        ///< How often a carrier has been stuck.
   std::size_t blocking_calls = 0;  ///< Threads that are in offload(), or in a call that the hooks make in place.
   std::size_t waiting_calls = 0;   ///< Threads that wait for a place in offload() or system().
+
+  /// How long threads were ready, having been started or woken or having yielded, until a carrier ran them. Where that
+  /// happens more often than every 2 µs, about one in 64 is timed and stands for the others.
+  Histogram scheduling_delay{};
 };
 
 /// Carriers of their own for a group of virtual threads, so that it cannot hold up another. Threads started from its

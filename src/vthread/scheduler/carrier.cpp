@@ -161,6 +161,7 @@ void Carrier::schedule(ThreadControl& thread) noexcept {
 }
 
 inline Context& Carrier::mount(ThreadControl& thread) noexcept {
+  if (thread.delay_weight != 0) scheduler_.delays().add(index_, thread);
   thread.carrier.store(this, std::memory_order_release);  // a dump that finds it begun reads its stack
   heartbeat_.set_running(&thread);
   return thread.execution;

@@ -9,6 +9,8 @@
 namespace bobbin::detail {
 namespace {
 
+constinit thread_local Deadline call_began = kNever;  // the announced call that the thread is in, if waits are wanted
+
 // A forked child has copies of the carrier's other threads, which must not run a second time.
 bool must_keep_carrier(const ThreadContext& context) noexcept { return context.pins > 0 || is_forked_child(); }
 
@@ -31,8 +33,12 @@ bool try_arm(Carrier& carrier, Timer& alarm, Deadline deadline) noexcept try {
 void ThreadControl::yield() noexcept {
   if (must_keep_carrier(context)) {
     system_call(SYS_sched_yield);
-  } else {
-    own_carrier().yield(*this);
+    return;
+  }
+  const Deadline began = start_of_wait();
+  own_carrier().yield(*this);
+  if (began != kNever) [[unlikely]] {
+    report_wait({.began = began, .ready_at = began}, "a carrier");
   }
 }
 
@@ -64,6 +70,7 @@ void ThreadControl::resume() noexcept {
 bool ThreadControl::begin_call(Blocking blocking, OnStop on_stop) noexcept {
   if (is_forked_child()) return true;
   if (blocking == Blocking::kLong && !scheduler.call_places().acquire(on_stop)) return false;
+  call_began = start_of_wait();
   own_carrier().heartbeat().count_call_edge();
   if (blocking != Blocking::kPossibly) own_carrier().mark_stuck();
   wake_watchdog(WatchdogSleep::kLongTick);
@@ -75,6 +82,7 @@ void ThreadControl::end_call(Blocking blocking) noexcept {
   own_carrier().heartbeat().count_call_edge();
   own_carrier().end_blocking();
   if (blocking == Blocking::kLong) scheduler.call_places().release();
+  if (call_began != kNever) report_wait({.began = call_began}, "a blocking call to return");
 }
 
 void ThreadControl::begin_pinned_wait() noexcept {

@@ -7,7 +7,9 @@
 #include <bobbin/base/detail/intrusive_list.hpp>
 #include <bobbin/base/detail/lock.hpp>
 
+#include "base/clock.hpp"
 #include "base/platform.hpp"
+#include "pool/sampler.hpp"
 #include "vthread/thread/thread_control.hpp"
 
 namespace bobbin::detail {
@@ -21,6 +23,10 @@ class alignas(kCacheLine) RunQueue {
  public:
   /// Returns whether the queue was empty.
   bool push(ThreadControl& thread) noexcept {
+    if (const Sample arrival = arrivals_.next(real_now); arrival.weight != 0) {
+      thread.ready_at.store(arrival.time, std::memory_order_relaxed);
+      thread.delay_weight = static_cast<std::uint8_t>(arrival.weight);
+    }
     const LockGuard guard(lock_);
     return link(thread);
   }
@@ -117,6 +123,8 @@ class alignas(kCacheLine) RunQueue {
   List ready_ BOBBIN_GUARDED_BY(lock_);
   List unstarted_ BOBBIN_GUARDED_BY(lock_);
   bool is_turn_of_unstarted_ BOBBIN_GUARDED_BY(lock_) = false;
+
+  Sampler arrivals_;  // chooses the threads whose scheduling delay is measured
 
   // For thieves. Relaxed, since a race only skews an estimate.
   alignas(kCacheLine) std::atomic<Deadline> sampled_at_{};

@@ -139,6 +139,7 @@ void SchedulerCore::start_spare() {
 
 // The destructor sets its flag and then tours the registry; this adds to the registry and then reads the flag.
 void SchedulerCore::start(ThreadControl& thread) noexcept {
+  if (is_wanted(EventKind::kThreadWait)) thread.note_wake(note_waker());
   registry_.add(thread);
   if (is_stopping()) thread.stop.request_stop(StopCause::kShutdown);
   schedule(thread);
@@ -186,7 +187,8 @@ SchedulerStats SchedulerCore::stats() const noexcept {
   SchedulerStats stats{.threads = threads.alive,
                        .threads_started = threads.started,
                        .stalls = stalls_.load(std::memory_order_relaxed),
-                       .waiting_calls = call_places_.waiting()};
+                       .waiting_calls = call_places_.waiting(),
+                       .scheduling_delay = delays_.sum()};
   for (Carrier* carrier : carriers()) {
     if (carrier->is_spare() && carrier->is_running()) ++stats.spares;
     if (carrier->heartbeat().is_stalled.load(std::memory_order_relaxed)) ++stats.stuck_carriers;

@@ -13,6 +13,7 @@
 #include "base/index_set.hpp"
 #include "vthread/scheduler/call_places.hpp"
 #include "vthread/scheduler/carrier.hpp"
+#include "vthread/scheduler/scheduling_delays.hpp"
 #include "vthread/thread/registry.hpp"
 
 namespace bobbin::detail {
@@ -67,6 +68,7 @@ class SchedulerCore : public ListNode<SchedulerCore>, Immovable {
   [[nodiscard]] RunQueue& injection_queue() noexcept { return injected_; }
   [[nodiscard]] CallPlaces& call_places() noexcept { return call_places_; }
   [[nodiscard]] ThreadRegistry& registry() noexcept { return registry_; }
+  [[nodiscard]] SchedulingDelays& delays() noexcept { return delays_; }
   [[nodiscard]] SchedulerStats stats() const noexcept;
 
   /// For a thread with these options, which may be null.
@@ -128,6 +130,7 @@ class SchedulerCore : public ListNode<SchedulerCore>, Immovable {
   std::atomic<bool> is_stopping_{false};
   std::atomic<bool> is_closing_{false};
   ThreadRegistry registry_;
+  SchedulingDelays delays_{parallelism()};
 
   IdleSet idle_set_;
   RunQueue injected_;

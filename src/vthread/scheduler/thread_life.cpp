@@ -40,10 +40,18 @@ Carrier& carrier_of(const ThreadControl& self) noexcept { return *self.carrier.l
   if (signal_stack) signal_stack->uninstall();
 }
 
+void report_first_wait(const ThreadControl& self) noexcept {
+  const Deadline started = self.ready_at.load(std::memory_order_relaxed);
+  if (started == kNever) return;
+  report_wait({.began = started, .ready_at = started, .waker_id = self.waker_id.load(std::memory_order_relaxed)},
+              "a carrier");
+}
+
 void run_thread(void* erased) noexcept {
   ThreadControl& self = thread_at(erased);
   bobbin_own_context = &self.context;
   carrier_of(self).finish_switch();
+  if (is_wanted(EventKind::kThreadWait)) report_first_wait(self);
   if (is_wanted(EventKind::kVirtualThreadStart)) report_event(EventKind::kVirtualThreadStart, carrier_of(self).name());
   uses_pthread_contexts ? run_body_as_pthread(self) : self.run_body();
   if (is_forked_child()) std::_Exit(0);  // it was the child's only thread

@@ -16,7 +16,7 @@
 namespace bobbin::detail {
 
 /// Some of a scheduler's threads. A thread stays in one shard wherever it runs, so a tour of all shards misses none.
-/// The lock keeps its threads from ending, and so keeps their stacks and names. Thread-safe.
+/// The lock keeps its threads from ending, and so keeps their stacks. Thread-safe.
 class alignas(kCacheLine) RegistryShard {
  public:
   void add(ThreadControl& thread) noexcept;

@@ -7,6 +7,7 @@ ThreadControl::ThreadControl(SchedulerCore& home, StackClass stack_class) noexce
   context.id = next_virtual_thread_id();
   context.parker = this;
   context.is_virtual = true;
+  context.owns_name = true;
 }
 
 void ThreadControl::run_body() noexcept {

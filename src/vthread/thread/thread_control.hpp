@@ -39,7 +39,9 @@ class ThreadControl final : public Parker,
                             public BlockAllocated {
  public:
   ThreadControl(SchedulerCore& home, StackClass stack_class) noexcept;
-  ~ThreadControl() { delete context.name; }
+  ~ThreadControl() {
+    if (context.owns_name) delete context.name;
+  }
 
   /// Called by the handle and by the carrier; the last call frees it.
   void release() noexcept {
@@ -82,12 +84,12 @@ class ThreadControl final : public Parker,
   std::uint32_t ticket = 0;                // the order in which it came there
   bool has_yielded = false;
   bool is_in_sweep_queue = false;  // written under the lock of its shard, by the thread or by whoever holds it
-  std::uint8_t patience_doublings = 0;
+  std::uint8_t delay_weight = 0;   // for how many threads its present wait in a run queue is timed, from `ready_at`
   const StackClass stack_size;
   FrozenFrames frozen;
   SchedulerCore& scheduler;
 
-  ThreadContext context;  // owns its name
+  ThreadContext context;
   StopState stop;
   Completion ended;
   RegistryShard* shard = nullptr;
@@ -95,6 +97,7 @@ class ThreadControl final : public Parker,
   Stack stack;
   FloatingPointMode first_mode = FloatingPointMode::of_caller();
   bool is_compact = false;
+  std::uint8_t patience_doublings = 0;
 
  private:
   bool suspend(Deadline deadline) noexcept override;

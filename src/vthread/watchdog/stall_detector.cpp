@@ -8,6 +8,7 @@
 
 #include "base/clock.hpp"
 #include "base/platform_thread.hpp"
+#include "task/thread_name.hpp"
 #include "vthread/scheduler/scheduler_core.hpp"
 
 namespace bobbin::detail {
@@ -157,7 +158,7 @@ std::optional<Stall> StallDetector::describe_stall(Carrier& carrier, Deadline ti
     const char* cause = thread->context.pinned_by.load(std::memory_order_relaxed);
     stall = {.event = {.kind = EventKind::kVirtualThreadPinned,
                        .thread_id = thread->context.id,
-                       .thread_name = thread->context.name != nullptr ? *thread->context.name : std::string(),
+                       .thread_name = copy_name(thread->context),
                        .source = carrier.name(),
                        .reason = reason_for_stall(*thread, hold == Hold::kBlocked),
                        .duration = time - since_,

@@ -1,0 +1,109 @@
+#include "diag/profile/cpu_sampler.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include <bobbin/base/limits.hpp>
+
+#include "base/clock.hpp"
+#include "base/system_call.hpp"
+#include "diag/lock_holders.hpp"
+#include "diag/thread_sample.hpp"
+#include "diag/virtual_sample.hpp"
+
+namespace bobbin::detail {
+namespace {
+
+constexpr std::size_t kSlotsPerCpu = 8;
+constexpr std::size_t kFewestSlots = 32;
+constexpr std::size_t kMostSlots = 1024;
+
+}  // namespace
+
+CpuSampler::CpuSampler(StackTable& stacks)
+    : stacks_(stacks),
+      random_(static_cast<std::uint32_t>(real_now().time_since_epoch().count())),
+      slots_(std::clamp(kSlotsPerCpu * usable_cpus(), kFewestSlots, kMostSlots)) {}
+
+void CpuSampler::find_threads(Take take) {
+  std::map<pid_t, KnownThread> present;
+  for (const pid_t kernel_id : other_platform_threads()) {
+    auto known = threads_.extract(kernel_id);
+    KnownThread& thread = present[kernel_id] =
+        known ? std::move(known.mapped()) : KnownThread{.cpu_time = read_clock(cpu_clock_of(kernel_id))};
+    if (!thread.has_timer) look_at(kernel_id, thread, take);
+  }
+  for (const auto& [kernel_id, ended] : threads_) timers_.stop(kernel_id);
+  threads_ = std::move(present);
+}
+
+// Every thread blocks the signal while it starts, so one that has run since the last look gets another. The first
+// expiry comes at a random time, or threads that use less than a period each would never be seen.
+void CpuSampler::look_at(pid_t kernel_id, KnownThread& thread, Take take) {
+  const std::chrono::nanoseconds used = read_clock(cpu_clock_of(kernel_id)) - thread.cpu_time;
+  if (used.count() <= 0 && !thread.name.empty()) return;
+  const ThreadSample sample = look_at_thread(kernel_id, {});
+  if (used.count() > 0 && !thread.name.empty()) {
+    take({.thread = {.name = sample.name, .kernel_id = kernel_id}, .kernel_id = kernel_id, .cpu_time = used});
+  }
+  const std::chrono::microseconds first(1 + (random_() % (kPeriod / std::chrono::microseconds(1))));
+  thread = {.name = sample.name,
+            .has_timer = sample.takes_signal && timers_.start(kernel_id, first, kPeriod),
+            .cpu_time = thread.cpu_time + used};
+}
+
+void CpuSampler::on_sample(const Registers& registers, unsigned expiries) noexcept {
+  Slot& slot = slots_[next_slot_.fetch_add(1, std::memory_order_relaxed) % slots_.size()];
+  Slot::State free = Slot::State::kFree;
+  if (!slot.state.compare_exchange_strong(free, Slot::State::kFilling, std::memory_order_acquire)) return;
+  const ThreadContext* context = own_context();
+  const std::string_view name = context != nullptr && context->name != nullptr ? *context->name : std::string_view();
+  slot.expiries = expiries;
+  slot.kernel_id = static_cast<pid_t>(system_call(SYS_gettid));
+  slot.thread_id = context != nullptr ? context->id : kFirstForeignId + static_cast<std::uint64_t>(slot.kernel_id);
+  slot.is_virtual = context != nullptr && context->is_virtual;
+  slot.executor = context != nullptr ? context->executor.load(std::memory_order_relaxed) : nullptr;
+  slot.name[name.copy(slot.name.data(), kLongestPublishedName)] = '\0';
+  note_locks_held(slot);
+  slot.stack.copy(registers);
+  slot.state.store(Slot::State::kFull, std::memory_order_release);
+}
+
+void CpuSampler::note_locks_held(Slot& slot) const noexcept {
+  const ThreadControl* self = current_virtual_thread();
+  const pid_t libc_id = self != nullptr ? libc_id_of(*self) : slot.kernel_id;
+  std::ranges::transform(watched_, slot.locks_held.begin(), [&](const WatchedLock& watched) -> const void* {
+    const WaitStatus lock{.reason = watched.reason.load(std::memory_order_relaxed),
+                          .object = watched.object.load(std::memory_order_relaxed)};
+    return lock.object != nullptr && holder_of(lock).is(slot.thread_id, libc_id) ? lock.object : nullptr;
+  });
+}
+
+void CpuSampler::collect(Take take) {
+  for (Slot& slot : slots_) {
+    if (slot.state.load(std::memory_order_acquire) != Slot::State::kFull) continue;
+    CpuSample sample{.thread = {.id = slot.thread_id,
+                                .name = slot.name.data(),
+                                .executor = slot.executor,
+                                .kernel_id = slot.is_virtual ? 0 : slot.kernel_id,
+                                .stack = stacks_.add(slot.stack.image())},
+                     .kernel_id = slot.kernel_id,
+                     .cpu_time = slot.expiries * kPeriod};
+    std::ranges::remove_copy(slot.locks_held, std::back_inserter(sample.locks_held), nullptr);
+    slot.state.store(Slot::State::kFree, std::memory_order_release);
+    const auto known = threads_.find(sample.thread.kernel_id);
+    if (sample.thread.name.empty() && known != threads_.end()) sample.thread.name = known->second.name;
+    take(std::move(sample));
+  }
+}
+
+void CpuSampler::watch(std::span<const WaitStatus> locks) noexcept {
+  for (std::size_t i = 0; i < watched_.size(); ++i) {
+    const WaitStatus lock = i < locks.size() ? locks[i] : WaitStatus();
+    watched_[i].reason.store(lock.reason, std::memory_order_relaxed);
+    watched_[i].object.store(lock.object, std::memory_order_relaxed);
+  }
+}
+
+}  // namespace bobbin::detail

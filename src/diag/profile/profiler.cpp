@@ -1,0 +1,178 @@
+#include "diag/profile/profiler.hpp"
+
+#include <algorithm>
+#include <cerrno>
+#include <functional>
+#include <utility>
+
+#include "diag/lock_holders.hpp"
+#include "diag/profile/holder_search.hpp"
+
+namespace bobbin::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int kGapPerCost = 80;
+constexpr std::chrono::microseconds kMeanTimeBetweenRounds = 10ms;
+constexpr std::chrono::milliseconds kTimeBetweenCollections = 25ms;
+constexpr std::chrono::milliseconds kTimeBetweenSearches = 50ms;
+constexpr std::size_t kMostRememberedSamples = 4096;
+
+// Threads are sampled apart by the reason for their wait, and by these.
+enum ThreadClass : std::uint8_t { kPlatform, kRunnable, kLatelyParked, kLongParked, kThreadClasses };
+
+}  // namespace
+
+// The first rounds also read the program's files, so the cheapest of the last few sets the pace.
+void Profiler::Pace::run(std::chrono::nanoseconds shortest_gap, FunctionRef<void()> task) {
+  const std::chrono::nanoseconds before = read_clock(CLOCK_THREAD_CPUTIME_ID);
+  task();
+  std::shift_right(costs_.begin(), costs_.end(), 1);
+  costs_.front() = read_clock(CLOCK_THREAD_CPUTIME_ID) - before;
+  due_ = real_now() + std::max(shortest_gap, kGapPerCost * std::ranges::min(costs_));
+}
+
+Profiler::Profiler(ProfileKind kind)
+    : kind_(kind),
+      random_(static_cast<std::uint32_t>(real_now().time_since_epoch().count())),
+      choice_(std::size_t{kThreadClasses} * kWaitReasons, static_cast<std::uint32_t>(random_())) {
+  if (kind == ProfileKind::kCpu || kind == ProfileKind::kWall) cpu_.emplace(table_.stacks());
+  collect_cpu_samples();
+}
+
+Deadline Profiler::next_step() const noexcept {
+  return std::min(kind_ != ProfileKind::kCpu ? rounds_.due() : kNever,
+                  cpu_ ? collected_at_ + kTimeBetweenCollections : kNever);
+}
+
+// The gaps between rounds are random, so that they do not fall in step with a timer of the program's.
+void Profiler::advance() {
+  collect_cpu_samples();
+  if (kind_ == ProfileKind::kCpu || real_now() < rounds_.due()) return;
+  rounds_.run((kMeanTimeBetweenRounds / 2) + std::chrono::microseconds(random_() % kMeanTimeBetweenRounds.count()),
+              [this] { survey(); });
+}
+
+void Profiler::collect_cpu_samples() {
+  if (!cpu_) return;
+  const auto take_sample = [this](CpuSample sample) { take(std::move(sample)); };
+  cpu_->collect(take_sample);
+  collected_at_ = real_now();
+  if (collected_at_ < searches_for_threads_.due()) return;
+  searches_for_threads_.run(kTimeBetweenSearches, [&] { cpu_->find_threads(take_sample); });
+}
+
+void Profiler::take(CpuSample sample) {
+  if (kind_ == ProfileKind::kCpu) {
+    table_.add(sample.thread, sample.cpu_time);
+    cpu_time_accounted_for_ += sample.cpu_time;
+    return;
+  }
+  if (latest_with_lock_.size() > kMostRememberedSamples) latest_with_lock_.clear();
+  for (const void* lock : sample.locks_held) latest_with_lock_[lock] = sample.thread;
+  if (kind_ != ProfileKind::kWall) return;
+  RunningThread& running = running_[sample.kernel_id];
+  running.latest = std::move(sample.thread);
+  running.has_sample = true;
+}
+
+void Profiler::add_running(Sighting sighting, std::chrono::nanoseconds time) {
+  RunningThread& running = running_[sighting.runs_on];
+  running.time_owed += time;
+  if (running.has_sample) {
+    table_.add(running.latest, std::exchange(running.time_owed, {}));
+  } else {
+    running.latest = std::move(sighting.thread);
+  }
+}
+
+void Profiler::settle_running_threads() {
+  for (const auto& [kernel_id, running] : std::exchange(running_, {})) {
+    if (running.time_owed.count() > 0) table_.add(running.latest, running.time_owed);
+  }
+}
+
+void Profiler::survey() {
+  const Deadline last_round = std::exchange(last_round_, real_now());
+  const std::chrono::nanoseconds elapsed = last_round_ - last_round;
+  std::vector<Sighting> at_locks;
+  const auto take_sighting = [&](Sighting sighting) {
+    const ThreadSnapshot& thread = sighting.thread;
+    const std::chrono::nanoseconds time = elapsed * static_cast<long>(sighting.weight);
+    if (thread.state == ThreadState::kRunning) {
+      if (kind_ == ProfileKind::kWall) add_running(std::move(sighting), time);
+    } else if (thread.state != ThreadState::kReady && is_for_lock(thread.wait)) {
+      at_locks.push_back(std::move(sighting));
+    } else if (kind_ != ProfileKind::kLocks) {
+      table_.add(thread, time);
+    }
+  };
+  if (running_.size() > kMostRememberedSamples) settle_running_threads();
+  choice_.begin_walk();
+  survey_.walk([&](const Glance& glance) { return weight_of(glance, last_round); }, take_sighting);
+  if (!at_locks.empty()) add_waits_for_locks(at_locks, elapsed);
+}
+
+// Only the kernel knows whether a thread that shows no wait is blocked on one of glibc's mutexes.
+std::size_t Profiler::weight_of(const Glance& glance, Deadline last_round) noexcept {
+  const bool may_want_lock = is_for_lock({.reason = glance.reason, .object = this});
+  if (glance.reason == WaitReason::kTask || (kind_ == ProfileKind::kLocks && !may_want_lock)) return 0;
+  ThreadClass thread_class = kPlatform;
+  if (const ThreadControl* thread = glance.control) {
+    const bool has_moved = thread->left_at.load(std::memory_order_relaxed) >= last_round;
+    const ThreadClass if_parked = has_moved ? kLatelyParked : kLongParked;
+    thread_class = thread->is_parked() ? if_parked : kRunnable;
+  }
+  return choice_.weight_of_next((thread_class * kWaitReasons) + static_cast<std::size_t>(glance.reason));
+}
+
+void Profiler::add_waits_for_locks(const std::vector<Sighting>& waiters, std::chrono::nanoseconds elapsed) {
+  std::map<const void*, std::size_t> queue_lengths;
+  std::vector<WaitStatus> locks;
+  for (const Sighting& waiter : waiters) {
+    std::size_t& length = queue_lengths[waiter.thread.wait.object];
+    if (length == 0) locks.push_back(waiter.thread.wait);
+    length += waiter.weight;
+  }
+  std::ranges::sort(locks, std::greater(), [&](const WaitStatus& lock) { return queue_lengths[lock.object]; });
+  if (!cpu_) cpu_.emplace(table_.stacks());
+  cpu_->watch(locks);
+
+  std::map<const void*, ThreadSnapshot> holders = find_holders(survey_, locks);
+  for (auto& [lock, holder] : holders) {
+    const auto latest = latest_with_lock_.find(lock);
+    if (holder.state == ThreadState::kRunning && latest != latest_with_lock_.end()) holder = latest->second;
+  }
+  for (const Sighting& waiter : waiters) {
+    const auto holder = holders.find(waiter.thread.wait.object);
+    table_.add(waiter.thread, elapsed * static_cast<long>(waiter.weight),
+               holder != holders.end() ? &holder->second : nullptr);
+  }
+}
+
+std::chrono::nanoseconds Profiler::cpu_time_of_others() noexcept {
+  return read_clock(CLOCK_PROCESS_CPUTIME_ID) - read_clock(CLOCK_THREAD_CPUTIME_ID);
+}
+
+ProfileData Profiler::finish() {
+  searches_for_threads_ = {};
+  collect_cpu_samples();
+  if (kind_ != ProfileKind::kCpu) survey();
+  settle_running_threads();
+  const Deadline end = kind_ != ProfileKind::kCpu ? last_round_ : real_now();
+
+  // Threads that end before they are found give no samples. A smaller gap may be chance: each has begun a period.
+  const std::chrono::nanoseconds unseen = cpu_time_of_others() - cpu_time_accounted_for_;
+  if (kind_ == ProfileKind::kCpu && unseen > 5 * CpuSampler::kPeriod) table_.add({}, unseen);
+  cpu_.reset();
+
+  ProfileData data = table_.symbolise();
+  data.program = program_invocation_short_name;
+  data.kind = name_of(kind_);
+  data.date = static_cast<std::uint64_t>(std::chrono::nanoseconds(date_.time_since_epoch()).count());
+  data.duration = std::chrono::duration<double>(end - start_).count();
+  return data;
+}
+
+}  // namespace bobbin::detail

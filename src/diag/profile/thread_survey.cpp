@@ -1,0 +1,111 @@
+#include "diag/profile/thread_survey.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/clock.hpp"
+#include "diag/thread_sample.hpp"
+#include "trace/platform_threads.hpp"
+#include "vthread/scheduler/scheduler_core.hpp"
+
+namespace bobbin::detail {
+namespace {
+
+constexpr std::size_t kGlancesAtOnce = 256;
+
+}  // namespace
+
+void ThreadSurvey::walk(Choose choose, Take take) {
+  passed_by_.clear();
+  SchedulerCore::inspect_each([&](SchedulerCore& scheduler) { walk_scheduler(scheduler, choose, take); });
+  walk_platform_threads(choose, take);
+}
+
+void ThreadSurvey::walk_scheduler(SchedulerCore& scheduler, Choose choose, Take take) {
+  for (const Carrier* carrier : scheduler.carriers()) passed_by_.insert(carrier->own_kernel_id());
+  std::optional<VirtualSample> chosen;
+  std::size_t weight = 0;
+  std::size_t glances = 0;
+  const auto visit = [&](const ThreadControl& thread) {
+    if (uses_pthread_contexts) passed_by_.insert(thread.execution.kernel_id());
+    weight = choose({.id = thread.context.id, .reason = thread.wait_reason(), .control = &thread});
+    if (weight != 0) chosen = sample_virtual_thread(thread, ParkedStacks::kRead);
+    return weight == 0 && ++glances % kGlancesAtOnce != 0;
+  };
+  const auto pause = [&] {
+    if (chosen) take(finish_reading(*std::exchange(chosen, std::nullopt), weight));
+  };
+  for (RegistryShard& shard : scheduler.registry().shards()) shard.tour(visit, pause);
+}
+
+Sighting ThreadSurvey::finish_reading(VirtualSample sample, std::size_t weight) {
+  Sighting sighting{.thread = std::move(sample.thread), .weight = weight};
+  if (sample.carrier == nullptr) {
+    sighting.thread.stack = stacks_.add(sample.stack);
+    return sighting;
+  }
+  const pid_t kernel_id = sample.carrier->running_kernel_id();
+  const KernelView& view = view_of(kernel_id);
+  const std::span<const std::byte> memory = sighting.thread.stack_memory;
+  const bool has_moved_on =
+      view.stack_pointer != 0 && view.stack_pointer - reinterpret_cast<std::uintptr_t>(memory.data()) >= memory.size();
+  apply(has_moved_on ? KernelView() : view, kernel_id, sighting);
+  return sighting;
+}
+
+void ThreadSurvey::walk_platform_threads(Choose choose, Take take) {
+  std::unordered_map<pid_t, EnrolledThread> enrolled;
+  for (EnrolledThread& thread : enrolled_threads()) enrolled[thread.kernel_id] = std::move(thread);
+  std::vector<pid_t> threads = other_platform_threads();
+  for (const pid_t kernel_id : threads) {
+    if (passed_by_.contains(kernel_id)) continue;
+    const EnrolledThread foreign{
+        .id = kFirstForeignId + static_cast<std::uint64_t>(kernel_id), .name = {}, .wait = {}, .waiting_since = {}};
+    const EnrolledThread& known = enrolled.try_emplace(kernel_id, foreign).first->second;
+    const std::size_t weight = choose({.id = known.id, .reason = known.wait.reason, .kernel_id = kernel_id});
+    if (weight == 0) continue;
+    const KernelView& view = view_of(kernel_id);
+    if (view.is_gone || view.name == kNameOfPthreadContext) continue;
+    Sighting sighting{
+        .thread = {.id = known.id,
+                   .name = known.name.empty() ? view.name : known.name,
+                   .executor = known.executor,
+                   .kernel_id = kernel_id,
+                   .state = known.wait.reason != WaitReason::kNone ? ThreadState::kWaiting : ThreadState::kRunning,
+                   .wait = known.wait,
+                   .libc_id = kernel_id},
+        .weight = weight};
+    apply(view, kernel_id, sighting);
+    take(std::move(sighting));
+  }
+  if (views_.size() <= 2 * threads.size()) return;
+  std::ranges::sort(threads);
+  std::erase_if(views_, [&](const auto& entry) { return !std::ranges::binary_search(threads, entry.first); });
+}
+
+const ThreadSurvey::KernelView& ThreadSurvey::view_of(pid_t kernel_id) {
+  const std::chrono::nanoseconds cpu_time = read_clock(cpu_clock_of(kernel_id));
+  KernelView& view = views_[kernel_id];
+  if (view.is_blocked && view.cpu_time == cpu_time) return view;
+  const ThreadSample sample = look_at_thread(kernel_id, scratch_);
+  const bool wants_mutex = sample.futex_is_like_lock && stacks_.is_in_pthread_mutex_lock(sample.stack);
+  return view = {.cpu_time = cpu_time,
+                 .name = sample.name,
+                 .is_gone = sample.activity == ThreadSample::Activity::kGone,
+                 .is_blocked = sample.activity == ThreadSample::Activity::kBlocked,
+                 .stack = stacks_.add(sample.stack),
+                 .stack_pointer = sample.stack.registers.sp,
+                 .mutex = wants_mutex ? reinterpret_cast<const void*>(sample.futex_word) : nullptr};
+}
+
+// One that has been woken still shows its wait until it gets a CPU.
+void ThreadSurvey::apply(const KernelView& view, pid_t kernel_id, Sighting& sighting) noexcept {
+  ThreadSnapshot& thread = sighting.thread;
+  thread.stack = view.stack;
+  if (view.is_blocked && thread.state == ThreadState::kWaiting) return;
+  thread.state = view.is_blocked ? ThreadState::kBlocked : ThreadState::kRunning;
+  thread.wait = {.object = view.mutex};
+  sighting.runs_on = view.is_blocked ? 0 : kernel_id;
+}
+
+}  // namespace bobbin::detail

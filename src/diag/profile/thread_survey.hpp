@@ -1,0 +1,73 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <unordered_map>
+#include <unordered_set>
+#include <vector>
+
+#include <bobbin/base/detail/function_ref.hpp>
+
+#include "diag/snapshot.hpp"
+#include "diag/stack_table.hpp"
+#include "diag/virtual_sample.hpp"
+
+namespace bobbin::detail {
+
+class SchedulerCore;
+
+/// What is cheap to know of a thread, by which to choose it.
+struct Glance {
+  std::uint64_t id = 0;
+  WaitReason reason = WaitReason::kNone;
+  const ThreadControl* control = nullptr;  // of a virtual thread, while the choice is made
+  pid_t kernel_id = 0;                     // of a platform thread
+};
+
+struct Sighting {
+  ThreadSnapshot thread;  // with no stack if it is running
+  pid_t runs_on = 0;      // the platform thread, if it is
+  std::size_t weight = 0;
+};
+
+/// Walks all threads of both kinds, but for the carriers and the caller, and reads those that are chosen as a dump
+/// would. It interrupts none. For one thread.
+class ThreadSurvey {
+ public:
+  /// Gives the thread's weight, or 0 to pass it by. It may run under a lock that keeps threads from starting or ending.
+  using Choose = FunctionRef<std::size_t(const Glance&)>;
+
+  /// Runs under no lock, as soon as the thread has been read.
+  using Take = FunctionRef<void(Sighting)>;
+
+  explicit ThreadSurvey(StackTable& stacks) : stacks_(stacks) {}
+
+  void walk(Choose choose, Take take);
+
+ private:
+  /// What the kernel last said of a platform thread. It holds while that is blocked and its CPU time stands still,
+  /// which spares reading /proc for each idle thread in each walk.
+  struct KernelView {
+    std::chrono::nanoseconds cpu_time{};
+    std::string name{};
+    bool is_gone = false;
+    bool is_blocked = false;
+    std::size_t stack = 0;
+    std::uintptr_t stack_pointer = 0;
+    const void* mutex = nullptr;  // one of glibc's
+  };
+
+  void walk_scheduler(SchedulerCore& scheduler, Choose choose, Take take);
+  void walk_platform_threads(Choose choose, Take take);
+  [[nodiscard]] Sighting finish_reading(VirtualSample sample, std::size_t weight);
+  [[nodiscard]] const KernelView& view_of(pid_t kernel_id);
+  static void apply(const KernelView& view, pid_t kernel_id, Sighting& sighting) noexcept;
+
+  StackTable& stacks_;
+  std::unordered_set<pid_t>
+      passed_by_;  // in this walk: the carriers, and in the fallback the virtual threads' pthreads
+  std::unordered_map<pid_t, KernelView> views_;
+  std::vector<std::uintptr_t> scratch_ = std::vector<std::uintptr_t>(kLargestImage / sizeof(std::uintptr_t));
+};
+
+}  // namespace bobbin::detail
