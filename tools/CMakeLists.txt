@@ -4,6 +4,8 @@ find_package(CLI11 CONFIG REQUIRED)
 find_package(date CONFIG REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
+find_package(ZLIB REQUIRED)
+find_path(BOBBIN_PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
 find_library(BOBBIN_CSV_LIBRARY csv REQUIRED)
 find_path(BOBBIN_CSV_INCLUDE_DIR csv.h REQUIRED)
 
@@ -11,12 +13,19 @@ set(entry_sources "${CMAKE_CURRENT_SOURCE_DIR}/bobbin/main.cpp" "${CMAKE_CURRENT
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS "bobbin/*.cpp")
 list(REMOVE_ITEM sources ${entry_sources})
 
+# The flame graph's page is part of the command, as a string literal.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS bobbin/profile/flame_graph.html)
+file(READ bobbin/profile/flame_graph.html page)
+file(CONFIGURE OUTPUT generated/flame_graph_page.inc CONTENT "R\"html(@page@)html\"\n" @ONLY)
+
 add_library(bobbin_subcommands OBJECT ${sources})
 target_compile_options(bobbin_subcommands PRIVATE ${BOBBIN_WARNINGS} -g1)
 target_include_directories(bobbin_subcommands PUBLIC bobbin "${PROJECT_SOURCE_DIR}/src"
-                                              PRIVATE "${BOBBIN_CSV_INCLUDE_DIR}")
+                                              PRIVATE "${BOBBIN_CSV_INCLUDE_DIR}" "${BOBBIN_PROTOZERO_INCLUDE_DIR}"
+                                                      "${CMAKE_CURRENT_BINARY_DIR}/generated")
 target_link_libraries(bobbin_subcommands PUBLIC bobbin::bobbin fmt::fmt
-                                         PRIVATE date::date nlohmann_json::nlohmann_json "${BOBBIN_CSV_LIBRARY}")
+                                         PRIVATE date::date nlohmann_json::nlohmann_json ZLIB::ZLIB
+                                                 "${BOBBIN_CSV_LIBRARY}")
 
 # Headers are most of a file's cost, so each folder is one unit, and its files share their anonymous namespace.
 option(BOBBIN_BATCH_TOOLS "Compile the files of the bobbin command in batches" ON)

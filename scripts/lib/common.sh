@@ -11,7 +11,7 @@ readonly RELEASE
 # What it takes to configure the whole tree, tests and examples included.
 readonly BUILD_PACKAGES=(
   g++ cmake ninja-build "$(boost_package "$RELEASE")" libfmt-dev libdw-dev
-  libcli11-dev libcsv-dev libhowardhinnant-date-dev nlohmann-json3-dev
+  libcli11-dev libcsv-dev libhowardhinnant-date-dev nlohmann-json3-dev libprotozero-dev zlib1g-dev
   libgtest-dev libgmock-dev librapidcheck-dev
   libcurl4-openssl-dev libhiredis-dev libjemalloc-dev libmariadb-dev libpq-dev libssl-dev
 )

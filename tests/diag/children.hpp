@@ -113,8 +113,11 @@ class WithChildren : public testing::Test {
     std::filesystem::remove_all(folder_);
   }
 
+  /// For the programs that it starts from now on.
+  void link_hooks(bool has_hooks) { has_hooks_ = has_hooks; }
+
   Child& start(std::vector<std::string> scene, std::vector<std::string> variables = {}) {
-    scene.insert(scene.begin(), STUCK_PROGRAM);
+    scene.insert(scene.begin(), has_hooks_ ? STUCK_PROGRAM_WITH_HOOKS : STUCK_PROGRAM);
     variables.push_back("BOBBIN_CONTROL_DIR=" + folder_);
     program_.emplace(Launch{.words = scene, .variables = variables});
     EXPECT_TRUE(eventually([&] { return program_->output() == "ready\n"; })) << program_->errors();
@@ -140,6 +143,7 @@ class WithChildren : public testing::Test {
  private:
   std::string folder_ = "/tmp/bobbin-test-XXXXXX";
   std::optional<Child> program_;
+  bool has_hooks_ = false;
 };
 
 }  // namespace bobbin::test

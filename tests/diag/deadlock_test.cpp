@@ -1,5 +1,6 @@
 #include <mutex>
 
+#include <bobbin/pool/scheduled_thread_pool.hpp>
 #include <bobbin/pool/thread_pool.hpp>
 #include <bobbin/sync/mutex.hpp>
 #include <bobbin/vthread/task_scope.hpp>
@@ -81,6 +82,50 @@ TEST(DeadlockTest, ACycleWithATimeLimitIsNone) {
   const Dump dump = dump_when(
       [](const Dump& seen) { return !seen.named("fork").waits_for.empty() && is_waiting(seen.named("owner")); });
   EXPECT_THAT(dump.deadlocks, IsEmpty());
+}
+
+// Each of `threads` tasks waits for one more, which it gives to the same executor.
+Dump dump_of_self_waiting(ExecutorService& executor, std::size_t threads) {
+  Latch all_run(static_cast<std::ptrdiff_t>(threads));
+  for (std::size_t i = 0; i < threads; ++i) {
+    executor.execute([&] {
+      this_thread::set_name("outer");
+      all_run.arrive_and_wait();
+      executor.submit([] {}).get();
+    });
+  }
+  Dump dump = dump_when(has_deadlock);
+  executor.shutdown_now();
+  executor.close();
+  return dump;
+}
+
+TEST(DeadlockTest, IsFoundInAnExecutorWhoseEveryThreadWaitsForATaskInItsQueue) {
+  ThreadPool fixed({.name = "own", .core_size = 3});
+  ScheduledThreadPool scheduled({.name = "own", .threads = 3});
+  VirtualThreadExecutor limited({.name = "own", .max_concurrency = 3});
+  for (ExecutorService* executor : std::initializer_list<ExecutorService*>{&fixed, &scheduled, &limited}) {
+    const Dump dump = dump_of_self_waiting(*executor, 3);
+    const std::vector<DumpedThread> outer = dump.all_named("outer");
+    ASSERT_EQ(outer.size(), 3U);
+    EXPECT_THAT(dump.deadlocks, ElementsAre(UnorderedElementsAre(outer[0].id, outer[1].id, outer[2].id)));
+    EXPECT_THAT(outer[0].status, HasSubstr(R"(waiting for a future, whose task is queued in "own")"));
+  }
+}
+
+TEST(DeadlockTest, APoolWithOneThreadThatCanGoOnIsInNone) {
+  Latch gate(1);
+  ThreadPool pool({.name = "own", .core_size = 2});
+  pool.execute([&] { gate.wait(); });
+  pool.execute([&] {
+    this_thread::set_name("outer");
+    pool.submit([] {}).get();
+  });
+  const Dump dump =
+      dump_when([](const Dump& seen) { return seen.named("outer").status.find("queued in") != std::string::npos; });
+  gate.count_down();
+  EXPECT_THAT(dump.deadlocks, IsEmpty());
+  pool.close();
 }
 
 // Thread i + 1 waits for thread `owners[i]`.
@@ -168,6 +213,22 @@ TEST_F(StuckProgramTest, OfTwoThreadsThatLockInOppositeOrdersAmongAThousandTheDu
   EXPECT_THAT(dump.deadlocks, ElementsAre(ElementsAre(dump.named("pay").id, dump.named("refund").id)));
   EXPECT_THAT(dump.named("pay").stack, has_frame(R"(^transfer\(stuck_program.cpp:[0-9]+\))"));
   EXPECT_THAT(command({"dump", program.id()}).output, ContainsRegex("1 deadlock\n.*\n\nDeadlock of 2 threads\n"));
+}
+
+TEST_F(StuckProgramTest, ACycleThroughAStaticsInitializerOrCallOnceIsADeadlockWithTheHooksOrWithout) {
+  for (const bool has_hooks : {true, false}) {
+    // ThreadSanitizer has its own guards and pthread_once, and without the hooks nothing tells who runs those.
+    if (!has_hooks && detail::kThreadSanitizer) continue;
+    link_hooks(has_hooks);
+    for (const char* scene : {"static", "call-once"}) {
+      SCOPED_TRACE(fmt::format("{}, hooks: {}", scene, has_hooks));
+      const Dump dump = dump_of(start({scene}), has_deadlock);
+      const std::string initializer = dump.named("initializer").id;
+      EXPECT_THAT(dump.deadlocks, ElementsAre(UnorderedElementsAre(initializer, dump.named("user").id)));
+      EXPECT_THAT(dump.named("user").status,
+                  ContainsRegex("an initializer at 0x[0-9a-f]+, which runs on #" + initializer));
+    }
+  }
 }
 
 TEST_F(StuckProgramTest, AStdMutexHeldAcrossAWaitIsADeadlockIfNoSpareMayStart) {

@@ -11,6 +11,9 @@ using Scenes = std::map<std::string, void (*)(int)>;
 /// Those that provoke the recorder's events and the doctor's findings.
 Scenes monitored_scenes();
 
+/// Those in which requests are slow, each for a reason of its own.
+Scenes slow_scenes();
+
 /// Returns once the statuses in a dump of this process hold `text` at least `count` times.
 void await_status(const std::string& text, std::size_t count = 1);
 

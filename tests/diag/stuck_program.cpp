@@ -8,6 +8,7 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <functional>
 #include <mutex>
 #include <string>
 #include <thread>
@@ -187,6 +188,36 @@ void keeps_forking(int pools) {
   }).detach();
 }
 
+// Neither is inlined, and each does more after the call, so that it is in every build's stacks.
+[[gnu::noinline]] int use_static(const std::function<int()>& initialize) {
+  static const int value = initialize();
+  return value + table_number;
+}
+
+[[gnu::noinline]] int use_call_once(const std::function<int()>& initialize) {
+  static std::once_flag flag;
+  std::call_once(flag, [&] { table_number = initialize(); });
+  return table_number;
+}
+
+// The initializer needs a lock whose holder needs the value.
+template <auto kUse>
+void lock_inside() {
+  auto& lock = lasting<Mutex>();
+  auto& both_are_inside = lasting<Latch>(2);
+  const auto initialize = [&] {
+    both_are_inside.arrive_and_wait();
+    const std::scoped_lock held(lock);
+    return 1;
+  };
+  bobbin::start_virtual_thread({.name = "initializer"}, [=] { table_number = kUse(initialize); }).detach();
+  bobbin::start_virtual_thread({.name = "user"}, [=, &lock, &both_are_inside] {
+    const std::scoped_lock held(lock);
+    both_are_inside.arrive_and_wait();
+    table_number = kUse(initialize);
+  }).detach();
+}
+
 // As a server does that gives up root. Only root could still read its files in /proc.
 void dumps_after_setuid(int user) {
   if (geteuid() == 0 && setuid(static_cast<uid_t>(user)) != 0) std::perror("setuid");
@@ -215,6 +246,8 @@ int main(int argc, char** argv) {
                 {"pinned", pinned_behind_lock},
                 {"next-owner", pinned_behind_next_owner},
                 {"std-mutex", std_mutex_across_wait},
+                {"static", [](int) { lock_inside<use_static>(); }},
+                {"call-once", [](int) { lock_inside<use_call_once>(); }},
                 {"parked", parked},
                 {"trap", trap},
                 {"forks", forks},
@@ -222,6 +255,7 @@ int main(int argc, char** argv) {
                 {"setuid", dumps_after_setuid},
                 {"no-executor", [](int) {}}};
   scenes.merge(monitored_scenes());
+  scenes.merge(slow_scenes());
   if (argc < 2 || !scenes.contains(argv[1])) return 2;
   scenes.at(argv[1])(argc > 2 ? std::stoi(argv[2]) : 1);
   std::puts("ready");

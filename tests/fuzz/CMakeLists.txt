@@ -4,6 +4,7 @@
 find_package(Boost 1.81 CONFIG REQUIRED)
 find_package(date CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
+find_package(ZLIB REQUIRED)
 
 set(src "${PROJECT_SOURCE_DIR}/src")
 set(tool "${PROJECT_SOURCE_DIR}/tools/bobbin")
@@ -12,8 +13,9 @@ add_library(fuzz_options INTERFACE)
 target_compile_definitions(fuzz_options INTERFACE _GLIBCXX_ASSERTIONS)
 target_compile_options(fuzz_options INTERFACE ${BOBBIN_WARNINGS})
 target_include_directories(fuzz_options INTERFACE .. "${PROJECT_SOURCE_DIR}/include" "${src}" "${tool}"
-                                                  "${BOBBIN_CSV_INCLUDE_DIR}")
-target_link_libraries(fuzz_options INTERFACE Boost::headers date::date fmt::fmt nlohmann_json::nlohmann_json)
+                                                  "${BOBBIN_CSV_INCLUDE_DIR}" "${BOBBIN_PROTOZERO_INCLUDE_DIR}"
+                                                  "${PROJECT_BINARY_DIR}/tools/generated")
+target_link_libraries(fuzz_options INTERFACE Boost::headers date::date fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB)
 
 add_library(fuzz_entry OBJECT EXCLUDE_FROM_ALL fuzzer.cpp)
 target_link_libraries(fuzz_entry PRIVATE fuzz_options)
@@ -60,10 +62,14 @@ bobbin_add_fuzzer(flags ${tool}/rehearsal/plan.cpp)
 bobbin_add_fuzzer(http ${src}/http/headers.cpp ${src}/http/reply_writer.cpp ${src}/http/request_reader.cpp)
 bobbin_add_fuzzer(names ${src}/diag/function_name.cpp)
 bobbin_add_fuzzer(profile ${profile_sources})
-bobbin_add_fuzzer(readings
+set(contention_sources ${tool}/monitor/contention_findings.cpp ${tool}/profile/places.cpp ${src}/pool/histogram.cpp)
+bobbin_add_fuzzer(readings ${contention_sources}
   ${tool}/monitor/executor_findings.cpp ${tool}/monitor/executor_history.cpp ${tool}/monitor/parse_reading.cpp
   ${tool}/monitor/thread_findings.cpp ${tool}/monitor/top_table.cpp)
 bobbin_add_fuzzer(reply ${tool}/process/read_reply.cpp)
 bobbin_add_fuzzer(request
   ${src}/diag/control_connection.cpp ${src}/diag/monitor_requests.cpp ${src}/diag/requests.cpp)
+bobbin_add_fuzzer(samples ${contention_sources}
+  ${tool}/monitor/parse_reading.cpp ${tool}/profile/call_paths.cpp ${tool}/profile/flame_graph.cpp
+  ${tool}/profile/pprof_format.cpp ${tool}/profile/top_ten.cpp)
 bobbin_add_fuzzer(settings)

@@ -38,6 +38,7 @@ void check_input(std::string_view input) {
   const auto table = tool::top_table(kProcess, examination.readings.front(), examination.readings.back(), kMostLines);
   expect(table.size() <= kMostLines, "the table fits the screen");
   expect(std::ranges::all_of(table, is_plain_text), "the table is plain text");
+  check_findings(tool::judge_contention(examination));
   check_findings(tool::judge_executors(examination));
   check_findings(tool::judge_threads(examination));
 }

@@ -5,6 +5,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <bobbin/pool/histogram.hpp>
+
 #include "monitor/top_table.hpp"
 
 namespace bobbin::tool {
@@ -47,7 +49,68 @@ std::string names_of(const std::vector<Finding>& findings) {
 }
 
 std::string verdict_on(const Examination& examination) {
-  return names_of(judge_executors(examination)) + names_of(judge_threads(examination));
+  return names_of(judge_contention(examination)) + names_of(judge_executors(examination)) +
+         names_of(judge_threads(examination));
+}
+
+TEST(FindingsTest, AConvoyIsFourThreadsAtOneLockOnAverage) {
+  const auto with_waits = [](double at_first, double at_second) {
+    Examination examination = four_seconds([](Reading&, std::uint64_t) {});
+    examination.lock_waits = {.duration = 4,
+                              .stacks = {{}},
+                              .rows = {{.seconds = at_first / 2, .lock = "a"},
+                                       {.seconds = at_first / 2, .lock = "a"},
+                                       {.seconds = at_second, .lock = "b"}}};
+    return judge_contention(examination);
+  };
+  EXPECT_EQ(names_of(with_waits(15, 15)), "");
+  const std::vector<Finding> findings = with_waits(16, 40);
+  ASSERT_EQ(names_of(findings), "lock-convoy lock-convoy");
+  EXPECT_EQ(findings[0].subject, "b");
+  EXPECT_THAT(findings[0].evidence, testing::StartsWith("On average 10 threads queued"));
+}
+
+/// Two carriers that use `cpus`, with 100 threads a second that are each delayed for `delay`.
+Examination scheduler_with(std::uint64_t seconds_of_backlog, Duration delay, double cpus) {
+  return four_seconds([&](Reading& reading, std::uint64_t second) {
+    std::vector<std::uint64_t> delays(Histogram::bucket_of(delay) + 1);
+    delays.back() = 100 * second;
+    reading.schedulers = {
+        {.name = "s", .carriers = 2, .queued = second < seconds_of_backlog ? 50U : 0U, .delays = delays}};
+    reading.carriers = {{.name = "s-1", .cpu_time = cpus * static_cast<double>(second)}};
+  });
+}
+
+TEST(FindingsTest, CarriersAreStarvedIfABacklogLastsAndDelaysAreLong) {
+  using std::chrono::milliseconds;
+  EXPECT_EQ(verdict_on(scheduler_with(5, milliseconds(2), 2)), "");
+  EXPECT_EQ(verdict_on(scheduler_with(2, milliseconds(200), 2)), "");
+  ASSERT_EQ(verdict_on(scheduler_with(4, milliseconds(20), 2)), "starved-carriers");
+  EXPECT_THAT(judge_contention(scheduler_with(4, milliseconds(20), 2)).at(0).cure,
+              testing::StartsWith("The carriers are busy"));
+  EXPECT_THAT(judge_contention(scheduler_with(4, milliseconds(20), 0.5)).at(0).cure,
+              testing::HasSubstr("too little CPU"));
+}
+
+TEST(FindingsTest, AResourcePoolIsExhaustedIfBorrowersWaitLongOrAreRefused) {
+  const auto pool_with = [](double waiters, double leases, double refusals) {
+    return four_seconds([&](Reading& reading, std::uint64_t second) {
+      const auto time = static_cast<double>(second);
+      reading.components = {{"ResourcePool",
+                             "db",
+                             {{"in_use", 10},
+                              {"max_size", 10},
+                              {"waiters", waiters},
+                              {"leases_total", leases * time},
+                              {"rejected_total", refusals * time}}}};
+    });
+  };
+  EXPECT_EQ(verdict_on(pool_with(0, 100, 0)), "");
+  EXPECT_EQ(verdict_on(pool_with(5, 10'000, 0)), "");
+  EXPECT_EQ(verdict_on(pool_with(0, 100, 1)), "resource-pool-exhausted");
+  EXPECT_THAT(judge_contention(pool_with(5, 0, 0)).at(0).evidence, testing::HasSubstr("None of them got a lease"));
+  EXPECT_THAT(judge_contention(pool_with(20, 100, 0)).at(0).evidence,
+              testing::HasSubstr("waited about 200 ms, and kept its lease for about 100 ms"));
 }
 
 TEST(FindingsTest, LittlesLawSizesAPoolThatIsOutrun) {

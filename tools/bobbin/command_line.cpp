@@ -20,6 +20,7 @@
 #include "printable.hpp"
 #include "process/dump.hpp"
 #include "process/ps.hpp"
+#include "profile/profile.hpp"
 #include "rehearsal/rehearse.hpp"
 #include "size.hpp"
 
@@ -58,9 +59,25 @@ void add_record(CLI::App& app, Chosen& chosen) {
   command.add_option("PID", options.process, "The process")->required();
   command.add_option("--duration", options.duration, "How long to go on recording first (default: 5s)")
       ->type_name("TIME");
-  command.add_option("--events", options.events, "Also record these: threads, tasks, or both with a comma")
+  command
+      .add_option("--events", options.events, "Also record any of threads, tasks, waits and spans, with commas between")
       ->type_name("LIST");
+  command.add_option("--threshold", options.threshold, "Record the waits that last this long (default: 10ms)")
+      ->type_name("TIME");
   command.add_option("--output", options.output, "A new file (default: bobbin-PID.json)")->type_name("FILE");
+  command.add_flag("--overwrite", options.overwrite, "Replace that file if it exists");
+}
+
+void add_profile(CLI::App& app, Chosen& chosen) {
+  CLI::App& command = *app.add_subcommand("profile", "Show where the threads of a process spend their time");
+  ProfilerOptions& options = runs(command, run_profile, chosen);
+  command.add_option("PID", options.process, "The process")->required();
+  command.add_option("--kind", options.kind, "cpu (default), wait, or wall for both")->type_name("KIND");
+  command.add_option("--duration", options.duration, "How long to sample (default: 5s)")->type_name("TIME");
+  command
+      .add_option("--output", options.output,
+                  "A new file: NAME.html for a flame graph, or NAME.pb.gz for pprof (default: print the top ten)")
+      ->type_name("FILE");
   command.add_flag("--overwrite", options.overwrite, "Replace that file if it exists");
 }
 
@@ -177,6 +194,7 @@ int run_command_line(int argc, const char* const* argv) {
   add_ps(app, chosen);
   add_dump(app, chosen);
   add_record(app, chosen);
+  add_profile(app, chosen);
   add_top(app, chosen);
   add_doctor(app, chosen);
 

@@ -9,6 +9,8 @@
 #include <stdexcept>
 #include <system_error>
 
+#include "base/terminal.hpp"
+
 namespace bobbin::tool {
 namespace {
 
@@ -37,6 +39,12 @@ void check_output_path(const std::string& path, const std::string& input) {
   if (access(path.c_str(), W_OK) != 0 && errno != ENOENT) refuse_to_write(path, errno);
   if (fs::is_other(status)) return;
   if (access(fs::weakly_canonical(fs::absolute(path)).parent_path().c_str(), W_OK) != 0) refuse_to_write(path, errno);
+}
+
+void check_new_output_path(const std::string& path, bool overwrite) {
+  check_output_path(path, {});
+  if (!overwrite && fs::is_regular_file(path))
+    throw std::runtime_error(detail::in_quotes(path) + " exists; --overwrite replaces it");
 }
 
 void write_whole_file(const std::string& path, std::string_view contents) {

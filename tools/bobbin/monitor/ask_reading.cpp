@@ -11,4 +11,8 @@ detail::Observations ask_observations(pid_t process) {
   return parse_observations(process, ask(process, "observations"));
 }
 
+detail::ProfileData ask_profile(pid_t process, const std::string& holder) {
+  return parse_profile(process, ask(process, "samples " + holder));
+}
+
 }  // namespace bobbin::tool

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include "diag/profile/profile_data.hpp"
 #include "diag/readings.hpp"
 
 // Each of these throws as ask() does, and std::runtime_error for a reply that it cannot read.
@@ -12,5 +13,8 @@ namespace bobbin::tool {
 
 /// Ends the observation that the request "observe" began.
 [[nodiscard]] detail::Observations ask_observations(pid_t process);
+
+/// Ends the profile that `holder` has leased.
+[[nodiscard]] detail::ProfileData ask_profile(pid_t process, const std::string& holder);
 
 }  // namespace bobbin::tool

@@ -6,6 +6,8 @@
 #include <exception>
 #include <random>
 
+#include <fmt/format.h>
+
 #include "base/clock.hpp"
 #include "diag/monitor_requests.hpp"
 #include "process/control_client.hpp"
@@ -19,10 +21,10 @@ static_assert(kRenewal * 10 < detail::kEventLease);
 }  // namespace
 
 // The holder is random, since commands in different containers can have the same process id.
-Attendance::Attendance(pid_t process, const std::string& events)
-    : process_(process),
-      holder_(std::to_string(std::max(std::random_device()(), 1U))),
-      request_("lease " + holder_ + ' ' + events) {
+Attendance::Attendance(pid_t process, const Leases& leases)
+    : process_(process), holder_(std::to_string(std::max(std::random_device()(), 1U))) {
+  if (leases.events) requests_.push_back(fmt::format("lease {} {}", holder_, *leases.events));
+  if (leases.profile) requests_.push_back(fmt::format("profile {} {}", holder_, name_of(*leases.profile)));
   renew();
   sigemptyset(&endings_);
   sigaddset(&endings_, SIGINT);
@@ -50,7 +52,7 @@ bool Attendance::wait_until(Deadline deadline) {
 }
 
 void Attendance::renew() {
-  static_cast<void>(ask(process_, request_));
+  for (const std::string& request : requests_) static_cast<void>(ask(process_, request));
   next_renewal_ = detail::real_now() + kRenewal;
 }
 

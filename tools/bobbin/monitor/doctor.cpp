@@ -34,7 +34,7 @@ void check_ignored(const std::vector<std::string_view>& names) {
 
 // Each gap is counted from the last reading, so a delay stretches the whole and leaves no readings side by side.
 Examination examine(pid_t process, Nanoseconds duration) {
-  Attendance attendance(process, {});
+  Attendance attendance(process, {.events = "", .profile = detail::ProfileKind::kLocks});
   static_cast<void>(ask(process, "observe"));
   Examination examination{.readings = {ask_reading(process)}};
   bool goes_on = true;
@@ -42,6 +42,7 @@ Examination examine(pid_t process, Nanoseconds duration) {
     goes_on = attendance.wait_until(detail::real_now() + duration / kGapsBetweenReadings);
     examination.readings.push_back(ask_reading(process));
   }
+  examination.lock_waits = ask_profile(process, attendance.holder());
   examination.observations = ask_observations(process);
   if (!goes_on) throw std::runtime_error("interrupted, so there is no verdict");
   return examination;
@@ -69,10 +70,16 @@ void print_paragraph(std::string_view heading, std::string_view text) {
   fmt::print("{}\n", line);
 }
 
+void print_frames(const std::vector<std::string>& stack) {
+  for (const std::string& frame : stack) fmt::print("{:14}at {}\n", "", frame);
+}
+
 void print_finding(const Finding& finding) {
   fmt::print("\n{}: {}\n", name_of(finding.ailment), finding.subject);
   print_paragraph("Evidence:", finding.evidence);
-  for (const std::string& frame : finding.stack) fmt::print("{:14}at {}\n", "", frame);
+  print_frames(finding.stack);
+  if (!finding.holder.empty()) print_paragraph("Holder:", finding.holder);
+  print_frames(finding.holder_stack);
   print_paragraph("Cure:", finding.cure);
 }
 
@@ -82,7 +89,9 @@ int run_doctor(const DoctorOptions& options) {
   const std::vector<std::string_view> unwanted = detail::split(options.ignored, ", ");
   check_ignored(unwanted);
   const Examination examination = examine(options.process, parse_positive_length("--duration", options.duration));
-  std::vector<Finding> findings = judge_executors(examination);
+  // A queue for a lock, a carrier or a resource is often why an executor's tasks are slow, so those come first.
+  std::vector<Finding> findings = judge_contention(examination);
+  std::ranges::move(judge_executors(examination), std::back_inserter(findings));
   std::ranges::move(judge_threads(examination), std::back_inserter(findings));
   const std::size_t ignored = std::erase_if(findings, [&](const Finding& finding) {
     return std::ranges::find(unwanted, name_of(finding.ailment)) != unwanted.end();

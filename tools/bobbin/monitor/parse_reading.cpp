@@ -1,5 +1,6 @@
 #include "monitor/parse_reading.hpp"
 
+#include <algorithm>
 #include <cstdint>
 #include <stdexcept>
 #include <type_traits>
@@ -23,6 +24,11 @@ void read_into(T& value, const nlohmann::json& json) {
   }
 }
 
+[[noreturn]] void refuse_reply(pid_t process, std::string_view why) {
+  throw std::runtime_error(
+      fmt::format("cannot read the reply of process {}, which may use another version of bobbin: {}", process, why));
+}
+
 template <class T>
 T parse_as(pid_t process, std::string_view json) {
   try {
@@ -30,9 +36,20 @@ T parse_as(pid_t process, std::string_view json) {
     read_into(value, nlohmann::json::parse(json));
     return value;
   } catch (const nlohmann::json::exception& error) {
-    throw std::runtime_error(fmt::format(
-        "cannot read the reply of process {}, which may use another version of bobbin: {}", process, error.what()));
+    refuse_reply(process, error.what());
   }
+}
+
+bool is_consistent(const detail::ProfileData& data) {
+  const auto is_time = [](double seconds) {
+    return seconds >= 1e-9 && seconds < 9e9;
+  };  // in nanoseconds it fits 63 bits
+  const auto is_frame = [&](std::uint64_t frame) { return frame < data.frames.size(); };
+  const auto is_stack = [&](const std::vector<std::uint64_t>& stack) { return std::ranges::all_of(stack, is_frame); };
+  const auto is_row = [&](const detail::ProfileRow& row) {
+    return is_time(row.seconds) && std::max(row.stack, row.holder_stack) < data.stacks.size();
+  };
+  return is_time(data.duration) && std::ranges::all_of(data.stacks, is_stack) && std::ranges::all_of(data.rows, is_row);
 }
 
 }  // namespace
@@ -41,6 +58,12 @@ detail::Reading parse_reading(pid_t process, std::string_view json) { return par
 
 detail::Observations parse_observations(pid_t process, std::string_view json) {
   return parse_as<detail::Observations>(process, json);
+}
+
+detail::ProfileData parse_profile(pid_t process, std::string_view json) {
+  auto data = parse_as<detail::ProfileData>(process, json);
+  if (!is_consistent(data)) refuse_reply(process, "its profile does not add up");
+  return data;
 }
 
 }  // namespace bobbin::tool

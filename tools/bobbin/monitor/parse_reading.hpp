@@ -4,6 +4,7 @@
 
 #include <string_view>
 
+#include "diag/profile/profile_data.hpp"
 #include "diag/readings.hpp"
 
 // Each of these throws std::runtime_error, naming `process`, for a reply that it cannot read.
@@ -12,5 +13,8 @@ namespace bobbin::tool {
 
 [[nodiscard]] detail::Reading parse_reading(pid_t process, std::string_view json);
 [[nodiscard]] detail::Observations parse_observations(pid_t process, std::string_view json);
+
+/// Its indices are in range, and its times are above zero and finite.
+[[nodiscard]] detail::ProfileData parse_profile(pid_t process, std::string_view json);
 
 }  // namespace bobbin::tool

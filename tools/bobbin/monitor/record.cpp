@@ -1,7 +1,6 @@
 #include "monitor/record.hpp"
 
 #include <cstdio>
-#include <filesystem>
 #include <stdexcept>
 
 #include <fmt/format.h>
@@ -28,18 +27,23 @@ std::string names_in(detail::EventSet kinds) {
   return names;
 }
 
+// A threshold is of no use without waits, so it asks for them.
+std::string events_to_lease(const RecordOptions& options) {
+  const detail::EventSet kinds = detail::parse_events("--events", options.events);
+  if (options.threshold.empty()) return names_in(kinds);
+  return fmt::format("{}>{}", names_in(kinds | detail::set_of(EventKind::kThreadWait)),
+                     parse_length("--threshold", options.threshold).count());
+}
+
 }  // namespace
 
 int run_record(const RecordOptions& options) {
   const Nanoseconds duration = parse_length("--duration", options.duration);
-  const std::string events = names_in(detail::parse_events("--events", options.events));
+  const std::string events = events_to_lease(options);
   const std::string path = options.output.empty() ? fmt::format("bobbin-{}.json", options.process) : options.output;
-  check_output_path(path, {});
-  if (!options.overwrite && std::filesystem::is_regular_file(path)) {
-    throw std::runtime_error(detail::in_quotes(path) + " exists; --overwrite replaces it");
-  }
+  check_new_output_path(path, options.overwrite);
 
-  Attendance attendance(options.process, events);
+  Attendance attendance(options.process, {.events = events});
   if (duration.count() != 0) {
     fmt::print(stderr, "Recording process {} for {}. Ctrl-C ends it early.\n", options.process,
                format_length(duration));

@@ -10,7 +10,8 @@ struct RecordOptions {
   pid_t process = 0;
   std::string duration = "5s";
   std::string events{};
-  std::string output{};  ///< Empty means bobbin-PID.json.
+  std::string threshold{};  ///< For waits. Empty means the program's own.
+  std::string output{};     ///< Empty means bobbin-PID.json.
   bool overwrite = false;
 };
 

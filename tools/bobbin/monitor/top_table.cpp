@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "monitor/scheduling_delay.hpp"
 #include "printable.hpp"
 #include "quantities.hpp"
 
@@ -21,7 +22,7 @@ using detail::Reading;
 
 // Names come last, so one of any width leaves the columns straight.
 constexpr std::string_view kExecutorRow = "{:>9} {:>7} {:>11} {:>8} {:>8} {:>7} {:>7} {:>8} {:>8}  {}";
-constexpr std::string_view kSchedulerRow = "{:>9} {:>7} {:>11} {:>8} {:>8}  {}";
+constexpr std::string_view kSchedulerRow = "{:>9} {:>9} {:>9} {:>8} {:>8} {:>7} {:>7}  {}";
 constexpr std::string_view kCarrierRow = "{:>9} {:>7} {:>11}  {}";
 constexpr std::size_t kLinesAroundRows = 5;
 
@@ -60,12 +61,16 @@ std::vector<std::string> executor_rows(const Reading& before, const Reading& aft
   return rows;
 }
 
-std::vector<std::string> scheduler_rows(const Reading& reading) {
+std::vector<std::string> scheduler_rows(const Reading& before, const Reading& after) {
   std::vector<std::string> rows;
-  rows.reserve(reading.schedulers.size());
-  for (const detail::SchedulerReading& one : reading.schedulers) {
-    rows.push_back(fmt::format(kSchedulerRow, one.carriers, out_of(one.spares, one.max_spares), one.queued,
-                               one.blocking_calls, one.waiting_calls, printable(one.name)));
+  rows.reserve(after.schedulers.size());
+  for (const detail::SchedulerReading& one : after.schedulers) {
+    const Histogram delays = delays_between(before, after, one.name);
+    const auto delay = [&](double percent) {
+      return delays.count() > 0 ? format_length(delays.percentile(percent)) : "-";
+    };
+    rows.push_back(fmt::format(kSchedulerRow, delay(50), delay(99), one.carriers, out_of(one.spares, one.max_spares),
+                               one.queued, one.blocking_calls, one.waiting_calls, printable(one.name)));
   }
   return rows;
 }
@@ -148,8 +153,10 @@ std::vector<std::string> top_table(pid_t process, const Reading& before, const R
                           "RUN", "EXECUTOR"),
               executor_rows(before, after, seconds), for_executors);
   add_section(lines, "  COMPONENT", component_rows(before, after, seconds), for_components);
-  add_section(lines, fmt::format(kSchedulerRow, "CARRIERS", "SPARES", "READY", "CALLS", "WAITING", "SCHEDULER"),
-              scheduler_rows(after), for_schedulers);
+  add_section(lines,
+              fmt::format(kSchedulerRow, "DELAY p50", "DELAY p99", "CARRIERS", "SPARES", "READY", "CALLS", "WAITING",
+                          "SCHEDULER"),
+              scheduler_rows(before, after), for_schedulers);
   add_section(lines, fmt::format(kCarrierRow, "STATE", "CPU", "READY", "CARRIER"), carrier_rows(before, after, seconds),
               room - std::min(after.executors.size(), for_executors));
   return lines;
