@@ -4,7 +4,7 @@
 # What it takes to configure the whole tree, apart from what a combination chooses.
 readonly CONDA_PACKAGES=(
   elfutils howardhinnant_date nlohmann_json gtest gmock rapidcheck libcurl openssl libpq libhiredis libjemalloc
-  mariadb-connector-c
+  mariadb-connector-c zlib
 )
 
 # use_conda_toolchain NAME PACKAGE...
@@ -17,8 +17,8 @@ use_conda_toolchain() {
   if [[ ! -e $root/complete || $(<"$root/complete") != "${packages[*]}" ]]; then
     rm -rf "$root"
     micromamba create --yes --quiet --prefix "$root" --override-channels --channel conda-forge "${packages[@]}"
-    # conda-forge has neither.
-    cp /usr/include/csv.h "$root/include"
+    # These come from Debian.
+    cp -r /usr/include/{csv.h,protozero} "$root/include"
     cp /usr/lib/x86_64-linux-gnu/{libcsv.a,libjemalloc_pic.a} "$root/lib"
     echo "${packages[*]}" >"$root/complete"
   fi

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <map>
-#include <optional>
+#include <utility>
 
 #include "base/clock.hpp"
 #include "diag/stack_reader.hpp"
@@ -13,6 +13,9 @@
 
 namespace bobbin::detail {
 namespace {
+
+// Each wait has its own copy, in the file and several times on the way there.
+constexpr std::size_t kBytesOfStacks = std::size_t{8} << 20U;
 
 struct LastingStall {
   std::size_t event = 0;
@@ -58,17 +61,35 @@ void read_missing_stacks(std::vector<RecordedEvent>& events, std::vector<Lasting
   }
 }
 
+// If they do not all fit, the program's innermost frames are kept, and one of them at least.
+std::vector<std::string> frames_within(SourceStack stack, std::size_t room) {
+  const auto size_of = [](const SourceFrame& frame) { return frame.compact().size() + sizeof(std::string); };
+  std::size_t size = 0;
+  for (const SourceFrame& frame : stack) size += size_of(frame);
+  if (size <= room) return compact_frames(stack);
+  if (!std::ranges::all_of(stack, &SourceFrame::is_in_runtime))
+    std::erase_if(stack, [](const SourceFrame& frame) { return frame.is_in_runtime; });
+  std::size_t kept = 1;
+  for (size = size_of(stack.front()); kept < stack.size() && size + size_of(stack[kept]) <= room; ++kept)
+    size += size_of(stack[kept]);
+  stack.resize(kept);
+  return compact_frames(stack);
+}
+
 }  // namespace
 
 void name_call_chains(Recording& recording) {
-  std::optional<StackReader> reader;
+  const auto has_chain = [](const RecordedEvent& event) { return !event.call_chain.empty(); };
+  const auto waits = static_cast<std::size_t>(std::ranges::count_if(recording.events, has_chain));
+  if (waits == 0) return;
+  StackReader reader;
   std::map<CallChain, std::vector<std::string>> known;
   for (RecordedEvent& event : recording.events) {
-    if (event.call_chain.empty()) continue;
-    if (!reader) reader.emplace();
-    const auto [frames, is_new] = known.try_emplace(event.call_chain);
+    if (!has_chain(event)) continue;
+    const auto [frames, is_new] = known.try_emplace(std::exchange(event.call_chain, {}));
     if (is_new)
-      frames->second = compact_frames(without_plumbing_of_wait(reader->symboliser.symbolise(event.call_chain)));
+      frames->second =
+          frames_within(without_plumbing_of_wait(reader.symboliser.symbolise(frames->first)), kBytesOfStacks / waits);
     event.stack = frames->second;
   }
 }

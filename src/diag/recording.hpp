@@ -21,7 +21,7 @@ struct LiveRecording : Recording {
 /// stall that still lasts gets its duration so far.
 [[nodiscard]] LiveRecording take_recording(EventSet kinds, MissingStacks stacks);
 
-/// Gives each wait its stack, which MissingStacks::kRead does too.
+/// Gives each wait its stack, which MissingStacks::kRead does too. Beyond 8 MiB in all, the stacks are shortened.
 void name_call_chains(Recording& recording);
 
 /// Chrome's trace-event JSON, with a line for each event. A thread has a track, and others for its stalls and states.

@@ -81,7 +81,45 @@ bool look_from_outside(pid_t thread, ThreadSample& sample, std::span<std::uintpt
   return sample.activity == Activity::kGone || !sample.takes_signal;
 }
 
+// `call` is the text of the thread's syscall file. Unless it shows a call, the thread may be in any.
+bool may_have_mask_of_call(std::string_view call) {
+  constexpr std::uint64_t kEpollPwait2 = 441;  // on every architecture; older headers lack it
+  const std::vector<std::string_view> fields = split(call, " \n");
+  if (fields.size() != 9) return true;
+  const std::uint64_t number = parse_positive(fields[0]).value_or(0);
+  const auto has_argument = [&](std::size_t index) { return parse_hex(fields[index + 1]) != 0; };
+  return number == SYS_rt_sigtimedwait || number == SYS_rt_sigsuspend || (number == SYS_ppoll && has_argument(3)) ||
+         (number == SYS_pselect6 && has_argument(5)) ||
+         ((number == SYS_epoll_pwait || number == kEpollPwait2) && has_argument(4));
+}
+
 }  // namespace
+
+// A thread that has been woken from such a call keeps its mask until it runs. So the thread's own is shown only in
+// another call, or once it has run for a while without sleeping.
+bool is_known_to_take_signal(pid_t thread) {
+  constexpr int kLooks = 4;
+  constexpr std::chrono::microseconds kPause{200};
+  constexpr std::chrono::microseconds kTimeToLeaveCall{50};
+  std::optional<std::uint64_t> sleeps;
+  std::chrono::nanoseconds cpu_time{};
+  for (int look = 0; look < kLooks; ++look) {
+    const std::chrono::nanoseconds ran = read_clock(cpu_clock_of(thread)) - cpu_time;
+    const std::string call = read_task_file(thread, "syscall");
+    ThreadSample sample;
+    read_status(thread, sample);
+    if (!sample.takes_signal) return false;
+    if (sample.activity == Activity::kBlocked && read_task_file(thread, "syscall") == call &&
+        !call.starts_with("running")) {
+      return !may_have_mask_of_call(call);
+    }
+    if (sleeps == sample.sleeps && ran >= kTimeToLeaveCall) return true;
+    sleeps = sample.sleeps;
+    cpu_time = read_clock(cpu_clock_of(thread));
+    pause_platform_thread(kPause);
+  }
+  return false;
+}
 
 std::vector<pid_t> other_platform_threads() {
   std::vector<pid_t> threads;

@@ -31,6 +31,11 @@ struct ThreadSample {
 /// meanwhile. `scratch` is room for kLargestImage.
 [[nodiscard]] ThreadSample look_at_thread(pid_t thread, std::span<std::uintptr_t> scratch);
 
+/// Whether it is safe to have a timer raise kSampleSignal on the thread again and again. If that blocks the signal, it
+/// would stay pending, and end its next sigwait() or ppoll(). The kernel shows the mask of such a call in place of the
+/// thread's own, so false may also mean that it is not known yet. It may pause for a millisecond.
+[[nodiscard]] bool is_known_to_take_signal(pid_t thread);
+
 /// One sample for each of `threads`, which do not include the caller. A blocked thread is read from outside and notices
 /// nothing. A running one is interrupted, which takes a tick of the kernel's clock and is given up after five seconds.
 [[nodiscard]] std::vector<ThreadSample> sample_threads(const std::vector<pid_t>& threads);

@@ -10,6 +10,7 @@
 #include <bobbin/base/version.hpp>
 
 #include "base/clock.hpp"
+#include "base/hooks_link.hpp"
 #include "diag/json_string.hpp"
 #include "diag/recording.hpp"
 #include "diag/thread_states.hpp"
@@ -93,8 +94,11 @@ class TraceWriter {
     }
   }
 
+  // Without the hooks, a library's wait for its server makes no event.
   void add(const RunningSpan& span) {
-    add_span({"Running", "state"}, track_of(span.thread_id, Track::kStates), span.from, span.until - span.from,
+    const bool has_hooks = bobbin_hooks_meet_runtime != nullptr;
+    add_span({has_hooks ? "Running" : "Running, or blocked outside bobbin", "state"},
+             track_of(span.thread_id, Track::kStates), span.from, span.until - span.from,
              fmt::format(R"({{"threadId":{}}})", span.thread_id));
   }
 

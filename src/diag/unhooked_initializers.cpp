@@ -46,7 +46,7 @@ Candidates inside_once(const Snapshot& snapshot, std::uintptr_t flag) {
   std::vector<std::uintptr_t> words(kLargestImage / sizeof flag);
   for (const ThreadSnapshot& thread : snapshot.threads) {
     const SourceStack& stack = snapshot.stacks[thread.stack];
-    if (std::none_of(first_frame_of_program(stack), stack.end(), is_once_call)) continue;
+    if (thread.futex_word == flag || std::ranges::none_of(stack, is_once_call)) continue;
     const std::size_t bytes = read_own_memory(thread.stack_pointer, std::as_writable_bytes(std::span(words)));
     if (std::ranges::count(std::span(words).first(bytes / sizeof flag), flag) != 0) candidates.push_back(&thread);
   }

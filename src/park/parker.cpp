@@ -39,7 +39,7 @@ WaitResult Parker::park(const Wait& wait) noexcept {
 // A thread whose deadline has passed is ready, even if every carrier is too busy to look at its timers. Whichever
 // thread takes a descriptor's event from the kernel is not the cause of that wake-up.
 void Parker::report(const Wait& wait, Deadline began, Deadline deadline, WaitResult result) const noexcept {
-  EndedWait ended{.began = began};
+  EndedWait ended{.began = began, .needs_stack = wait.reason != WaitReason::kTask};
   if (result == WaitResult::kTimedOut) {
     ended.ready_at = deadline;
     ended.ended_by = "its timer";

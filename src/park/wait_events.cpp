@@ -70,8 +70,7 @@ WaitAudience audience_of(const EndedWait& wait) noexcept {
           .tells = has_subscriber(EventKind::kThreadWait) && lasted(event_demand.wait_threshold)};
 }
 
-[[gnu::noinline]] void publish_wait(const EndedWait& wait, std::string_view reason, WaitAudience audience,
-                                    bool has_stack) noexcept {
+[[gnu::noinline]] void publish_wait(const EndedWait& wait, std::string_view reason, WaitAudience audience) noexcept {
   const ErrnoKeeper keeper;
   const WakerName waker = name_of_waker(wait.waker_id);
   EventView event =
@@ -81,7 +80,7 @@ WaitAudience audience_of(const EndedWait& wait) noexcept {
   event.waker_id = wait.waker_id;
   OwnCallChain chain;
   is_reporting_wait = true;
-  if (has_stack) chain.read();
+  if (wait.needs_stack) chain.read();
   is_reporting_wait = false;
   event.call_chain = std::span(chain.addresses).first(chain.size);
   if (audience.records) record(event);
@@ -92,13 +91,12 @@ WaitAudience audience_of(const EndedWait& wait) noexcept {
 
 void report_wait(const EndedWait& wait, const WaitStatus& status) noexcept {
   const WaitAudience audience = audience_of(wait);
-  const bool is_idle_worker = status.reason == WaitReason::kTask;  // its stack would say nothing, and fill the ring
-  if (audience.records || audience.tells) publish_wait(wait, WaitText(status).view(), audience, !is_idle_worker);
+  if (audience.records || audience.tells) publish_wait(wait, WaitText(status).view(), audience);
 }
 
 void report_wait(const EndedWait& wait, std::string_view reason) noexcept {
   const WaitAudience audience = audience_of(wait);
-  if (audience.records || audience.tells) publish_wait(wait, reason, audience, true);
+  if (audience.records || audience.tells) publish_wait(wait, reason, audience);
 }
 
 std::uint64_t note_waker() noexcept {

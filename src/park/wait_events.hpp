@@ -18,6 +18,7 @@ struct EndedWait {
   Deadline ready_at = kNever;  // when it was woken, if that is known
   std::uint64_t waker_id = 0;
   std::string_view ended_by{};  // if no thread did it
+  bool needs_stack = true;      // or else that would say nothing, and only fill the ring
 };
 
 /// The time, or kNever if nobody wants to know of waits.

@@ -31,16 +31,18 @@ class Sampler {
 
  private:
   static constexpr std::chrono::microseconds kClose{2};
-  static constexpr std::uint32_t kTorrent = 256;
+  static constexpr std::uint32_t kBurst = 256;
   static constexpr std::uint32_t kLongestGap = 128;
 
   Sample take(Deadline time) noexcept;
 
   std::atomic<std::uint32_t> skips_left_{0};
-  std::atomic<std::uint32_t> gap_{1};      // events from the last sample to the next
-  std::atomic<std::uint32_t> density_{0};  // up with each sample of close events, halved by any other
+  std::atomic<std::uint32_t> gap_{1};  // events from the last sample to the next
   std::atomic<std::uint32_t> random_{1};
-  std::atomic<Deadline> last_{};
+
+  // A token bucket, as a time: each event uses up kClose, and up to kBurst of those can be saved. It is a torrent while
+  // none is left, however unevenly the events come.
+  std::atomic<Deadline> paid_until_{Deadline::min()};
 };
 
 }  // namespace bobbin::detail

@@ -231,6 +231,14 @@ TEST_F(StuckProgramTest, ACycleThroughAStaticsInitializerOrCallOnceIsADeadlockWi
   }
 }
 
+TEST_F(StuckProgramTest, ASlowCallOnceIsNoDeadlockForAWaiterThatIsInsideAnother) {
+  link_hooks(detail::kThreadSanitizer);
+  const Dump dump =
+      dump_of(start({"slow-call-once"}), [](const Dump& seen) { return !seen.named("user").waits_for.empty(); });
+  EXPECT_EQ(dump.named("user").waits_for, dump.named("initializer").id);
+  EXPECT_THAT(dump.deadlocks, IsEmpty());
+}
+
 TEST_F(StuckProgramTest, AStdMutexHeldAcrossAWaitIsADeadlockIfNoSpareMayStart) {
   const Dump dump = dump_of(start({"std-mutex"}), has_deadlock);
   EXPECT_THAT(dump.named("second").status,

@@ -2,6 +2,7 @@
 // the stock, and writes a line to a log.
 
 #include <netinet/in.h>
+#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -159,6 +160,26 @@ void std_mutex_convoy(int threads) {
   }
 }
 
+[[gnu::noinline]] void write_line() {
+  const timespec brief{.tv_sec = 0, .tv_nsec = 100'000};
+  nanosleep(&brief, nullptr);
+}
+
+// Each hold is mostly a short blocking call.
+void brief_holds(int threads) {
+  auto& mutex = lasting<std::mutex>();
+  auto& pool = lasting<bobbin::ThreadPool>(bobbin::ThreadPoolOptions{.core_size = static_cast<std::size_t>(threads)});
+  for (int i = 0; i < threads; ++i) {
+    pool.execute([&] {
+      for (;; bobbin::this_thread::sleep_for(100us)) {
+        const std::scoped_lock lock(mutex);
+        apply_discounts(1000);
+        write_line();
+      }
+    });
+  }
+}
+
 [[gnu::noinline]] void wait_in_crowd(bobbin::Latch& arrived, int kind) {
   arrived.count_down();
   bobbin::this_thread::set_name("kind-" + std::to_string(kind));
@@ -179,16 +200,23 @@ void crowd(int threads) {
   }
 }
 
-// One computes with the signal blocked, and the other sleeps outside bobbin.
+// One blocks every signal but while it polls, and the other sleeps outside bobbin. An interrupted call ends the
+// program.
 void foreign_threads(int /*count*/) {
   lasting<bobbin::ThreadPool>(bobbin::ThreadPoolOptions{});
-  std::thread([] {
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, nullptr);
+  auto& is_deaf = lasting<bobbin::Latch>(1);
+  std::thread([&] {
+    sigset_t signals;
+    sigfillset(&signals);
+    pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+    sigemptyset(&signals);
     prctl(PR_SET_NAME, "deaf");
-    for (;;) apply_discounts(1000);
+    is_deaf.count_down();
+    for (const timespec pause{.tv_sec = 0, .tv_nsec = 5'000'000};; apply_discounts(2'000'000)) {
+      if (ppoll(nullptr, 0, &pause, &signals) != 0) _exit(EINTR);
+    }
   }).detach();
+  is_deaf.wait();
   std::thread([] {
     prctl(PR_SET_NAME, "sleeper");
     for (const timespec brief{.tv_sec = 0, .tv_nsec = 200'000};; compute(20'000)) {
@@ -211,6 +239,7 @@ Scenes slow_scenes() {
        [](int) { lasting<Shop>(Fault{.clients = 16, .inventory_latency = 20ms, .connections = 2}); }},
       {"few-carriers", [](int) { lasting<Shop>(Fault{.clients = 60, .rounds_of_pricing = 400'000, .carriers = 1}); }},
       {"std-mutex-convoy", std_mutex_convoy},
+      {"brief-holds", brief_holds},
       {"crowd", crowd},
       {"foreign-threads", foreign_threads}};
 }

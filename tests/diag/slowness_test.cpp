@@ -94,6 +94,11 @@ TEST_F(SlownessTest, TheDoctorNamesAConvoyOnAStdMutexWhoseHolderComputesWithTheH
   }
 }
 
+TEST_F(SlownessTest, AHolderThatBlocksBrieflyIsNotTakenForOneThatRuns) {
+  expect_first_finding(plant({"brief-holds", "12"}),
+                       "lock-convoy: .* Holder: [^:]*was blocked in a system call at .*write_line");
+}
+
 TEST_F(SlownessTest, AWaitProfileAndAWallProfileNameASlowDownstream) {
   const Child& program = plant({"slow-inventory"});
   for (const char* kind : {"wait", "wall"}) {
@@ -130,7 +135,7 @@ TEST_F(SlownessTest, TheShopWithNoFaultGetsNoFindings) {
 TEST_F(SlownessTest, ARecordingShowsOneRequestRunningReadyAndWaitingAndWhoWokeIt) {
   const Child& program = plant({"slow-log"});
   const auto is_whole_life = testing::AllOf(
-      testing::Contains(HasSubstr(R"("name":"Running")")), testing::Contains(HasSubstr(R"("name":"Ready")")),
+      testing::Contains(HasSubstr(R"("name":"Running)")), testing::Contains(HasSubstr(R"("name":"Ready")")),
       testing::Contains(ContainsRegex(
           R"(ask_inventory.*"wokenBy":"the kernel".*"name":"Waiting for descriptor [0-9]+ to become readable")")),
       testing::Contains(ContainsRegex(

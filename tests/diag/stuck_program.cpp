@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -200,6 +201,21 @@ void keeps_forking(int pools) {
   return table_number;
 }
 
+// No deadlock: the initializer only sleeps, in a tail call, while a thread that is inside another waits for it.
+void slow_call_once(int /*count*/) {
+  static std::once_flag slow;
+  static std::atomic<bool> has_begun = false;
+  constexpr auto kInitialize = [] {
+    has_begun = true;
+    sleep(86'400);
+  };
+  bobbin::start_virtual_thread({.name = "initializer"}, [=] { std::call_once(slow, kInitialize); }).detach();
+  while (!has_begun) sleep_for(1ms);
+  bobbin::start_virtual_thread({.name = "user"}, [=] {
+    use_call_once([=] { return std::call_once(slow, kInitialize), 1; });
+  }).detach();
+}
+
 // The initializer needs a lock whose holder needs the value.
 template <auto kUse>
 void lock_inside() {
@@ -248,6 +264,7 @@ int main(int argc, char** argv) {
                 {"std-mutex", std_mutex_across_wait},
                 {"static", [](int) { lock_inside<use_static>(); }},
                 {"call-once", [](int) { lock_inside<use_call_once>(); }},
+                {"slow-call-once", slow_call_once},
                 {"parked", parked},
                 {"trap", trap},
                 {"forks", forks},

@@ -65,9 +65,10 @@ std::vector<std::string> states_of_request(Deadline has_waits_since) {
   std::vector<std::string> states;
   for (const nlohmann::json& line : trace.at("traceEvents")) {
     if (line.value("cat", "") != "state") continue;
+    const std::string name = line.at("name");
     const long from = line.at("ts").get<long>() / 1000;
     states.push_back(
-        fmt::format("{}-{} {}", from, from + (line.at("dur").get<long>() / 1000), line.at("name").get<std::string>()));
+        fmt::format("{}-{} {}", from, from + (line.at("dur").get<long>() / 1000), name.substr(0, name.find(','))));
   }
   std::ranges::sort(states);
   return states;
@@ -79,6 +80,17 @@ TEST(TraceJsonTest, AThreadRunsBetweenItsWaitsButOnlyWhereNoWaitCanBeMissing) {
   EXPECT_THAT(states_of_request(Deadline(45ms)),
               ElementsAre("20-35 Waiting for a latch", "35-40 Ready", "50-70 Ready", "70-90 Running"));
   EXPECT_THAT(states_of_request(kNever), ElementsAre("20-35 Waiting for a latch", "35-40 Ready", "50-70 Ready"));
+}
+
+TEST(TraceJsonTest, TheStacksOfVeryManyWaitsAreShortened) {
+  const auto frames_of_each = [](std::size_t waits) {
+    const auto code = reinterpret_cast<std::uintptr_t>(&tracks_of);
+    detail::Recording recording{.events = {waits, {{.kind = EventKind::kThreadWait}, std::vector(60, code)}}};
+    detail::name_call_chains(recording);
+    return recording.events.back().stack.size();
+  };
+  EXPECT_EQ(frames_of_each(10), 60U);
+  EXPECT_THAT(frames_of_each(20'000), testing::AllOf(testing::Ge(1U), testing::Le(13U)));
 }
 
 TEST(TraceJsonTest, ThreadsWhoseIdsShareTheirLowBitsHaveATrackEach) {

@@ -93,13 +93,14 @@ TEST(FindingsTest, CarriersAreStarvedIfABacklogLastsAndDelaysAreLong) {
 }
 
 TEST(FindingsTest, AResourcePoolIsExhaustedIfBorrowersWaitLongOrAreRefused) {
+  // It is added up with an idle one of the same name.
   const auto pool_with = [](double waiters, double leases, double refusals) {
     return four_seconds([&](Reading& reading, std::uint64_t second) {
       const auto time = static_cast<double>(second);
       reading.components = {{"ResourcePool",
                              "db",
                              {{"in_use", 10},
-                              {"max_size", 10},
+                              {"max_size", 20},
                               {"waiters", waiters},
                               {"leases_total", leases * time},
                               {"rejected_total", refusals * time}}}};

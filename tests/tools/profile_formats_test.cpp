@@ -1,11 +1,11 @@
 #include <zlib.h>
 
 #include <map>
-#include <protozero/pbf_reader.hpp>
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 #include <nlohmann/json.hpp>
+#include <protozero/pbf_reader.hpp>
 
 #include "monitor/parse_reading.hpp"
 #include "profile/formats.hpp"
@@ -59,6 +59,20 @@ TEST(ProfileFormatsTest, TheTopTenAddsUpByTheProgramsOwnFunctionAndShowsALocksHo
                              at main(main.cpp:1)
   4.0%       1 s      0.5  running, with no stack
 )");
+}
+
+TEST(ProfileFormatsTest, AWaitInAClientLibraryIsNamedAfterTheProgramsCall) {
+  const detail::ProfileData data{.duration = 1,
+                                 .frames = {{"recv", "sockets.cpp:1", true},
+                                            {"net_read", "libdb.so.1+0x1"},
+                                            {"get_reply", "libdb.so.1+0x2"},
+                                            {"query", "libdb.so.1+0x3"},
+                                            {"load_cart", "cart.cpp:9"}},
+                                 .stacks = {{0, 1, 2, 3, 4}, {}},
+                                 .rows = {{.seconds = 1, .state = "waiting", .holder_stack = 1}}};
+  EXPECT_THAT(as_top_ten(7, data),
+              testing::ContainsRegex(
+                  "waiting in load_cart\n +at recv[^\n]*\n +at net_read[^\n]*\n +at query[^\n]*\n +at load_cart"));
 }
 
 std::string gunzipped(std::string packed) {

@@ -18,6 +18,7 @@ namespace {
 constexpr std::size_t kSlotsPerCpu = 8;
 constexpr std::size_t kFewestSlots = 32;
 constexpr std::size_t kMostSlots = 1024;
+constexpr std::chrono::milliseconds kLongestSilence = 10 * CpuSampler::kPeriod;
 
 }  // namespace
 
@@ -26,31 +27,35 @@ CpuSampler::CpuSampler(StackTable& stacks)
       random_(static_cast<std::uint32_t>(real_now().time_since_epoch().count())),
       slots_(std::clamp(kSlotsPerCpu * usable_cpus(), kFewestSlots, kMostSlots)) {}
 
-void CpuSampler::find_threads(Take take) {
+bool CpuSampler::find_threads(Take take) {
   std::map<pid_t, KnownThread> present;
+  bool has_new = false;
   for (const pid_t kernel_id : other_platform_threads()) {
     auto known = threads_.extract(kernel_id);
+    has_new |= known.empty();
     KnownThread& thread = present[kernel_id] =
         known ? std::move(known.mapped()) : KnownThread{.cpu_time = read_clock(cpu_clock_of(kernel_id))};
-    if (!thread.has_timer) look_at(kernel_id, thread, take);
+    look_at(kernel_id, thread, take);
   }
   for (const auto& [kernel_id, ended] : threads_) timers_.stop(kernel_id);
   threads_ = std::move(present);
+  return has_new;
 }
 
-// Every thread blocks the signal while it starts, so one that has run since the last look gets another. The first
-// expiry comes at a random time, or threads that use less than a period each would never be seen.
+// A thread's mask can change, so one without a timer gets another look when it has run, and so does one whose samples
+// have stopped coming. The first expiry is at a random time, or threads that use less than a period each would never
+// be seen.
 void CpuSampler::look_at(pid_t kernel_id, KnownThread& thread, Take take) {
-  const std::chrono::nanoseconds used = read_clock(cpu_clock_of(kernel_id)) - thread.cpu_time;
-  if (used.count() <= 0 && !thread.name.empty()) return;
-  const ThreadSample sample = look_at_thread(kernel_id, {});
-  if (used.count() > 0 && !thread.name.empty()) {
-    take({.thread = {.name = sample.name, .kernel_id = kernel_id}, .kernel_id = kernel_id, .cpu_time = used});
-  }
+  const bool is_new = thread.name.empty();
+  const std::chrono::nanoseconds unsampled = read_clock(cpu_clock_of(kernel_id)) - thread.cpu_time;
+  if (!is_new && unsampled <= (thread.has_timer ? kLongestSilence : std::chrono::milliseconds())) return;
+  timers_.stop(kernel_id);
+  const std::string name = look_at_thread(kernel_id, {}).name;
+  if (!is_new) take({.thread = {.name = name, .kernel_id = kernel_id}, .kernel_id = kernel_id, .cpu_time = unsampled});
   const std::chrono::microseconds first(1 + (random_() % (kPeriod / std::chrono::microseconds(1))));
-  thread = {.name = sample.name,
-            .has_timer = sample.takes_signal && timers_.start(kernel_id, first, kPeriod),
-            .cpu_time = thread.cpu_time + used};
+  thread = {.name = name,
+            .has_timer = is_known_to_take_signal(kernel_id) && timers_.start(kernel_id, first, kPeriod),
+            .cpu_time = thread.cpu_time + unsampled};
 }
 
 void CpuSampler::on_sample(const Registers& registers, unsigned expiries) noexcept {
@@ -92,8 +97,10 @@ void CpuSampler::collect(Take take) {
                      .cpu_time = slot.expiries * kPeriod};
     std::ranges::remove_copy(slot.locks_held, std::back_inserter(sample.locks_held), nullptr);
     slot.state.store(Slot::State::kFree, std::memory_order_release);
-    const auto known = threads_.find(sample.thread.kernel_id);
-    if (sample.thread.name.empty() && known != threads_.end()) sample.thread.name = known->second.name;
+    if (const auto known = threads_.find(sample.kernel_id); known != threads_.end()) {
+      known->second.cpu_time += sample.cpu_time;
+      if (sample.thread.name.empty() && !sample.thread.is_virtual()) sample.thread.name = known->second.name;
+    }
     take(std::move(sample));
   }
 }

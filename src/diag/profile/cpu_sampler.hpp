@@ -37,8 +37,8 @@ class CpuSampler final : SampleTimers::Receiver {
   explicit CpuSampler(StackTable& stacks);
 
   /// Starts to sample the threads that are new. One that blocks the signal gives a sample without a stack instead, of
-  /// the time that it has used since the last call.
-  void find_threads(Take take);
+  /// the time that it has used since the last call. Returns whether any was new.
+  bool find_threads(Take take);
 
   /// Empties the slots, which have room for about 80 ms. Samples that find none free are lost.
   void collect(Take take);
@@ -73,7 +73,7 @@ class CpuSampler final : SampleTimers::Receiver {
   struct KnownThread {
     std::string name{};  // the kernel's
     bool has_timer = false;
-    std::chrono::nanoseconds cpu_time{};  // while it has none
+    std::chrono::nanoseconds cpu_time{};  // up to which its samples account for it
   };
 
   void on_sample(const Registers& registers, unsigned expiries) noexcept override;

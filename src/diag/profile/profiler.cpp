@@ -13,10 +13,11 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr int kGapPerCost = 80;
-constexpr std::chrono::microseconds kMeanTimeBetweenRounds = 10ms;
+constexpr int kGapPerCost = 100;
+constexpr std::chrono::microseconds kMeanTimeBetweenRounds = 20ms;
 constexpr std::chrono::milliseconds kTimeBetweenCollections = 25ms;
 constexpr std::chrono::milliseconds kTimeBetweenSearches = 50ms;
+constexpr std::chrono::milliseconds kTimeBetweenSearchesInChurn = 2ms;
 constexpr std::size_t kMostRememberedSamples = 4096;
 
 // Threads are sampled apart by the reason for their wait, and by these.
@@ -43,7 +44,7 @@ Profiler::Profiler(ProfileKind kind)
 
 Deadline Profiler::next_step() const noexcept {
   return std::min(kind_ != ProfileKind::kCpu ? rounds_.due() : kNever,
-                  cpu_ ? collected_at_ + kTimeBetweenCollections : kNever);
+                  cpu_ ? std::min(collected_at_ + kTimeBetweenCollections, searches_for_threads_.due()) : kNever);
 }
 
 // The gaps between rounds are random, so that they do not fall in step with a timer of the program's.
@@ -60,7 +61,8 @@ void Profiler::collect_cpu_samples() {
   cpu_->collect(take_sample);
   collected_at_ = real_now();
   if (collected_at_ < searches_for_threads_.due()) return;
-  searches_for_threads_.run(kTimeBetweenSearches, [&] { cpu_->find_threads(take_sample); });
+  searches_for_threads_.run(has_new_threads_ ? kTimeBetweenSearchesInChurn : kTimeBetweenSearches,
+                            [&] { has_new_threads_ = cpu_->find_threads(take_sample); });
 }
 
 void Profiler::take(CpuSample sample) {
@@ -69,8 +71,11 @@ void Profiler::take(CpuSample sample) {
     cpu_time_accounted_for_ += sample.cpu_time;
     return;
   }
-  if (latest_with_lock_.size() > kMostRememberedSamples) latest_with_lock_.clear();
-  for (const void* lock : sample.locks_held) latest_with_lock_[lock] = sample.thread;
+  if (running_holders_.size() > kMostRememberedSamples) running_holders_.clear();
+  for (const void* lock : sample.locks_held) {
+    RunningHolder& holder = running_holders_[lock];
+    holder = {.latest = sample.thread, .cpu_time_left = holder.cpu_time_left + sample.cpu_time};
+  }
   if (kind_ != ProfileKind::kWall) return;
   RunningThread& running = running_[sample.kernel_id];
   running.latest = std::move(sample.thread);
@@ -140,9 +145,16 @@ void Profiler::add_waits_for_locks(const std::vector<Sighting>& waiters, std::ch
   cpu_->watch(locks);
 
   std::map<const void*, ThreadSnapshot> holders = find_holders(survey_, locks);
-  for (auto& [lock, holder] : holders) {
-    const auto latest = latest_with_lock_.find(lock);
-    if (holder.state == ThreadState::kRunning && latest != latest_with_lock_.end()) holder = latest->second;
+  for (const WaitStatus& lock : locks) {
+    const auto holder = holders.find(lock.object);
+    if (holder == holders.end() || holder->second.state != ThreadState::kRunning) continue;
+    const auto running = running_holders_.find(lock.object);
+    if (running == running_holders_.end() || running->second.cpu_time_left.count() <= 0) {
+      holders.erase(holder);
+      continue;
+    }
+    running->second.cpu_time_left -= elapsed;
+    holder->second = running->second.latest;
   }
   for (const Sighting& waiter : waiters) {
     const auto holder = holders.find(waiter.thread.wait.object);
@@ -164,7 +176,8 @@ ProfileData Profiler::finish() {
 
   // Threads that end before they are found give no samples. A smaller gap may be chance: each has begun a period.
   const std::chrono::nanoseconds unseen = cpu_time_of_others() - cpu_time_accounted_for_;
-  if (kind_ == ProfileKind::kCpu && unseen > 5 * CpuSampler::kPeriod) table_.add({}, unseen);
+  if (kind_ == ProfileKind::kCpu && unseen > 5 * CpuSampler::kPeriod)
+    table_.add({.name = "(threads too short-lived to sample)"}, unseen);
   cpu_.reset();
 
   ProfileData data = table_.symbolise();

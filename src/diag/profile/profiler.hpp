@@ -57,6 +57,13 @@ class Profiler : Immovable {
     std::chrono::nanoseconds time_owed{};  // for which it was seen to run before its first sample
   };
 
+  /// Of a lock. A holder that could not be read may have been blocked, only briefly. So holders count as running for no
+  /// longer than their CPU samples add up to.
+  struct RunningHolder {
+    ThreadSnapshot latest;
+    std::chrono::nanoseconds cpu_time_left{};
+  };
+
   void add_running(Sighting sighting, std::chrono::nanoseconds time);
   void settle_running_threads();
   void collect_cpu_samples();
@@ -73,12 +80,13 @@ class Profiler : Immovable {
   StratifiedSample choice_;
   std::optional<CpuSampler> cpu_;  // a profile of waits needs it only once it has met a lock
   std::map<pid_t, RunningThread> running_;
-  std::map<const void*, ThreadSnapshot> latest_with_lock_;
+  std::map<const void*, RunningHolder> running_holders_;
   const std::chrono::system_clock::time_point date_ = std::chrono::system_clock::now();
   const Deadline start_ = real_now();
   Deadline last_round_ = start_;
   Deadline collected_at_ = start_;
   std::chrono::nanoseconds cpu_time_accounted_for_ = cpu_time_of_others();
+  bool has_new_threads_ = false;
   Pace rounds_;
   Pace searches_for_threads_;
 };

@@ -17,8 +17,12 @@ constexpr std::size_t kGlancesAtOnce = 256;
 
 void ThreadSurvey::walk(Choose choose, Take take) {
   passed_by_.clear();
-  SchedulerCore::inspect_each([&](SchedulerCore& scheduler) { walk_scheduler(scheduler, choose, take); });
+  walk_virtual_threads(choose, take);
   walk_platform_threads(choose, take);
+}
+
+void ThreadSurvey::walk_virtual_threads(Choose choose, Take take) {
+  SchedulerCore::inspect_each([&](SchedulerCore& scheduler) { walk_scheduler(scheduler, choose, take); });
 }
 
 void ThreadSurvey::walk_scheduler(SchedulerCore& scheduler, Choose choose, Take take) {
@@ -57,30 +61,49 @@ void ThreadSurvey::walk_platform_threads(Choose choose, Take take) {
   std::unordered_map<pid_t, EnrolledThread> enrolled;
   for (EnrolledThread& thread : enrolled_threads()) enrolled[thread.kernel_id] = std::move(thread);
   std::vector<pid_t> threads = other_platform_threads();
+  platform_threads_.clear();
   for (const pid_t kernel_id : threads) {
     if (passed_by_.contains(kernel_id)) continue;
-    const EnrolledThread foreign{
-        .id = kFirstForeignId + static_cast<std::uint64_t>(kernel_id), .name = {}, .wait = {}, .waiting_since = {}};
-    const EnrolledThread& known = enrolled.try_emplace(kernel_id, foreign).first->second;
-    const std::size_t weight = choose({.id = known.id, .reason = known.wait.reason, .kernel_id = kernel_id});
-    if (weight == 0) continue;
-    const KernelView& view = view_of(kernel_id);
-    if (view.is_gone || view.name == kNameOfPthreadContext) continue;
-    Sighting sighting{
-        .thread = {.id = known.id,
-                   .name = known.name.empty() ? view.name : known.name,
-                   .executor = known.executor,
-                   .kernel_id = kernel_id,
-                   .state = known.wait.reason != WaitReason::kNone ? ThreadState::kWaiting : ThreadState::kRunning,
-                   .wait = known.wait,
-                   .libc_id = kernel_id},
-        .weight = weight};
-    apply(view, kernel_id, sighting);
-    take(std::move(sighting));
+    const auto [entry, is_foreign] = enrolled.try_emplace(kernel_id);
+    if (is_foreign) entry->second.id = kFirstForeignId + static_cast<std::uint64_t>(kernel_id);
+    entry->second.kernel_id = kernel_id;
+    const EnrolledThread& thread = platform_threads_.emplace_back(std::move(entry->second));
+    const std::size_t weight = choose({.id = thread.id, .reason = thread.wait.reason});
+    if (std::optional<Sighting> sighting = weight != 0 ? sighting_of(thread, weight) : std::nullopt)
+      take(std::move(*sighting));
   }
   if (views_.size() <= 2 * threads.size()) return;
   std::ranges::sort(threads);
   std::erase_if(views_, [&](const auto& entry) { return !std::ranges::binary_search(threads, entry.first); });
+}
+
+// What it published may have changed since the walk. The kernel is asked first, since a hold may be over in
+// microseconds.
+std::optional<Sighting> ThreadSurvey::read_platform_thread(const LockHolder& holder) {
+  const auto is_holder = [&](const EnrolledThread& thread) { return holder.is(thread.id, thread.kernel_id); };
+  const auto met = std::ranges::find_if(platform_threads_, is_holder);
+  if (met == platform_threads_.end()) return std::nullopt;
+  if (view_of(met->kernel_id).is_blocked && met->id < kFirstForeignId) {
+    const std::vector<EnrolledThread> enrolled = enrolled_threads();
+    if (const auto now = std::ranges::find(enrolled, met->id, &EnrolledThread::id); now != enrolled.end()) *met = *now;
+  }
+  return sighting_of(*met, 1);
+}
+
+std::optional<Sighting> ThreadSurvey::sighting_of(const EnrolledThread& thread, std::size_t weight) {
+  const KernelView& view = view_of(thread.kernel_id);
+  if (view.is_gone || view.name == kNameOfPthreadContext) return std::nullopt;
+  Sighting sighting{
+      .thread = {.id = thread.id,
+                 .name = thread.name.empty() ? view.name : thread.name,
+                 .executor = thread.executor,
+                 .kernel_id = thread.kernel_id,
+                 .state = thread.wait.reason != WaitReason::kNone ? ThreadState::kWaiting : ThreadState::kRunning,
+                 .wait = thread.wait,
+                 .libc_id = thread.kernel_id},
+      .weight = weight};
+  apply(view, thread.kernel_id, sighting);
+  return sighting;
 }
 
 const ThreadSurvey::KernelView& ThreadSurvey::view_of(pid_t kernel_id) {

@@ -8,9 +8,11 @@
 
 #include <bobbin/base/detail/function_ref.hpp>
 
+#include "diag/lock_holders.hpp"
 #include "diag/snapshot.hpp"
 #include "diag/stack_table.hpp"
 #include "diag/virtual_sample.hpp"
+#include "trace/platform_threads.hpp"
 
 namespace bobbin::detail {
 
@@ -21,7 +23,6 @@ struct Glance {
   std::uint64_t id = 0;
   WaitReason reason = WaitReason::kNone;
   const ThreadControl* control = nullptr;  // of a virtual thread, while the choice is made
-  pid_t kernel_id = 0;                     // of a platform thread
 };
 
 struct Sighting {
@@ -43,6 +44,10 @@ class ThreadSurvey {
   explicit ThreadSurvey(StackTable& stacks) : stacks_(stacks) {}
 
   void walk(Choose choose, Take take);
+  void walk_virtual_threads(Choose choose, Take take);
+
+  /// Reads the holder at once, if it is one of the platform threads that the last walk met.
+  [[nodiscard]] std::optional<Sighting> read_platform_thread(const LockHolder& holder);
 
  private:
   /// What the kernel last said of a platform thread. It holds while that is blocked and its CPU time stands still,
@@ -59,6 +64,7 @@ class ThreadSurvey {
 
   void walk_scheduler(SchedulerCore& scheduler, Choose choose, Take take);
   void walk_platform_threads(Choose choose, Take take);
+  [[nodiscard]] std::optional<Sighting> sighting_of(const EnrolledThread& thread, std::size_t weight);
   [[nodiscard]] Sighting finish_reading(VirtualSample sample, std::size_t weight);
   [[nodiscard]] const KernelView& view_of(pid_t kernel_id);
   static void apply(const KernelView& view, pid_t kernel_id, Sighting& sighting) noexcept;
@@ -66,6 +72,7 @@ class ThreadSurvey {
   StackTable& stacks_;
   std::unordered_set<pid_t>
       passed_by_;  // in this walk: the carriers, and in the fallback the virtual threads' pthreads
+  std::vector<EnrolledThread> platform_threads_;  // all others, enrolled or not
   std::unordered_map<pid_t, KernelView> views_;
   std::vector<std::uintptr_t> scratch_ = std::vector<std::uintptr_t>(kLargestImage / sizeof(std::uintptr_t));
 };

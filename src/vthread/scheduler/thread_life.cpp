@@ -43,7 +43,10 @@ Carrier& carrier_of(const ThreadControl& self) noexcept { return *self.carrier.l
 void report_first_wait(const ThreadControl& self) noexcept {
   const Deadline started = self.ready_at.load(std::memory_order_relaxed);
   if (started == kNever) return;
-  report_wait({.began = started, .ready_at = started, .waker_id = self.waker_id.load(std::memory_order_relaxed)},
+  report_wait({.began = started,
+               .ready_at = started,
+               .waker_id = self.waker_id.load(std::memory_order_relaxed),
+               .needs_stack = false},
               "a carrier");
 }
 

@@ -38,7 +38,7 @@ Finding describe_convoy(const detail::ProfileData& data, const Place& lock) {
       frames_to_show(data, waiter.stack, kFramesOfConvoy)};
   const std::optional<Place> holder = usual_place_of_holder(data, lock.rows);
   if (!holder) {
-    finding.holder = "None was seen: readers hold it, or its holder has ended or has no stack to show.";
+    finding.holder = "None was seen: readers hold it, or each hold is too brief, or its holder has ended.";
     return finding;
   }
   const detail::ProfileRow& row = *holder->heaviest;
@@ -123,22 +123,22 @@ double metric_of(const detail::ComponentReading& component, std::string_view nam
 // By Little's law, a borrower waits for the length of the queue over the rate of leases.
 void judge_resource_pool(const Examination& examination, const std::vector<const detail::ComponentReading*>& readings,
                          std::vector<Finding>& findings) {
-  const auto growth = [&](std::string_view name) {
-    return metric_of(*readings.back(), name) - metric_of(*readings.front(), name);
+  const auto growth = [&](std::string_view metric) {
+    return metric_of(*readings.back(), metric) - metric_of(*readings.front(), metric);
   };
-  const auto mean = [&](std::string_view name) {
+  const auto mean = [&](std::string_view metric) {
     double sum = 0;
-    for (const detail::ComponentReading* one : readings) sum += metric_of(*one, name);
+    for (const detail::ComponentReading* one : readings) sum += metric_of(*one, metric);
     return sum / static_cast<double>(readings.size());
   };
   const auto is_exhausted = [](const detail::ComponentReading* one) {
-    return metric_of(*one, "waiters") > 0 &&
-           metric_of(*one, "in_use") + metric_of(*one, "making") >= metric_of(*one, "max_size");
+    return metric_of(*one, "waiters") > 0;  // only a full one has any, and those that share a name are added up
   };
   const double rate = growth("leases_total") / seconds_watched(examination);
   const bool waits_long =
       is_most_of(static_cast<std::size_t>(std::ranges::count_if(readings, is_exhausted)), examination) &&
       mean("waiters") >= rate * in_seconds(kLongQueueing);
+  const std::string& name = readings.back()->name;
   if (!waits_long && growth("rejected_total") <= 0) return;
   std::string evidence =
       fmt::format("Of its max_size of {}, on average {} were lent and {} being made, while {} threads waited. ",
@@ -150,7 +150,8 @@ void judge_resource_pool(const Examination& examination, const std::vector<const
   if (growth("rejected_total") > 0)
     evidence += fmt::format(" Past max_waiters, it refused {}.", format_number(growth("rejected_total")));
   findings.push_back(
-      {Ailment::kResourcePoolExhausted, "the ResourcePool " + detail::in_quotes(readings.back()->name), evidence,
+      {Ailment::kResourcePoolExhausted,
+       name.empty() ? "a ResourcePool without a name" : "the ResourcePool " + detail::in_quotes(name), evidence,
        "Give leases back sooner: `bobbin profile --kind wait` shows what the borrowers wait for. Raise max_size "
        "only if the service behind it can take more."});
 }

@@ -24,6 +24,12 @@ FrameNumbers::const_iterator innermost_of_program(const ProfileData& data, const
   return found != stack.end() ? found : stack.begin();
 }
 
+// From an installed header, or from a shared library with a version and no debug information.
+bool is_third_party(const detail::ProfileFrame& frame) {
+  return frame.place.starts_with("/usr/include/") || frame.place.starts_with("/usr/local/include/") ||
+         frame.place.find(".so.") != std::string::npos;
+}
+
 std::vector<std::string_view> key_of_place(const ProfileData& data, const std::string& state,
                                            const FrameNumbers& stack) {
   std::vector<std::string_view> key{state};
@@ -78,14 +84,21 @@ std::vector<std::string> frames_to_show(const ProfileData& data, std::uint64_t s
   for (auto number = numbers.begin(); number != numbers.end() && lines.size() < most; ++number) {
     const detail::ProfileFrame& frame = data.frames[*number];
     if (frame.is_in_runtime && number + 1 != innermost && !data.frames[*innermost].is_in_runtime) continue;
+    const bool is_called_by_library = number + 1 != numbers.end() && is_third_party(data.frames[number[1]]);
+    if (number > innermost && is_third_party(frame) && is_called_by_library) continue;
     lines.push_back(printable(fmt::format("{}({})", frame.function, frame.place.substr(frame.place.rfind('/') + 1))));
   }
   return lines;
 }
 
-std::string function_at(const ProfileData& data, std::uint64_t stack) {
-  const FrameNumbers& numbers = data.stacks[stack];
-  return numbers.empty() ? "" : printable(data.frames[*innermost_of_program(data, numbers)].function);
+std::string function_at(const ProfileData& data, const ProfileRow& row) {
+  const FrameNumbers& numbers = data.stacks[row.stack];
+  if (numbers.empty()) return {};
+  const auto own = std::ranges::find_if(numbers, [&](std::uint64_t number) {
+    return !data.frames[number].is_in_runtime && !is_third_party(data.frames[number]);
+  });
+  const bool names_own = row.state != detail::kRunningState && own != numbers.end();
+  return printable(data.frames[names_own ? *own : *innermost_of_program(data, numbers)].function);
 }
 
 }  // namespace bobbin::tool

@@ -28,11 +28,13 @@ struct Place {
 /// Where the holders of the locks that `rows` wait for spent the most of that time, if any was seen.
 [[nodiscard]] std::optional<Place> usual_place_of_holder(const detail::ProfileData& data, const Rows& rows);
 
-/// As "function(file:line)", innermost first: the program's frames, after the call that they make into a library.
+/// As "function(file:line)", innermost first: the program's frames, after the call that they make into a library. Of
+/// a third party's frames, only the innermost and the one that the program calls are kept.
 [[nodiscard]] std::vector<std::string> frames_to_show(const detail::ProfileData& data, std::uint64_t stack,
                                                       std::size_t most);
 
-/// The program's innermost function, or else the library's. Empty if the stack is.
-[[nodiscard]] std::string function_at(const detail::ProfileData& data, std::uint64_t stack);
+/// The function that names the row's place. For a wait it is the program's own, if there is one, and not that of the
+/// client library through which it waits. Empty if the stack is.
+[[nodiscard]] std::string function_at(const detail::ProfileData& data, const detail::ProfileRow& row);
 
 }  // namespace bobbin::tool

@@ -5,8 +5,9 @@
 #include <cmath>
 #include <map>
 #include <new>
-#include <protozero/pbf_writer.hpp>
 #include <string_view>
+
+#include <protozero/pbf_writer.hpp>
 
 #include "base/text.hpp"
 #include "printable.hpp"

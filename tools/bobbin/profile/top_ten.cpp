@@ -13,7 +13,7 @@ namespace bobbin::tool {
 namespace {
 
 constexpr std::size_t kPlacesListed = 10;
-constexpr std::size_t kFramesOfPlace = 5;
+constexpr std::size_t kFramesOfPlace = 6;
 constexpr std::string_view kPlaceRow = "{:>6} {:>9} {:>8}  {}\n";
 
 double seconds_in(const detail::ProfileData& data) {
@@ -45,7 +45,7 @@ std::string usual_label(const Place& place, std::string_view noun, std::string d
 
 std::string place_text(const detail::ProfileData& data, const Place& place, double total) {
   const detail::ProfileRow& row = *place.heaviest;
-  const std::string function = function_at(data, row.stack);
+  const std::string function = function_at(data, row);
   const std::string executor = usual_label(place, "executor", &detail::ProfileRow::executor);
   const std::string what =
       fmt::format("{}{}{}", printable(row.state), function.empty() ? ", with no stack" : " in " + function,
