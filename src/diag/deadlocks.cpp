@@ -47,7 +47,8 @@ void keep_only_stuck(Needs& needs, std::size_t threads) {
     free.pop_back();
     needs[index].clear();
     for (const std::size_t other : needed_by[index]) {
-      if (missing[other] > 0 && --missing[other] == 0) free.push_back(other);
+      if (missing[other] == 1) free.push_back(other);
+      if (missing[other] > 0) --missing[other];
     }
   }
 }

@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <functional>
+#include <iterator>
 #include <map>
 #include <tuple>
 #include <type_traits>
@@ -152,7 +152,8 @@ std::vector<Threads> groups_of(const Snapshot& snapshot, const Threads& threads)
       continue;
     }
     std::vector<Threads> locks = split_by(place, [](const ThreadSnapshot& thread) { return thread.wait.object; });
-    std::ranges::stable_sort(locks, std::greater(), [](const Threads& waiters) { return waiters.size(); });
+    std::ranges::sort(locks, {},
+                      [](const Threads& waiters) { return std::pair(-std::ssize(waiters), waiters.front()->id); });
     for (std::size_t i = 0; i < locks.size(); ++i) {
       if (i <= kMostLocksApart) groups.emplace_back();
       groups.back().insert(groups.back().end(), locks[i].begin(), locks[i].end());

@@ -87,9 +87,10 @@ void name_call_chains(Recording& recording) {
   for (RecordedEvent& event : recording.events) {
     if (!has_chain(event)) continue;
     const auto [frames, is_new] = known.try_emplace(std::exchange(event.call_chain, {}));
-    if (is_new)
+    if (is_new) {
       frames->second =
           frames_within(without_plumbing_of_wait(reader.symboliser.symbolise(frames->first)), kBytesOfStacks / waits);
+    }
     event.stack = frames->second;
   }
 }

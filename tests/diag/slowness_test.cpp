@@ -49,21 +49,21 @@ class SlownessTest : public WithChildren {
     expect_output({"doctor", program.id(), "--duration", "300ms"}, "findings?\\. (Up to [^.]*\\. )?" + pattern);
   }
 
-  /// The slices of a recording that are in a span called `name` on the same thread, each as a line of JSON.
+  /// The states of the thread that has the last span called `name` in a recording, each as a line of JSON.
   [[nodiscard]] std::vector<std::string> states_within(const Child& program, const std::string& name) const {
     const std::string file = folder() + "/life.json";
     const Outcome outcome = command({"record", program.id(), "--events", "spans", "--threshold", "0s", "--duration",
                                      "300ms", "--output", file, "--overwrite"});
     EXPECT_EQ(outcome.status, 0) << outcome.errors;
     const nlohmann::json events = nlohmann::json::parse(detail::read_system_file(file)).at("traceEvents");
-    const auto span =
-        std::find_if(events.rbegin(), events.rend(), [&](const auto& event) { return event.at("name") == name; });
+    nlohmann::json thread;
+    for (const nlohmann::json& event : events) {
+      if (event.at("name") == name) thread = event.at("args").at("threadId");
+    }
     std::vector<std::string> states;
     for (const nlohmann::json& event : events) {
-      if (span == events.rend() || event.value("cat", "") != "state" ||
-          event.at("args").at("threadId") != span->at("args").at("threadId"))
-        continue;
-      states.push_back(event.dump());
+      if (event.value("cat", "") == "state" && event.at("args").at("threadId") == thread)
+        states.push_back(event.dump());
     }
     return states;
   }

@@ -207,7 +207,7 @@ void slow_call_once(int /*count*/) {
   static std::atomic<bool> has_begun = false;
   constexpr auto kInitialize = [] {
     has_begun = true;
-    sleep(86'400);
+    pause();
   };
   bobbin::start_virtual_thread({.name = "initializer"}, [=] { std::call_once(slow, kInitialize); }).detach();
   while (!has_begun) sleep_for(1ms);

@@ -29,8 +29,7 @@ enum ThreadClass : std::uint8_t { kPlatform, kRunnable, kLatelyParked, kLongPark
 void Profiler::Pace::run(std::chrono::nanoseconds shortest_gap, FunctionRef<void()> task) {
   const std::chrono::nanoseconds before = read_clock(CLOCK_THREAD_CPUTIME_ID);
   task();
-  std::shift_right(costs_.begin(), costs_.end(), 1);
-  costs_.front() = read_clock(CLOCK_THREAD_CPUTIME_ID) - before;
+  costs_ = {read_clock(CLOCK_THREAD_CPUTIME_ID) - before, costs_[0], costs_[1]};
   due_ = real_now() + std::max(shortest_gap, kGapPerCost * std::ranges::min(costs_));
 }
 
@@ -82,13 +81,13 @@ void Profiler::take(CpuSample sample) {
   running.has_sample = true;
 }
 
-void Profiler::add_running(Sighting sighting, std::chrono::nanoseconds time) {
+void Profiler::add_running(const Sighting& sighting, std::chrono::nanoseconds time) {
   RunningThread& running = running_[sighting.runs_on];
   running.time_owed += time;
   if (running.has_sample) {
     table_.add(running.latest, std::exchange(running.time_owed, {}));
   } else {
-    running.latest = std::move(sighting.thread);
+    running.latest = sighting.thread;
   }
 }
 
@@ -102,13 +101,13 @@ void Profiler::survey() {
   const Deadline last_round = std::exchange(last_round_, real_now());
   const std::chrono::nanoseconds elapsed = last_round_ - last_round;
   std::vector<Sighting> at_locks;
-  const auto take_sighting = [&](Sighting sighting) {
+  const auto take_sighting = [&](const Sighting& sighting) {
     const ThreadSnapshot& thread = sighting.thread;
     const std::chrono::nanoseconds time = elapsed * static_cast<long>(sighting.weight);
     if (thread.state == ThreadState::kRunning) {
-      if (kind_ == ProfileKind::kWall) add_running(std::move(sighting), time);
+      if (kind_ == ProfileKind::kWall) add_running(sighting, time);
     } else if (thread.state != ThreadState::kReady && is_for_lock(thread.wait)) {
-      at_locks.push_back(std::move(sighting));
+      at_locks.push_back(sighting);
     } else if (kind_ != ProfileKind::kLocks) {
       table_.add(thread, time);
     }

@@ -64,7 +64,7 @@ class Profiler : Immovable {
     std::chrono::nanoseconds cpu_time_left{};
   };
 
-  void add_running(Sighting sighting, std::chrono::nanoseconds time);
+  void add_running(const Sighting& sighting, std::chrono::nanoseconds time);
   void settle_running_threads();
   void collect_cpu_samples();
   void take(CpuSample sample);

@@ -69,8 +69,7 @@ void ThreadSurvey::walk_platform_threads(Choose choose, Take take) {
     entry->second.kernel_id = kernel_id;
     const EnrolledThread& thread = platform_threads_.emplace_back(std::move(entry->second));
     const std::size_t weight = choose({.id = thread.id, .reason = thread.wait.reason});
-    if (std::optional<Sighting> sighting = weight != 0 ? sighting_of(thread, weight) : std::nullopt)
-      take(std::move(*sighting));
+    if (std::optional<Sighting> sighting = weight != 0 ? sighting_of(thread, weight) : std::nullopt) take(*sighting);
   }
   if (views_.size() <= 2 * threads.size()) return;
   std::ranges::sort(threads);

@@ -39,7 +39,7 @@ class ThreadSurvey {
   using Choose = FunctionRef<std::size_t(const Glance&)>;
 
   /// Runs under no lock, as soon as the thread has been read.
-  using Take = FunctionRef<void(Sighting)>;
+  using Take = FunctionRef<void(const Sighting&)>;
 
   explicit ThreadSurvey(StackTable& stacks) : stacks_(stacks) {}
 

@@ -1,7 +1,6 @@
 #include "profile/places.hpp"
 
 #include <algorithm>
-#include <functional>
 #include <map>
 #include <string_view>
 #include <utility>
@@ -60,7 +59,7 @@ std::vector<Place> add_up(const ProfileData& data, const Rows& rows, std::string
         place.rows, {}, [&](const ProfileRow* row) { return std::pair(by_stack[row->*stack], row->seconds); });
     places.push_back(std::move(place));
   }
-  std::ranges::stable_sort(places, std::greater(), &Place::seconds);
+  std::ranges::sort(places, {}, [](const Place& place) { return std::pair(-place.seconds, place.heaviest); });
   return places;
 }
 
