@@ -67,9 +67,9 @@ std::uint16_t start_inventory(std::chrono::milliseconds latency) {
   return ntohs(address.sin_port);
 }
 
-// The atomic lets ThreadSanitizer deliver a signal inside the loop.
+// Volatile, so that the loop stays, and atomic, so that ThreadSanitizer delivers a signal inside it.
 [[gnu::always_inline]] inline void compute(int rounds) {
-  std::atomic<unsigned> sum = 1;
+  volatile std::atomic<unsigned> sum = 1;
   for (int round = 0; round < rounds; ++round) sum.fetch_add(1, std::memory_order_relaxed);
 }
 
@@ -232,7 +232,7 @@ Scenes slow_scenes() {
   using namespace shop;
   return {
       {"shop", [](int) { lasting<Shop>(Fault()); }},
-      {"hot-function", [](int) { lasting<Shop>(Fault{.rounds_of_pricing = 500'000}); }},
+      {"hot-function", [](int) { lasting<Shop>(Fault{.rounds_of_pricing = 20'000'000}); }},
       {"slow-log", [](int) { lasting<Shop>(Fault{.clients = 60, .flushes_under_lock = true}); }},
       {"slow-inventory", [](int) { lasting<Shop>(Fault{.clients = 16, .inventory_latency = 50ms}); }},
       {"few-connections",

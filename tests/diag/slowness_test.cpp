@@ -49,7 +49,7 @@ class SlownessTest : public WithChildren {
     expect_output({"doctor", program.id(), "--duration", "300ms"}, "findings?\\. (Up to [^.]*\\. )?" + pattern);
   }
 
-  /// The states of the thread that has the last span called `name` in a recording, each as a line of JSON.
+  /// The states of the thread that has the longest span called `name` in a recording, each as a line of JSON.
   [[nodiscard]] std::vector<std::string> states_within(const Child& program, const std::string& name) const {
     const std::string file = folder() + "/life.json";
     const Outcome outcome = command({"record", program.id(), "--events", "spans", "--threshold", "0s", "--duration",
@@ -57,8 +57,11 @@ class SlownessTest : public WithChildren {
     EXPECT_EQ(outcome.status, 0) << outcome.errors;
     const nlohmann::json events = nlohmann::json::parse(detail::read_system_file(file)).at("traceEvents");
     nlohmann::json thread;
+    double longest = 0;
     for (const nlohmann::json& event : events) {
-      if (event.at("name") == name) thread = event.at("args").at("threadId");
+      if (event.at("name") != name || event.at("dur") <= longest) continue;
+      longest = event.at("dur");
+      thread = event.at("args").at("threadId");
     }
     std::vector<std::string> states;
     for (const nlohmann::json& event : events) {

@@ -62,6 +62,7 @@ TEST(Replies, ACountIsAWholeNumberThatFits) {
 }
 
 TEST(Replies, AFigureBeyondAnyCountIsStillShown) {
+  EXPECT_EQ(format_number(std::nextafter(100.0, 0.0)), "100");
   EXPECT_EQ(format_number(1e18), "1,000,000,000,000,000,000");
   EXPECT_EQ(format_number(2.5e30), "2.5e+30");
   EXPECT_EQ(format_number(INFINITY), "inf");

@@ -128,7 +128,7 @@ std::string format_count(std::size_t count, std::string_view noun) {
 
 std::string format_number(double number) {
   if (std::isnan(number) || number >= 1e19) return fmt::format("{:.3g}", number);  // No count holds it.
-  if (number >= 100) return format_count(static_cast<std::size_t>(std::round(number)));
+  if (number >= 99.95) return format_count(static_cast<std::size_t>(std::round(number)));
   if (number <= 0) return "0";
   std::string text = fmt::format("{:.{}f}", number, 2 - static_cast<int>(std::floor(std::log10(number))));
   text.erase(text.find_last_not_of('0') + 1);

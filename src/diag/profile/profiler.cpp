@@ -148,7 +148,7 @@ void Profiler::add_waits_for_locks(const std::vector<Sighting>& waiters, std::ch
     const auto holder = holders.find(lock.object);
     if (holder == holders.end() || holder->second.state != ThreadState::kRunning) continue;
     const auto running = running_holders_.find(lock.object);
-    if (running == running_holders_.end() || running->second.cpu_time_left.count() <= 0) {
+    if (running == running_holders_.end() || 2 * running->second.cpu_time_left < elapsed) {
       holders.erase(holder);
       continue;
     }
