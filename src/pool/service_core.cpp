@@ -39,9 +39,9 @@ ServiceCore::ServiceCore(std::string name, const char* kind, std::optional<Worke
   start_diagnostics();
 }
 
-// Numbered names leave most of the room to those that the program has chosen.
+// Labels are never freed, and a program may make an unnamed executor for each request.
 const char* ServiceCore::make_label() const noexcept {
-  const char* label = make_executor_label(name_, is_named_ ? 4096 : 256);
+  const char* label = is_named_ ? make_executor_label(name_) : nullptr;
   return label != nullptr ? label : kind_;
 }
 

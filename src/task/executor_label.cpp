@@ -16,18 +16,20 @@ namespace {
 
 using Labels = std::set<std::string, std::less<>>;
 
+constexpr std::size_t kMostLabels = 4096;
+
 constinit Lock labels_lock;
 constinit Labels* labels BOBBIN_GUARDED_BY(labels_lock) = nullptr;  // never destroyed
 
 }  // namespace
 
-const char* make_executor_label(std::string_view text, std::size_t room) noexcept try {
+const char* make_executor_label(std::string_view text) noexcept try {
   if (is_forked_child()) return nullptr;
   text = text.substr(0, kLongestPublishedName);
   const LockGuard guard(labels_lock);
   if (labels == nullptr) labels = new Labels;
   if (const auto known = labels->find(text); known != labels->end()) return known->c_str();
-  return labels->size() < room ? labels->emplace(text).first->c_str() : nullptr;
+  return labels->size() < kMostLabels ? labels->emplace(text).first->c_str() : nullptr;
 } catch (const std::bad_alloc&) {
   return nullptr;
 }

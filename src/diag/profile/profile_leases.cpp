@@ -25,7 +25,7 @@ struct ProfileLease {
 
 using ProfileLeases = std::array<ProfileLease, kMostProfiles>;
 
-// A pointer, since every virtual thread has a copy of each thread-local variable.
+// Owned while it has any. It is a pointer, since every virtual thread has a copy of each thread-local variable.
 constinit thread_local ProfileLeases* own_profiles = nullptr;
 
 std::span<ProfileLease> profile_leases() noexcept {
@@ -36,21 +36,25 @@ std::unique_ptr<Profiler> end_lease(std::uint64_t holder) noexcept {
   const std::span leases = profile_leases();
   const auto lease = std::ranges::find(leases, holder, &ProfileLease::holder);
   if (lease == leases.end()) return nullptr;
-  return std::unique_ptr<Profiler>(std::exchange(*lease, {}).profiler);
+  std::unique_ptr<Profiler> profiler(std::exchange(*lease, {}).profiler);
+  if (std::ranges::none_of(leases, &ProfileLease::profiler)) delete std::exchange(own_profiles, nullptr);
+  return profiler;
 }
 
 }  // namespace
 
 void lease_profile(std::uint64_t holder, ProfileKind kind, Deadline expiry) {
-  if (own_profiles == nullptr) own_profiles = new ProfileLeases;
-  auto* lease = std::ranges::find(*own_profiles, holder, &ProfileLease::holder);
-  if (lease == own_profiles->end()) {
-    lease = std::ranges::find(*own_profiles, nullptr, &ProfileLease::profiler);
-    if (lease == own_profiles->end())
-      throw std::runtime_error(fmt::format("{} profiles of it are being taken already", kMostProfiles));
-    *lease = {.holder = holder, .profiler = new Profiler(kind)};
+  const std::span leases = profile_leases();
+  if (const auto own = std::ranges::find(leases, holder, &ProfileLease::holder); own != leases.end()) {
+    own->expiry = expiry;
+    return;
   }
-  lease->expiry = expiry;
+  if (!leases.empty() && std::ranges::all_of(leases, &ProfileLease::profiler)) {
+    throw std::runtime_error(fmt::format("{} profiles of it are being taken already", kMostProfiles));
+  }
+  auto profiler = std::make_unique<Profiler>(kind);
+  if (own_profiles == nullptr) own_profiles = new ProfileLeases;
+  *std::ranges::find(*own_profiles, nullptr, &ProfileLease::profiler) = {holder, profiler.release(), expiry};
 }
 
 void drop_profile(std::uint64_t holder) noexcept { end_lease(holder).reset(); }
@@ -69,9 +73,13 @@ Deadline next_step_of_profiles() noexcept {
 }
 
 void advance_profiles(Deadline time) {
-  for (const ProfileLease& lease : profile_leases()) {
-    if (lease.expiry <= time) drop_profile(lease.holder);
-    if (lease.profiler != nullptr && lease.profiler->next_step() <= time) lease.profiler->advance();
+  for (const ProfileLease& lease : own_profiles != nullptr ? ProfileLeases(*own_profiles) : ProfileLeases()) {
+    if (lease.profiler == nullptr) continue;
+    if (lease.expiry <= time) {
+      drop_profile(lease.holder);
+    } else if (lease.profiler->next_step() <= time) {
+      lease.profiler->advance();
+    }
   }
 }
 

@@ -6,6 +6,8 @@
 #include <bobbin/diag/metrics.hpp>
 #include <bobbin/diag/thread_dump.hpp>
 
+#include "base/clock.hpp"
+#include "diag/profile/profile_leases.hpp"
 #include "diag/requests.hpp"
 #include "soak/load/load.hpp"
 #include "soak/scenario.hpp"
@@ -69,18 +71,34 @@ void observation(Trial& trial) {
 }
 
 void recording(Trial& trial) {
-  static_cast<void>(answer_request("lease 1 threads,tasks"));
+  static_cast<void>(answer_request("lease 1 threads,tasks,waits,spans>1000000"));
   trial.start(dawdle).join();
   let_load_run();
   trial.expect(mentions(answer_request("recording"), "traceEvents"), "a recording is a trace");
   static_cast<void>(answer_request("release 1"));
 }
 
+// The witness renames itself while it is sampled.
+void profile(Trial& trial) {
+  const VirtualThread witness = trial.start([] {
+    for (unsigned turn = 0; !this_thread::stop_requested(); this_thread::sleep_for(moment())) {
+      this_thread::set_name("renamed for the turn numbered " + std::to_string(++turn));
+    }
+  });
+  struct Lease {
+    ~Lease() { detail::drop_profile(1); }  // after an injected failure, no other thread could
+  } const lease{};
+  static_cast<void>(answer_request(one_in(2) ? "profile 1 wall" : "profile 1 cpu"));
+  for (int step = 0; step < 4; ++step) {
+    let_load_run();
+    detail::advance_profiles(detail::real_now());
+  }
+  trial.expect(mentions(answer_request("samples 1"), R"("rows":)"), "a profile has its rows");
+}
+
 constexpr std::array kDiagnostics{
-    Scenario{"dump", dump},
-    Scenario{"readings", readings},
-    Scenario{"observation", observation},
-    Scenario{"recording", recording},
+    Scenario{"dump", dump},           Scenario{"readings", readings}, Scenario{"observation", observation},
+    Scenario{"recording", recording}, Scenario{"profile", profile},
 };
 
 }  // namespace
