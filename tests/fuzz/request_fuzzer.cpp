@@ -15,6 +15,7 @@
 #include "diag/requests.hpp"
 #include "diag/take_reading.hpp"
 #include "fuzz/socket_pair.hpp"
+#include "task/destructor_costs.hpp"
 #include "trace/event_demand.hpp"
 #include "trace/observation.hpp"
 
@@ -30,6 +31,7 @@ LiveRecording take_recording(EventSet /*kinds*/, MissingStacks /*stacks*/) { ret
 std::string as_trace_json(const LiveRecording& /*recording*/) { return {}; }
 Reading take_reading() { return {}; }
 void begin_observation() {}
+void begin_measuring_destructors() {}
 Observations take_observations() { return {}; }
 
 void lease_events(std::uint64_t holder, EventSet kinds, Deadline /*expiry*/, std::optional<Duration> threshold) {
