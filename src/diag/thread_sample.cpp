@@ -34,12 +34,6 @@ std::string read_task_file(pid_t thread, std::string_view name) {
   return read_system_file(fmt::format("/proc/self/task/{}/{}", thread, name));
 }
 
-std::string read_kernel_name(pid_t thread) {
-  std::string name = read_task_file(thread, "comm");
-  if (name.ends_with('\n')) name.pop_back();
-  return name;
-}
-
 void read_status(pid_t thread, ThreadSample& sample) {
   sample.activity = Activity::kGone;
   const std::string status = read_task_file(thread, "status");
@@ -129,6 +123,12 @@ std::vector<pid_t> other_platform_threads() {
     if (thread != own) threads.push_back(thread);
   }
   return threads;
+}
+
+std::string read_kernel_name(pid_t thread) {
+  std::string name = read_task_file(thread, "comm");
+  if (name.ends_with('\n')) name.pop_back();
+  return name;
 }
 
 ThreadSample look_at_thread(pid_t thread, std::span<std::uintptr_t> scratch) {

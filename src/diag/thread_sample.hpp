@@ -27,6 +27,9 @@ struct ThreadSample {
 /// Every thread of the process but the caller.
 [[nodiscard]] std::vector<pid_t> other_platform_threads();
 
+/// Empty if the thread has ended.
+[[nodiscard]] std::string read_kernel_name(pid_t thread);
+
 /// What the kernel says, which the thread does not notice. It has a stack only if it is blocked, and stays so
 /// meanwhile. `scratch` is room for kLargestImage.
 [[nodiscard]] ThreadSample look_at_thread(pid_t thread, std::span<std::uintptr_t> scratch);

@@ -50,7 +50,7 @@ void CpuSampler::look_at(pid_t kernel_id, KnownThread& thread, Take take) {
   const std::chrono::nanoseconds unsampled = read_clock(cpu_clock_of(kernel_id)) - thread.cpu_time;
   if (!is_new && unsampled <= (thread.has_timer ? kLongestSilence : std::chrono::milliseconds())) return;
   timers_.stop(kernel_id);
-  const std::string name = look_at_thread(kernel_id, {}).name;
+  const std::string name = read_kernel_name(kernel_id);
   if (!is_new) take({.thread = {.name = name, .kernel_id = kernel_id}, .kernel_id = kernel_id, .cpu_time = unsampled});
   const std::chrono::microseconds first(1 + (random_() % (kPeriod / std::chrono::microseconds(1))));
   thread = {.name = name,

@@ -43,11 +43,6 @@ std::string column_key(std::string_view name) {
   return key;
 }
 
-bool is_same_in_any_case(std::string_view left, std::string_view right) {
-  return std::ranges::equal(
-      left, right, [](unsigned char one, unsigned char other) { return std::tolower(one) == std::tolower(other); });
-}
-
 bool is_usual_name(std::string_view name, ColumnRole role) {
   const std::string key = column_key(name);
   for (const std::string_view usual : usual_names(role)) {

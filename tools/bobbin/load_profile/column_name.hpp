@@ -13,8 +13,6 @@ enum class ColumnRole { kTime, kDuration };
 /// `name` in lower case and without punctuation, so that "Start Time" and "start_time" compare equal.
 [[nodiscard]] std::string column_key(std::string_view name);
 
-[[nodiscard]] bool is_same_in_any_case(std::string_view left, std::string_view right);
-
 /// Whether `name`, with or without a unit after it, is a usual one for `role`.
 [[nodiscard]] bool is_usual_name(std::string_view name, ColumnRole role);
 

@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include "base/text.hpp"
 #include "load_profile/column_name.hpp"
 #include "load_profile/csv_parser.hpp"
 #include "load_profile/flaw.hpp"
@@ -55,7 +56,7 @@ Indices columns_asked_for(const std::optional<std::string>& asked, const Candida
 
 /// The columns that have the first name of a known format's list.
 Indices known_columns(std::string_view list, const Candidate& row) {
-  return list.empty() ? Indices{} : columns_called(row.cells, items_of(list).front());
+  return list.empty() ? Indices{} : columns_called(row.cells, detail::split(list, " ").front());
 }
 
 Indices columns_for(ColumnRole role, const std::optional<std::string>& asked, const Candidate& row) {
@@ -182,7 +183,8 @@ Layout lay_out(const Candidate& header, const ProfileFormat& format) {
 }
 
 bool is_among(const Column& column, std::string_view list) {
-  return std::ranges::any_of(items_of(list), [&](auto name) { return column_key(name) == column_key(column.name); });
+  return std::ranges::any_of(detail::split(list, " "),
+                             [&](auto name) { return column_key(name) == column_key(column.name); });
 }
 
 Layout lay_out_known(const Recognised& found, const ProfileFormat& format) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "load_profile/column_name.hpp"
 #include "load_profile/flaw.hpp"
 #include "load_profile/number.hpp"
@@ -27,28 +28,29 @@ bool has_shape(std::string_view cell, std::string_view shape) {
     return is_number_from(cell, 1'000'000'000) ||
            (cell.find_first_of("0123456789") == 0 && cell.find(':') != std::string_view::npos);
   }
-  return is_same_in_any_case(cell, shape);
+  return detail::equal_in_any_case(cell, shape);
 }
 
 bool starts_like(Cells cells, std::string_view row) {
-  const std::vector<std::string_view> shapes = items_of(row);
+  const std::vector<std::string_view> shapes = detail::split(row, " ");
   if (shapes.empty() || cells.size() < shapes.size()) return false;
   return std::ranges::equal(cells.first(shapes.size()), shapes, [](std::string_view cell, std::string_view choices) {
-    return std::ranges::any_of(items_of(choices, '|'), [&](std::string_view shape) { return has_shape(cell, shape); });
+    return std::ranges::any_of(detail::split(choices, "|"),
+                               [&](std::string_view shape) { return has_shape(cell, shape); });
   });
 }
 
 bool has_names(const std::vector<std::string>& keys, std::string_view header) {
   const auto has = [&](std::string_view name) { return std::ranges::find(keys, column_key(name)) != keys.end(); };
-  return !header.empty() && std::ranges::all_of(items_of(header), [&](std::string_view choices) {
-    return std::ranges::any_of(items_of(choices, '|'), has);
+  return !header.empty() && std::ranges::all_of(detail::split(header, " "), [&](std::string_view choices) {
+    return std::ranges::any_of(detail::split(choices, "|"), has);
   });
 }
 
 /// The format's names, after `margin` empty columns, and then numbers for the rest of `row`.
 Recognised name_columns(const KnownFormat& format, const CsvRow& row, std::size_t margin, Dialect dialect) {
   std::vector<std::string> names(margin);
-  for (const std::string_view name : items_of(format.columns)) names.emplace_back(name);
+  for (const std::string_view name : detail::split(format.columns, " ")) names.emplace_back(name);
   const std::size_t width = names.size();
   while (names.size() < row.cells.size()) names.push_back("column " + std::to_string(names.size() + 1));
   return {&format, dialect, row.line, false, std::move(names), width};
@@ -107,15 +109,6 @@ void refuse_other_files(std::string_view head) {
   if (head.starts_with("\x1f\x8b")) throw Flaw(0, "it is compressed; unpack it with gunzip");
   if (head.starts_with("<?xml")) throw Flaw(0, "it is XML; have the results saved as CSV");
   if (head.starts_with("{\"")) throw Flaw(0, "it is JSON; have the results saved as CSV");
-}
-
-std::vector<std::string_view> items_of(std::string_view list, char separator) {
-  std::vector<std::string_view> items;
-  while (!list.empty()) {
-    items.push_back(list.substr(0, list.find(separator)));
-    list.remove_prefix(std::min(list.size(), items.back().size() + 1));
-  }
-  return items;
 }
 
 }  // namespace bobbin::tool

@@ -26,7 +26,4 @@ struct Recognised {
 /// Throws Flaw if `head` starts a file of a kind that load tools write and that is no table.
 void refuse_other_files(std::string_view head);
 
-/// The items of one of a KnownFormat's lists.
-[[nodiscard]] std::vector<std::string_view> items_of(std::string_view list, char separator = ' ');
-
 }  // namespace bobbin::tool

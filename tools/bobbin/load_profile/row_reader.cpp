@@ -5,10 +5,10 @@
 
 #include <fmt/format.h>
 
+#include "base/text.hpp"
 #include "load_profile/column_name.hpp"
 #include "load_profile/end_times.hpp"
 #include "load_profile/flaw.hpp"
-#include "load_profile/recognise.hpp"
 
 namespace bobbin::tool {
 namespace {
@@ -61,7 +61,7 @@ RowReader::RowReader(Layout layout, const ProfileFormat& format)
       most_lines_(format.most_lines),
       calendar_(format.date_order),
       marks_(layout_.dialect.delimiter, format.decimal_mark) {
-  if (layout_.known) other_kinds_ = items_of(layout_.known->filter.others);
+  if (layout_.known) other_kinds_ = detail::split(layout_.known->filter.others, " ");
 }
 
 void RowReader::read(const CsvRow& row) {
@@ -96,12 +96,12 @@ bool RowReader::is_filtered_out(const CsvRow& row) const {
   const RowFilter& filter = layout_.known->filter;
   const std::string_view text = cell_at(row, layout_.filtered);
   if (filter.rule == RowFilter::Rule::kLeaveOutIfStartsWith) {
-    return is_same_in_any_case(text.substr(0, filter.text.size()), filter.text);
+    return detail::equal_in_any_case(text.substr(0, filter.text.size()), filter.text);
   }
-  if (is_same_in_any_case(text, filter.text)) return false;
+  if (detail::equal_in_any_case(text, filter.text)) return false;
 
   // A row of no known kind may be a damaged request. Without a time it is a title, or the rest of an error's message.
-  const auto is_text = [&](std::string_view kind) { return is_same_in_any_case(text, kind); };
+  const auto is_text = [&](std::string_view kind) { return detail::equal_in_any_case(text, kind); };
   if (!other_kinds_.empty() && std::ranges::none_of(other_kinds_, is_text) &&
       cell_at(row, layout_.time.index).find_first_of("0123456789") == 0) {
     throw Flaw(row.line, fmt::format("{} is no kind of row that {} writes", excerpt(text), layout_.known->name));
