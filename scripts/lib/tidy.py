@@ -66,12 +66,16 @@ def borrow_flags(file: Path, commands: dict[Path, Command]) -> tuple[str, ...]:
 
 
 def make_batches(files: list[Path], commands: dict[Path, Command]) -> list[Batch]:
-    """One for each folder and target, and one for the library's headers. Any other header joins its folder's batch."""
+    """One for each folder and target, and one for the library's headers. Any other header joins its folder's batch.
+
+    A layer of the library counts as one folder, with its subfolders.
+    """
     groups: dict[tuple[Path, Command], list[Path]] = defaultdict(list)
     library = Path("src").resolve()
     for file in sorted(files, key=lambda file: file.suffix):
         if file.suffix == ".cpp":
-            key = file.parent, commands.get(file) or Command(str(file), borrow_flags(file, commands))
+            folder = library / file.relative_to(library).parts[0] if file.is_relative_to(library) else file.parent
+            key = folder, commands.get(file) or Command(str(file), borrow_flags(file, commands))
         elif file.is_relative_to(library) or file.is_relative_to(Path("include").resolve()):
             key = library, Command("headers", borrow_flags(library, commands))
         else:

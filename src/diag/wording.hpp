@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "diag/snapshot.hpp"
+#include "diag/dump/snapshot.hpp"
 
 // The phrases of dumps and reports. Whatever came from the program is escaped, so a terminal only displays it.
 

@@ -1,6 +1,6 @@
 # bobbin::hooks. A program never names a hook that only its libraries call, so the linker is told to keep them all.
 
-file(GLOB sources CONFIGURE_DEPENDS "*.cpp")
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS "*.cpp")
 add_library(bobbin_hooks ${sources})
 set_target_properties(bobbin_hooks PROPERTIES
   EXPORT_NAME hooks_library
@@ -19,12 +19,12 @@ target_compile_options(bobbin_hooks PRIVATE
   -Wp,-U_FORTIFY_SOURCE,-U_FILE_OFFSET_BITS,-U_TIME_BITS)
 
 # The sanitizers call these before they are ready, or unwind them from any instruction.
-set_source_files_properties(cancellation_point.cpp libc.cpp thread_handles.cpp PROPERTIES
+set_source_files_properties(libc.cpp threads/cancellation_point.cpp threads/thread_handles.cpp PROPERTIES
   COMPILE_OPTIONS -fno-sanitize=all
   SKIP_UNITY_BUILD_INCLUSION ON)
 
 # Link-time optimisation would inline it, or conclude that nothing can unwind from it.
-set_property(SOURCE cancellation_point.cpp APPEND PROPERTY COMPILE_OPTIONS -fno-lto)
+set_property(SOURCE threads/cancellation_point.cpp APPEND PROPERTY COMPILE_OPTIONS -fno-lto)
 
 add_library(bobbin_linked_hooks INTERFACE)
 add_library(bobbin::hooks ALIAS bobbin_linked_hooks)

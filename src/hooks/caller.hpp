@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "base/fork_guard.hpp"
-#include "hooks/modules.hpp"
+#include "hooks/process/modules.hpp"
 #include "task/thread_context.hpp"
 
 namespace bobbin::detail {

@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 
 #include "base/failure.hpp"
-#include "hooks/modules.hpp"
+#include "hooks/process/modules.hpp"
 
 #define BOBBIN_DECLARE_INTERCEPTOR(name) extern "C" [[gnu::weak]] decltype(::name) __interceptor_##name;
 BOBBIN_LIBC_FUNCTIONS(BOBBIN_DECLARE_INTERCEPTOR)

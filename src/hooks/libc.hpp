@@ -26,7 +26,7 @@
 #include <ctime>
 #include <utility>
 
-#include "hooks/cancellation_point.hpp"
+#include "hooks/threads/cancellation_point.hpp"
 
 // The functions that the hooks replace and also have to call: libc::read is whichever `read` the program would have
 // had. Calls pass through a sanitizer's interceptor or another preloaded library as they would without the hooks.

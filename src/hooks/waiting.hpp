@@ -8,7 +8,7 @@
 
 #include "hooks/caller.hpp"
 #include "hooks/expiry.hpp"
-#include "hooks/signal_watch.hpp"
+#include "hooks/threads/signal_watch.hpp"
 #include "reactor/watchlist.hpp"
 
 // The waits of a task inside a hook. They go by real time, and return 0 if the caller should look again, ETIMEDOUT, or

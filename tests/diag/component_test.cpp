@@ -5,7 +5,7 @@
 #include <bobbin/resilience/resource_pool.hpp>
 
 #include "diag/dumps.hpp"
-#include "diag/take_reading.hpp"
+#include "diag/monitor/take_reading.hpp"
 
 namespace bobbin::test {
 namespace {

@@ -1,4 +1,4 @@
-#include "diag/control_server.hpp"
+#include "diag/control/control_server.hpp"
 
 #include <poll.h>
 #include <sys/socket.h>
@@ -7,8 +7,8 @@
 #include <thread>
 
 #include "diag/children.hpp"
-#include "diag/control_address.hpp"
-#include "diag/requests.hpp"
+#include "diag/control/control_address.hpp"
+#include "diag/control/requests.hpp"
 
 namespace bobbin::test {
 namespace {

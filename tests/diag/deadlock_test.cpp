@@ -7,7 +7,7 @@
 
 #include "base/clock.hpp"
 #include "diag/children.hpp"
-#include "diag/deadlocks.hpp"
+#include "diag/dump/deadlocks.hpp"
 #include "diag/dumps.hpp"
 #include "vthread/threads.hpp"
 

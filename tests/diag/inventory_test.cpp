@@ -1,4 +1,4 @@
-#include "diag/inventory.hpp"
+#include "diag/monitor/inventory.hpp"
 
 #include <algorithm>
 #include <thread>

@@ -2,7 +2,7 @@
 
 #include "diag/children.hpp"
 #include "diag/dumps.hpp"
-#include "diag/recording.hpp"
+#include "diag/events/recording.hpp"
 #include "vthread/threads.hpp"
 
 namespace bobbin::test {

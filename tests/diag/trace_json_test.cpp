@@ -8,7 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/clock.hpp"
-#include "diag/recording.hpp"
+#include "diag/events/recording.hpp"
 
 namespace bobbin::test {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <gtest/gtest.h>
 
-#include "diag/function_name.hpp"
 #include "diag/json_string.hpp"
+#include "diag/stacks/function_name.hpp"
 
 namespace bobbin::test {
 namespace {

@@ -50,7 +50,7 @@ if(BOBBIN_FUZZERS)
   target_link_options(fuzz_options INTERFACE ${sanitizers})
   bobbin_add_fuzz_unit(fuzz_common
     ${src}/base/failure.cpp ${src}/base/settings.cpp ${src}/base/system_files.cpp ${src}/base/terminal.cpp
-    ${src}/base/text.cpp ${src}/diag/control_address.cpp ${src}/diag/json_string.cpp ${src}/net/unix_path.cpp
+    ${src}/base/text.cpp ${src}/diag/control/control_address.cpp ${src}/diag/json_string.cpp ${src}/net/unix_path.cpp
     ${src}/trace/event_kinds.cpp
     ${tool}/printable.cpp ${tool}/quantities.cpp)
 endif()
@@ -60,7 +60,7 @@ file(GLOB profile_sources CONFIGURE_DEPENDS "${tool}/load_profile/*.cpp")
 bobbin_add_fuzzer(cgroups ${src}/base/usable_cpus.cpp)
 bobbin_add_fuzzer(flags ${tool}/rehearsal/plan.cpp)
 bobbin_add_fuzzer(http ${src}/http/headers.cpp ${src}/http/reply_writer.cpp ${src}/http/request_reader.cpp)
-bobbin_add_fuzzer(names ${src}/diag/function_name.cpp)
+bobbin_add_fuzzer(names ${src}/diag/stacks/function_name.cpp)
 bobbin_add_fuzzer(profile ${profile_sources})
 set(contention_sources ${tool}/monitor/contention_findings.cpp ${tool}/profile/places.cpp ${src}/pool/histogram.cpp)
 bobbin_add_fuzzer(readings ${contention_sources}
@@ -68,7 +68,7 @@ bobbin_add_fuzzer(readings ${contention_sources}
   ${tool}/monitor/thread_findings.cpp ${tool}/monitor/top_table.cpp)
 bobbin_add_fuzzer(reply ${tool}/process/read_reply.cpp)
 bobbin_add_fuzzer(request
-  ${src}/diag/control_connection.cpp ${src}/diag/monitor_requests.cpp ${src}/diag/requests.cpp)
+  ${src}/diag/control/control_connection.cpp ${src}/diag/control/monitor_requests.cpp ${src}/diag/control/requests.cpp)
 bobbin_add_fuzzer(samples ${contention_sources}
   ${tool}/monitor/parse_reading.cpp ${tool}/profile/call_paths.cpp ${tool}/profile/flame_graph.cpp
   ${tool}/profile/pprof_format.cpp ${tool}/profile/top_ten.cpp)

@@ -3,8 +3,8 @@
 #include <string>
 
 #include "base/terminal.hpp"
-#include "diag/function_name.hpp"
 #include "diag/json_string.hpp"
+#include "diag/stacks/function_name.hpp"
 #include "fuzz/fuzzer.hpp"
 #include "printable.hpp"
 

@@ -10,7 +10,7 @@
 #include <bobbin/sync/latch.hpp>
 
 #include "fixture.hpp"
-#include "hooks/kept_error.hpp"
+#include "hooks/io/kept_error.hpp"
 #include "support/process.hpp"
 
 namespace bobbin::test {

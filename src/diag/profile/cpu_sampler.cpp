@@ -8,9 +8,9 @@
 
 #include "base/clock.hpp"
 #include "base/system_call.hpp"
-#include "diag/lock_holders.hpp"
-#include "diag/thread_sample.hpp"
-#include "diag/virtual_sample.hpp"
+#include "diag/dump/lock_holders.hpp"
+#include "diag/stacks/thread_sample.hpp"
+#include "diag/stacks/virtual_sample.hpp"
 
 namespace bobbin::detail {
 namespace {

@@ -11,9 +11,9 @@
 
 #include <bobbin/base/detail/function_ref.hpp>
 
-#include "diag/sample_timers.hpp"
-#include "diag/snapshot.hpp"
-#include "diag/stack_table.hpp"
+#include "diag/dump/snapshot.hpp"
+#include "diag/stacks/sample_timers.hpp"
+#include "diag/stacks/stack_table.hpp"
 #include "trace/platform_threads.hpp"
 
 namespace bobbin::detail {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "diag/lock_holders.hpp"
+#include "diag/dump/lock_holders.hpp"
 
 namespace bobbin::detail {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "diag/lock_holders.hpp"
+#include "diag/dump/lock_holders.hpp"
 #include "diag/wording.hpp"
 #include "trace/platform_threads.hpp"
 

@@ -5,9 +5,9 @@
 #include <map>
 #include <string>
 
+#include "diag/dump/snapshot.hpp"
 #include "diag/profile/profile_data.hpp"
-#include "diag/snapshot.hpp"
-#include "diag/stack_table.hpp"
+#include "diag/stacks/stack_table.hpp"
 
 namespace bobbin::detail {
 

@@ -5,7 +5,7 @@
 #include <functional>
 #include <utility>
 
-#include "diag/lock_holders.hpp"
+#include "diag/dump/lock_holders.hpp"
 #include "diag/profile/holder_search.hpp"
 
 namespace bobbin::detail {

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "base/clock.hpp"
-#include "diag/thread_sample.hpp"
+#include "diag/stacks/thread_sample.hpp"
 #include "trace/platform_threads.hpp"
 #include "vthread/scheduler/scheduler_core.hpp"
 

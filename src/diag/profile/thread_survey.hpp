@@ -8,10 +8,10 @@
 
 #include <bobbin/base/detail/function_ref.hpp>
 
-#include "diag/lock_holders.hpp"
-#include "diag/snapshot.hpp"
-#include "diag/stack_table.hpp"
-#include "diag/virtual_sample.hpp"
+#include "diag/dump/lock_holders.hpp"
+#include "diag/dump/snapshot.hpp"
+#include "diag/stacks/stack_table.hpp"
+#include "diag/stacks/virtual_sample.hpp"
 #include "trace/platform_threads.hpp"
 
 namespace bobbin::detail {

@@ -7,8 +7,8 @@
 #include <bobbin/diag/thread_dump.hpp>
 
 #include "base/clock.hpp"
+#include "diag/control/requests.hpp"
 #include "diag/profile/profile_leases.hpp"
-#include "diag/requests.hpp"
 #include "soak/load/load.hpp"
 #include "soak/scenario.hpp"
 

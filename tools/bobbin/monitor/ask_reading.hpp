@@ -2,8 +2,8 @@
 
 #include <sys/types.h>
 
+#include "diag/monitor/readings.hpp"
 #include "diag/profile/profile_data.hpp"
-#include "diag/readings.hpp"
 
 // Each of these throws as ask() does, and std::runtime_error for a reply that it cannot read.
 

@@ -9,7 +9,7 @@
 #include <fmt/format.h>
 
 #include "base/clock.hpp"
-#include "diag/monitor_requests.hpp"
+#include "diag/control/monitor_requests.hpp"
 #include "process/control_client.hpp"
 
 namespace bobbin::tool {

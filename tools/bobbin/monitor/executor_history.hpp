@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "diag/readings.hpp"
+#include "diag/monitor/readings.hpp"
 
 namespace bobbin::tool {
 

@@ -4,8 +4,8 @@
 #include <string_view>
 #include <vector>
 
+#include "diag/monitor/readings.hpp"
 #include "diag/profile/profile_data.hpp"
-#include "diag/readings.hpp"
 
 // The doctor's judgement, as a pure function of what it saw. Text from the program is escaped for a terminal.
 

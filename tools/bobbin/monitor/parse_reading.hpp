@@ -4,8 +4,8 @@
 
 #include <string_view>
 
+#include "diag/monitor/readings.hpp"
 #include "diag/profile/profile_data.hpp"
-#include "diag/readings.hpp"
 
 // Each of these throws std::runtime_error, naming `process`, for a reply that it cannot read.
 

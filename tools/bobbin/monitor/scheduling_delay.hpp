@@ -4,7 +4,7 @@
 
 #include <bobbin/pool/histogram.hpp>
 
-#include "diag/readings.hpp"
+#include "diag/monitor/readings.hpp"
 
 namespace bobbin::tool {
 

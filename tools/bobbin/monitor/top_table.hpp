@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "diag/readings.hpp"
+#include "diag/monitor/readings.hpp"
 
 namespace bobbin::tool {
 

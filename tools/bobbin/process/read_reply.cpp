@@ -11,7 +11,7 @@
 
 #include <fmt/format.h>
 
-#include "diag/control_address.hpp"
+#include "diag/control/control_address.hpp"
 
 namespace bobbin::tool {
 namespace {

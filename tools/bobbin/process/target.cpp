@@ -13,7 +13,7 @@
 
 #include "base/system_files.hpp"
 #include "base/text.hpp"
-#include "diag/control_address.hpp"
+#include "diag/control/control_address.hpp"
 
 namespace bobbin::tool {
 namespace {

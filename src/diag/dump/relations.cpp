@@ -1,0 +1,155 @@
+#include <algorithm>
+#include <map>
+#include <unordered_map>
+#include <unordered_set>
+#include <utility>
+
+#include "diag/dump/census.hpp"
+#include "diag/dump/lock_holders.hpp"
+#include "diag/monitor/inventory.hpp"
+#include "diag/wording.hpp"
+#include "pool/service_core.hpp"
+
+namespace bobbin::detail {
+namespace {
+
+using ThreadsByObject = std::unordered_map<const void*, std::uint64_t>;
+
+struct ListedExecutor {
+  Container container;
+  std::vector<ExecutorMember> members;
+  std::vector<const void*> awaited_in_queue;  // futures; only if its queue cannot move until a thread's wait ends
+};
+
+// Whether the executor has all the threads that it will start, and each waits inside a task.
+bool is_held_up(const Snapshot& snapshot, const ExecutorProfile& profile, const std::vector<ExecutorMember>& members) {
+  const bool never_grows = profile.kind == ExecutorKind::kThreadPool && profile.growth != Growth::kBeforeQueueing &&
+                           profile.queue_capacity == kUnbounded;
+  const auto waits = [&](const ExecutorMember& member) {
+    const ThreadSnapshot* thread = member.has_task ? snapshot.find(member.thread_id) : nullptr;
+    return thread != nullptr && (thread->state == ThreadState::kWaiting || thread->state == ThreadState::kBlocked);
+  };
+  const std::size_t most = never_grows ? std::max<std::size_t>(profile.core_size, 1) : profile.max_size;
+  return members.size() >= most && std::ranges::all_of(members, waits);
+}
+
+std::map<std::uint64_t, ListedExecutor> executors_by_id(const Snapshot& snapshot) {
+  std::unordered_set<const void*> awaited;
+  for (const ThreadSnapshot& thread : snapshot.threads) {
+    if (thread.wait.reason == WaitReason::kFuture) awaited.insert(thread.wait.object);
+  }
+  std::map<std::uint64_t, ListedExecutor> executors;
+  ServiceCore::for_each([&](const ServiceCore& core) {
+    const ExecutorProfile profile = core.profile();
+    auto& [container, members, awaited_in_queue] = executors[profile.id];
+    container.name = profile.name;
+    container.executor = profile;
+    container.queued = profile.kind != ExecutorKind::kScope ? core.stats().queued : 0;
+    members = core.members();
+    if (container.queued == 0 || awaited.empty() || !is_held_up(snapshot, profile, members)) return;
+    awaited_in_queue = core.find_queued([&](const void* future) { return awaited.contains(future); });
+  });
+  return executors;
+}
+
+// Returns the threads that are to settle futures.
+ThreadsByObject add_executors(Snapshot& snapshot) {
+  ThreadsByObject fresh;
+  for (const ThreadSnapshot& thread : snapshot.threads) {
+    if (thread.body != nullptr) fresh[thread.body] = thread.id;
+  }
+  ThreadsByObject settlers;
+  std::unordered_map<const void*, std::size_t> queues;
+  for (auto& [id, executor] : executors_by_id(snapshot)) {
+    auto& [container, members, awaited_in_queue] = executor;
+    for (const void* future : awaited_in_queue) queues[future] = snapshot.containers.size();
+    for (const ExecutorMember& member : members) {
+      const auto unbegun = fresh.find(member.body);
+      const ThreadSnapshot* thread = snapshot.find(unbegun != fresh.end() ? unbegun->second : member.thread_id);
+      if (thread == nullptr) continue;
+      snapshot.threads[static_cast<std::size_t>(thread - snapshot.threads.data())].container =
+          snapshot.containers.size();
+      if (member.has_task) container.busy.push_back(thread->id);
+      if (member.future != nullptr) settlers[member.future] = thread->id;
+    }
+    snapshot.containers.push_back(std::move(container));
+  }
+  for (ThreadSnapshot& thread : snapshot.threads) {
+    const bool awaits_future = thread.state == ThreadState::kWaiting && thread.wait.reason == WaitReason::kFuture;
+    if (const auto queue = queues.find(thread.wait.object); awaits_future && queue != queues.end()) {
+      thread.awaited_queue = queue->second;
+    }
+  }
+  return settlers;
+}
+
+// A scope lies in the one that its owner opened before it, or else where its owner is.
+void nest_scopes(Snapshot& snapshot) {
+  std::unordered_map<std::uint64_t, std::size_t> last_opened;
+  for (std::size_t index = 0; index < snapshot.containers.size(); ++index) {
+    Container& scope = snapshot.containers[index];
+    const ThreadSnapshot* owner = scope.executor ? snapshot.find(scope.executor->owner) : nullptr;
+    if (owner == nullptr) continue;
+    scope.parent = std::exchange(last_opened.try_emplace(owner->id, owner->container).first->second, index);
+  }
+}
+
+// A free lock stays free until the waiter that was woken for it has run.
+ThreadsByObject next_holders(const Snapshot& snapshot) {
+  ThreadsByObject holders;
+  for (const ThreadSnapshot& thread : snapshot.threads) {
+    const bool wants_lock = thread.wait.reason == WaitReason::kMutex || thread.wait.reason == WaitReason::kSharedMutex;
+    if (wants_lock && thread.state == ThreadState::kReady) holders[thread.wait.object] = thread.id;
+  }
+  return holders;
+}
+
+ThreadsByObject joined_threads(const Snapshot& snapshot) {
+  ThreadsByObject joined;
+  for (const ThreadSnapshot& thread : snapshot.threads) {
+    if (thread.wait.reason == WaitReason::kJoin) joined[thread.wait.object] = 0;
+  }
+  for (const ThreadSnapshot& thread : snapshot.threads) {
+    for (const void* object : {thread.control, thread.ended}) {
+      if (object != nullptr && joined.contains(object)) joined[object] = thread.id;
+    }
+  }
+  return joined;
+}
+
+void find_owners(Snapshot& snapshot, ThreadsByObject known) {
+  known.merge(next_holders(snapshot));
+  known.merge(joined_threads(snapshot));
+  for (ThreadSnapshot& thread : snapshot.threads) {
+    if (thread.state != ThreadState::kWaiting) continue;
+    thread.owner = is_for_lock(thread.wait) ? holder_of(thread.wait).id : 0;
+    const auto found = known.find(thread.wait.object);
+    if (thread.owner == 0 && found != known.end()) thread.owner = found->second;
+  }
+}
+
+void name_components(Snapshot& snapshot) {
+  snapshot.components = list_components();
+  std::unordered_map<const void*, const ComponentReport*> by_object;
+  for (const ComponentReport& component : snapshot.components) {
+    for (const void* object : component.objects) by_object[object] = &component;
+  }
+  for (ThreadSnapshot& thread : snapshot.threads) {
+    const auto found =
+        thread.wait.reason == WaitReason::kResource ? by_object.find(thread.wait.object) : by_object.end();
+    if (found != by_object.end()) thread.component = label_of_component(*found->second);
+  }
+}
+
+}  // namespace
+
+void relate_threads(Snapshot& snapshot) {
+  find_owners(snapshot, add_executors(snapshot));
+  nest_scopes(snapshot);
+  name_components(snapshot);
+  for (std::size_t index = 0; index < snapshot.threads.size(); ++index) {
+    snapshot.containers[snapshot.threads[index].container].threads.push_back(index);
+  }
+}
+
+}  // namespace bobbin::detail

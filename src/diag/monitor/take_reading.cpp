@@ -1,0 +1,189 @@
+#include "diag/monitor/take_reading.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <map>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include <bobbin/task/thread_local.hpp>
+
+#include "base/clock.hpp"
+#include "base/platform_thread.hpp"
+#include "diag/dump/ignored_stop.hpp"
+#include "diag/events/recording.hpp"
+#include "diag/monitor/inventory.hpp"
+#include "diag/stacks/stack_reader.hpp"
+#include "diag/wording.hpp"
+#include "pool/service_core.hpp"
+#include "task/destructor_costs.hpp"
+#include "task/local_values.hpp"
+#include "trace/observation.hpp"
+#include "trace/platform_threads.hpp"
+
+namespace bobbin::detail {
+namespace {
+
+double seconds_of(std::chrono::nanoseconds length) { return std::chrono::duration<double>(length).count(); }
+double seconds_of(Deadline time) { return seconds_of(time.time_since_epoch()); }
+
+// The kernel is asked, so a task that blocks in libc counts too. One that joins a fork is doing what the pool is for.
+std::uint64_t count_blocked_tasks(const ExecutorProfile& profile) {
+  std::vector<ExecutorMember> members;
+  ServiceCore::for_each([&](const ServiceCore& core) {
+    if (core.name() == profile.name && core.profile().id == profile.id) members = core.members();
+  });
+  const std::vector<EnrolledThread> threads = enrolled_threads();
+  std::size_t asleep = 0;
+  for (const ExecutorMember& member : members) {
+    const auto thread = std::ranges::find(threads, member.thread_id, &EnrolledThread::id);
+    if (!member.has_task || thread == threads.end() || thread->wait.reason == WaitReason::kFork) continue;
+    if (!is_runnable(thread->kernel_id).value_or(true)) ++asleep;
+  }
+  return asleep - std::min(asleep, profile.managed_blocks);
+}
+
+ExecutorReading read_executor(const ExecutorProfile& profile, const ExecutorStats& stats) {
+  return {.id = profile.id,
+          .name = profile.name,
+          .kind = std::string(name_of(profile.kind)),
+          .policy = std::string(name_of(profile.policy)),
+          .grows_first = profile.growth == Growth::kBeforeQueueing,
+          .sheds = profile.max_queue_delay.has_value(),
+          .core_size = profile.core_size,
+          .max_size = profile.max_size,
+          .capacity = profile.queue_capacity,
+          .threads = stats.threads,
+          .active = stats.active,
+          .blocked = profile.kind == ExecutorKind::kCommon && stats.active > 0 ? count_blocked_tasks(profile) : 0,
+          .queued = stats.queued,
+          .submitted = stats.submitted,
+          .completed = stats.completed,
+          .failed = stats.failed,
+          .rejected = stats.rejected,
+          .waits = stats.queue_time.count(),
+          .wait_time = stats.queue_time.total().count(),
+          .runs = stats.run_time.count(),
+          .run_time = stats.run_time.total().count()};
+}
+
+std::vector<std::uint64_t> used_buckets(const Histogram& histogram) {
+  return {histogram.buckets().begin(), histogram.buckets().begin() + Histogram::bucket_of(histogram.max()) + 1};
+}
+
+void read_schedulers(Reading& reading) {
+  std::uint64_t place = 0;
+  for (const SchedulerReport& scheduler : list_schedulers()) {
+    reading.virtual_threads += scheduler.stats.threads;
+    reading.threads_started += scheduler.stats.threads_started;
+    std::size_t queued = scheduler.injected;
+    for (const CarrierReport& carrier : scheduler.carriers) {
+      queued += carrier.queued;
+      reading.carriers.push_back({place, carrier.name, carrier.state, carrier.queued, seconds_of(carrier.cpu_time)});
+    }
+    reading.schedulers.push_back({.name = scheduler.options.name,
+                                  .carriers = scheduler.options.carriers,
+                                  .spares = scheduler.stats.spares,
+                                  .max_spares = scheduler.options.max_spares.value_or(kUnbounded),
+                                  .queued = queued,
+                                  .blocking_calls = scheduler.stats.blocking_calls,
+                                  .waiting_calls = scheduler.stats.waiting_calls,
+                                  .delays = used_buckets(scheduler.stats.scheduling_delay)});
+    ++place;
+  }
+}
+
+void read_locals(Reading& reading) {
+  for_each_local_key([&](LocalKey& key) {
+    const LocalCost::Summary cost = key.cost().summary();
+    if (cost.builds < 2) return;
+    reading.locals.push_back({.id = key.id(),
+                              .place = fmt::format("{}:{}", key.place().file_name(), key.place().line()),
+                              .builds = cost.builds,
+                              .first_build = seconds_of(cost.first_build),
+                              .fastest = seconds_of(cost.fastest),
+                              .bytes = cost.bytes});
+  });
+}
+
+void read_components(Reading& reading) {
+  for (const ComponentReport& component : list_components()) {
+    ComponentReading& read =
+        reading.components.emplace_back(ComponentReading{std::string(component.kind.title), component.name});
+    for (const Metric& metric : component.metrics) {
+      if (metric.histogram.empty()) read.metrics.push_back({std::string(metric.name), metric.value});
+    }
+  }
+}
+
+// Up to this long, a task may just be finishing a write or waiting for its turn at a lock.
+constexpr std::chrono::milliseconds kTimeToStop{250};
+
+std::vector<const ThreadSnapshot*> threads_slow_to_stop(const Snapshot& snapshot) {
+  std::vector<const ThreadSnapshot*> threads;
+  for (const ThreadSnapshot& thread : snapshot.threads) {
+    const bool is_slow = thread.stopped_at && snapshot.time - *thread.stopped_at >= kTimeToStop;
+    if (is_slow && !awaits_stopped_work(snapshot, thread)) threads.push_back(&thread);
+  }
+  std::ranges::sort(threads, {}, &ThreadSnapshot::stopped_at);
+  return threads;
+}
+
+std::vector<IgnoredStop> find_ignored_stops() {
+  if (threads_slow_to_stop(take_snapshot_without_stacks()).empty()) return {};
+  const Snapshot snapshot = take_snapshot();
+  std::vector<IgnoredStop> places;
+  std::map<std::pair<std::size_t, WaitReason>, std::size_t> numbers;
+  for (const ThreadSnapshot* thread : threads_slow_to_stop(snapshot)) {
+    const auto [entry, is_new] = numbers.try_emplace({thread->stack, thread->wait.reason}, places.size());
+    if (is_new) {
+      places.push_back({.duration = seconds_of(snapshot.time - *thread->stopped_at),
+                        .thread_id = thread->id,
+                        .thread_name = thread->name,
+                        .activity = activity_of(*thread, Detail::kAll),
+                        .cure = std::string(cure_for_ignored_stop(*thread))});
+      places.back().stack = compact_frames(snapshot.stacks[thread->stack]);
+    }
+    ++places[entry->second].tasks;
+  }
+  return places;
+}
+
+}  // namespace
+
+Reading take_reading() {
+  Reading reading{.time = seconds_of(real_now()),
+                  .cpu_time = seconds_of(read_clock(CLOCK_PROCESS_CPUTIME_ID)),
+                  .cpus = usable_cpus()};
+  for (const auto& [profile, stats] : list_executors()) {
+    if (!profile.is_terminated) reading.executors.push_back(read_executor(profile, stats));
+  }
+  read_locals(reading);
+  read_schedulers(reading);
+  read_components(reading);
+  return reading;
+}
+
+Observations take_observations() {
+  Observations observations;
+  for (const QueueConsumers& queue : end_observation()) {
+    observations.queues.push_back(
+        {reinterpret_cast<std::uintptr_t>(queue.queue), queue.threads, queue.items, queue.first_thread});
+  }
+  for (const DestructorCost& cost : end_measuring_destructors()) {
+    observations.destructors.push_back({cost.library, cost.is_key, cost.values, seconds_of(cost.fastest), cost.bytes});
+  }
+  const EventSet kinds = set_of(EventKind::kVirtualThreadPinned) | set_of(EventKind::kCommonPoolBlocked);
+  const LiveRecording recording = take_recording(kinds, MissingStacks::kRead);
+  for (std::size_t i = 0; i < recording.events.size(); ++i) {
+    const Event& event = recording.events[i];
+    auto& list = event.kind == EventKind::kVirtualThreadPinned ? observations.pins : observations.common_pool_waits;
+    list.push_back({seconds_of(event.time), seconds_of(event.duration), recording.lasts[i], event.thread_id,
+                    event.thread_name, event.source, event.reason, event.pinned_by, event.stack});
+  }
+  observations.ignored_stops = find_ignored_stops();
+  return observations;
+}
+
+}  // namespace bobbin::detail

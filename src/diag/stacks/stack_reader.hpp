@@ -1,0 +1,34 @@
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "diag/stacks/modules.hpp"
+#include "diag/stacks/symboliser.hpp"
+#include "diag/stacks/unwinder.hpp"
+
+namespace bobbin::detail {
+
+/// What has been read of the program's files, which is worth keeping from one stack to the next.
+struct StackReader {
+  Modules modules;
+  Unwinder unwinder{modules};
+  Symboliser symboliser{modules};
+
+  [[nodiscard]] SourceStack frames_of(const StackImage& image) { return symboliser.symbolise(unwinder.unwind(image)); }
+
+  /// If not, a library may have been loaded since this reader was made.
+  [[nodiscard]] bool knows(const CallChain& chain) const noexcept {
+    return std::ranges::all_of(chain, [&](std::uintptr_t address) { return modules.at(address) != nullptr; });
+  }
+};
+
+/// As an Event has them.
+[[nodiscard]] inline std::vector<std::string> compact_frames(const SourceStack& stack) {
+  std::vector<std::string> frames(stack.size());
+  std::ranges::transform(stack, frames.begin(), &SourceFrame::compact);
+  return frames;
+}
+
+}  // namespace bobbin::detail

@@ -1,0 +1,102 @@
+// accept() and connect(), which have no flag against blocking.
+
+#include <netinet/in.h>
+
+#include "hooks/in_place.hpp"
+#include "hooks/io/closing.hpp"
+#include "hooks/io/descriptor_call.hpp"
+#include "hooks/io/socket_role.hpp"
+
+namespace bobbin::detail {
+namespace {
+
+// On anything but a listener the call fails at once, although poll() may never say so.
+bool waits_to_accept(const DescriptorCall& call) noexcept {
+  return call.is_ours() && call.socket_option(SO_ACCEPTCONN) == 1;
+}
+
+// The one place where a mode changes, for the length of a call that does not block. A socket that is not yet connected
+// has seldom been shared.
+int connect_without_blocking(int socket, const sockaddr* address, socklen_t size) noexcept {
+  const int flags = libc::fcntl(socket, F_GETFL);
+  libc::fcntl(socket, F_SETFL, flags | O_NONBLOCK);
+  const long result = outcome_of([&] { return libc::connect(socket, address, size); });
+  libc::fcntl(socket, F_SETFL, flags);
+  return as_libc_result<int>(result);
+}
+
+bool is_tcp(const DescriptorCall& call) noexcept {
+  const int domain = call.socket_option(SO_DOMAIN);
+  const int protocol = call.socket_option(SO_PROTOCOL);
+  return (domain == AF_INET || domain == AF_INET6) && (protocol == IPPROTO_TCP || protocol == IPPROTO_MPTCP);
+}
+
+// A library that finds its connection reset may send the request again on a new one, as libcurl does. The stop would
+// cut that connect() too, as it waits, but a server on this machine answers without a wait.
+bool is_reconnecting_after_cut(const DescriptorCall& call) noexcept {
+  const StopState* stop = call.is_ours() ? current_context().stop : nullptr;
+  return stop != nullptr && stop->is_after_cut() && !current_context().has_cancellable_calls &&
+         role_of(call.descriptor()) == SocketRole::kConnecting;
+}
+
+long connect_by_attempts(DescriptorCall& call, const sockaddr* address, socklen_t size) noexcept {
+  const auto attempt = [&] {
+    return call.attempt([&](int number) { return connect_without_blocking(number, address, size); });
+  };
+  long result = attempt();
+  // Nothing announces room in the backlog of a Unix socket.
+  for (Pacer pacer(WaitReason::kWritable); result == -EAGAIN && call.socket_option(SO_DOMAIN) == AF_UNIX;) {
+    if (const long failure = call.back_off(pacer)) return failure;
+    result = attempt();
+  }
+  if (result != -EINPROGRESS && result != -EALREADY) return result;
+
+  // TCP counts as connecting until it is asked again, and then gives the outcome. Other protocols, such as SCTP and
+  // vsock, would answer EISCONN to that after a success, and start afresh after a failure.
+  const bool asks_again = is_tcp(call);
+  const auto outcome = [&]() -> long {
+    if (asks_again) return attempt();
+    if (call.readiness(POLLOUT) == 0) return -EALREADY;
+    const int error = call.socket_option(SO_ERROR);
+    return error >= 0 ? -error : -EBADF;
+  };
+  for (const long on_timeout = result; (result = outcome()) == -EALREADY;) {  // on loopback it is done at once
+    if (const long failure = call.wait()) return failure == -EAGAIN ? on_timeout : failure;
+  }
+  return result;
+}
+
+}  // namespace
+}  // namespace bobbin::detail
+
+using namespace bobbin::detail;
+
+extern "C" {
+
+int accept(int listener, sockaddr* peer, socklen_t* peer_size) {
+  return Caller().is_task() ? accept4(listener, peer, peer_size, 0)
+                            : as_new_opening(libc::accept(listener, peer, peer_size));
+}
+
+int accept4(int listener, sockaddr* peer, socklen_t* peer_size, int flags) {
+  DescriptorCall call(Caller(), listener, Direction::kRead);
+  const auto accept_from = [&](int number) { return libc::accept4(number, peer, peer_size, flags); };
+  if (!waits_to_accept(call) || (flags & ~(SOCK_CLOEXEC | SOCK_NONBLOCK)) != 0)
+    return as_new_opening(accept_from(listener));
+  return as_new_opening(as_libc_result<int>(call.call_when_ready(accept_from)));
+}
+
+int connect(int socket, const sockaddr* address, socklen_t size) {
+  return with_call(Caller(), socket, Direction::kWrite, [&](DescriptorCall& call) -> int {
+    if (is_reconnecting_after_cut(call)) return as_libc_result<int>(-cut_call(ECONNRESET));
+    const int type = call.is_ours() && !call.has_flag(O_NONBLOCK) ? call.socket_option(SO_TYPE) : -1;
+    if (type != SOCK_STREAM && type != SOCK_SEQPACKET) return libc::connect(socket, address, size);
+    // A one-to-many SCTP socket is writable all along, so nothing tells when it has connected.
+    if (type == SOCK_SEQPACKET && call.socket_option(SO_PROTOCOL) == IPPROTO_SCTP) {
+      return call_in_place(call.caller(), Blocking::kSurely, libc::connect, socket, address, size);
+    }
+    return as_libc_result<int>(connect_by_attempts(call, address, size));
+  });
+}
+
+}  // extern "C"

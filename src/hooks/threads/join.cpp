@@ -1,0 +1,55 @@
+// The kernel tells only a futex of a thread's end, so a virtual thread looks from time to time. Joins may last for
+// ever, so each would otherwise cost a spare.
+
+#include "hooks/libc.hpp"
+#include "hooks/threads/thread_handles.hpp"
+#include "hooks/waiting.hpp"
+
+namespace bobbin::detail {
+namespace {
+
+int join_by_looking(pthread_t thread, void** result, const Expiry& expiry) {
+  // Unlike pthread_tryjoin_np(), this refuses a thread that is detached, or the caller's own.
+  constexpr timespec kLongAgo{};
+  for (Pacer pacer(WaitReason::kJoin);;) {
+    const bool is_late = expiry.has_passed();
+    const int error = libc::pthread_timedjoin_np(thread, result, &kLongAgo);
+    if (error != ETIMEDOUT || is_late) return error;
+    static_cast<void>(pacer.wait(expiry.deadline(), OnStop::kKeepWaiting));
+  }
+}
+
+// Nothing can be joined by its pthread_t that was not started by pthread_create().
+int refuse_to_join(pthread_t thread) noexcept { return thread == pthread_self() ? EDEADLK : EINVAL; }
+
+}  // namespace
+}  // namespace bobbin::detail
+
+using namespace bobbin::detail;
+
+extern "C" {
+
+int pthread_join(pthread_t thread, void** result) {
+  if (is_virtual_handle(thread)) return refuse_to_join(thread);
+  return Caller().can_park() ? join_by_looking(thread, result, {}) : libc::pthread_join(thread, result);
+}
+
+int pthread_timedjoin_np(pthread_t thread, void** result, const timespec* until) {
+  if (is_virtual_handle(thread)) return refuse_to_join(thread);
+  const TimeLimit limit{CLOCK_REALTIME, until};
+  if (!Caller().can_park() || !limit.is_valid()) return libc::pthread_timedjoin_np(thread, result, until);
+  return join_by_looking(thread, result, limit.expiry());
+}
+
+int pthread_clockjoin_np(pthread_t thread, void** result, clockid_t clock, const timespec* until) {
+  if (is_virtual_handle(thread)) return refuse_to_join(thread);
+  const TimeLimit limit{clock, until};
+  if (!Caller().can_park() || !limit.is_valid()) return libc::pthread_clockjoin_np(thread, result, clock, until);
+  return join_by_looking(thread, result, limit.expiry());
+}
+
+int pthread_tryjoin_np(pthread_t thread, void** result) noexcept {
+  return is_virtual_handle(thread) ? EINVAL : libc::pthread_tryjoin_np(thread, result);
+}
+
+}  // extern "C"
