@@ -20,7 +20,7 @@ int main() {
   const auto producer = bobbin::this_thread::id();
   std::atomic<int> served = 0;
   int served_by_producer = 0;
-  bobbin::Latch outage(1);  // the downstream stalls until the producer has felt it
+  bobbin::Latch outage(1);  // every task stalls until the producer has had to run one
 
   const auto serve = [&] {
     if (bobbin::this_thread::id() == producer) {

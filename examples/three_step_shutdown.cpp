@@ -16,7 +16,7 @@ bool shut_down(bobbin::ExecutorService& pool) {
   pool.shutdown();
   if (pool.await_termination(100ms)) return true;
   const std::size_t never_started = pool.shutdown_now().size();
-  std::cout << "out of patience, with " << never_started << " never started\n";
+  std::cout << "the wait timed out, with " << never_started << " never started\n";
   return pool.await_termination(1min);
 }
 

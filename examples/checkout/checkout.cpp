@@ -113,7 +113,7 @@ class Checkout {
     return *stock;
   }
 
-  // A stop frees the client but does not reach the server, so that gets a limit of its own.
+  // A stop request ends the client's wait but does not reach PostgreSQL, so the server gets its own time limit.
   bobbin::ResourcePool<Postgres> database_{{.name = "database", .max_size = 8, .max_waiters = 300},
                                            [] { return Postgres("options='-c statement_timeout=1s'"); },
                                            [](Postgres& database) { return database.is_healthy(); }};
@@ -128,7 +128,7 @@ int main(int argc, char** argv) try {
   const auto inventory_port = argc == 4 || argc == 5 ? parse<std::uint16_t>(argv[3]) : std::nullopt;
   const auto port = parse<std::uint16_t>(argc == 5 ? argv[4] : "0");
   if (!inventory_port || !port) throw std::invalid_argument("expected CERTIFICATE_FILE KEY_FILE INVENTORY_PORT [PORT]");
-  bobbin::wait_for_signal_for({SIGTERM, SIGINT}, 0s);  // from here on, a signal is kept
+  bobbin::wait_for_signal_for({SIGTERM, SIGINT}, 0s);  // installs the handlers now
 
   Checkout checkout(*inventory_port);
   bobbin::http::Server server({.port = *port,

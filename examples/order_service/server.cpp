@@ -20,7 +20,7 @@ std::uint64_t descriptors_for_connections() {
 }
 
 void serve_until_signalled(bobbin::http::ServerOptions options, bobbin::http::Handler handler) {
-  bobbin::wait_for_signal_for({SIGTERM, SIGINT}, bobbin::Duration());  // from here on, a signal is kept
+  bobbin::wait_for_signal_for({SIGTERM, SIGINT}, bobbin::Duration());  // installs the handlers now
   const bobbin::http::Server server(std::move(options), std::move(handler));
   std::cout << "ready " << server.port() << '\n' << std::flush;
   bobbin::wait_for_signal({SIGTERM, SIGINT});

@@ -39,7 +39,7 @@ TEST_F(OrderClients, OversizedRequestsAreRefused) {
 }
 
 TEST_F(OrderClients, StalledClientsAreDroppedAndHarmNobody) {
-  const Program orders = start_orders(inventory_.port(), {"--patience-ms", "300", "--idle-ms", "500"});
+  const Program orders = start_orders(inventory_.port(), {"--client-ms", "300", "--idle-ms", "500"});
   TcpStream silent = orders.send("");
   TcpStream in_header = orders.send("GET /ord");
   TcpStream in_body = orders.send("POST /orders/1 HTTP/1.1\r\nHost: test\r\nContent-Length: 9\r\n\r\nhalf");
@@ -52,7 +52,7 @@ TEST_F(OrderClients, StalledClientsAreDroppedAndHarmNobody) {
 }
 
 TEST_F(OrderClients, AClientThatTakesNoRepliesIsDropped) {
-  const Program orders = start_orders(inventory_.port(), {"--patience-ms", "100"});
+  const Program orders = start_orders(inventory_.port(), {"--client-ms", "100"});
   TcpStream client = orders.send("");
   const auto ask_without_end = [&] {
     for (const std::string request = get("/nothing");;) client.write_all(request);

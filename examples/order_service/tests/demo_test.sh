@@ -1,14 +1,14 @@
 # shellcheck shell=bash
 # Usage: bash demo_test.sh PROGRAM_FOLDER CASE
-# Shows that the demo's verdict passes a sound service, and fails for each of the three faults.
+# Shows that the demo's check passes a sound service, and fails for each of the three faults.
 set -euo pipefail
 programs=$1
 # shellcheck source=scripts/lib/demo.sh
 source "$(dirname "$0")/../../../scripts/lib/demo.sh"
 
 expect_failure() {
-  if judge 2>"$scratch/verdict"; then die "the run passed"; fi
-  grep "$1" "$scratch/verdict" || die "the run failed for another reason: $(<"$scratch/verdict")"
+  if judge 2>"$scratch/errors"; then die "the run passed"; fi
+  grep "$1" "$scratch/errors" || die "the run failed for another reason: $(<"$scratch/errors")"
 }
 
 case $2 in

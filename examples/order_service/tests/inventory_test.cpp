@@ -87,23 +87,23 @@ TEST_F(OrderInventory, SigtermLetsRequestsInFlightFinish) {
 }
 
 TEST_F(OrderInventory, SigtermLeavesAnIdleClientTimeForALastRequest) {
-  Program patient = start_orders(listener.port(), {"--drain-ms", "60000"});
-  TcpStream idle = patient.send(get("/nothing"));
+  Program service = start_orders(listener.port(), {"--drain-ms", "60000"});
+  TcpStream idle = service.send(get("/nothing"));
   read_message(idle);
-  patient.signal(SIGTERM);
-  await_refusal(patient);
+  service.signal(SIGTERM);
+  await_refusal(service);
   idle.write_all(get("/nothing"));
   EXPECT_THAT(read_message(idle), is_reply(404, "Connection: close"));
   idle.close();
-  EXPECT_EQ(patient.exit_status(), 0);
+  EXPECT_EQ(service.exit_status(), 0);
 }
 
 TEST_F(OrderInventory, SigtermLetsNoNewcomerIntoTheBacklog) {
   Program full = start_orders(listener.port(), {"--max-clients", "1", "--drain-ms", "60000"});
-  TcpStream seated = full.send(get("/nothing"));
-  read_message(seated);
+  TcpStream accepted = full.send(get("/nothing"));
+  read_message(accepted);
   full.signal(SIGTERM);
-  // The seated client keeps the listener open. Those who connect before the signal takes effect are served.
+  // The accepted client keeps the listener open. Those who connect before the signal takes effect are served.
   std::vector<TcpStream> early;
   const auto connect_until_ignored = [&] {
     while (early.size() < 100) {
@@ -113,7 +113,7 @@ TEST_F(OrderInventory, SigtermLetsNoNewcomerIntoTheBacklog) {
     }
   };
   EXPECT_THROW(connect_until_ignored(), bobbin::Timeout);
-  seated.close();
+  accepted.close();
   for (TcpStream& client : early) {
     EXPECT_THAT(read_message(client), is_reply(404));
     client.close();
@@ -121,7 +121,7 @@ TEST_F(OrderInventory, SigtermLetsNoNewcomerIntoTheBacklog) {
   EXPECT_EQ(full.exit_status(), 0);
 }
 
-TEST_F(OrderInventory, SigtermGivesTheSeatOfAnIdleClientToOneInTheBacklog) {
+TEST_F(OrderInventory, SigtermGivesTheSlotOfAnIdleClientToOneInTheBacklog) {
   Program full = start_orders(listener.port(), {"--max-clients", "1"});
   TcpStream idle = full.send(get("/nothing"));
   read_message(idle);
@@ -133,7 +133,7 @@ TEST_F(OrderInventory, SigtermGivesTheSeatOfAnIdleClientToOneInTheBacklog) {
 }
 
 TEST_F(OrderInventory, SigtermKeepsTheBacklogWhileEverySeatIsBusy) {
-  Program full = start_orders(listener.port(), {"--max-clients", "1", "--drain-ms", "500", "--patience-ms", "60000"});
+  Program full = start_orders(listener.port(), {"--max-clients", "1", "--drain-ms", "500", "--client-ms", "60000"});
   TcpStream busy = full.send("GET /nothing HTTP/1.1\r\n");
   TcpStream waiting = full.send(get("/nothing"));
   full.signal(SIGTERM);
