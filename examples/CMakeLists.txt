@@ -16,6 +16,7 @@ endforeach()
 find_package(Boost 1.81 CONFIG REQUIRED)
 target_link_libraries(example_asio_loop PRIVATE Boost::headers)
 target_link_libraries(example_child_with_limit PRIVATE bobbin::hooks)
+target_link_libraries(example_hooked_read PRIVATE bobbin::hooks)
 
 bobbin_subdirectories(folders)
 foreach(folder IN LISTS folders)

@@ -14,23 +14,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-class ConcurrentTest : public testing::Test {
- protected:
-  ConcurrentTest() {
-    bobbin::set_uncaught_handler([](const std::exception_ptr& error) {
-      try {
-        std::rethrow_exception(error);
-      } catch (const std::exception& failure) {
-        ADD_FAILURE() << "a thread threw: " << failure.what();
-      } catch (...) {
-        ADD_FAILURE() << "a thread threw";
-      }
-    });
-  }
-  ~ConcurrentTest() override { bobbin::set_uncaught_handler(nullptr); }
-};
-
-TEST_F(ConcurrentTest, AHeartbeatComesOnceAMinute) {
+TEST(HeartbeatTest, ComesOnceAMinute) {
   bobbin::ManualClock clock;
   std::atomic<int> beats = 0;
   const auto heartbeat = bobbin::start_virtual_thread([&] {
@@ -46,6 +30,22 @@ TEST_F(ConcurrentTest, AHeartbeatComesOnceAMinute) {
   clock.settle();  // it has woken, and gone back to sleep
   EXPECT_EQ(beats, 1);
 }
+
+class ConcurrentTest : public testing::Test {
+ protected:
+  ConcurrentTest() {
+    bobbin::set_uncaught_handler([](const std::exception_ptr& error) {
+      try {
+        std::rethrow_exception(error);
+      } catch (const std::exception& failure) {
+        ADD_FAILURE() << "a thread threw: " << failure.what();
+      } catch (...) {
+        ADD_FAILURE() << "a thread threw";
+      }
+    });
+  }
+  ~ConcurrentTest() override { bobbin::set_uncaught_handler(nullptr); }
+};
 
 TEST_F(ConcurrentTest, AThreadThatThrowsFailsTheCase) {
   const auto throw_on_a_thread = [] {
