@@ -1,5 +1,5 @@
 // Submitters that wait for room, under BlockPolicy. Mirrors src/pool/bounded_core.cpp, PoolCore::admit() and
-// choose_step(), and src/park/bell.hpp.
+// choose_step(), and src/park/event_count.hpp.
 //
 // Three threads submit to a full pool of one worker, whose queue holds one job or none. Any wait may time out, any job
 // may be cancelled or run for ever, and the pool is shut down at any time. Asserts that nobody sleeps while there is

@@ -59,7 +59,7 @@ void ScopeCore::Fork::on_finished() noexcept {
   }
   delete this;  // may destroy the value, which may borrow
   const LockGuard guard(scope->lock_);
-  if (--scope->unfinished_ == 0) scope->changed_.ring_all();
+  if (--scope->unfinished_ == 0) scope->changed_.notify_all();
 }
 
 void ScopeCore::check_owner(const char* call) const {
@@ -105,7 +105,7 @@ void ScopeCore::hear(const Fork& fork, JobEnd& end) noexcept {
   std::exception_ptr superseded;
   {
     const LockGuard guard(lock_);
-    if (--undecided_ == 0) changed_.ring_all();
+    if (--undecided_ == 0) changed_.notify_all();
     const bool is_open = ending_ == Ending::kNone;
     end.is_read =
         has_thrown && (policy_ == JoinPolicy::kFirstSuccess || (policy_ == JoinPolicy::kAllSucceed && is_open));
@@ -144,7 +144,7 @@ void ScopeCore::cancel_forks(StopCause cause) noexcept {
       return fork->node->share();
     }
     are_cancelled_ = true;
-    changed_.ring_all();
+    changed_.notify_all();
     return nullptr;
   };
   {
@@ -153,13 +153,13 @@ void ScopeCore::cancel_forks(StopCause cause) noexcept {
   }
   while (const NodePtr node = take_last()) node->cancel(cause);
   const LockGuard guard(lock_);
-  if (--unfinished_ == 0) changed_.ring_all();
+  if (--unfinished_ == 0) changed_.notify_all();
 }
 
 WaitResult ScopeCore::await(FunctionRef<bool()> is_over, OnStop on_stop) {
   yield_if_slice_is_over();
   for (;;) {
-    const Bell::Rings seen = changed_.rings();
+    const EventCount::Epoch seen = changed_.epoch();
     if (is_over()) return WaitResult::kSignalled;
     const WaitResult result = changed_.wait(seen, {.reason = WaitReason::kScope, .on_stop = on_stop});
     if (result == WaitResult::kStopped) return result;

@@ -7,7 +7,7 @@
 
 #include <bobbin/vthread/task_scope.hpp>
 
-#include "park/bell.hpp"
+#include "park/event_count.hpp"
 
 namespace bobbin::detail {
 
@@ -68,7 +68,7 @@ class ScopeCore : public std::enable_shared_from_this<ScopeCore> {
   bool is_joined_ = false;  // only the owner uses it
 
   Lock lock_;
-  Bell changed_;
+  EventCount changed_;
   IntrusiveList<Fork> uncancelled_ BOBBIN_GUARDED_BY(lock_);
   std::size_t undecided_ BOBBIN_GUARDED_BY(lock_) = 0;
   std::size_t unfinished_ BOBBIN_GUARDED_BY(lock_) = 0;

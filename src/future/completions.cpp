@@ -4,7 +4,7 @@
 #include <bobbin/future/completions.hpp>
 
 #include "base/fork_guard.hpp"
-#include "park/bell.hpp"
+#include "park/event_count.hpp"
 
 namespace bobbin::detail {
 
@@ -29,12 +29,12 @@ class CompletionQueue::State {
   NodePtr take(std::optional<Deadline> deadline, OnStop on_stop) {
     if (deadline) yield_if_slice_is_over();
     for (;;) {
-      Bell::Rings seen = 0;
+      EventCount::Epoch seen = 0;
       {
         const LockGuard guard(lock_);
         if (Entry* entry = settled_.pop_front()) return remove(*entry);
         if (entries_.empty() || !deadline) return nullptr;
-        seen = changed_.rings();
+        seen = changed_.epoch();
       }
       if (!in_time(
               changed_.wait(seen, {.reason = WaitReason::kCompletions, .deadline = *deadline, .on_stop = on_stop}))) {
@@ -59,7 +59,7 @@ class CompletionQueue::State {
       State& state = *owner;
       const LockGuard guard(state.lock_);
       state.settled_.push_back(*this);
-      state.changed_.ring_one();
+      state.changed_.notify_one();
       return nullptr;
     }
 
@@ -71,14 +71,14 @@ class CompletionQueue::State {
   NodePtr remove(Entry& entry) noexcept BOBBIN_REQUIRES(lock_) {
     NodePtr node = std::move(entry.node);
     entries_.erase(entry.place);
-    if (entries_.empty()) changed_.ring_all();  // the other takers have nothing left to wait for
+    if (entries_.empty()) changed_.notify_all();  // the other takers have nothing left to wait for
     return node;
   }
 
   Lock lock_;
   std::list<Entry> entries_ BOBBIN_GUARDED_BY(lock_);
   IntrusiveList<Entry> settled_ BOBBIN_GUARDED_BY(lock_);
-  Bell changed_;
+  EventCount changed_;
 };
 
 CompletionQueue::CompletionQueue() : state_(std::make_unique<State>()) {}

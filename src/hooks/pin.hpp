@@ -7,23 +7,24 @@
 #include "base/fork_guard.hpp"
 #include "context/context.hpp"
 #include "task/pin.hpp"
+#include "vthread/thread/thread_control.hpp"
 
 namespace bobbin::detail {
 
 /// pin(), for a caller that may be no virtual thread, and may have interrupted the runtime.
 inline void pin_in_libc(PinReason reason) noexcept {
-  ThreadContext* context = own_context();
-  if (context == nullptr || !context->is_virtual) return;
-  if (context->libc_pins++ == 0) context->pin_reason.store(reason, std::memory_order_relaxed);
-  pin(*context, name_of(reason));
+  ThreadControl* thread = current_virtual_thread();
+  if (thread == nullptr) return;
+  if (thread->libc_pins++ == 0) thread->pin_reason.store(reason, std::memory_order_relaxed);
+  pin(thread->context, name_of(reason));
 }
 
 /// Does nothing on a thread that frees a lock which another took.
 inline void unpin_in_libc() noexcept {
-  ThreadContext* context = own_context();
-  if (context == nullptr || context->libc_pins == 0) return;
-  unpin(*context);
-  if (--context->libc_pins == 0) context->pin_reason.store(PinReason::kNone, std::memory_order_relaxed);
+  ThreadControl* thread = current_virtual_thread();
+  if (thread == nullptr || thread->libc_pins == 0) return;
+  unpin(thread->context);
+  if (--thread->libc_pins == 0) thread->pin_reason.store(PinReason::kNone, std::memory_order_relaxed);
 }
 
 class [[nodiscard]] LibcPin : Immovable {

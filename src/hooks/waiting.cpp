@@ -15,7 +15,7 @@ Wait wait_in_hook(WaitReason reason, const void* object, Deadline deadline, OnSt
           .deadline = deadline,
           .on_stop = on_stop,
           .clock = WaitClock::kReal,
-          .ends_on_poke = true};
+          .ends_on_interrupt = true};
 }
 
 int error_for(WaitResult result, OnStop on_stop) noexcept {

@@ -12,7 +12,7 @@
 #include "base/never_destroyed.hpp"
 #include "base/terminal.hpp"
 #include "offload/blocking_pool.hpp"
-#include "offload/errand.hpp"
+#include "offload/detached_call.hpp"
 #include "park/parker.hpp"
 
 namespace bobbin::detail {
@@ -53,7 +53,7 @@ std::vector<Endpoint> ask_system(const std::string& host, std::uint16_t port) {
 }
 
 std::vector<Endpoint> ask_system_elsewhere(const std::string& host, std::uint16_t port, Deadline deadline) {
-  auto lookup = Errand<std::vector<Endpoint>>::start([host, port] { return ask_system(host, port); });
+  auto lookup = DetachedCall<std::vector<Endpoint>>::start([host, port] { return ask_system(host, port); });
   if (!in_time(lookup.wait(deadline))) throw Timeout(failure_to_resolve(host) + ": timed out");
   return lookup.take();
 }

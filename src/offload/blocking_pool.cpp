@@ -4,7 +4,6 @@
 
 #include "base/caught_failure.hpp"
 #include "base/fork_guard.hpp"
-#include "base/futex.hpp"
 #include "base/helper_thread.hpp"
 #include "base/platform_thread.hpp"
 
@@ -23,16 +22,14 @@ Deadline grow_stalled_pools() noexcept { return std::min(lookups.grow_if_stalled
 
 }  // namespace
 
-// Idle threads wait on a bare futex, so that a ManualClock neither counts them nor keeps them alive.
-struct BlockingPool::IdleThread : ListNode<IdleThread> {
-  std::atomic<std::uint32_t> called{0};
+struct BlockingPool::IdleThread : IdleWorker {
   Work* work = nullptr;
 };
 
 void BlockingPool::post(Work& work) {
   throw_if_forked_child();
   const LockGuard guard(lock_);
-  if (has_newcomer_ || !try_call_thread(work)) queue_.push_back(work);
+  if (is_thread_waking_ || !try_wake_thread(work)) queue_.push_back(work);
 }
 
 bool BlockingPool::try_queue(Work& work) noexcept {
@@ -42,11 +39,10 @@ bool BlockingPool::try_queue(Work& work) noexcept {
   return has_backlog_.load();
 }
 
-bool BlockingPool::try_call_thread(Work& work) {
-  if (IdleThread* idle = idle_.pop_front()) {
+bool BlockingPool::try_wake_thread(Work& work) {
+  if (auto* idle = idle_.claim<IdleThread>()) {
     idle->work = &work;
-    idle->called.store(1, std::memory_order_relaxed);  // it takes the lock before it reads `work`
-    futex_wake(idle->called);
+    idle->wake();
   } else if (threads_ >= limit_.value()) {
     note_backlog();
     return false;
@@ -61,14 +57,14 @@ bool BlockingPool::try_call_thread(Work& work) {
       return false;
     }
   }
-  has_newcomer_ = true;
+  is_thread_waking_ = true;
   return true;
 }
 
-void BlockingPool::call_thread_for_next() noexcept {
+void BlockingPool::wake_thread_for_next() noexcept {
   Work* next = queue_.pop_front();
   try {
-    if (next == nullptr || try_call_thread(*next)) return;
+    if (next == nullptr || try_wake_thread(*next)) return;
   } catch (const std::exception&) {
     // grow_if_stalled() tries again.
   }
@@ -97,7 +93,7 @@ Deadline BlockingPool::grow_if_stalled() noexcept {
   }
   const bool is_at_limit = threads_ >= limit_.value();
   const Deadline next = is_at_limit ? limit_.raise_if_stalled(finished_, time) : time + 10ms;
-  if (!has_newcomer_) call_thread_for_next();
+  if (!is_thread_waking_) wake_thread_for_next();
   return next;
 }
 
@@ -107,8 +103,8 @@ void BlockingPool::serve(Work& first) noexcept {
   served_pool = this;
   {
     const LockGuard guard(lock_);
-    has_newcomer_ = false;
-    call_thread_for_next();
+    is_thread_waking_ = false;
+    wake_thread_for_next();
   }
   for (Work* work = &first; work != nullptr; work = await_work()) work->run();
 }
@@ -119,19 +115,23 @@ Work* BlockingPool::await_work() noexcept {
     const LockGuard guard(lock_);
     ++finished_;
     if (Work* queued = queue_.pop_front()) return queued;
-    idle_.push_front(self);
+    idle_.add(self);
   }
-  const Deadline give_up = deadline_after(is_thread_exiting() ? Duration() : keep_alive_, real_now());
-  while (self.called.load(std::memory_order_relaxed) == 0 && futex_wait(self.called, 0, give_up)) {
-  }
-  const LockGuard guard(lock_);
-  if (self.work == nullptr) {
-    idle_.remove(self);
+  // In real time, so that a ManualClock neither counts the thread's timer nor keeps the thread alive.
+  const Wait wait{.reason = WaitReason::kTask,
+                  .object = this,
+                  .deadline = deadline_after(is_thread_exiting() ? Duration() : keep_alive_, real_now()),
+                  .clock = WaitClock::kReal};
+  const auto try_exit = [&] {
+    const LockGuard guard(lock_);
+    if (!idle_.try_remove(self)) return false;
     limit_.relax(--threads_);
-  } else {
-    has_newcomer_ = false;
-    call_thread_for_next();
-  }
+    return true;
+  };
+  if (!self.sleep(wait, try_exit)) return nullptr;
+  const LockGuard guard(lock_);
+  is_thread_waking_ = false;
+  wake_thread_for_next();
   return self.work;
 }
 

@@ -9,6 +9,7 @@
 #include <bobbin/task/detail/work.hpp>
 
 #include "base/soft_limit.hpp"
+#include "park/idle_list.hpp"
 
 namespace bobbin::detail {
 
@@ -37,8 +38,8 @@ class BlockingPool {
  private:
   struct IdleThread;
 
-  [[nodiscard]] bool try_call_thread(Work& work) BOBBIN_REQUIRES(lock_);
-  void call_thread_for_next() noexcept BOBBIN_REQUIRES(lock_);
+  [[nodiscard]] bool try_wake_thread(Work& work) BOBBIN_REQUIRES(lock_);
+  void wake_thread_for_next() noexcept BOBBIN_REQUIRES(lock_);
   void note_backlog() noexcept BOBBIN_REQUIRES(lock_);
   void serve(Work& first) noexcept;
   [[nodiscard]] Work* await_work() noexcept;
@@ -49,10 +50,10 @@ class BlockingPool {
   SoftLimit limit_ BOBBIN_GUARDED_BY(lock_);
   std::size_t threads_ BOBBIN_GUARDED_BY(lock_) = 0;
   std::uint64_t finished_ BOBBIN_GUARDED_BY(lock_) = 0;
-  bool has_newcomer_ BOBBIN_GUARDED_BY(lock_) = false;  // a thread that has been called and has not arrived
-  std::atomic<bool> has_backlog_{false};                // work has found no thread; written under the lock
+  bool is_thread_waking_ BOBBIN_GUARDED_BY(lock_) = false;  // a thread that has been called and has not arrived
+  std::atomic<bool> has_backlog_{false};                    // work has found no thread; written under the lock
   IntrusiveList<Work> queue_ BOBBIN_GUARDED_BY(lock_);
-  IntrusiveList<IdleThread> idle_ BOBBIN_GUARDED_BY(lock_);  // most recent first, so that a surplus times out
+  IdleList idle_ BOBBIN_GUARDED_BY(lock_);
 };
 
 /// For name lookups, which their callers may abandon.

@@ -8,8 +8,8 @@ namespace bobbin::detail {
 void Completion::set() noexcept {
   // Release is for is_set(); acquire pairs with the first waiter's publishing of its parker.
   const std::uintptr_t before = word_.exchange(kSet, std::memory_order_acq_rel);
-  if (auto* first = reinterpret_cast<Parker*>(before & ~(kCrowd | kSet))) first->signal();
-  if ((before & kCrowd) != 0) wake_all(this);
+  if (auto* first = reinterpret_cast<Parker*>(before & ~(kHasQueue | kSet))) first->signal();
+  if ((before & kHasQueue) != 0) wake_all(this);
 }
 
 WaitResult Completion::wait(const Wait& wait) {
@@ -19,29 +19,32 @@ WaitResult Completion::wait(const Wait& wait) {
   Parker& parker = current_parker();
   if (seen != 0 ||
       !word_.compare_exchange_strong(seen, reinterpret_cast<std::uintptr_t>(&parker), std::memory_order_acq_rel)) {
-    return wait_in_crowd(wait);
+    return wait_behind_first(wait);
   }
-  const WaitResult result = parker.park(wait);
-  if (result == WaitResult::kSignalled) return result;
-  for (seen = word_.load(std::memory_order_relaxed); seen != kSet;) {
-    if (word_.compare_exchange_weak(seen, seen & kCrowd, std::memory_order_relaxed)) return result;
-  }
-  parker.await_signal(wait);
-  return WaitResult::kSignalled;
+  return parker.park(wait, [this] {
+    std::uintptr_t word = word_.load(std::memory_order_relaxed);
+    while (word != kSet && !word_.compare_exchange_weak(word, word & kHasQueue, std::memory_order_relaxed)) {
+    }
+    return word != kSet;
+  });
 }
 
-WaitResult Completion::wait_in_crowd(const Wait& wait) {
+WaitResult Completion::wait(const Wait& wait, FunctionRef<bool()> try_withdraw) {
+  return wait_or_withdraw(wait, [this](const Wait& how) { return this->wait(how); }, try_withdraw);
+}
+
+WaitResult Completion::wait_behind_first(const Wait& wait) {
   Wait queued = wait;
   queued.object = this;
-  const auto join_crowd = [this] {
+  const auto mark_queued = [this] {
     std::uintptr_t seen = word_.load(std::memory_order_relaxed);
-    while (seen != kSet && !word_.compare_exchange_weak(seen, seen | kCrowd, std::memory_order_relaxed)) {
+    while (seen != kSet && !word_.compare_exchange_weak(seen, seen | kHasQueue, std::memory_order_relaxed)) {
     }
     return seen != kSet;
   };
   while (!is_set()) {
-    const WaitResult result = wait_in_queue(queued, join_crowd);
-    // set() wakes the crowd last, so a stop that follows from it may get here first.
+    const WaitResult result = wait_in_queue(queued, mark_queued);
+    // set() wakes the queue last. A stop request that the first waiter makes on waking can arrive before that.
     if (result != WaitResult::kSignalled && !is_set()) return result;
   }
   return WaitResult::kSignalled;

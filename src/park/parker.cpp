@@ -14,7 +14,7 @@ WaitResult Parker::park(const Wait& wait) noexcept {
     if (stop->stop_requested()) return WaitResult::kStopped;
   }
   Deadline deadline = wait.deadline;
-  alarm_.rang.store(false, std::memory_order_relaxed);
+  alarm_.has_expired.store(false, std::memory_order_relaxed);
   if (deadline != kNever) {
     const bool is_real = wait.clock == WaitClock::kReal;
     if (deadline <= (is_real ? real_now() : now())) return WaitResult::kTimedOut;
@@ -27,7 +27,7 @@ WaitResult Parker::park(const Wait& wait) noexcept {
   ignores_stop_.store(stop == nullptr, std::memory_order_relaxed);
   reason_.store(wait.reason, std::memory_order_relaxed);
   const Deadline began = start_of_wait();
-  const WaitResult result = suspend_until_done(stop, deadline, wait.ends_on_poke);
+  const WaitResult result = suspend_until_done(stop, deadline, wait.ends_on_interrupt);
   reason_.store(WaitReason::kNone, std::memory_order_relaxed);
   alarm_.disarm();
   if (began != kNever) [[unlikely]] {
@@ -63,19 +63,19 @@ void Parker::note_wake(std::uint64_t waker) noexcept {
 
 void Parker::on_stop(StopCause /*cause*/, PendingTokens& /*tokens*/) noexcept {
   if (is_wanted(EventKind::kThreadWait) && !ignores_stop()) note_wake(note_waker());
-  wake(kPoked);
+  wake(kInterrupted);
 }
 
 [[gnu::always_inline]] inline WaitResult Parker::suspend_until_done(const StopState* stop, Deadline deadline,
-                                                                    bool ends_on_poke) noexcept {
+                                                                    bool ends_on_interrupt) noexcept {
   for (;;) {
     const bool time_left = suspend(deadline);
-    // Acquire pairs with wake(), and carries the signaller's writes, the stop flag and `rang`.
-    const std::uint32_t news = state_.exchange(0, std::memory_order_acquire);
-    if ((news & kSignalled) != 0) return WaitResult::kSignalled;
+    // Acquire pairs with wake(), and carries the signaller's writes, the stop flag and `has_expired`.
+    const std::uint32_t wakeups = state_.exchange(0, std::memory_order_acquire);
+    if ((wakeups & kSignalled) != 0) return WaitResult::kSignalled;
     if (stop != nullptr && stop->stop_requested()) return WaitResult::kStopped;
-    if (!time_left || alarm_.rang.load(std::memory_order_relaxed)) return WaitResult::kTimedOut;
-    if (ends_on_poke && (news & kPoked) != 0) return WaitResult::kStopped;
+    if (!time_left || alarm_.has_expired.load(std::memory_order_relaxed)) return WaitResult::kTimedOut;
+    if (ends_on_interrupt && (wakeups & kInterrupted) != 0) return WaitResult::kStopped;
   }
 }
 
@@ -86,14 +86,14 @@ bool Parker::try_hold() noexcept {
 
 void Parker::release_hold() noexcept {
   // Release hands what the holder did to whoever resumes the thread.
-  if ((state_.fetch_and(~kHeld, std::memory_order_acq_rel) & kNews) != 0) resume();
+  if ((state_.fetch_and(~kHeld, std::memory_order_acq_rel) & kWakeups) != 0) resume();
 }
 
 bool Parker::block(Deadline deadline) noexcept { return !try_mark(kBlocked) || futex_wait(state_, kBlocked, deadline); }
 
-void Parker::wake(std::uint32_t news) noexcept {
+void Parker::wake(std::uint32_t wakeups) noexcept {
   // A parked thread cannot go on before resume(), so only that path may touch the parker again.
-  const std::uint32_t before = state_.fetch_or(news, std::memory_order_acq_rel);
+  const std::uint32_t before = state_.fetch_or(wakeups, std::memory_order_acq_rel);
   if (before == kParked) {
     resume();
   } else if (before == kBlocked) {
@@ -102,8 +102,8 @@ void Parker::wake(std::uint32_t news) noexcept {
 }
 
 Work* Parker::Alarm::expire() noexcept {
-  rang.store(true, std::memory_order_relaxed);
-  parker->wake(kPoked);
+  has_expired.store(true, std::memory_order_relaxed);
+  parker->wake(kInterrupted);
   return nullptr;
 }
 

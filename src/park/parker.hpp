@@ -12,14 +12,19 @@
 #include "task/thread_context.hpp"
 #include "trace/wait_status.hpp"
 
-// The one way to wait. A thread makes itself known to whoever will end its wait, under that party's lock or with a
-// compare-and-swap, and calls park(). The other party claims the waiter the same way, and calls signal().
+// The one way to wait, for both kinds of thread. It has three steps:
 //
-// A claim is followed by exactly one signal, and the waiter never leaves before it has taken that signal. If park()
-// returns for another cause, the waiter withdraws; if it finds that it has been claimed, it calls await_signal().
-// So no signal is ever stale, and a parker is alive whenever it is signalled, without a reference count.
+// 1. The waiter publishes itself, in a list under a lock or with a compare-and-swap, and calls park().
+// 2. A waker *claims* the waiter by taking it out of that place, and calls signal().
+// 3. If park() ends for another reason, a deadline or a stop request, the waiter tries to withdraw from that place.
+//    That fails if a waker has claimed it first. The waiter must then stay until the signal arrives.
 //
-// Timers and stop requests only poke: "look again". They hold a lock that the thread takes before it ends.
+// Without step 3, the late signal would end the thread's next wait, or reach a parker that has been destroyed. With it,
+// each claim is followed by exactly one signal and a parker needs no reference count. wait_or_withdraw() does steps 1
+// and 3.
+//
+// Timers and stop requests do not claim. They only interrupt the wait, so that the thread checks its deadline and its
+// stop state. They do so under a lock that the thread takes before it ends, which keeps the parker alive.
 
 namespace bobbin::detail {
 
@@ -37,8 +42,8 @@ struct Wait {
   Deadline deadline = kNever;
   OnStop on_stop = OnStop::kReturn;
   WaitClock clock = WaitClock::kNow;
-  bool ends_on_poke = false;  // with kStopped, though nobody may have asked for a stop
-  bool is_recheck = false;    // at the deadline the waiter only looks again, so a dump shows no time limit
+  bool ends_on_interrupt = false;  // Parker::interrupt() ends it with kStopped, even without a stop request
+  bool is_recheck = false;         // at the deadline the waiter only looks again, so a dump shows no time limit
 };
 
 /// What a virtual thread knows of a call that it is about to make on its carrier.
@@ -49,6 +54,15 @@ enum class Blocking : std::uint8_t {
 };
 
 enum class WaitResult : std::uint8_t { kSignalled, kTimedOut, kStopped };
+
+/// Calls `block(wait)`. If that ends without a signal and `try_withdraw()` finds the waiter claimed, blocks again, with
+/// no deadline and ignoring stop requests, until the signal arrives.
+template <class Block, class TryWithdraw>
+[[nodiscard]] WaitResult wait_or_withdraw(const Wait& wait, const Block& block, const TryWithdraw& try_withdraw) {
+  const WaitResult result = block(wait);
+  if (result == WaitResult::kSignalled || try_withdraw()) return result;
+  return block(Wait{.reason = wait.reason, .object = wait.object, .on_stop = OnStop::kKeepWaiting});
+}
 
 /// A thread's place in a list of waiters. The list's lock guards it, and then whoever has claimed it owns it.
 struct WaitNode : ListNode<WaitNode> {
@@ -68,9 +82,10 @@ class Parker : public StopListener {
   /// Waits for a signal, the deadline or a stop request. For the parker's own thread.
   [[nodiscard]] WaitResult park(const Wait& wait) noexcept;
 
-  /// Takes the signal that a claim has made certain.
-  void await_signal(const Wait& wait) noexcept {
-    static_cast<void>(park({.reason = wait.reason, .object = wait.object, .on_stop = OnStop::kKeepWaiting}));
+  /// The same for a thread that a waker can claim: see wait_or_withdraw().
+  template <class TryWithdraw>
+  [[nodiscard]] WaitResult park(const Wait& wait, const TryWithdraw& try_withdraw) noexcept {
+    return wait_or_withdraw(wait, [this](const Wait& how) { return park(how); }, try_withdraw);
   }
 
   /// Ends the wait of a claimed thread, which sees what the caller wrote before. The parker may be gone afterwards.
@@ -82,14 +97,17 @@ class Parker : public StopListener {
   }
 
   /// Has the present wait, or the next, look again. Safe in a signal handler that runs on the parker's own thread.
-  void poke() noexcept { wake(kPoked); }
+  void interrupt() noexcept { wake(kInterrupted); }
 
   /// Lets other threads run.
   virtual void yield() noexcept = 0;
 
-  /// For BlockingCall. Returns false, with nothing begun, if a stop request ends the wait for a place.
-  [[nodiscard]] virtual bool begin_call(Blocking /*blocking*/, OnStop /*on_stop*/) noexcept { return true; }
-  virtual void end_call(Blocking /*blocking*/) noexcept {}
+  /// For BlockingCall.
+  enum class CallStart : std::uint8_t { kBegun, kNotNeeded, kStopped };
+  [[nodiscard]] virtual CallStart begin_call(Blocking /*blocking*/, OnStop /*on_stop*/) noexcept {
+    return CallStart::kNotNeeded;
+  }
+  virtual void end_call() noexcept {}
 
   /// For a pinned thread that is about to sleep in the kernel, and when it has woken. Unlike a call, that is reported.
   virtual void begin_pinned_wait() noexcept {}
@@ -131,34 +149,38 @@ class Parker : public StopListener {
   constexpr Parker() noexcept = default;
   ~Parker() = default;
 
-  /// Returns when has_news(), or for no reason. Returns false once `deadline`, in real time, has passed.
+  /// Returns when has_pending_wakeup(), or for no reason. Returns false once `deadline`, in real time, has passed.
   virtual bool suspend(Deadline deadline) noexcept = 0;
 
   /// Makes runnable a thread whose try_commit_park() succeeded. Called once for each.
   virtual void resume() noexcept {}
 
-  [[nodiscard]] bool has_news() const noexcept { return (state_.load(std::memory_order_relaxed) & kNews) != 0; }
+  [[nodiscard]] bool has_pending_wakeup() const noexcept {
+    return (state_.load(std::memory_order_relaxed) & kWakeups) != 0;
+  }
 
-  /// For whatever runs next on the carrier that the thread has left. Returns false if news came first.
+  /// For whatever runs next on the carrier that the thread has left. Returns false if a wake-up came first.
   [[nodiscard]] bool try_commit_park() noexcept { return try_mark(kParked); }
 
   /// A suspend() that blocks the platform thread.
   bool block(Deadline deadline) noexcept;
 
-  /// Pokes this parker when it expires. Free for suspend() to use whenever that is given a deadline.
+  /// Interrupts this parker when it expires. Free for suspend() to use whenever that is given a deadline.
   [[nodiscard]] Timer& alarm() noexcept { return alarm_; }
 
  private:
-  // 0                     -> kBlocked             the thread, as it sleeps in the kernel
-  // 0                     -> kParked              its carrier, after leaving its stack
-  // kParked              <-> kParked | kHeld      try_hold() and release_hold(), which resumes it if there is news
-  // anything              -> plus a bit of kNews  wake(), which resumes the thread if it replaced exactly kParked
-  // anything with news    -> 0                    the thread, taking the news
-  // kBlocked without news -> 0                    the thread, when the futex returned by itself
+  // A pending wake-up is one of the bits kSignalled and kInterrupted.
+  //
+  // 0                  -> kBlocked           the thread, as it sleeps in the kernel
+  // 0                  -> kParked            its carrier, after leaving its stack
+  // kParked           <-> kParked | kHeld    try_hold() and release_hold(), which resumes it if a wake-up is pending
+  // anything           -> plus a wake-up     wake(), which resumes the thread if it replaced exactly kParked
+  // a pending wake-up  -> 0                  the thread, consuming it
+  // kBlocked           -> 0                  the thread, when the futex returned by itself
   // Invariant: a thread is resumed once for each park, and never while its stack is in use.
   static constexpr std::uint32_t kSignalled = 1;
-  static constexpr std::uint32_t kPoked = 2;
-  static constexpr std::uint32_t kNews = kSignalled | kPoked;
+  static constexpr std::uint32_t kInterrupted = 2;
+  static constexpr std::uint32_t kWakeups = kSignalled | kInterrupted;
   static constexpr std::uint32_t kParked = 4;
   static constexpr std::uint32_t kBlocked = 8;
   static constexpr std::uint32_t kHeld = 16;
@@ -167,13 +189,13 @@ class Parker : public StopListener {
    public:
     Work* expire() noexcept override;
 
-    std::atomic<bool> rang{false};
+    std::atomic<bool> has_expired{false};
     Parker* parker = nullptr;
   };
 
   void on_stop(StopCause /*cause*/, PendingTokens& /*tokens*/) noexcept override;
   [[gnu::cold]] void report(const Wait& wait, Deadline began, Deadline deadline, WaitResult result) const noexcept;
-  void wake(std::uint32_t news) noexcept;
+  void wake(std::uint32_t wakeups) noexcept;
 
   [[nodiscard]] bool try_mark(std::uint32_t how) noexcept {
     // Release hands the saved registers to wake() and try_hold().
@@ -181,7 +203,8 @@ class Parker : public StopListener {
     return state_.compare_exchange_strong(quiet, how, std::memory_order_release, std::memory_order_relaxed);
   }
 
-  [[nodiscard]] WaitResult suspend_until_done(const StopState* stop, Deadline deadline, bool ends_on_poke) noexcept;
+  [[nodiscard]] WaitResult suspend_until_done(const StopState* stop, Deadline deadline,
+                                              bool ends_on_interrupt) noexcept;
 
   std::atomic<std::uint32_t> state_{0};
   std::atomic<WaitReason> reason_{WaitReason::kNone};

@@ -18,7 +18,7 @@ class PlatformParker final : public Parker {
   bool suspend(Deadline deadline) noexcept override {
     // Nothing signals a sleep, so spinning would only cost.
     bool time_left = true;
-    if (wait_reason() == WaitReason::kSleep || !spin_.until([this] { return has_news(); })) {
+    if (wait_reason() == WaitReason::kSleep || !spin_.until([this] { return has_pending_wakeup(); })) {
       publish_platform_wait(wait_status());
       time_left = sleep(deadline);
     }
@@ -28,7 +28,8 @@ class PlatformParker final : public Parker {
 
   bool sleep(Deadline deadline) noexcept {
     BlockingObserver* observer = blocking_observer;
-    if (observer == nullptr || has_news() || !observer->before_blocking(wait_reason())) return block(deadline);
+    if (observer == nullptr || has_pending_wakeup() || !observer->before_blocking(wait_reason()))
+      return block(deadline);
     const Deadline wake_up = std::min(deadline, observer->look_again_at());
     const bool time_left = block(wake_up) || wake_up < deadline;
     observer->after_blocking();

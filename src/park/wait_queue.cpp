@@ -110,19 +110,15 @@ WaitResult wait_in_queue(const Wait& wait, QueueTicket& ticket, FunctionRef<bool
     node.token = ticket.token;
     queue.insert(node, ticket.end);
   }
-  if (const WaitResult result = parker.park(wait); result != WaitResult::kSignalled) {
-    {
-      WaitQueue queue(key);
-      if (node.key != nullptr) {
-        queue.remove(node);
-        on_withdraw(queue);
-        return result;
-      }
-    }
-    parker.await_signal(wait);
-  }
+  const WaitResult result = parker.park(wait, [&] {
+    WaitQueue queue(key);
+    if (node.key == nullptr) return false;
+    queue.remove(node);
+    on_withdraw(queue);
+    return true;
+  });
   ticket.token = node.token;
-  return WaitResult::kSignalled;
+  return result;
 }
 
 WaitResult wait_in_queue(const Wait& wait, FunctionRef<bool()> must_wait) {

@@ -125,7 +125,7 @@ std::string BoundedCore::explain(const Refusal& refusal, std::string_view why) c
 
 BoundedCore::Refusal BoundedCore::refuse(Refusal::Cause cause) noexcept {
   has_blocked_ = std::holds_alternative<BlockPolicy>(policy_);
-  return {cause, active_, counts_.threads, line_.size(), room_.rings()};
+  return {cause, active_, counts_.threads, line_.size(), room_.epoch()};
 }
 
 void BoundedCore::enqueue(Job& job) {

@@ -7,7 +7,7 @@
 #include <bobbin/base/limits.hpp>
 #include <bobbin/pool/rejection_policy.hpp>
 
-#include "park/bell.hpp"
+#include "park/event_count.hpp"
 #include "pool/job_line.hpp"
 #include "pool/service_core.hpp"
 
@@ -27,7 +27,7 @@ class BoundedCore : public ServiceCore {
     std::size_t active;
     std::size_t threads;
     std::size_t queued;
-    Bell::Rings room_seen;
+    EventCount::Epoch room_seen;
     std::string thread_failure{};
 
     /// Completes "because ...".
@@ -63,10 +63,10 @@ class BoundedCore : public ServiceCore {
 
   /// For whoever frees a place in the queue, or a thread.
   void announce_room() noexcept BOBBIN_REQUIRES(lock_) {
-    if (has_blocked_) has_blocked_ = room_.ring_one();
+    if (has_blocked_) has_blocked_ = room_.notify_one();
   }
   void wake_blocked() noexcept BOBBIN_REQUIRES(lock_) {
-    if (std::exchange(has_blocked_, false)) room_.ring_all();
+    if (std::exchange(has_blocked_, false)) room_.notify_all();
   }
 
   [[nodiscard]] std::size_t queued() const noexcept final BOBBIN_REQUIRES(lock_) { return line_.size(); }
@@ -88,7 +88,7 @@ class BoundedCore : public ServiceCore {
 
   JobLine line_;
   bool has_blocked_ BOBBIN_GUARDED_BY(lock_) = false;  // false only if no submitter is parked for room
-  Bell room_;
+  EventCount room_;
   const std::size_t capacity_;
   const RejectionPolicy policy_;
 };

@@ -4,7 +4,7 @@
 #include <bobbin/pool/work_stealing_pool.hpp>
 
 #include "base/singleton.hpp"
-#include "park/bell.hpp"
+#include "park/event_count.hpp"
 #include "pool/stealing_core.hpp"
 #include "task/report_event.hpp"
 #include "trace/event_thread.hpp"
@@ -28,7 +28,7 @@ class CommonCore final : public StealingCore {
 
   WaitResult await_termination(Deadline deadline, OnStop on_stop) override {
     yield_if_slice_is_over();
-    for (Bell::Rings seen = quiet_.rings(); !is_quiet(); seen = quiet_.rings()) {
+    for (EventCount::Epoch seen = quiet_.epoch(); !is_quiet(); seen = quiet_.epoch()) {
       const Wait wait{.reason = WaitReason::kTermination, .deadline = deadline, .on_stop = on_stop};
       if (const WaitResult result = quiet_.wait(seen, wait); result != WaitResult::kSignalled) return result;
     }
@@ -41,7 +41,7 @@ class CommonCore final : public StealingCore {
     profile.kind = ExecutorKind::kCommon;
   }
 
-  void on_worker_idle() noexcept override { quiet_.ring_all(); }
+  void on_worker_idle() noexcept override { quiet_.notify_all(); }
 
   // The worker is in the middle of a wait, so the listeners run elsewhere.
   void on_task_blocked(WaitReason reason) noexcept override {
@@ -56,7 +56,7 @@ class CommonCore final : public StealingCore {
     }
   }
 
-  Bell quiet_;
+  EventCount quiet_;
 };
 
 }  // namespace

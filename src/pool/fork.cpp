@@ -56,7 +56,7 @@ inline void ForkNode::push_on(StealingWorker& forker) {
 [[gnu::noinline]] void ForkNode::share() {
   if (current_worker == nullptr) {
     throw_if_forked_child();
-    current_context().has_lent_stack = true;
+    current_context().shares_stack = true;
   }
   shared_with_ = current_worker != nullptr ? &current_worker->pool : &common_core();
   shared_with_->share(*this);

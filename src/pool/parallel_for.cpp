@@ -75,7 +75,7 @@ class ParallelLoop {
 
 [[gnu::noinline]] void for_each_chunk(std::size_t count, ParallelForOptions options,
                                       FunctionRef<void(std::size_t, std::size_t)> run) {
-  current_context().has_lent_stack = true;
+  current_context().shares_stack = true;
   const std::size_t threads = current_worker != nullptr ? current_worker->pool.parallelism()  //
                                                         : common_core().parallelism() + 1;
   const std::size_t grain = options.grain != 0 ? options.grain : count / (threads * kChunksPerThread);

@@ -89,11 +89,11 @@ void ScheduledCore::book(Job& job, Timetable::node_type slot, Deadline due) noex
 }
 
 void ScheduledCore::attend() noexcept {
-  if (is_shutdown() && timetable_.empty()) followers_.ring_all();
+  if (is_shutdown() && timetable_.empty()) followers_.notify_all();
   if (has_leader_) {
-    leader_.ring_all();
+    leader_.notify_all();
   } else if (!timetable_.empty()) {
-    followers_.ring_one();
+    followers_.notify_one();
   }
 }
 
@@ -187,7 +187,7 @@ void ScheduledCore::end_series(Runner& runner, Job& job) noexcept {
 ScheduledCore::Timetable::node_type ScheduledCore::await_due_job(Runner& runner) noexcept {
   for (bool leads = false;;) {
     Wait wait{.reason = WaitReason::kTask};
-    Bell::Rings seen = 0;
+    EventCount::Epoch seen = 0;
     {
       const LockGuard guard(lock_);
       if (std::exchange(leads, false)) has_leader_ = false;
@@ -206,7 +206,7 @@ ScheduledCore::Timetable::node_type ScheduledCore::await_due_job(Runner& runner)
         leads = !std::exchange(has_leader_, true);
         if (leads) wait.deadline = due;
       }
-      seen = (leads ? leader_ : followers_).rings();
+      seen = (leads ? leader_ : followers_).epoch();
     }
     static_cast<void>((leads ? leader_ : followers_).wait(seen, wait));
   }

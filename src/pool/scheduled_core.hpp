@@ -7,7 +7,7 @@
 
 #include <bobbin/pool/scheduled_thread_pool.hpp>
 
-#include "park/bell.hpp"
+#include "park/event_count.hpp"
 #include "pool/service_core.hpp"
 
 // A ScheduledThreadPool. Of its idle workers one, the leader, waits for the first job's time, and the others for a
@@ -57,8 +57,8 @@ class ScheduledCore final : public ServiceCore {
   bool has_leader_ BOBBIN_GUARDED_BY(lock_) = false;
   AtShutdown delayed_tasks_ BOBBIN_GUARDED_BY(lock_);
   AtShutdown periodic_tasks_ BOBBIN_GUARDED_BY(lock_);
-  Bell leader_;
-  Bell followers_;
+  EventCount leader_;
+  EventCount followers_;
   const std::size_t size_;
 };
 

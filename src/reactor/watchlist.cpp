@@ -41,10 +41,11 @@ long Watchlist::renew() noexcept {
 
 WaitResult Watchlist::wait(const Wait& wait) noexcept {
   if (State quiet = State::kQuiet; state_.compare_exchange_strong(quiet, State::kWaiting)) {
-    if (const WaitResult result = parker_.park(wait); result != WaitResult::kSignalled) {
-      if (State waiting = State::kWaiting; state_.compare_exchange_strong(waiting, State::kQuiet)) return result;
-      parker_.await_signal(wait);
-    }
+    const WaitResult result = parker_.park(wait, [this] {
+      State waiting = State::kWaiting;
+      return state_.compare_exchange_strong(waiting, State::kQuiet);
+    });
+    if (result != WaitResult::kSignalled) return result;
   }
   // An exchange, because it acquires: the look that follows must not be made before an alert that this wipes out.
   state_.exchange(State::kQuiet);

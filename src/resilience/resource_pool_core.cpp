@@ -62,12 +62,12 @@ void ResourcePoolCore::arrive(Borrower& borrower) {
 
 void ResourcePoolCore::await_resource(Borrower& borrower) {
   for (;;) {
-    Bell::Rings seen = 0;
+    EventCount::Epoch seen = 0;
     bool has_slot = false;
     {
       const LockGuard guard(lock_);
       if (borrower.list == nullptr) break;
-      seen = borrower.changed.rings();
+      seen = borrower.changed.epoch();
       has_slot = borrower.has_slot;
     }
     if (has_slot) start_maker(borrower);
@@ -166,7 +166,7 @@ void ResourcePoolCore::end_wait(Borrower& borrower) noexcept {
   std::exchange(borrower.list, nullptr)->remove(borrower);
   if (Maker* maker = std::exchange(borrower.maker, nullptr)) maker->borrower = nullptr;
   if (std::exchange(borrower.has_slot, false)) free_slot();
-  borrower.changed.ring_one();
+  borrower.changed.notify_one();
 }
 
 void ResourcePoolCore::free_slot() noexcept {
@@ -179,7 +179,7 @@ void ResourcePoolCore::free_slot() noexcept {
   next->has_slot = true;
   next->list = &making_;
   making_.push_back(*next);
-  next->changed.ring_one();
+  next->changed.notify_one();
 }
 
 Resource* ResourcePoolCore::take_idle() noexcept {

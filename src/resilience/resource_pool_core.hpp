@@ -9,7 +9,7 @@
 #include <bobbin/timer/detail/timer.hpp>
 
 #include "metrics/component.hpp"
-#include "park/bell.hpp"
+#include "park/event_count.hpp"
 
 // A pool has max_size slots. Each is free, or holds a resource, a maker, or a borrower that is about to start a maker.
 // A resource that is being destroyed keeps its slot until it is gone, so that its successor does not overlap it.
@@ -50,7 +50,7 @@ class ResourcePoolCore : public std::enable_shared_from_this<ResourcePoolCore> {
     bool is_made_for_it = false;
     std::exception_ptr failure;
     bool has_timed_out = false;
-    Bell changed;
+    EventCount changed;
   };
 
   /// A call of `make_`. Its thread owns it.
@@ -128,7 +128,7 @@ class ResourcePoolCore : public std::enable_shared_from_this<ResourcePoolCore> {
   Sweeper sweeper_{*this};
   Deadline next_sweep_ BOBBIN_GUARDED_BY(lock_) = kNever;
   std::size_t background_work_ BOBBIN_GUARDED_BY(lock_) = 0;  // makers and sweeps that close() has to wait for
-  Bell background_work_ended_;
+  EventCount background_work_ended_;
 
   std::optional<Component> component_;  // until close()
 };

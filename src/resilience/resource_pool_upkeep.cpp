@@ -187,7 +187,7 @@ void ResourcePoolCore::sweep() noexcept {
 
 void ResourcePoolCore::end_background_work() noexcept {
   const LockGuard guard(lock_);
-  if (--background_work_ == 0 && is_closed_) background_work_ended_.ring_all();
+  if (--background_work_ == 0 && is_closed_) background_work_ended_.notify_all();
 }
 
 void ResourcePoolCore::close() noexcept {
@@ -205,11 +205,11 @@ void ResourcePoolCore::close() noexcept {
   }
   while (Resource* resource = idle.pop_front()) destroy(resource);
   for (;;) {
-    Bell::Rings seen = 0;
+    EventCount::Epoch seen = 0;
     {
       const LockGuard guard(lock_);
       if (background_work_ == 0 && !sweeper_.has_expired.load(std::memory_order_relaxed)) break;
-      seen = background_work_ended_.rings();
+      seen = background_work_ended_.epoch();
     }
     static_cast<void>(
         background_work_ended_.wait(seen, {.reason = WaitReason::kJoin, .on_stop = OnStop::kKeepWaiting}));

@@ -2,9 +2,6 @@
 // record of its own, not by its parker. The list borrows the lock of this address's wait queue, which outlives the
 // object: a waiter that times out can find out there that it was notified, and that the object may be gone.
 
-#include <memory>
-
-#include <bobbin/base/detail/block_cache.hpp>
 #include <bobbin/park/detail/completion.hpp>
 #include <bobbin/sync/condition_variable.hpp>
 #include <bobbin/task/stop.hpp>
@@ -18,7 +15,7 @@ using detail::WaitQueue;
 using detail::WaitReason;
 using detail::WaitResult;
 
-struct ConditionVariable::Waiter : detail::ListNode<Waiter>, detail::BlockAllocated {
+struct ConditionVariable::Waiter : detail::ListNode<Waiter> {
   bool listed = true;  // guarded as the list is; a notifier that clears it goes on to set `notified`
   detail::Completion notified;
 };
@@ -26,28 +23,26 @@ struct ConditionVariable::Waiter : detail::ListNode<Waiter>, detail::BlockAlloca
 bool ConditionVariable::wait_unlocked(detail::FunctionRef<void()> unlock, detail::FunctionRef<void()> relock,
                                       Deadline deadline) {
   detail::throw_if_forked_child();
-  const auto waiter = std::make_unique<Waiter>();
+  Waiter waiter;
   {
     const WaitQueue guard(this);
-    waiters_.push_back(*waiter);
+    waiters_.push_back(waiter);
     // Relaxed: the user's lock orders this before any notification that it must not miss.
     has_waiters_.store(true, std::memory_order_relaxed);
   }
   const auto try_withdraw = [&] {
     const WaitQueue guard(this);
-    if (!waiter->listed) return false;
-    unlink(*waiter);
+    if (!waiter.listed) return false;
+    unlink(waiter);
     return true;
   };
   // Noexcept: there is no sound way on for a caller whose lock is in an unknown state.
   const auto wait_and_relock = [&]() noexcept {
     unlock();
     detail::yield_if_slice_is_over();  // not before: the lock may be one that blocks the carrier
-    WaitResult result = waiter->notified.wait({.reason = WaitReason::kCondition, .object = this, .deadline = deadline});
+    const WaitResult result =
+        waiter.notified.wait({.reason = WaitReason::kCondition, .object = this, .deadline = deadline}, try_withdraw);
     const StopShield shield;
-    if (result != WaitResult::kSignalled && !try_withdraw()) {
-      result = waiter->notified.wait({.reason = WaitReason::kCondition, .object = this});
-    }
     relock();
     return result;
   };

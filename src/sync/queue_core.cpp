@@ -5,7 +5,7 @@
 // So it first makes sure of a taker or reserves a slot, and then moves. If the move throws, whoever was passed over
 // for it is told to try again.
 
-#include <memory>
+#include <optional>
 
 #include <bobbin/sync/detail/queue_core.hpp>
 
@@ -42,12 +42,13 @@ QueueCore::~QueueCore() {
   if (observation.follows_queues.load(std::memory_order_relaxed)) forget_queue(this);
 }
 
-bool QueueCore::put(QueueOffer offer, Patience patience) {
+bool QueueCore::put(QueueOffer offer, WaitLimit limit) {
   observe(*this, QueueUse::kPut);
-  if (patience) yield_if_slice_is_over();
+  if (limit) yield_if_slice_is_over();
   for (QueueEnd end = QueueEnd::kBack;; end = QueueEnd::kFront) {
     QueueWaiter* taker = nullptr;
-    std::unique_ptr<QueueWaiter> self;
+    WaiterLink link;
+    std::optional<QueueWaiter> self;
     {
       const LockGuard guard(lock_);
       if (closed_) return false;
@@ -55,29 +56,29 @@ bool QueueCore::put(QueueOffer offer, Patience patience) {
       if (taker == nullptr && has_room()) {
         occupy_slot(offer);
       } else if (taker == nullptr) {
-        if (!patience) return false;
-        self = std::make_unique<QueueWaiter>();
-        self->offer = offer;
-        self->only_place().enter(*self, lock_, putters_, end);
+        if (!limit) return false;
+        self.emplace(std::span(&link, 1)).offer = offer;
+        link.link(*self, lock_, putters_, end);
       }
     }
-    if (self == nullptr) {
+    if (!self) {
       taker != nullptr ? serve_taker(*taker, offer) : fill_reserved_slot(offer);
       return true;
     }
-    if (!self->wait(this, *patience)) return false;
+    if (!in_time(self->wait(this, *limit))) return false;
     if (self->error) std::rethrow_exception(self->error);
     if (self->outcome != Outcome::kTryAgain) return self->outcome == Outcome::kServed;
   }
 }
 
-QueueItem* QueueCore::take(Patience patience) {
-  if (patience) observe(*this, QueueUse::kTake);
-  if (patience) yield_if_slice_is_over();
+QueueItem* QueueCore::take(WaitLimit limit) {
+  if (limit) observe(*this, QueueUse::kTake);
+  if (limit) yield_if_slice_is_over();
   for (QueueEnd end = QueueEnd::kBack;; end = QueueEnd::kFront) {
     QueueItem* item = nullptr;
     QueueWaiter* putter = nullptr;
-    std::unique_ptr<QueueWaiter> self;
+    WaiterLink link;
+    std::optional<QueueWaiter> self;
     {
       const LockGuard guard(lock_);
       item = items_.pop_front();
@@ -87,16 +88,15 @@ QueueItem* QueueCore::take(Patience patience) {
         putter = QueueWaiter::claim_first(putters_);
         occupy_slot(putter->offer);
       } else if (putter = QueueWaiter::claim_first(putters_); putter == nullptr) {
-        if (is_dry() || !patience) return nullptr;
-        self = std::make_unique<QueueWaiter>();
-        self->only_place().enter(*self, lock_, takers_, end);
+        if (is_finished() || !limit) return nullptr;
+        link.link(self.emplace(std::span(&link, 1)), lock_, takers_, end);
       }
     }
     if (putter != nullptr) {
       if (QueueItem* taken = serve_putter(*putter, item)) return taken;
       continue;
     }
-    if (!self->wait(this, *patience)) throw_take_timed_out();
+    if (!in_time(self->wait(this, *limit))) throw_take_timed_out();
     if (self->outcome != Outcome::kTryAgain) return self->item;
   }
 }
@@ -148,7 +148,7 @@ void QueueCore::end_reservation(QueueItem* item) noexcept {
     items_.push_back(*item);
     ++size_;
   }
-  if (is_dry()) claimed.close(takers_);
+  if (is_finished()) claimed.close(takers_);
 }
 
 bool QueueCore::try_give_to_taker(QueueItem& item, ClaimedWaiters& claimed) noexcept {
@@ -173,7 +173,7 @@ void QueueCore::close() noexcept {
   const LockGuard guard(lock_);
   closed_ = true;
   claimed.close(putters_);
-  if (is_dry()) claimed.close(takers_);
+  if (is_finished()) claimed.close(takers_);
 }
 
 bool QueueCore::is_closed() const noexcept {
@@ -190,7 +190,7 @@ std::size_t QueueCore::count_drainable() const noexcept {
   const LockGuard guard(lock_);
   std::size_t count = size_;
   if (capacity_ == 0) {
-    for ([[maybe_unused]] const QueuePlace& putter : putters_) ++count;
+    for ([[maybe_unused]] const WaiterLink& putter : putters_) ++count;
   }
   return count;
 }

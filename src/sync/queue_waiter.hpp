@@ -11,108 +11,101 @@
 #include "base/fork_guard.hpp"
 #include "park/wait_queue.hpp"
 
-// A thread that waits on queues has one QueueWaiter, and a QueuePlace in a line of each. Another thread claims it by
-// taking a place out of its line, under that queue's lock; where it has several, an atomic picks the first claim.
-// So a waiter that has left every line knows for certain whether a signal is coming.
+// A thread that waits on queues has one QueueWaiter, and one WaiterLink in the list of waiters of each queue, as Go's
+// select has. Both are on its stack. Another thread claims it by removing a link under that queue's lock; if the waiter
+// has several links, an atomic flag picks the first claim. So a waiter that has unlinked itself everywhere knows for
+// certain whether a signal is coming.
 
 namespace bobbin::detail {
 
-using QueueLine = IntrusiveList<QueuePlace>;
+using WaiterList = IntrusiveList<WaiterLink>;
 
-struct QueuePlace : ListNode<QueuePlace> {
+struct WaiterLink : ListNode<WaiterLink> {
   /// The caller holds `guard`, which guards `target`.
-  void enter(QueueWaiter& owner, Lock& guard, QueueLine& target, QueueEnd end) noexcept {
+  void link(QueueWaiter& owner, Lock& guard, WaiterList& target, QueueEnd end) noexcept {
     waiter = &owner;
     lock = &guard;
-    line = &target;
+    list = &target;
     end == QueueEnd::kBack ? target.push_back(*this) : target.push_front(*this);
   }
 
-  void leave() noexcept {
+  void unlink() noexcept {
     if (lock == nullptr) return;
     const LockGuard guard(*lock);
-    if (line != nullptr) line->remove(*this);
+    if (list != nullptr) list->remove(*this);
   }
 
   QueueWaiter* waiter = nullptr;
-  Lock* lock = nullptr;       // null if the place was never entered
-  QueueLine* line = nullptr;  // guarded by `lock`; null once out of the line
+  Lock* lock = nullptr;        // null if it was never linked
+  WaiterList* list = nullptr;  // guarded by `lock`; null once a waker has removed it
 };
 
-class QueueWaiter : public ListNode<QueueWaiter>, public BlockAllocated {
+class QueueWaiter : public ListNode<QueueWaiter> {
  public:
   enum class Outcome : std::uint8_t { kTryAgain, kServed, kClosed };
 
-  /// A waiter on one queue, which enters only_place().
-  QueueWaiter() : places_(&only_place_, 1) { throw_if_forked_child(); }
-
-  explicit QueueWaiter(std::span<QueuePlace> places) : places_(places), open_places_(places.size()) {
+  /// Has a link for each queue.
+  explicit QueueWaiter(std::span<WaiterLink> links) : links_(links), open_queues_(links.size()) {
     throw_if_forked_child();
   }
 
-  /// Takes places from the front of `line` until it has claimed a waiter, whom the caller must signal().
-  [[nodiscard]] static QueueWaiter* claim_first(QueueLine& line) noexcept {
-    while (QueuePlace* place = line.pop_front()) {
-      place->line = nullptr;
-      if (place->waiter->try_claim_at(*place)) return place->waiter;
+  /// Removes links from the front of `list` until it has claimed a waiter, which the caller must signal().
+  [[nodiscard]] static QueueWaiter* claim_first(WaiterList& list) noexcept {
+    while (WaiterLink* link = list.pop_front()) {
+      link->list = nullptr;
+      if (link->waiter->try_claim_by(*link)) return link->waiter;
     }
     return nullptr;
   }
 
-  /// Notes that nothing will come of one place. Returns whether that was the last, so that nobody can claim it now.
-  [[nodiscard]] bool close_place() noexcept {
+  /// Notes that one of its queues is closed and drained. Returns whether that was the last, so that no item can come.
+  [[nodiscard]] bool note_queue_closed() noexcept {
     // Acq_rel: the last closer passes on, with its signal, what the others wrote before they closed.
-    if (open_places_.fetch_sub(1, std::memory_order_acq_rel) != 1) return false;
+    if (open_queues_.fetch_sub(1, std::memory_order_acq_rel) != 1) return false;
     outcome = Outcome::kClosed;
     return true;
   }
 
   void signal() noexcept { parker_.signal(); }
 
-  /// Parks, then leaves every line. Returns false at the deadline, and throws Cancelled for a stop.
-  [[nodiscard]] bool wait(const void* object, Deadline deadline) {
-    const WaitResult result = parker_.park({.reason = WaitReason::kQueue, .object = object, .deadline = deadline});
-    if (result != WaitResult::kSignalled) return !try_withdraw(object) || in_time(result);
-    for (QueuePlace& place : places_) {
-      if (&place != claimed_at) place.leave();
+  /// Parks, and then unlinks itself from every queue.
+  [[nodiscard]] WaitResult wait(const void* object, Deadline deadline) noexcept {
+    bool is_unlinked = false;
+    const WaitResult result = parker_.park({.reason = WaitReason::kQueue, .object = object, .deadline = deadline}, [&] {
+      for (WaiterLink& link : links_) link.unlink();
+      is_unlinked = true;
+      return claimed_by == nullptr;
+    });
+    for (WaiterLink& link : links_) {
+      if (!is_unlinked && &link != claimed_by) link.unlink();
     }
-    return true;
+    return result;
   }
 
-  /// Leaves every line. If it has been claimed first, takes the signal and returns false.
-  bool try_withdraw(const void* object) noexcept {
-    for (QueuePlace& place : places_) place.leave();
-    if (claimed_at == nullptr) return true;
-    parker_.await_signal({.reason = WaitReason::kQueue, .object = object});
-    return false;
-  }
-
-  [[nodiscard]] QueuePlace& only_place() noexcept { return only_place_; }
-
-  QueueOffer offer;  // a putter's, set before it enters
+  QueueOffer offer;  // a putter's, set before it is linked
 
   // Set by the thread that claims it, and carried by the signal.
-  const QueuePlace* claimed_at = nullptr;
+  const WaiterLink* claimed_by = nullptr;
   Outcome outcome = Outcome::kTryAgain;
   QueueItem* item = nullptr;  // for a taker
   std::exception_ptr error;   // for a putter whose object's move threw
 
  private:
-  [[nodiscard]] bool try_claim_at(const QueuePlace& place) noexcept {
+  [[nodiscard]] bool try_claim_by(const WaiterLink& link) noexcept {
     // Relaxed: it only picks a winner. The queue's lock and the signal carry the data.
-    if (places_.size() > 1 && claimed_.exchange(true, std::memory_order_relaxed)) return false;
-    claimed_at = &place;
+    if (links_.size() > 1 && claimed_.exchange(true, std::memory_order_relaxed)) return false;
+    claimed_by = &link;
     return true;
   }
 
   Parker& parker_ = current_parker();
-  QueuePlace only_place_;
-  std::span<QueuePlace> places_;
-  std::atomic<std::size_t> open_places_{1};
+  std::span<WaiterLink> links_;
+  std::atomic<std::size_t> open_queues_;
   std::atomic<bool> claimed_{false};
 };
 
-/// Signals its waiters when it ends. Declare it before the LockGuard, since any of them may destroy the queue.
+/// Signals its waiters when it is destroyed. Declare it before the LockGuard: a woken thread may destroy the queue, and
+/// with it the lock.
 class ClaimedWaiters : Immovable {
  public:
   ClaimedWaiters() = default;
@@ -122,13 +115,13 @@ class ClaimedWaiters : Immovable {
 
   void add(QueueWaiter& waiter) noexcept { waiters_.push_back(waiter); }
 
-  /// Empties a line that will never move again, and claims the waiters that have no other.
-  void close(QueueLine& line) noexcept {
-    while (QueuePlace* place = line.pop_front()) {
-      place->line = nullptr;
-      QueueWaiter& waiter = *place->waiter;
-      if (!waiter.close_place()) continue;
-      waiter.claimed_at = place;
+  /// Empties a list of a closed queue, and claims the waiters that have no other queue left.
+  void close(WaiterList& list) noexcept {
+    while (WaiterLink* link = list.pop_front()) {
+      link->list = nullptr;
+      QueueWaiter& waiter = *link->waiter;
+      if (!waiter.note_queue_closed()) continue;
+      waiter.claimed_by = link;
       add(waiter);
     }
   }

@@ -1,8 +1,8 @@
-// take_any holds one queue's lock at a time. It tries each queue, then enters their lines one by one. If something has
-// arrived at a queue in between, it leaves the lines again and starts over, unless it has been served meanwhile.
+// take_any holds one queue's lock at a time. It tries each queue, and then links itself into their lists of takers one
+// by one. If an item has arrived at a queue in between, it withdraws and starts over, unless it has been served
+// already.
 
 #include <cstdint>
-#include <memory>
 #include <vector>
 
 #include <bobbin/sync/detail/queue_core.hpp>
@@ -32,32 +32,32 @@ QueueCore::Taken try_each(std::span<QueueCore* const> queues) {
 }  // namespace
 
 // False if the taker must not park: there is something to take, or this was the last queue that might have had any.
-bool QueueCore::try_enter_for_any(QueueWaiter& taker, QueuePlace& place) noexcept {
+bool QueueCore::try_link_taker(QueueWaiter& taker, WaiterLink& link) noexcept {
   const LockGuard guard(lock_);
   if (!items_.empty() || !putters_.empty()) return false;
-  if (is_dry()) return !taker.close_place();
-  place.enter(taker, lock_, takers_, QueueEnd::kBack);
+  if (is_finished()) return !taker.note_queue_closed();
+  link.link(taker, lock_, takers_, QueueEnd::kBack);
   return true;
 }
 
-QueueCore::Taken QueueCore::take_any(std::span<QueueCore* const> queues, Patience patience) {
-  if (patience) yield_if_slice_is_over();
+QueueCore::Taken QueueCore::take_any(std::span<QueueCore* const> queues, WaitLimit limit) {
+  if (limit) yield_if_slice_is_over();
   for (;;) {
-    if (const Taken taken = try_each(queues); taken.item != nullptr || !patience) return taken;
+    if (const Taken taken = try_each(queues); taken.item != nullptr || !limit) return taken;
 
-    std::vector<QueuePlace> places(queues.size());
-    const auto self = std::make_unique<QueueWaiter>(places);
-    std::size_t entered = 0;
-    while (entered < queues.size() && queues[entered]->try_enter_for_any(*self, places[entered])) ++entered;
-    if (entered < queues.size()) {
-      self->try_withdraw(queues.front());
-    } else if (!self->wait(queues.front(), *patience)) {
+    std::vector<WaiterLink> links(queues.size());
+    QueueWaiter self(links);
+    std::size_t linked = 0;
+    while (linked < queues.size() && queues[linked]->try_link_taker(self, links[linked])) ++linked;
+    if (linked < queues.size()) {
+      static_cast<void>(self.wait(queues.front(), Deadline::min()));  // only withdraws
+    } else if (!in_time(self.wait(queues.front(), *limit))) {
       throw_take_timed_out();
     }
 
-    if (self->outcome == QueueWaiter::Outcome::kClosed) return {};
-    if (self->outcome == QueueWaiter::Outcome::kServed) {
-      return {.item = self->item, .index = static_cast<std::size_t>(self->claimed_at - places.data())};
+    if (self.outcome == QueueWaiter::Outcome::kClosed) return {};
+    if (self.outcome == QueueWaiter::Outcome::kServed) {
+      return {.item = self.item, .index = static_cast<std::size_t>(self.claimed_by - links.data())};
     }
   }
 }

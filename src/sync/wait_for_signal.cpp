@@ -8,6 +8,9 @@
 #include <atomic>
 #include <cerrno>
 #include <csignal>
+#include <stdexcept>
+
+#include <fmt/format.h>
 
 #include <bobbin/base/detail/lock.hpp>
 #include <bobbin/sync/wait_for_signal.hpp>
@@ -18,11 +21,34 @@
 #include "base/platform.hpp"
 #include "base/system_call.hpp"
 #include "park/parker.hpp"
-#include "sync/signal_set.hpp"
 
 namespace bobbin {
 namespace detail {
 namespace {
+
+using SignalSet = std::uint64_t;  // as the kernel has it
+constexpr int kLastSignal = 64;
+
+constexpr SignalSet bit_of(int signal) noexcept { return SignalSet{1} << static_cast<unsigned>(signal - 1); }
+
+const char* why_unusable(int signal) noexcept {
+  if (signal == SIGKILL || signal == SIGSTOP) return "it cannot be caught";
+  if (signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE || signal == SIGILL) return "it reports a fault";
+  if (signal < 1 || signal > kLastSignal) return "there is no such signal";
+  return signal > SIGSYS && signal < SIGRTMIN ? "the C library reserves it" : nullptr;
+}
+
+SignalSet checked_set(std::initializer_list<int> signals) {
+  if (signals.size() == 0) throw std::invalid_argument("cannot wait for an empty list of signals");
+  SignalSet set = 0;
+  for (const int signal : signals) {
+    if (const char* reason = why_unusable(signal)) {
+      throw std::invalid_argument(fmt::format("cannot wait for signal {}: {}", signal, reason));
+    }
+    set |= bit_of(signal);
+  }
+  return set;
+}
 
 struct SignalWaiter : ListNode<SignalWaiter> {
   SignalSet wanted = 0;
@@ -106,21 +132,17 @@ std::optional<int> wait_for_any_of(SignalSet signals, Deadline deadline) {
   yield_if_slice_is_over();
   throw_if_forked_child();
   install_handlers(signals);
-  const auto self = std::make_unique<SignalWaiter>();
-  self->wanted = signals;
+  SignalWaiter self;
+  self.wanted = signals;
   collect_pending(signals);
   {
     const LockGuard guard(signal_lock);
-    signal_waiters.push_back(*self);
+    signal_waiters.push_back(self);
   }
   deliver();
-
   const Wait wait{.reason = WaitReason::kSignal, .deadline = deadline};
-  if (const WaitResult result = self->parker.park(wait); result != WaitResult::kSignalled) {
-    if (try_withdraw(*self) && !in_time(result)) return std::nullopt;
-    self->parker.await_signal(wait);
-  }
-  return self->received;
+  if (!in_time(self.parker.park(wait, [&] { return try_withdraw(self); }))) return std::nullopt;
+  return self.received;
 }
 
 }  // namespace

@@ -30,7 +30,7 @@ class [[nodiscard]] StopFollower : Immovable {
     try {
       link_ = new Link(child);
     } catch (const std::bad_alloc&) {
-      current_context().has_lent_stack = true;
+      current_context().shares_stack = true;
       link_ = ::new (&spare) Link(child);
     }
     link_->link.listen_to(parent);

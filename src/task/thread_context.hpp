@@ -36,7 +36,7 @@ struct ThreadContext {
   bool owns_name = false;              // or else `name` is kept alive by a NameScope, or by whoever made that
   bool has_cancellable_calls = false;  // its present task is inside a CancellableCalls
   bool is_in_blocking_call = false;
-  bool has_lent_stack = false;  // others may write to its frames: a fork's worker, or a stop's requester
+  bool shares_stack = false;  // others may write to its frames: a fork's worker, or a stop's requester
 
   [[nodiscard]] bool stop_requested() const noexcept { return stop != nullptr && stop->stop_requested(); }
 

@@ -72,7 +72,7 @@ Deadline coarse_now() noexcept {
 
 }  // namespace
 
-void enrol_platform_thread(std::uint64_t id, const void* stop_slot) noexcept {
+void register_platform_thread(std::uint64_t id, const void* stop_slot) noexcept {
   if (is_forked_child()) return;
   const auto kernel_id = static_cast<pid_t>(system_call(SYS_gettid));
   const LockGuard guard(records_lock);
@@ -120,10 +120,10 @@ void withdraw_platform_wait() noexcept {
   if (own_record != nullptr) own_record->reason.store(WaitReason::kNone, std::memory_order_relaxed);
 }
 
-std::vector<EnrolledThread> enrolled_threads() {
+std::vector<RegisteredThread> registered_threads() {
   // Nothing is allocated under the lock, for which a thread inside the allocator may be waiting.
   struct Copy {
-    EnrolledThread thread;
+    RegisteredThread thread;
     decltype(ThreadRecord::name) name;
   };
   std::vector<Copy> copies;
@@ -140,10 +140,10 @@ std::vector<EnrolledThread> enrolled_threads() {
                         record->name});
     }
   }
-  std::vector<EnrolledThread> threads;
+  std::vector<RegisteredThread> threads;
   threads.reserve(copies.size());
   for (const Copy& copy : copies) threads.emplace_back(copy.thread).name = copy.name.data();
-  std::ranges::sort(threads, {}, &EnrolledThread::id);
+  std::ranges::sort(threads, {}, &RegisteredThread::id);
   return threads;
 }
 

@@ -23,7 +23,7 @@ namespace bobbin::detail {
 /// In bytes. A longer name is cut off.
 inline constexpr std::size_t kLongestPublishedName = 143;
 
-struct EnrolledThread {
+struct RegisteredThread {
   pid_t kernel_id = 0;
   std::uint64_t id = 0;  // as this_thread::id() gives it
   std::string name;      // empty unless it was published
@@ -36,7 +36,7 @@ struct EnrolledThread {
 // For the calling platform thread. Without room for a record, they do nothing.
 
 /// Call it again after a fork, which changes the kernel's id.
-void enrol_platform_thread(std::uint64_t id, const void* stop_slot) noexcept;
+void register_platform_thread(std::uint64_t id, const void* stop_slot) noexcept;
 void publish_platform_thread_name(std::string_view name) noexcept;
 void publish_platform_executor(const char* label) noexcept;
 
@@ -48,6 +48,6 @@ void withdraw_platform_wait() noexcept;
 void forget_platform_threads() noexcept;
 
 /// By id, so the last with a given `kernel_id` is the one that has it now. Some may have ended.
-[[nodiscard]] std::vector<EnrolledThread> enrolled_threads();
+[[nodiscard]] std::vector<RegisteredThread> registered_threads();
 
 }  // namespace bobbin::detail

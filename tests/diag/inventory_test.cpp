@@ -67,11 +67,11 @@ TEST(InventoryTest, ListsASchedulerWithItsCarriers) {
 
 TEST(InventoryTest, TheRecordsOfPlatformThreadsThatHaveEndedAreUsedAgain) {
   const std::uint64_t own = this_thread::id();
-  const std::size_t before = detail::enrolled_threads().size();
+  const std::size_t before = detail::registered_threads().size();
   for (int i = 0; i < 600; ++i) std::thread([] { static_cast<void>(this_thread::id()); }).join();
-  const std::vector<detail::EnrolledThread> after = detail::enrolled_threads();
+  const std::vector<detail::RegisteredThread> after = detail::registered_threads();
   EXPECT_LT(after.size(), before + 300);
-  EXPECT_EQ(std::ranges::count(after, own, &detail::EnrolledThread::id), 1);
+  EXPECT_EQ(std::ranges::count(after, own, &detail::RegisteredThread::id), 1);
 }
 
 }  // namespace

@@ -52,7 +52,7 @@ TEST_P(ParkerTest, ASignalIsKeptThroughAWaitThatEndsOnEntry) {
     Parker& self = current_parker();
     self.signal();
     EXPECT_EQ(self.park({.deadline = Deadline::min()}), WaitResult::kTimedOut);
-    self.await_signal({});
+    EXPECT_EQ(self.park({.on_stop = detail::OnStop::kKeepWaiting}), WaitResult::kSignalled);
   });
 }
 
@@ -112,12 +112,12 @@ TEST_P(ParkerTest, ASignalCarriesTheSignallersWrites) {
       second = &current_parker();
       for (int round = 0; round < kRounds; ++round) {
         first->signal();
-        second->await_signal({});
+        EXPECT_EQ(second->park({.on_stop = detail::OnStop::kKeepWaiting}), WaitResult::kSignalled);
         EXPECT_EQ(turns++, (2 * round) + 1);
       }
     });
     for (int round = 0; round < kRounds; ++round) {
-      first->await_signal({});
+      EXPECT_EQ(first->park({.on_stop = detail::OnStop::kKeepWaiting}), WaitResult::kSignalled);
       EXPECT_EQ(turns++, 2 * round);
       second->signal();
     }

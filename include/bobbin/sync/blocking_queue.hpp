@@ -97,20 +97,20 @@ class BlockingQueue {
 
   static detail::QueueItem& move_into_item(void* source) { return *new Item(std::move(*static_cast<T*>(source))); }
 
-  bool put_moved(T& source, detail::Patience patience) {
+  bool put_moved(T& source, detail::WaitLimit limit) {
     if constexpr (std::is_trivially_move_constructible_v<T> && std::is_trivially_destructible_v<T>) {
-      return put_made(std::move(source), patience);
+      return put_made(std::move(source), limit);
     } else {
-      return core_.put({.object = std::addressof(source), .move_into_item = &move_into_item}, patience);
+      return core_.put({.object = std::addressof(source), .move_into_item = &move_into_item}, limit);
     }
   }
 
   // For a source that making the item leaves as it was, so that the item can be made before it is sure of a place.
   template <class Source>
-  bool put_made(Source&& source, detail::Patience patience) {
+  bool put_made(Source&& source, detail::WaitLimit limit) {
     auto item = std::make_unique<Item>(std::forward<Source>(source));
     detail::QueueItem* const offered = item.get();
-    return core_.put({.object = offered}, patience) && item.release() != nullptr;
+    return core_.put({.object = offered}, limit) && item.release() != nullptr;
   }
 
   // Builds the result in the caller's own storage, so that no move follows the one that can be undone.

@@ -17,9 +17,9 @@ class AnyTaker {
   static_assert(sizeof...(T) > 0, "take_any needs at least one queue");
 
  public:
-  static std::optional<std::variant<T...>> take(Patience patience, BlockingQueue<T>&... queues) {
+  static std::optional<std::variant<T...>> take(WaitLimit limit, BlockingQueue<T>&... queues) {
     const std::array<QueueCore*, sizeof...(T)> cores{&queues.core_...};
-    return unwrap<0>(QueueCore::take_any(cores, patience), std::tie(queues...));
+    return unwrap<0>(QueueCore::take_any(cores, limit), std::tie(queues...));
   }
 
  private:

@@ -95,7 +95,7 @@ void start_control_socket() {
   const ControlSocket setting = control_setting();
   static_cast<void>(control_dir_setting());
   if (const ThreadContext& context = current_context(); !context.is_virtual) {
-    enrol_platform_thread(context.id, static_cast<const void*>(&context.stop));
+    register_platform_thread(context.id, static_cast<const void*>(&context.stop));
   }
   const LockGuard guard(control_lock);
   try {

@@ -15,7 +15,7 @@ namespace {
 class PlatformCensus {
  public:
   PlatformCensus(Snapshot& snapshot, StackTable& stacks) : snapshot_(snapshot), stacks_(stacks) {
-    for (EnrolledThread& thread : enrolled_threads()) enrolled_[thread.kernel_id] = std::move(thread);
+    for (RegisteredThread& thread : registered_threads()) enrolled_[thread.kernel_id] = std::move(thread);
     for (std::size_t i = 0; i < snapshot.carriers.size(); ++i) carriers_[snapshot.carriers[i].kernel_id] = i;
     for (std::size_t i = 0; i < snapshot.threads.size(); ++i) {
       if (snapshot.threads[i].is_mounted) mounted_[snapshot.threads[i].id] = i;
@@ -100,7 +100,7 @@ class PlatformCensus {
 
   Snapshot& snapshot_;
   StackTable& stacks_;
-  std::unordered_map<pid_t, EnrolledThread> enrolled_;
+  std::unordered_map<pid_t, RegisteredThread> enrolled_;
   std::unordered_map<pid_t, std::size_t> carriers_;
   std::unordered_map<std::uint64_t, std::size_t> mounted_;
   std::unordered_map<pid_t, std::uint64_t> virtual_ids_;  // by libc_id

@@ -16,7 +16,7 @@
 #include "base/futex.hpp"
 #include "base/system_call.hpp"
 #include "base/system_files.hpp"
-#include "offload/errand.hpp"
+#include "offload/detached_call.hpp"
 #include "reactor/poll_for_input.hpp"
 #include "vthread/scheduler/carrier.hpp"
 #include "vthread/scheduler/scheduler_core.hpp"
@@ -74,7 +74,7 @@ bool is_quiescent() {
 void await_quiescence() {
   yield_if_slice_is_over();
   const auto interest = std::make_shared<bool>();
-  auto looking = Errand<bool>::start([interest = std::weak_ptr(interest)] {
+  auto looking = DetachedCall<bool>::start([interest = std::weak_ptr(interest)] {
     for (auto pause = kFirstPause; !interest.expired(); pause = std::min(2 * pause, kLongestPause)) {
       pause_platform_thread(pause);
       if (is_quiescent()) return true;

@@ -34,10 +34,10 @@ std::uint64_t count_blocked_tasks(const ExecutorProfile& profile) {
   ServiceCore::for_each([&](const ServiceCore& core) {
     if (core.name() == profile.name && core.profile().id == profile.id) members = core.members();
   });
-  const std::vector<EnrolledThread> threads = enrolled_threads();
+  const std::vector<RegisteredThread> threads = registered_threads();
   std::size_t asleep = 0;
   for (const ExecutorMember& member : members) {
-    const auto thread = std::ranges::find(threads, member.thread_id, &EnrolledThread::id);
+    const auto thread = std::ranges::find(threads, member.thread_id, &RegisteredThread::id);
     if (!member.has_task || thread == threads.end() || thread->wait.reason == WaitReason::kFork) continue;
     if (!is_runnable(thread->kernel_id).value_or(true)) ++asleep;
   }

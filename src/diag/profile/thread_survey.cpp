@@ -58,8 +58,8 @@ Sighting ThreadSurvey::finish_reading(VirtualSample sample, std::size_t weight) 
 }
 
 void ThreadSurvey::walk_platform_threads(Choose choose, Take take) {
-  std::unordered_map<pid_t, EnrolledThread> enrolled;
-  for (EnrolledThread& thread : enrolled_threads()) enrolled[thread.kernel_id] = std::move(thread);
+  std::unordered_map<pid_t, RegisteredThread> enrolled;
+  for (RegisteredThread& thread : registered_threads()) enrolled[thread.kernel_id] = std::move(thread);
   std::vector<pid_t> threads = other_platform_threads();
   platform_threads_.clear();
   for (const pid_t kernel_id : threads) {
@@ -67,7 +67,7 @@ void ThreadSurvey::walk_platform_threads(Choose choose, Take take) {
     const auto [entry, is_foreign] = enrolled.try_emplace(kernel_id);
     if (is_foreign) entry->second.id = kFirstForeignId + static_cast<std::uint64_t>(kernel_id);
     entry->second.kernel_id = kernel_id;
-    const EnrolledThread& thread = platform_threads_.emplace_back(std::move(entry->second));
+    const RegisteredThread& thread = platform_threads_.emplace_back(std::move(entry->second));
     const std::size_t weight = choose({.id = thread.id, .reason = thread.wait.reason});
     if (std::optional<Sighting> sighting = weight != 0 ? sighting_of(thread, weight) : std::nullopt) take(*sighting);
   }
@@ -79,17 +79,18 @@ void ThreadSurvey::walk_platform_threads(Choose choose, Take take) {
 // What it published may have changed since the walk. The kernel is asked first, since a hold may be over in
 // microseconds.
 std::optional<Sighting> ThreadSurvey::read_platform_thread(const LockHolder& holder) {
-  const auto is_holder = [&](const EnrolledThread& thread) { return holder.is(thread.id, thread.kernel_id); };
+  const auto is_holder = [&](const RegisteredThread& thread) { return holder.is(thread.id, thread.kernel_id); };
   const auto met = std::ranges::find_if(platform_threads_, is_holder);
   if (met == platform_threads_.end()) return std::nullopt;
   if (view_of(met->kernel_id).is_blocked && met->id < kFirstForeignId) {
-    const std::vector<EnrolledThread> enrolled = enrolled_threads();
-    if (const auto now = std::ranges::find(enrolled, met->id, &EnrolledThread::id); now != enrolled.end()) *met = *now;
+    const std::vector<RegisteredThread> enrolled = registered_threads();
+    if (const auto now = std::ranges::find(enrolled, met->id, &RegisteredThread::id); now != enrolled.end())
+      *met = *now;
   }
   return sighting_of(*met, 1);
 }
 
-std::optional<Sighting> ThreadSurvey::sighting_of(const EnrolledThread& thread, std::size_t weight) {
+std::optional<Sighting> ThreadSurvey::sighting_of(const RegisteredThread& thread, std::size_t weight) {
   const KernelView& view = view_of(thread.kernel_id);
   if (view.is_gone || view.name == kNameOfPthreadContext) return std::nullopt;
   Sighting sighting{

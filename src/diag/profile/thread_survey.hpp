@@ -64,7 +64,7 @@ class ThreadSurvey {
 
   void walk_scheduler(SchedulerCore& scheduler, Choose choose, Take take);
   void walk_platform_threads(Choose choose, Take take);
-  [[nodiscard]] std::optional<Sighting> sighting_of(const EnrolledThread& thread, std::size_t weight);
+  [[nodiscard]] std::optional<Sighting> sighting_of(const RegisteredThread& thread, std::size_t weight);
   [[nodiscard]] Sighting finish_reading(VirtualSample sample, std::size_t weight);
   [[nodiscard]] const KernelView& view_of(pid_t kernel_id);
   static void apply(const KernelView& view, pid_t kernel_id, Sighting& sighting) noexcept;
@@ -72,7 +72,7 @@ class ThreadSurvey {
   StackTable& stacks_;
   std::unordered_set<pid_t>
       passed_by_;  // in this walk: the carriers, and in the fallback the virtual threads' pthreads
-  std::vector<EnrolledThread> platform_threads_;  // all others, enrolled or not
+  std::vector<RegisteredThread> platform_threads_;  // all others, enrolled or not
   std::unordered_map<pid_t, KernelView> views_;
   std::vector<std::uintptr_t> scratch_ = std::vector<std::uintptr_t>(kLargestImage / sizeof(std::uintptr_t));
 };

@@ -11,7 +11,8 @@
 #include "hooks/libc.hpp"
 #include "hooks/waiting.hpp"
 #include "offload/blocking_pool.hpp"
-#include "offload/errand.hpp"
+#include "offload/detached_call.hpp"
+#include "vthread/thread/thread_control.hpp"
 
 namespace bobbin::detail {
 namespace {
@@ -56,13 +57,14 @@ int fail_lookup(int error) noexcept {
 }
 
 // Nothing if memory or threads have run out.
-std::optional<Errand<Answer>> start_lookup(const char* host, const char* service, const addrinfo* hints) noexcept try {
-  return Errand<Answer>::start(Lookup(host, service, hints));
+std::optional<DetachedCall<Answer>> start_lookup(const char* host, const char* service, const addrinfo* hints) noexcept
+    try {
+  return DetachedCall<Answer>::start(Lookup(host, service, hints));
 } catch (const std::exception&) {
   return std::nullopt;
 }
 
-int await_lookup(Errand<Answer>& lookup, addrinfo** list) {
+int await_lookup(DetachedCall<Answer>& lookup, addrinfo** list) {
   if (lookup.wait(kNever) == WaitResult::kStopped) return fail_lookup(cut_call());
   Answer answer = lookup.take();
   if (answer.status == 0) *list = answer.list.release();
@@ -80,7 +82,7 @@ int getaddrinfo(const char* host, const char* service, const addrinfo* hints, ad
   if (Caller().is_task() && !is_numeric(host, service) && !lookup_pool().includes_caller()) {
     if (current_context().stop_requested()) return fail_lookup(cut_call());
     // Another thread would not have the caller's namespaces and credentials.
-    if (current_context().libc_pins > 0)
+    if (const ThreadControl* thread = current_virtual_thread(); thread != nullptr && thread->libc_pins > 0)
       return call_in_place(Caller(), Blocking::kSurely, libc::getaddrinfo, host, service, hints, answer);
     if (auto lookup = start_lookup(host, service, hints)) return await_lookup(*lookup, answer);
   }

@@ -32,7 +32,7 @@ void note_signal(int number) noexcept {
   libc::sigaction(number, nullptr, &action);
   handlers_run.fetch_add(1, std::memory_order_relaxed);
   if ((action.sa_flags & SA_RESTART) == 0) handlers_run_without_restart.fetch_add(1, std::memory_order_relaxed);
-  if (context->parker != nullptr) static_cast<Parker*>(context->parker)->poke();
+  if (context->parker != nullptr) static_cast<Parker*>(context->parker)->interrupt();
 }
 
 }  // namespace bobbin::detail

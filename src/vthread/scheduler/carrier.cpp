@@ -195,7 +195,7 @@ void Carrier::yield(ThreadControl& self) noexcept {
 // after another would keep the carrier for ever.
 Context& Carrier::end(ThreadControl& self) noexcept {
   heartbeat_.set_running(nullptr);
-  is_spoilt_ = self.context.libc_pins > 0 && !uses_pthread_contexts;
+  is_spoilt_ = self.libc_pins > 0 && !uses_pthread_contexts;
   if (is_stuck()) unmark_stuck();
   waking_ = is_queues_turn_ || is_spoilt_ ? Waking::kQuiet : Waking::kHandsOff;
   scheduler_.announce_end(self);

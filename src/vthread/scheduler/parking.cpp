@@ -49,7 +49,7 @@ void ThreadControl::run_next(ThreadControl& other) noexcept {
 }
 
 bool ThreadControl::suspend(Deadline deadline) noexcept {
-  if (has_news()) return true;
+  if (has_pending_wakeup()) return true;
   if (must_keep_carrier(context) || (deadline != kNever && !try_arm(own_carrier(), alarm(), deadline))) [[unlikely]] {
     begin_pinned_wait();
     const bool has_time_left = block(deadline);
@@ -60,24 +60,29 @@ bool ThreadControl::suspend(Deadline deadline) noexcept {
   has_yielded = false;
   own_carrier().park(*this);
   if (deadline != kNever) alarm().disarm();
-  return true;  // the alarm itself tells whether it rang
+  return true;  // the alarm itself records whether it has expired
 }
 
 void ThreadControl::resume() noexcept {
   if (!is_forked_child()) scheduler.schedule(*this);
 }
 
-bool ThreadControl::begin_call(Blocking blocking, OnStop on_stop) noexcept {
-  if (is_forked_child()) return true;
-  if (blocking == Blocking::kLong && !scheduler.call_places().acquire(on_stop)) return false;
+Parker::CallStart ThreadControl::begin_call(Blocking blocking, OnStop on_stop) noexcept {
+  if (blocking_call_ || is_forked_child()) return CallStart::kNotNeeded;
+  if (blocking == Blocking::kLong && context.pins > 0) blocking = Blocking::kSurely;  // it could not park for a place
+  if (blocking == Blocking::kLong && !scheduler.call_places().acquire(on_stop)) return CallStart::kStopped;
   call_began = start_of_wait();
   own_carrier().heartbeat().count_call_edge();
   if (blocking != Blocking::kPossibly) own_carrier().mark_stuck();
   wake_watchdog(WatchdogSleep::kLongTick);
-  return true;
+  blocking_call_ = blocking;
+  ++context.pins;
+  return CallStart::kBegun;
 }
 
-void ThreadControl::end_call(Blocking blocking) noexcept {
+void ThreadControl::end_call() noexcept {
+  --context.pins;
+  const std::optional<Blocking> blocking = std::exchange(blocking_call_, std::nullopt);
   if (is_forked_child()) return;
   own_carrier().heartbeat().count_call_edge();
   own_carrier().end_blocking();
@@ -86,13 +91,13 @@ void ThreadControl::end_call(Blocking blocking) noexcept {
 }
 
 void ThreadControl::begin_pinned_wait() noexcept {
-  if (is_forked_child() || context.is_in_blocking_call) return;
+  if (is_forked_child() || blocking_call_) return;
   own_carrier().mark_stuck();
   wake_watchdog(WatchdogSleep::kLongTick);
 }
 
 void ThreadControl::end_pinned_wait() noexcept {
-  if (!is_forked_child() && !context.is_in_blocking_call) own_carrier().end_blocking();
+  if (!is_forked_child() && !blocking_call_) own_carrier().end_blocking();
 }
 
 }  // namespace bobbin::detail

@@ -59,7 +59,7 @@ void run_thread(void* erased) noexcept {
   uses_pthread_contexts ? run_body_as_pthread(self) : self.run_body();
   if (is_forked_child()) std::_Exit(0);  // it was the child's only thread
   if (is_wanted(EventKind::kVirtualThreadEnd)) report_event(EventKind::kVirtualThreadEnd, carrier_of(self).name());
-  self.context.has_lent_stack = true;  // others may know the variables that it is about to destroy
+  self.context.shares_stack = true;  // others may know the variables that it is about to destroy
 }
 
 void finish_thread(void* erased) noexcept {

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <optional>
 
 #include <bobbin/base/detail/block_cache.hpp>
 #include <bobbin/park/detail/completion.hpp>
@@ -11,6 +12,7 @@
 #include "park/parker.hpp"
 #include "stack/frozen_frames.hpp"
 #include "stack/stack_pool.hpp"
+#include "trace/pin_reason.hpp"
 
 namespace bobbin::detail {
 
@@ -98,17 +100,20 @@ class ThreadControl final : public Parker,
   FloatingPointMode first_mode = FloatingPointMode::of_caller();
   bool is_compact = false;
   std::uint8_t patience_doublings = 0;
+  std::uint16_t libc_pins = 0;                          // how many of `context.pins` the hooks have added
+  std::atomic<PinReason> pin_reason{PinReason::kNone};  // the outermost of those; relaxed, since it is only reported
 
  private:
   bool suspend(Deadline deadline) noexcept override;
   void resume() noexcept override;
-  bool begin_call(Blocking blocking, OnStop on_stop) noexcept override;
-  void end_call(Blocking blocking) noexcept override;
+  CallStart begin_call(Blocking blocking, OnStop on_stop) noexcept override;
+  void end_call() noexcept override;
   void begin_pinned_wait() noexcept override;
   void end_pinned_wait() noexcept override;
 
   [[nodiscard]] Carrier& own_carrier() const noexcept { return *carrier.load(std::memory_order_relaxed); }
 
+  std::optional<Blocking> blocking_call_;  // the BlockingCall that it is in
   std::atomic<std::uint16_t> owners_{2};
 };
 

@@ -29,7 +29,7 @@ bool may_freeze(const ThreadControl& thread) noexcept {
   const WaitReason reason = thread.wait_reason();
   const bool is_alone = reason == WaitReason::kSleep || reason == WaitReason::kReadable ||
                         reason == WaitReason::kWritable || reason == WaitReason::kDescriptors;
-  return thread.is_compact && is_alone && !thread.context.has_lent_stack;
+  return thread.is_compact && is_alone && !thread.context.shares_stack;
 }
 
 bool try_hold_if_idle(ThreadControl& thread, Deadline time) noexcept {

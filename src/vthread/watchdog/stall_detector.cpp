@@ -24,7 +24,7 @@ constexpr std::chrono::microseconds kCpuTimeToBeStuck = 2500us;
 constexpr std::chrono::milliseconds kTimeBetweenQuestions = 2ms;
 
 std::string reason_for_stall(const ThreadControl& thread, bool is_blocked) {
-  if (const PinReason pin = thread.context.pin_reason.load(std::memory_order_relaxed); pin != PinReason::kNone) {
+  if (const PinReason pin = thread.pin_reason.load(std::memory_order_relaxed); pin != PinReason::kNone) {
     return fmt::format("pinned by {}", name_of(pin));
   }
   if (const WaitReason reason = thread.wait_reason(); reason != WaitReason::kNone) {

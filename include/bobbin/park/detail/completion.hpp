@@ -3,6 +3,8 @@
 #include <atomic>
 #include <cstdint>
 
+#include <bobbin/base/detail/function_ref.hpp>
+
 namespace bobbin::detail {
 
 struct Wait;
@@ -20,12 +22,15 @@ class Completion {
   /// kSignalled if it is set, whatever `wait` says of deadlines and stops. Throws Error in a forked child.
   [[nodiscard]] WaitResult wait(const Wait& wait);
 
- private:
-  // Until it is kSet, the word holds the first waiter's Parker, or null, and kCrowd once anyone has queued.
-  static constexpr std::uintptr_t kSet = 1;
-  static constexpr std::uintptr_t kCrowd = 2;
+  /// The same, where set() comes from whoever has claimed the waiter: see wait_or_withdraw() in src/park/parker.hpp.
+  [[nodiscard]] WaitResult wait(const Wait& wait, FunctionRef<bool()> try_withdraw);
 
-  [[nodiscard]] WaitResult wait_in_crowd(const Wait& wait);
+ private:
+  // Until it is kSet, the word holds the first waiter's Parker, or null, and kHasQueue once anyone has queued.
+  static constexpr std::uintptr_t kSet = 1;
+  static constexpr std::uintptr_t kHasQueue = 2;
+
+  [[nodiscard]] WaitResult wait_behind_first(const Wait& wait);
 
   std::atomic<std::uintptr_t> word_{0};
 };

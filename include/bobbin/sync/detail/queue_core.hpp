@@ -13,7 +13,7 @@ namespace bobbin::detail {
 
 class ClaimedWaiters;
 class QueueWaiter;
-struct QueuePlace;
+struct WaiterLink;
 
 /// An item in a block of its own, which changes hands without running any of the user's code.
 struct QueueItem : ListNode<QueueItem>, BlockAllocated {};
@@ -33,10 +33,10 @@ struct QueueOffer {
 
 /// How long a call may wait. Nothing means that it neither waits nor heeds a stop request.
 /// It is no std::optional, whose flag is written as a byte and then passed as a word, which stalls the processor.
-class Patience {
+class WaitLimit {
  public:
-  constexpr Patience(std::nullopt_t /*nothing*/) noexcept {}
-  constexpr Patience(Deadline deadline) noexcept : deadline_(deadline), waits_(1) {}
+  constexpr WaitLimit(std::nullopt_t /*nothing*/) noexcept {}
+  constexpr WaitLimit(Deadline deadline) noexcept : deadline_(deadline), waits_(1) {}
 
   explicit operator bool() const noexcept { return waits_ != 0; }
   Deadline operator*() const noexcept { return deadline_; }
@@ -57,12 +57,12 @@ class QueueCore {
   constexpr explicit QueueCore(std::size_t capacity) noexcept : capacity_(capacity) {}
   ~QueueCore();
 
-  /// False if the queue is closed or patience runs out.
-  [[nodiscard]] bool put(QueueOffer offer, Patience patience);
+  /// False if the queue is closed, or has no room within `limit`.
+  [[nodiscard]] bool put(QueueOffer offer, WaitLimit limit);
 
-  /// Null if the queue is closed and drained, or empty and there is no patience. Throws Timeout at the deadline.
-  [[nodiscard]] QueueItem* take(Patience patience);
-  [[nodiscard]] static Taken take_any(std::span<QueueCore* const> queues, Patience patience);
+  /// Null if the queue is closed and drained, or empty and the call may not wait. Throws Timeout at the deadline.
+  [[nodiscard]] QueueItem* take(WaitLimit limit);
+  [[nodiscard]] static Taken take_any(std::span<QueueCore* const> queues, WaitLimit limit);
 
   /// Makes a taken item the next again, even if the queue has filled or closed since.
   void put_back(QueueItem& item) noexcept;
@@ -82,14 +82,14 @@ class QueueCore {
 
  private:
   [[nodiscard]] bool has_room() const noexcept BOBBIN_REQUIRES(lock_) { return size_ + reserved_ < capacity_; }
-  [[nodiscard]] bool is_dry() const noexcept BOBBIN_REQUIRES(lock_) { return closed_ && reserved_ == 0; }
+  [[nodiscard]] bool is_finished() const noexcept BOBBIN_REQUIRES(lock_) { return closed_ && reserved_ == 0; }
   void occupy_slot(QueueOffer offer) noexcept BOBBIN_REQUIRES(lock_);
   [[nodiscard]] bool try_give_to_taker(QueueItem& item, ClaimedWaiters& claimed) noexcept BOBBIN_REQUIRES(lock_);
 
   void fill_reserved_slot(QueueOffer offer);
   void end_reservation(QueueItem* item) noexcept;
   [[nodiscard]] QueueItem* serve_putter(QueueWaiter& putter, QueueItem* taken) noexcept;
-  [[nodiscard]] bool try_enter_for_any(QueueWaiter& taker, QueuePlace& place) noexcept;
+  [[nodiscard]] bool try_link_taker(QueueWaiter& taker, WaiterLink& link) noexcept;
 
   // Takers wait only while there is neither an item nor a putter, and putters while there is neither room nor a taker.
   mutable Lock lock_;
@@ -98,8 +98,8 @@ class QueueCore {
   std::size_t reserved_ BOBBIN_GUARDED_BY(lock_) = 0;  // slots whose objects are being moved in, outside the lock
   const std::size_t capacity_;
   IntrusiveList<QueueItem> items_ BOBBIN_GUARDED_BY(lock_);
-  IntrusiveList<QueuePlace> takers_ BOBBIN_GUARDED_BY(lock_);
-  IntrusiveList<QueuePlace> putters_ BOBBIN_GUARDED_BY(lock_);
+  IntrusiveList<WaiterLink> takers_ BOBBIN_GUARDED_BY(lock_);
+  IntrusiveList<WaiterLink> putters_ BOBBIN_GUARDED_BY(lock_);
 };
 
 }  // namespace bobbin::detail

@@ -16,13 +16,13 @@ namespace bobbin::detail {
 /// A call on the lookup pool that nothing can interrupt, such as getaddrinfo(). Its caller may give up and leave it
 /// behind, so it owns its arguments. If it has not begun by then, it never runs.
 template <class Result>
-class Errand {
+class DetachedCall {
  public:
   /// Throws if memory or threads have run out.
   template <class Call>
-  [[nodiscard]] static Errand start(Call call) {
-    Errand errand;
-    OwnedWork work = make_work([call = std::move(call), wanted = std::weak_ptr(errand.outcome_)] {
+  [[nodiscard]] static DetachedCall start(Call call) {
+    DetachedCall detached;
+    OwnedWork work = make_work([call = std::move(call), wanted = std::weak_ptr(detached.outcome_)] {
       const std::shared_ptr<Outcome> outcome = wanted.lock();
       if (!outcome) return;
       try {
@@ -34,7 +34,7 @@ class Errand {
     });
     lookup_pool().post(*work);
     std::ignore = work.release();
-    return errand;
+    return detached;
   }
 
   [[nodiscard]] WaitResult wait(Deadline deadline) {
@@ -54,7 +54,7 @@ class Errand {
     Completion done;
   };
 
-  Errand() = default;
+  DetachedCall() = default;
 
   std::shared_ptr<Outcome> outcome_ = std::make_shared<Outcome>();
 };
