@@ -3,7 +3,7 @@
 # All of namespace bobbin is exported, but of bobbin::detail only these, which the public headers call,
 set(BOBBIN_DETAIL_FOR_HEADERS
     AsyncStage Backoff Batch Binding BindingKey BindingScope CapturedBindings CircuitCall Completion CompletionQueue
-    CoroutineNode DeadlineScope DeleteSocket ExecutorAwaiter ForkNode FutureBase Gather JobNode LocalCost LocalKey
+    CoroutineNode DeadlineScope DeleteSocket ExecutorAwaiter ForkNode FutureBase Gather JobNode LocalKey
     Lock ManagedBlock Node NodeAwaiter PendingTokens Pipeline PlainJob PromiseNode QueueCore SocketBase Stage
     StopBinding StopLink StopListener StopScope StopState Tap Timer TokenScope UntypedLease UntypedPool
     allocate_block current_stop_state default_executor execute_or_fail for_each_chunk free_block gather

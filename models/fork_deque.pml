@@ -1,4 +1,4 @@
-// The work-stealing deque. Mirrors src/pool/fork_deque.hpp, with the owner's stores in a store buffer.
+// The work-stealing deque. Mirrors src/pool/stealing/fork_deque.hpp, with the owner's stores in a store buffer.
 //
 // The owner pushes and pops in any order, over a ring of two that wraps, while two thieves steal. Asserts that each
 // item is taken exactly once.

@@ -1,4 +1,4 @@
-// How a fork finds a thief. Mirrors ForkNode::offer() in src/pool/fork.cpp, and stealing_worker.cpp, over lib/crew.pml.
+// How a fork finds a thief. Mirrors ForkNode::offer() in src/pool/stealing/fork.cpp, and stealing_worker.cpp, over lib/crew.pml.
 // The push is behind a store buffer. A deque is two counts here; fork_deque.pml has the rest.
 //
 // One worker forks while another is on its way to sleep, and a third seat is vacant. It forks once and stays busy; or

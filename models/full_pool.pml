@@ -1,4 +1,4 @@
-// Submitters that wait for room, under BlockPolicy. Mirrors src/pool/bounded_core.cpp, PoolCore::admit() and
+// Submitters that wait for room, under BlockPolicy. Mirrors src/pool/service/bounded_core.cpp, PoolCore::admit() and
 // choose_step(), and src/park/event_count.hpp.
 //
 // Three threads submit to a full pool of one worker, whose queue holds one job or none. Any wait may time out, any job

@@ -1,5 +1,5 @@
 // Submit and shutdown in a per-task executor that has no limit. Mirrors src/pool/runner_shards.cpp,
-// src/executor/unlimited_task_core.cpp and the shutdown in src/pool/service_core.cpp.
+// src/executor/unlimited_task_core.cpp and the shutdown in src/pool/service/service_core.cpp.
 //
 // Three jobs, two at a time, go to either of two shards, and a thread may fail to start. The executor is shut down in
 // either way, at any time, and let go of with or without waiting. Asserts that it terminates once, after its last job,

@@ -1,4 +1,4 @@
-// A WorkStealingPool's submit and shutdown, and a worker going to sleep. Mirrors src/pool/stealing_core.cpp and
+// A WorkStealingPool's submit and shutdown, and a worker going to sleep. Mirrors src/pool/stealing/stealing_core.cpp and
 // stealing_worker.cpp, over lib/crew.pml and lib/job_line.pml, with has_shared_work_ behind a store buffer.
 //
 // Two jobs are submitted to a crew of two seats, which is shut down in either way, at any time. The first job holds its

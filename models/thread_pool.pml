@@ -1,4 +1,4 @@
-// A ThreadPool's submit and shutdown, its intake, and a worker going to sleep. Mirrors src/pool/pool_core.cpp,
+// A ThreadPool's submit and shutdown, its intake, and a worker going to sleep. Mirrors src/pool/thread_pool/pool_core.cpp,
 // pool_worker.cpp and the shutdown in service_core.cpp, over lib/job_line.pml.
 //
 // Two threads submit four jobs, or three if the workers may time out, to an unbounded pool of one or two workers. It is

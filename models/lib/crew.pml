@@ -1,4 +1,4 @@
-// Mirrors src/pool/crew.cpp. A section under the crew's lock is one step for each time that it meets the tally, which
+// Mirrors src/pool/stealing/worker_slots.cpp. A section under the crew's lock is one step for each time that it meets the tally, which
 // others change without the lock. The model defines SEATS, as 2 or 3.
 
 #define NO_SEAT SEATS

@@ -1,4 +1,4 @@
-// Mirrors src/pool/job_line.cpp and job_intake.hpp. Jobs are alike, so they are only counted. The intake opens at a
+// Mirrors src/pool/queue/task_queue.cpp and job_intake.hpp. Jobs are alike, so they are only counted. The intake opens at a
 // backlog of one and holds two. Each d_step holds its lock. All but try_take_in() are for the executor's lock holder.
 
 #define kBacklog 1

@@ -1,5 +1,6 @@
 #include "executor/scope_core.hpp"
 
+#include <algorithm>
 #include <stdexcept>
 
 #include <fmt/format.h>
@@ -8,8 +9,9 @@
 #include <bobbin/task/this_thread.hpp>
 #include <bobbin/task/uncaught.hpp>
 
+#include "base/fork_guard.hpp"
 #include "base/interruptions.hpp"
-#include "pool/service_core.hpp"
+#include "pool/service/service_core.hpp"
 #include "vthread/scheduler/scheduler_core.hpp"
 
 namespace bobbin::detail {
@@ -29,7 +31,8 @@ const char* canceller_of(StopCause cause) noexcept {
   return "a request from outside the scope";
 }
 
-// The shutdown that has stopped a fork may be about to reach its owner, for whom that is no failure.
+// The shutdown that has stopped a fork may be about to stop the owner too. The owner should then see Cancelled, and not
+// an Error that would be reported as its failure.
 void throw_if_shutdown_includes_caller() {
   const ThreadControl* thread = current_virtual_thread();
   if (thread != nullptr && current_stop_state() != nullptr && thread->scheduler.is_stopping()) {
@@ -38,7 +41,7 @@ void throw_if_shutdown_includes_caller() {
   ServiceCore::await_stop_requests();
 }
 
-// A bare Cancelled would end an owner that nobody has asked to stop, and would do so in silence.
+// Cancelled ends a task silently. For an owner that nobody has asked to stop, it is therefore nested in an Error.
 [[noreturn]] void throw_for_lost_fork(StopCause cause) {
   if (cause == StopCause::kShutdown) throw_if_shutdown_includes_caller();
   this_thread::throw_if_stop_requested();
@@ -51,13 +54,19 @@ void throw_if_shutdown_includes_caller() {
 
 }  // namespace
 
+// With a timeout or kFirstSuccess, join() can return while a fork is stuck, so a dump must not call that a deadlock.
+ScopeCore::ScopeCore(const ScopeOptions& options, Deadline deadline)
+    : policy_(options.policy),
+      deadline_(std::min(deadline, this_thread::deadline())),
+      threads_(options, options.timeout || policy_ == JoinPolicy::kFirstSuccess ? nullptr : &changed_) {}
+
 void ScopeCore::Fork::on_finished() noexcept {
   const std::shared_ptr<ScopeCore> scope = std::move(scope_);
   {
     const LockGuard guard(scope->lock_);
     if (scope->uncancelled_.contains(*this)) scope->uncancelled_.remove(*this);
   }
-  delete this;  // may destroy the value, which may borrow
+  delete this;  // before the count falls: this may destroy the value, which may refer to the owner's locals
   const LockGuard guard(scope->lock_);
   if (--scope->unfinished_ == 0) scope->changed_.notify_all();
 }
@@ -74,13 +83,13 @@ ScopeCore::Fork* ScopeCore::make_fork() {
   return new Fork(shared_from_this());
 }
 
-bool ScopeCore::enrol(Fork& fork, Node& node) noexcept {
+bool ScopeCore::add(Fork& fork, Node& node) noexcept {
   fork.node = node.share();
   node.limit(deadline_);
   StopCause cause{};
   {
     const LockGuard guard(lock_);
-    ++undecided_;
+    ++unsettled_;
     ++unfinished_;
     if (ending_ == Ending::kNone) {
       uncancelled_.push_back(fork);
@@ -98,14 +107,14 @@ void ScopeCore::note_refused(const Node& node) noexcept {
   if (latest != nullptr && latest->node.get() == &node) latest->is_refused = true;
 }
 
-void ScopeCore::hear(const Fork& fork, JobEnd& end) noexcept {
+void ScopeCore::on_fork_settled(const Fork& fork, JobEnd& end) noexcept {
   const bool has_thrown = end.outcome == JobOutcome::kFailed;
   const bool has_succeeded = end.outcome == JobOutcome::kCompleted;
   const StopCause cause = has_succeeded ? StopCause::kRequested : StopCause::kSiblingFailed;
   std::exception_ptr superseded;
   {
     const LockGuard guard(lock_);
-    if (--undecided_ == 0) changed_.notify_all();
+    if (--unsettled_ == 0) changed_.notify_all();
     const bool is_open = ending_ == Ending::kNone;
     end.is_read =
         has_thrown && (policy_ == JoinPolicy::kFirstSuccess || (policy_ == JoinPolicy::kAllSucceed && is_open));
@@ -178,19 +187,19 @@ void ScopeCore::join() {
   check_owner("join");
   is_joined_ = true;
   limit_forks(this_thread::deadline());
-  const auto is_decided = [this] {
+  const auto has_outcome = [this] {
     const LockGuard guard(lock_);
-    return undecided_ == 0 || are_cancelled_;
+    return unsettled_ == 0 || are_cancelled_;
   };
-  if (await(is_decided, OnStop::kReturn) == WaitResult::kStopped) {
+  if (await(has_outcome, OnStop::kReturn) == WaitResult::kStopped) {
     cancel(current_stop_cause());
     await_forks();
     throw_cancelled();
   }
-  if (const std::optional<StopCause> cause = conclude()) throw_for_lost_fork(*cause);
+  if (const std::optional<StopCause> cause = throw_if_failed()) throw_for_lost_fork(*cause);
 }
 
-std::optional<StopCause> ScopeCore::conclude() {
+std::optional<StopCause> ScopeCore::throw_if_failed() {
   const LockGuard guard(lock_);
   if (ending_ != Ending::kNone) note_interruption();  // forks may have been stopped in a use of the owner's lease
   if (ending_ == Ending::kTimedOut) throw Timeout("the time limit of the TaskScope passed");
@@ -201,6 +210,7 @@ std::optional<StopCause> ScopeCore::conclude() {
 }
 
 void ScopeCore::close() noexcept {
+  if (is_forked_child()) return;  // the forks' threads are not in this process
   if (!is_joined_) note_interruption();
   cancel(current_stop_cause());
   await_forks();
@@ -210,6 +220,7 @@ void ScopeCore::close() noexcept {
     if (ending_ != Ending::kSucceeded) unread = std::exchange(failure_, nullptr);
   }
   if (unread) report_uncaught(unread);
+  threads_.close();
 }
 
 }  // namespace bobbin::detail

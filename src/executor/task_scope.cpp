@@ -1,32 +1,14 @@
-#include <algorithm>
-
-#include <bobbin/task/this_thread.hpp>
 #include <bobbin/vthread/task_scope.hpp>
 
 #include "executor/scope_core.hpp"
-#include "vthread/scheduler/thread_life.hpp"
 
 namespace bobbin {
 
 using detail::ScopeCore;
 
-namespace {
-
-std::size_t checked(std::size_t stack_size) {
-  detail::check_stack_size(stack_size, "ScopeOptions");
-  return stack_size;
-}
-
-}  // namespace
-
-TaskScope::TaskScope(ScopeOptions options)
-    : TaskScope(options, options.timeout ? deadline_after(*options.timeout) : kNever) {}
-
-TaskScope::TaskScope(const ScopeOptions& options, Deadline deadline)
-    : core_(std::make_shared<ScopeCore>(options.policy, std::min(deadline, this_thread::deadline()))),
-      threads_({.name = options.name.empty() ? "scope" : options.name,
-                .thread = {.name = options.name, .stack_size = checked(options.stack_size)}},
-               options.timeout || options.policy == JoinPolicy::kFirstSuccess ? nullptr : core_->wait_object()) {
+TaskScope::TaskScope(ScopeOptions options) {
+  const Deadline deadline = options.timeout ? deadline_after(*options.timeout) : kNever;
+  core_ = std::make_shared<ScopeCore>(options, deadline);
   if (!options.timeout) return;
   if (*options.timeout == Duration()) {
     core_->time_out();
@@ -47,19 +29,19 @@ void TaskScope::cancel() {
   kept->cancel(StopCause::kRequested);
 }
 
-TaskScope::Enrolment::Enrolment(ScopeCore& scope) : scope_(scope), fork_(scope.make_fork()) {}
+TaskScope::PendingFork::PendingFork(ScopeCore& scope) : scope_(scope), fork_(scope.make_fork()) {}
 
-void TaskScope::Enrolment::launch(Job job, const detail::FutureBase& future, const Executor& executor) {
-  if (!scope_.enrol(static_cast<ScopeCore::Fork&>(*fork_.release()), future.node())) return;
+void TaskScope::PendingFork::launch(Job job, const detail::FutureBase& future, const Executor* executor) {
+  if (!scope_.add(static_cast<ScopeCore::Fork&>(*fork_.release()), node_of(future))) return;
   try {
-    executor.execute(std::move(job));
+    executor != nullptr ? executor->execute(std::move(job)) : scope_.start_thread(job);
   } catch (...) {
-    scope_.note_refused(future.node());
+    scope_.note_refused(node_of(future));
     throw;
   }
 }
 
-void TaskScope::Enrolment::Delete::operator()(detail::TaskWatcher* fork) const noexcept {
+void TaskScope::PendingFork::Delete::operator()(detail::TaskWatcher* fork) const noexcept {
   delete static_cast<ScopeCore::Fork*>(fork);
 }
 

@@ -1,8 +1,13 @@
-// An executor with a limit, which one lock keeps exact, or a TaskScope's, which has to be cheap to make.
+// The per-task executor. Its threads are listed and counted in shards, one for each submitting platform thread, so that
+// no lock sees every job. They hold no reference to the core, which instead holds one to itself until it terminates.
 //
-// A thread that finishes its job gives up its place at once, and then starts threads for queued jobs while there are
-// places. So whenever a job is queued and a place is free, some thread is on its way to start it.
+// Without a limit no job queues, and nothing takes the executor's lock. With one, `running_` changes under that lock. A
+// thread gives up its share of the limit as its job ends, and then starts threads for the queued jobs that now fit. So
+// whenever a job is queued below the limit, some thread is on its way to start it.
 
+#include <algorithm>
+#include <array>
+#include <atomic>
 #include <memory>
 #include <new>
 #include <utility>
@@ -10,199 +15,246 @@
 #include <bobbin/vthread/virtual_thread_executor.hpp>
 
 #include "base/failure.hpp"
-#include "executor/task_launcher.hpp"
-#include "executor/unlimited_task_core.hpp"
-#include "pool/bounded_core.hpp"
+#include "executor/task_thread.hpp"
+#include "pool/service/bounded_core.hpp"
 #include "task/executor_label.hpp"
 
 namespace bobbin {
 namespace detail {
 namespace {
 
-// What makes an executor a TaskScope's, to the diagnostics.
-struct ScopeMark {
-  std::uint64_t owner = 0;
-  const void* awaited_as = nullptr;
-};
-
-// A profile counts forks with the executor that their scope's owner works for.
-const char* label_for_scope() noexcept {
-  const char* owners = current_context().executor.load(std::memory_order_relaxed);
-  return owners != nullptr ? owners : "scope";
-}
-
 class PerTaskCore final : public BoundedCore {
  public:
-  explicit PerTaskCore(VirtualThreadExecutorOptions options, ScopeMark scope = {})
-      : BoundedCore(std::move(options.name), "tasks", std::nullopt, options.queue_capacity,
-                    std::move(options.on_rejection), "VirtualThreadExecutorOptions"),
-        max_concurrency_(options.max_concurrency),
-        launcher_(std::move(options.thread), options.scheduler),
-        scope_(scope),
-        label_(scope.owner != 0 ? label_for_scope() : make_label()) {
-    require(max_concurrency_ >= 1, "VirtualThreadExecutorOptions::max_concurrency must be at least 1");
+  explicit PerTaskCore(VirtualThreadExecutorOptions options)
+      : BoundedCore({.name = std::move(options.name),
+                     .kind = ExecutorKind::kPerTask,
+                     .max_size = options.max_concurrency,
+                     .queue_capacity = options.queue_capacity},
+                    std::nullopt, std::move(options.on_rejection), "VirtualThreadExecutorOptions"),
+        thread_options_(std::move(options.thread)),
+        scheduler_(options.scheduler != nullptr ? &SchedulerCore::of(*options.scheduler) : nullptr) {
+    check_stack_size(thread_options_.stack_size, "ThreadOptions");
+    require(info_.max_size >= 1, "VirtualThreadExecutorOptions::max_concurrency must be at least 1");
+  }
+
+  static std::shared_ptr<ServiceCore> make(VirtualThreadExecutorOptions options) {
+    const auto core = std::make_shared<PerTaskCore>(std::move(options));
+    return core->self_ = core;
   }
 
  private:
-  // The body of one thread.
-  class TaskThread final : public Work, public Runner {
-   public:
-    explicit TaskThread(PerTaskCore& core) : core_(std::static_pointer_cast<PerTaskCore>(core.shared_from_this())) {}
+  struct alignas(kCacheLine) Shard {
+    mutable Lock lock;
+    IntrusiveList<Worker> threads BOBBIN_GUARDED_BY(lock);
+    TaskCounts counts BOBBIN_GUARDED_BY(lock);
+  };
 
-    // It is run twice, since the executor must not terminate before the thread's thread-local variables are destroyed.
-    void run() noexcept override {
-      if (thread_id.load(std::memory_order_relaxed) != 0) {
-        leave();
-        return;
-      }
-      thread_id.store(current_context().id, std::memory_order_relaxed);
-      set_executor_label(core_->label_);
-      Job mine(job);
-      core_->run(*this, mine, core_->timings_.runs_of_carrier());
-      core_->start_queued();
-      current_virtual_thread()->run_last(*this);
+  struct Thread final : TaskThread {
+    explicit Thread(PerTaskCore& owner) noexcept
+        : core(owner), shard(owner.shards_[platform_locals().number % owner.shards_.size()]) {}
+
+    void run_job() noexcept override { core.run_job(*this); }
+    void fail_job(const std::exception_ptr& failure) noexcept override {
+      core.fail_job(*this, failure);
+      core.start_queued();
     }
-
-    // Without a failure, it has not been started, and whoever tried carries on.
-    void drop(const std::exception_ptr& failure) noexcept override {
-      if (!failure) return;
-      core_->fail(*this, failure);
-      core_->start_queued();
-      leave();
-    }
-
-    void leave() noexcept {
-      core_->discharge(*this);
+    void finish() noexcept override {
+      core.unregister(*this);
       delete this;
     }
 
-   private:
-    std::shared_ptr<PerTaskCore> core_;
+    PerTaskCore& core;
+    Shard& shard;
   };
 
-  void fill_in(ExecutorProfile& profile) const noexcept override BOBBIN_REQUIRES(lock_) {
-    BoundedCore::fill_in(profile);
-    profile.kind = scope_.owner != 0 ? ExecutorKind::kScope : ExecutorKind::kPerTask;
-    profile.max_size = max_concurrency_;
-    profile.owner = scope_.owner;
-    if (scope_.owner != 0) profile.awaited_as = scope_.awaited_as;
-  }
-
-  [[nodiscard]] const void* body_of(const Runner& runner) const noexcept override {
-    return static_cast<const Work*>(static_cast<const TaskThread*>(&runner));
-  }
+  [[nodiscard]] bool has_limit() const noexcept { return info_.max_size != kUnbounded; }
 
   std::optional<Refusal> admit(Job& job) override {
-    TaskThread* thread = nullptr;
-    {
+    std::unique_ptr<Thread> made;
+    if (!has_limit()) {
+      made = std::make_unique<Thread>(*this);
+      if (!try_register_new(*made, node_of(job))) return refuse_for(Refusal::Cause::kShutDown);
+    } else {
       const LockGuard guard(lock_);
-      if (is_shutdown()) return refuse(Refusal::Cause::kShutDown);
-      const std::size_t places = max_concurrency_ - counts_.threads;
-      if (places == 0 || queued() > 0) {
-        if (!has_room(places)) return refuse(Refusal::Cause::kFull);
+      if (is_shutdown()) return refuse(Refusal::Cause::kShutDown, running_, running_);
+      if (const std::size_t spare = info_.max_size - running_; spare == 0 || queue_.size() > 0) {
+        if (!has_room(spare)) return refuse(Refusal::Cause::kFull, running_, running_);
         enqueue(job);
         return std::nullopt;
       }
-      thread = new TaskThread(*this);
-      hire(*thread);
-      assign(*thread, job.node());
-      ++counts_.submitted;
+      made = std::make_unique<Thread>(*this);
+      static_cast<void>(try_register_new(*made, node_of(job)));  // the lock keeps a shutdown out
     }
-    const std::exception_ptr failure = launcher_.start(*thread);
-    if (failure) return take_back(*thread, failure);
-    static_cast<void>(job.release());
+    Thread& thread = *made.release();
+    if (const std::exception_ptr failure = thread.start(scheduler_, thread_options_)) return undo(thread, failure);
+    release_node(job);
     return std::nullopt;
   }
 
-  Refusal take_back(TaskThread& thread, const std::exception_ptr& failure) {
-    thread.thread_id.store(current_context().id, std::memory_order_relaxed);  // as in fail(), for start_queued()
-    Refusal refusal = [&] {
-      const LockGuard guard(lock_);
-      unassign(thread);
-      on_free(thread);
-      --counts_.submitted;
-      return refuse(Refusal::Cause::kNoThread);
-    }();
+  Refusal refuse_for(Refusal::Cause cause) noexcept {
+    const LockGuard guard(lock_);
+    return refuse(cause, running_, running_);
+  }
+
+  // Gives the job back to its submitter.
+  Refusal undo(Thread& thread, const std::exception_ptr& failure) {
+    unassign(thread, [](TaskCounts& counts) { --counts.submitted; });
+    Refusal refusal = refuse_for(Refusal::Cause::kNoThread);
     start_queued();
-    thread.leave();
+    thread.finish();
     refusal.thread_failure = describe(failure);
     return refusal;
   }
 
-  void start_queued() noexcept {
-    while (max_concurrency_ != kUnbounded && start_or_fail_next()) {
+  // The state is read under the shard's lock, so a shutdown either refuses the job or finds its thread listed.
+  [[nodiscard]] bool try_register_new(Thread& thread, JobNode& job) noexcept {
+    const LockGuard guard(thread.shard.lock);
+    if (is_shutdown()) return false;
+    ++thread.shard.counts.submitted;
+    register_thread(thread, job);
+    return true;
+  }
+
+  void register_thread(Thread& thread, JobNode& job) noexcept BOBBIN_REQUIRES(thread.shard.lock) {
+    thread.job = &job;
+    thread.shard.threads.push_back(thread);
+    const std::size_t running = ++running_;
+    std::size_t most = most_running_.load(std::memory_order_relaxed);
+    while (most < running && !most_running_.compare_exchange_weak(most, running, std::memory_order_relaxed)) {
     }
   }
 
-  // Returns false if there is no job, or no place for it.
+  // Takes the thread's job and its share of the limit away, after `count` has updated its shard's counts.
+  template <class Count>
+  void unassign(Thread& thread, const Count& count) noexcept {
+    {
+      const LockGuard guard(thread.shard.lock);
+      count(thread.shard.counts);
+      thread.job = nullptr;
+    }
+    if (!has_limit()) {
+      --running_;
+      return;
+    }
+    const LockGuard guard(lock_);
+    --running_;
+    announce_room();
+  }
+
+  // Once the shard's lock is released, a shutdown may terminate and free the core. So the state is read under that
+  // lock: a shutdown that it does not show has yet to look at this shard, and will itself find the thread gone.
+  void unregister(Thread& thread) noexcept {
+    std::shared_ptr<ServiceCore> kept;
+    {
+      const LockGuard guard(thread.shard.lock);
+      thread.shard.threads.remove(thread);
+      if (thread.shard.threads.empty() && is_shutdown()) kept = shared_from_this();
+    }
+    if (kept) try_terminate();
+  }
+
+  // The thread gives up its share before the future settles, if it can. Otherwise a caller that gets the result and
+  // submits the next task at once could find the executor full.
+  void run_job(Thread& thread) noexcept {
+    set_executor_label(label_);
+    const Job job = job_owning(thread.job);
+    run_timed(job, timings_.runs_of_carrier(), [&](const JobEnd& end) {
+      if (end.has_work_left) {
+        const LockGuard guard(thread.shard.lock);
+        thread.shard.counts.count_end(end.outcome);
+      } else {
+        unassign(thread, [&](TaskCounts& counts) { counts.count_end(end.outcome); });
+      }
+    });
+    if (thread.job != nullptr) unassign(thread, [](TaskCounts&) {});
+    start_queued();
+  }
+
+  void fail_job(Thread& thread, const std::exception_ptr& failure) noexcept {
+    Job job = job_owning(thread.job);
+    unassign(thread, [](TaskCounts& counts) { ++counts.rejected; });
+    fail_without_thread(name(), job, failure);
+  }
+
+  void start_queued() noexcept {
+    while (has_limit() && start_or_fail_next()) {
+    }
+  }
+
+  // Returns false if there is no job, or the limit has been reached.
   bool start_or_fail_next() noexcept {
-    TaskThread* thread = nullptr;
+    Thread* thread = nullptr;
     Job job;
     try {
       const LockGuard guard(lock_);
-      if (queued() == 0 || counts_.threads == max_concurrency_) return false;
-      job = Job(pop_job());
-      thread = new TaskThread(*this);
-      hire(*thread);
-      assign(*thread, *job.release());
+      if (queue_.size() == 0 || running_ == info_.max_size) return false;
+      job = job_owning(queue_.pop());
+      thread = new Thread(*this);
+      const LockGuard shard_guard(thread->shard.lock);
+      register_thread(*thread, *release_node(job));
     } catch (const std::bad_alloc&) {
       {
         const LockGuard guard(lock_);
         ++counts_.rejected;
         announce_room();
       }
-      fail_for_want_of_thread(job, std::current_exception());
+      fail_without_thread(name(), job, std::current_exception());
       return true;
     }
-    if (const std::exception_ptr failure = launcher_.start(*thread)) {
-      fail(*thread, failure);
-      thread->leave();
+    if (const std::exception_ptr failure = thread->start(scheduler_, thread_options_)) {
+      fail_job(*thread, failure);
+      thread->finish();
     }
     return true;
   }
 
-  void fail(TaskThread& thread, const std::exception_ptr& failure) noexcept {
-    thread.thread_id.store(current_context().id, std::memory_order_relaxed);  // a stage may close the executor
-    Job job(thread.job);
-    {
-      const LockGuard guard(lock_);
-      unassign(thread);
-      on_free(thread);
-      ++counts_.rejected;
+  void for_each_worker(FunctionRef<void(const Worker&)> visit) const override BOBBIN_REQUIRES(lock_) {
+    for (const Shard& shard : shards_) {
+      const LockGuard guard(shard.lock);
+      for (const Worker& thread : shard.threads) visit(thread);
     }
-    fail_for_want_of_thread(job, failure);
   }
 
-  void on_free(Runner& /*runner*/) noexcept override BOBBIN_REQUIRES(lock_) {
-    retire();
-    announce_room();
+  // `running_` is read first. A job is counted before it lowers that, so if it is 0, the counts are complete.
+  void add_worker_stats(ExecutorStats& stats) const noexcept override BOBBIN_REQUIRES(lock_) {
+    stats.threads = stats.active = running_;
+    stats.largest_threads = std::max(stats.threads, most_running_.load(std::memory_order_relaxed));
+    for (const Shard& shard : shards_) {
+      const LockGuard guard(shard.lock);
+      shard.counts.add_to(stats);
+    }
   }
+
+  [[nodiscard]] bool is_drained() const noexcept override BOBBIN_REQUIRES(lock_) {
+    return queue_.size() == 0 && std::ranges::all_of(shards_, [](const Shard& shard) {
+             const LockGuard guard(shard.lock);
+             return shard.threads.empty();
+           });
+  }
+
+  void on_jobs_removed() noexcept override BOBBIN_REQUIRES(lock_) { announce_room(); }
 
   void on_shutdown() noexcept override {
     const LockGuard guard(lock_);
-    wake_blocked();
+    wake_submitters();
   }
 
-  const std::size_t max_concurrency_;
-  const TaskLauncher launcher_;
-  const ScopeMark scope_;
-  const char* const label_;
-};
+  void on_termination() noexcept override { self_.reset(); }  // whoever terminates it has a reference too
 
-std::shared_ptr<ServiceCore> make_task_core(VirtualThreadExecutorOptions options) {
-  if (options.max_concurrency == kUnbounded) return make_unlimited_task_core(std::move(options));
-  return std::make_shared<PerTaskCore>(std::move(options));
-}
+  const ThreadOptions thread_options_;
+  SchedulerCore* const scheduler_;
+  const char* const label_ = make_label();
+  std::shared_ptr<ServiceCore> self_;
+  alignas(kCacheLine) std::atomic<std::size_t> running_{0};  // threads that have a job
+  std::atomic<std::size_t> most_running_{0};                 // relaxed, since it is only reported
+  std::array<Shard, 64> shards_{};
+};
 
 }  // namespace
 }  // namespace detail
 
 VirtualThreadExecutor::VirtualThreadExecutor(VirtualThreadExecutorOptions options)
-    : ExecutorService(detail::make_task_core(std::move(options))) {}
-
-VirtualThreadExecutor::VirtualThreadExecutor(VirtualThreadExecutorOptions options, const void* awaited_as)
-    : ExecutorService(std::make_shared<detail::PerTaskCore>(
-          std::move(options), detail::ScopeMark{.owner = detail::current_context().id, .awaited_as = awaited_as})) {}
+    : ExecutorService(detail::PerTaskCore::make(std::move(options))) {}
 
 VirtualThreadExecutor virtual_thread_per_task_executor(VirtualThreadExecutorOptions options) {
   return VirtualThreadExecutor(std::move(options));

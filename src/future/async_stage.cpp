@@ -1,6 +1,7 @@
 #include <bobbin/future/detail/async_stage.hpp>
 #include <bobbin/task/uncaught.hpp>
 
+#include "future/job_stop.hpp"
 #include "task/thread_context.hpp"
 
 // The job's phase decides who deals with the function: the job's owner, who runs or drops it, or a canceller.
@@ -27,7 +28,7 @@ Node* AsyncStage::start(Node* source, Executor&& executor) noexcept {
 Job AsyncStage::start_task(TaskWatcher* watcher) noexcept {
   bindings_.capture(current_context().bindings);
   watcher_ = watcher;
-  return Job(&job_);
+  return job_owning(&job_);
 }
 
 Continuation* AsyncStage::resume() noexcept {
@@ -38,7 +39,7 @@ Continuation* AsyncStage::resume() noexcept {
     release();
     return nullptr;
   }
-  execute_or_fail(executor, Job(&job_));
+  execute_or_fail(executor, job_owning(&job_));
   return nullptr;
 }
 
@@ -49,7 +50,7 @@ bool AsyncStage::StageJob::perform(BeforeSettling before_settling) noexcept {
     stage_.conclude(verdict, before_settling);
     return false;
   }
-  JobEnd end{.outcome = JobOutcome::kCompleted, .has_stage = true};  // the inner future may be ready
+  JobEnd end{.outcome = JobOutcome::kCompleted, .has_work_left = true};  // the inner future may be ready
   before_settling(end);
   stage_.retain();  // following outlasts the job
   stage_.run_stages(stage_.await_inner());
@@ -71,7 +72,7 @@ void AsyncStage::StageJob::release() noexcept {
 }
 
 // The node is readable from the claim on, so a stage that is attached later runs on the thread that attaches it, and
-// what the executor hears of `has_stage` stays true.
+// what the executor hears of `has_work_left` stays true.
 void AsyncStage::conclude(Verdict verdict, BeforeSettling before_settling) noexcept {
   is_concluded_ = true;
   const bool detaches = !borrows_source_;
@@ -80,7 +81,7 @@ void AsyncStage::conclude(Verdict verdict, BeforeSettling before_settling) noexc
   if ((before & kClaimed) != 0) {
     if (source_ != nullptr) source_->discard_value();
     drop_value();
-    end.has_stage = verdict.is_unread;
+    end.has_work_left = verdict.is_unread;
     before_settling(end);
     retire(verdict);
     if (watcher_ != nullptr) watcher_->on_outcome(end);
@@ -89,7 +90,7 @@ void AsyncStage::conclude(Verdict verdict, BeforeSettling before_settling) noexc
   end.outcome = job_outcome_of(verdict.outcome);
   if (end.outcome == JobOutcome::kFailed) end.error = error_;
   const bool is_unwanted = before < 2 * kReference;  // its future has been dropped
-  end.has_stage = (before & kAttached) != 0 || is_unwanted;
+  end.has_work_left = (before & kAttached) != 0 || is_unwanted;
   before_settling(end);
   Continuation* consumer = publish(verdict);
   if (watcher_ != nullptr) watcher_->on_outcome(end);
@@ -103,10 +104,9 @@ void AsyncStage::conclude(Verdict verdict, BeforeSettling before_settling) noexc
 }
 
 void AsyncStage::run_stages(Continuation* first) noexcept {
-  ThreadContext& context = current_context();
-  StopState* outer = std::exchange(context.job_stop, &stop_);
-  context.continuations.run(first);
-  context.job_stop = outer;
+  StopState* outer = std::exchange(job_stop, &stop_);
+  current_context().continuations.run(first);
+  job_stop = outer;
 }
 
 bool AsyncStage::repeat(BeforeSettling before_settling) noexcept {
@@ -121,7 +121,8 @@ bool AsyncStage::repeat(BeforeSettling before_settling) noexcept {
     conclude(verdict, before_settling);
     return false;
   }
-  JobEnd end{.outcome = job_outcome_of(verdict.outcome), .error = std::exchange(error_, nullptr)};
+  JobEnd end{
+      .outcome = job_outcome_of(verdict.outcome), .error = std::exchange(error_, nullptr), .has_work_left = true};
   before_settling(end);
   // A canceller claims and then looks at the phase; this does the reverse. So at least one of them ends the series.
   job_.put_back();
@@ -131,8 +132,8 @@ bool AsyncStage::repeat(BeforeSettling before_settling) noexcept {
 
 void AsyncStage::after_interrupt() noexcept {
   if (kind_ == StageKind::kObserve) return;
-  const StageJob::Recall recall = job_.recall();
-  if (recall == StageJob::Recall::kTooLate) return;
+  const StageJob::Takeover takeover = job_.take_to_cancel();
+  if (takeover == StageJob::Takeover::kTooLate) return;
   forget_function();
   if (source_ != nullptr) source_->discard_value();
   retire({});
@@ -141,7 +142,7 @@ void AsyncStage::after_interrupt() noexcept {
     watcher_->on_outcome(cancelled);
     watcher_->on_finished();
   }
-  if (recall == StageJob::Recall::kTakenAndUnlinked) release();
+  if (takeover == StageJob::Takeover::kTakenAndUnlinked) release();
 }
 
 }  // namespace bobbin::detail

@@ -13,12 +13,12 @@ namespace bobbin::detail {
 class CompletionQueue::State {
  public:
   void add(FutureBase& future) {
-    Node& node = future.node();
+    Node& node = node_of(future);
     std::list<Entry> added(1);
     Entry& entry = added.front();
     entry.owner = this;
     entry.place = added.begin();
-    entry.node = future.release_node();
+    entry.node = release_node(std::move(future));
     {
       const LockGuard guard(lock_);
       entries_.splice(entries_.end(), added);

@@ -2,6 +2,7 @@
 #include <bobbin/future/supply_async.hpp>
 
 #include "base/caught_failure.hpp"
+#include "future/job_stop.hpp"
 #include "task/stop_follower.hpp"
 #include "task/task_frame.hpp"
 
@@ -47,7 +48,7 @@ void CoroutineNode::visit_inputs(Visitor visit) noexcept {
 void CoroutineNode::drive(std::coroutine_handle<> coroutine) noexcept {
   const NodePtr reference = share();  // the coroutine may end, here or on another thread
   ThreadContext& context = current_context();
-  const StopFollower follower(stop_, context.job_stop);
+  const StopFollower follower(stop_, job_stop);
   const TaskFrame frame(context, &stop_, bindings_);
   coroutine.resume();
 }
@@ -111,7 +112,7 @@ Continuation* NodeAwaiter::resume() noexcept {
   } else {
     const CapturedBindings bindings = std::move(bindings_);  // the coroutine destroys this awaiter
     ThreadContext& context = current_context();
-    const TaskFrame frame(context, kind_ == Source::kOwnJob ? context.job_stop : nullptr, bindings);
+    const TaskFrame frame(context, kind_ == Source::kOwnJob ? job_stop : nullptr, bindings);
     coroutine_.resume();
   }
   return nullptr;
@@ -127,7 +128,7 @@ Node& NodeAwaiter::succeeded() {
 
 detail::ExecutorAwaiter resume_on(Executor executor) {
   auto task = detail::make_task([] {});
-  return {task.future.release_node(), std::move(task.job), std::move(executor)};
+  return {release_node(std::move(task.future)), std::move(task.job), std::move(executor)};
 }
 
 }  // namespace bobbin

@@ -18,9 +18,9 @@ class DelayedJob final : public OneShot, public JobQueue {
   /// Returns whether it has taken the job, which it does not if that is cancelled.
   bool hold(Job& job, Deadline deadline) {
     const LockGuard guard(lock_);
-    if (!job.node().enter(*this)) return false;
+    if (!node_of(job).enter(*this)) return false;
     arm(deadline);
-    job_ = job.release();
+    job_ = release_node(job);
     return true;
   }
 
@@ -35,8 +35,8 @@ class DelayedJob final : public OneShot, public JobQueue {
   }
 
   void run() noexcept override {
-    Job job(take_job());
-    job.node().leave();
+    Job job = job_owning(take_job());
+    node_of(job).leave();
     const Executor target = std::move(target_);
     delete this;
     execute_or_fail(target, std::move(job));
@@ -61,7 +61,7 @@ class DelayedExecutor final : public ExecutorCore {
     try {
       if (delayed->hold(job, deadline_after(delay_))) std::ignore = delayed.release();
     } catch (...) {
-      job.node().leave();
+      node_of(job).leave();
       throw;
     }
     job = {};

@@ -20,7 +20,7 @@ NodePtr Gather::start(std::span<FutureBase* const> futures) noexcept {
   NodePtr reference(this);
   for (std::size_t index = 0; index < size(); ++index) {
     inputs_[index].owner = this;
-    inputs_[index].node = futures[index]->release_node().release();
+    inputs_[index].node = release_node(std::move(*futures[index])).release();
   }
   for (Input& each : inputs_) {
     if (!each.node->attach(each)) static_cast<void>(each.resume());
@@ -87,7 +87,7 @@ Verdict Gather::judge(Node* decider) noexcept {
 }
 
 void require_valid(std::span<FutureBase* const> futures) {
-  for (const FutureBase* future : futures) static_cast<void>(future->node());
+  for (const FutureBase* future : futures) static_cast<void>(node_of(*future));
 }
 
 NodePtr gather(GatherRule rule, std::span<FutureBase* const> futures) {

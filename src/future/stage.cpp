@@ -5,6 +5,7 @@
 #include <bobbin/task/uncaught.hpp>
 
 #include "base/caught_failure.hpp"
+#include "future/job_stop.hpp"
 #include "task/stop_follower.hpp"
 #include "task/task_frame.hpp"
 
@@ -102,7 +103,7 @@ bool Stage::follow(NodePtr inner) {
   ThreadContext& context = current_context();
   Verdict verdict;
   {
-    const StopFollower follower(stop_, keeps_callers_stop_ ? nullptr : context.job_stop);
+    const StopFollower follower(stop_, keeps_callers_stop_ ? nullptr : job_stop);
     verdict = compute(context, keeps_callers_stop_ ? context.stop : &stop_);
   }
   return verdict.outcome == FutureState::kPending ? await_inner() : settle(verdict, source_);

@@ -48,7 +48,7 @@ Deadline time_to_look_again(Deadline start, std::chrono::nanoseconds shortest,
   return time + std::clamp<std::chrono::nanoseconds>((time - start) / 8, shortest, longest);
 }
 
-int Pacer::wait(Deadline deadline, OnStop on_stop) noexcept {
+int PollBackoff::wait(Deadline deadline, OnStop on_stop) noexcept {
   using namespace std::chrono_literals;
   if (start_ == kNever) start_ = real_now();
   const Deadline look = time_to_look_again(start_, 50us, 20ms);
@@ -56,7 +56,7 @@ int Pacer::wait(Deadline deadline, OnStop on_stop) noexcept {
   return result == ETIMEDOUT && look < deadline ? 0 : result;
 }
 
-ReadinessWait::ReadinessWait(WaitReason reason, std::size_t descriptors) noexcept : reason_(reason), pacer_(reason) {
+ReadinessWait::ReadinessWait(WaitReason reason, std::size_t descriptors) noexcept : reason_(reason), backoff_(reason) {
   if (is_vfork_child()) return;
   try {
     watchlist_ = std::make_unique<Watchlist>(descriptors);
@@ -67,7 +67,7 @@ ReadinessWait::ReadinessWait(WaitReason reason, std::size_t descriptors) noexcep
 
 int ReadinessWait::wait(Deadline deadline, OnStop on_stop, bool is_recheck) noexcept {
   if (watchlist_ && watchlist_->has_lost_a_watch()) watchlist_.reset();
-  if (!watchlist_) return pacer_.wait(deadline, on_stop);
+  if (!watchlist_) return backoff_.wait(deadline, on_stop);
   Wait wait = wait_in_hook(reason_, object_, deadline, on_stop);
   wait.is_recheck = is_recheck;
   return error_for(watchlist_->wait(wait), on_stop);

@@ -48,9 +48,9 @@ inline int after_failed_attempt(Caller caller, int error) noexcept {
                                           std::chrono::nanoseconds longest) noexcept;
 
 /// The naps between such looks, of up to 20 ms.
-class Pacer {
+class PollBackoff {
  public:
-  explicit Pacer(WaitReason reason) noexcept : reason_(reason) {}
+  explicit PollBackoff(WaitReason reason) noexcept : reason_(reason) {}
 
   [[nodiscard]] int wait(Deadline deadline, OnStop on_stop) noexcept;
 
@@ -82,7 +82,7 @@ class ReadinessWait {
   WaitReason reason_;
   const void* object_ = nullptr;
   std::unique_ptr<Watchlist> watchlist_;
-  Pacer pacer_;
+  PollBackoff backoff_;
 };
 
 }  // namespace bobbin::detail

@@ -1,39 +1,31 @@
 #include "net/connect.hpp"
 
-#include <cerrno>
+#include <algorithm>
 #include <string>
 
 #include <bobbin/base/errors.hpp>
 
 #include "net/happens_before.hpp"
 #include "net/socket.hpp"
+#include "park/real_time_pause.hpp"
 
 namespace bobbin::detail {
 namespace {
 
+constexpr std::chrono::microseconds kFirstBacklogPause{250};
+constexpr std::chrono::microseconds kLongestBacklogPause{20'000};
+
 std::string failure_to_connect(const Endpoint& endpoint) {
   return "cannot connect to " + endpoint.to_address().to_string();
-}
-
-// Asking again is how Linux reports the outcome of a connect() under way. On loopback it is there at once.
-long await_handshake(const Descriptor& descriptor, const Endpoint& endpoint, Deadline deadline) {
-  const auto attempt = [&](int number) { return system_call(SYS_connect, number, endpoint.data(), endpoint.size()); };
-  for (bool is_late = false;;) {
-    const Edge seen = descriptor.edge(Direction::kWrite);
-    const long result = descriptor.use(attempt);
-    if (result == -EINPROGRESS) continue;
-    if (result != -EALREADY) return result;
-    if (is_late) throw Timeout(failure_to_connect(endpoint) + ": timed out");
-    is_late = !descriptor.await_edge(Direction::kWrite, seen, deadline);
-  }
 }
 
 OwnedSocket connect_to(const Endpoint& endpoint, Deadline deadline) {
   const long opened = open_socket(endpoint.family(), SOCK_STREAM);
   if (opened < 0) throw_connect_error(error_of(opened), endpoint);
   OwnedSocket socket = own_socket(opened, {}, endpoint);
-  before_sending();
-  const long result = await_handshake(socket->descriptor, endpoint, deadline);
+  const auto attempt = [&](int number) { return system_call(SYS_connect, number, endpoint.data(), endpoint.size()); };
+  const long result = connect_until(socket->descriptor, endpoint.family(), attempt, deadline);
+  if (result == -ETIME) throw Timeout(failure_to_connect(endpoint) + ": timed out");
   if (result < 0) throw_connect_error(error_of(result), endpoint);
   // Where nobody listens on a port of the ephemeral range, the socket can be given that very port, and meet itself.
   if (local_address_of(socket->descriptor) == endpoint.to_address()) throw_connect_error(ECONNREFUSED, endpoint);
@@ -47,6 +39,28 @@ Deadline share_of(Deadline deadline, std::size_t shares) noexcept {
 }
 
 }  // namespace
+
+long connect_until(const Descriptor& descriptor, int family, FunctionRef<long(int)> attempt, Deadline deadline) {
+  Edge seen{};
+  bool is_late = false;  // only an attempt after the deadline shows that it has timed out: the poller may be behind
+  std::chrono::microseconds pause = kFirstBacklogPause;
+  const auto try_once = [&] {
+    seen = descriptor.edge(Direction::kWrite);
+    return descriptor.use(attempt);
+  };
+  const auto wait = [&](long result) -> long {
+    if (result == -EAGAIN && family != AF_UNIX) return result;
+    if (result == -EAGAIN ? now() >= deadline : is_late) return -ETIME;
+    if (result == -EAGAIN) {  // the kernel has no event for room in a backlog
+      pause_in_real_time(WaitReason::kBacklog, std::exchange(pause, std::min(2 * pause, kLongestBacklogPause)));
+    } else {
+      is_late = !descriptor.await_edge(Direction::kWrite, seen, deadline);
+    }
+    return 0;
+  };
+  before_sending();
+  return connect_by_attempts(try_once, wait);
+}
 
 OwnedSocket connect_to_any(std::span<const Endpoint> endpoints, Deadline deadline) {
   std::exception_ptr first_failure;

@@ -1,22 +1,14 @@
-#include <algorithm>
 #include <array>
 
 #include <bobbin/net/unix_stream.hpp>
 
 #include "base/terminal.hpp"
-#include "net/happens_before.hpp"
+#include "net/connect.hpp"
 #include "net/socket_call.hpp"
-#include "park/real_time_pause.hpp"
 
 namespace bobbin {
-namespace {
 
 using detail::system_call;
-
-constexpr std::chrono::microseconds kFirstBacklogPause{250};
-constexpr std::chrono::microseconds kLongestBacklogPause{20'000};
-
-}  // namespace
 
 UnixStream UnixStream::connect(std::string_view path, Duration timeout) {
   detail::enter_socket_call();
@@ -24,14 +16,11 @@ UnixStream UnixStream::connect(std::string_view path, Duration timeout) {
   const Deadline deadline = deadline_after(timeout);
   const std::string action = "cannot connect to " + detail::in_quotes(path);
   UnixStream stream(detail::own_socket(detail::open_socket(AF_UNIX, SOCK_STREAM), action));
-  detail::before_sending();
-  for (auto pause = kFirstBacklogPause;; pause = std::min(2 * pause, kLongestBacklogPause)) {
-    const long result = address.connect(stream.native_handle());
-    if (result == 0) return stream;
-    if (result != -EAGAIN) detail::check_socket_result(result, action);
-    if (now() >= deadline) throw Timeout(action + ": timed out");
-    detail::pause_in_real_time(detail::WaitReason::kBacklog, pause);  // the kernel has no event for that
-  }
+  const auto attempt = [&](int number) { return address.connect(number); };
+  const long result = detail::connect_until(descriptor_of(stream.socket()), AF_UNIX, attempt, deadline);
+  if (result == -ETIME) throw Timeout(action + ": timed out");
+  detail::check_socket_result(result, action);
+  return stream;
 }
 
 std::pair<UnixStream, UnixStream> UnixStream::pair() {

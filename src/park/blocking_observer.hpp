@@ -15,7 +15,7 @@ class BlockingObserver {
   virtual void after_blocking() noexcept = 0;
 
   /// Between the two: when, in real time, the thread should wake to call them again.
-  [[nodiscard]] virtual Deadline look_again_at() noexcept = 0;
+  [[nodiscard]] virtual Deadline recheck_at() noexcept = 0;
 
  protected:
   BlockingObserver() = default;

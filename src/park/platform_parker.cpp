@@ -30,7 +30,7 @@ class PlatformParker final : public Parker {
     BlockingObserver* observer = blocking_observer;
     if (observer == nullptr || has_pending_wakeup() || !observer->before_blocking(wait_reason()))
       return block(deadline);
-    const Deadline wake_up = std::min(deadline, observer->look_again_at());
+    const Deadline wake_up = std::min(deadline, observer->recheck_at());
     const bool time_left = block(wake_up) || wake_up < deadline;
     observer->after_blocking();
     return time_left;

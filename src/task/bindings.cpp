@@ -64,8 +64,8 @@ std::uint64_t BindingKey::claim() const noexcept {
   static constinit std::atomic<std::uint64_t> last_key{0};
   std::uint64_t key = peek();
   if (key != 0) return key;
-  const std::uint64_t fresh = last_key.fetch_add(1, std::memory_order_relaxed) + 1;
-  return key_.compare_exchange_strong(key, fresh, std::memory_order_relaxed) ? fresh : key;
+  const std::uint64_t new_key = last_key.fetch_add(1, std::memory_order_relaxed) + 1;
+  return key_.compare_exchange_strong(key, new_key, std::memory_order_relaxed) ? new_key : key;
 }
 
 void throw_unbound() { throw Error("ScopedValue::get: no value is bound; call it inside where()"); }

@@ -2,28 +2,27 @@
 
 #include <link.h>
 
-#include <algorithm>
 #include <map>
 #include <memory>
-#include <optional>
 #include <span>
 #include <utility>
 
 #include <bobbin/base/detail/function_ref.hpp>
 #include <bobbin/base/detail/lock.hpp>
 
-#include "task/heap_size.hpp"
+#include "base/never_destroyed.hpp"
 #include "task/local_values.hpp"
+#include "trace/value_cost.hpp"
 
 namespace bobbin::detail {
 namespace {
 
 constexpr std::uint64_t kMostValues = 100'000;
-constexpr std::size_t kWeighingsPerDestructor = 16;
 
 struct Measurements {
-  DestructorCost cost;
-  std::vector<std::size_t> freed;
+  bool is_key = false;
+  std::atomic<std::uint64_t> values{0};
+  ValueCost cost;
 };
 
 // A key is told by its destructor, and a variable by its module and its place in that module's storage.
@@ -31,7 +30,8 @@ using Origin = std::pair<std::string, std::uintptr_t>;
 using Table = std::map<Origin, Measurements>;
 
 constinit Lock table_lock;
-constinit Table* table BOBBIN_GUARDED_BY(table_lock) = nullptr;  // owned
+// Shared with the threads that are measuring, since a destructor cannot run under the lock.
+constinit NeverDestroyed<std::shared_ptr<Table>> table BOBBIN_GUARDED_BY(table_lock);
 constinit std::uint64_t values_measured BOBBIN_GUARDED_BY(table_lock) = 0;
 
 // `address` is code, or one of the calling thread's variables.
@@ -57,35 +57,25 @@ Origin origin_of(std::uintptr_t address) {
   return {search.module, search.place};
 }
 
-bool needs_weighing(const Origin& origin) noexcept {
+// Null if the measuring has ended, or for want of memory.
+std::shared_ptr<Measurements> measurements_for(std::uintptr_t address, bool is_key) noexcept try {
+  const Origin origin = origin_of(address);
   const LockGuard guard(table_lock);
-  if (table == nullptr || !observation.is_on.load(std::memory_order_relaxed)) return false;
-  const auto known = table->find(origin);
-  return known == table->end() || known->second.freed.size() < kWeighingsPerDestructor;
-}
-
-void note(const Origin& origin, bool is_key, std::chrono::nanoseconds length, std::optional<std::size_t> freed) {
-  const LockGuard guard(table_lock);
-  if (table == nullptr) return;
+  if (*table == nullptr) return nullptr;
   if (++values_measured == kMostValues) destructors_are_measured.store(false, std::memory_order_relaxed);
-  Measurements& known = (*table)[origin];
-  known.cost.is_key = is_key;
-  known.cost.fastest = known.cost.values++ == 0 ? length : std::min(known.cost.fastest, length);
-  if (freed) known.freed.push_back(*freed);
+  Measurements& known = (**table)[origin];
+  known.is_key = is_key;
+  return {*table, &known};
+} catch (const std::bad_alloc&) {
+  return nullptr;
 }
 
 void measure(std::uintptr_t address, bool is_key, FunctionRef<void()> destroy) noexcept {
-  bool is_destroyed = false;
-  try {
-    const Origin origin = origin_of(address);
-    const std::optional<std::size_t> before = needs_weighing(origin) ? std::optional(heap_in_use()) : std::nullopt;
-    const Deadline start = real_now();
-    is_destroyed = true;
+  if (const std::shared_ptr<Measurements> known = measurements_for(address, is_key)) {
+    known->cost.measure(ValueCost::Change::kDestroy, destroy);
+    ++known->values;
+  } else {
     destroy();
-    const std::chrono::nanoseconds length = real_now() - start;
-    note(origin, is_key, length, before ? std::optional(*before - std::min(*before, heap_in_use())) : std::nullopt);
-  } catch (const std::bad_alloc&) {
-    if (!is_destroyed) destroy();
   }
 }
 
@@ -104,29 +94,25 @@ void measure_thread_local_destructor(const void* variable, void (*destroy)()) no
 }
 
 void begin_measuring_destructors() {
-  auto fresh = std::make_unique<Table>();
+  auto replacement = std::make_shared<Table>();
   const LockGuard guard(table_lock);
-  fresh.reset(std::exchange(table, fresh.release()));
+  table->swap(replacement);
   values_measured = 0;
   destructors_are_measured.store(true, std::memory_order_relaxed);
 }
 
 std::vector<DestructorCost> end_measuring_destructors() {
-  std::unique_ptr<Table> measured;
+  std::shared_ptr<Table> measured;
   {
     const LockGuard guard(table_lock);
     destructors_are_measured.store(false, std::memory_order_relaxed);
-    measured.reset(std::exchange(table, nullptr));
+    table->swap(measured);
   }
   std::vector<DestructorCost> costs;
   if (!measured) return costs;
-  for (auto& [origin, measurements] : *measured) {
-    auto& [cost, freed] = measurements;
-    // Other threads allocate and free during a weighing, so the median stands for all.
-    std::ranges::sort(freed);
-    cost.library = origin.first;
-    cost.bytes = freed.empty() ? 0 : freed[freed.size() / 2];
-    costs.push_back(std::move(cost));
+  for (const auto& [origin, known] : *measured) {
+    if (known.values == 0) continue;
+    costs.push_back({origin.first, known.is_key, known.values, known.cost.fastest(), known.cost.heap_bytes()});
   }
   return costs;
 }

@@ -5,7 +5,6 @@
 #include <bobbin/task/uncaught.hpp>
 
 #include "base/caught_failure.hpp"
-#include "task/handover.hpp"
 
 namespace bobbin {
 namespace {
@@ -17,7 +16,7 @@ class ForeignExecutor final : public detail::ExecutorCore {
   }
 
   void accept(Job& job) override {
-    detail::Handover::call(post_, job);
+    detail::pass_to_user(post_, job);
     job = {};  // if it came back, it was dropped
   }
 

@@ -3,49 +3,79 @@
 #include <bobbin/task/uncaught.hpp>
 
 #include "base/caught_failure.hpp"
-#include "task/handover.hpp"
 #include "task/stop_follower.hpp"
 #include "task/task_frame.hpp"
 
 namespace bobbin {
+namespace detail {
+namespace {
+
+// A call of pass_to_user() that is in progress on this thread.
+struct PassedJob : Immovable {
+  static constinit thread_local PassedJob* innermost;
+
+  explicit PassedJob(Job& job) noexcept : origin(job), node(&node_of(job)), outer(std::exchange(innermost, this)) {}
+  ~PassedJob() { innermost = outer; }
+
+  Job& origin;
+  const JobNode* node;
+  PassedJob* outer;
+};
+
+constinit thread_local PassedJob* PassedJob::innermost = nullptr;
+
+// For the destructor of `dying`. Returns whether it has been emptied.
+bool try_return_to_submitter(Job& dying) noexcept {
+  PassedJob* passed = PassedJob::innermost;
+  while (passed != nullptr && passed->node != &node_of(dying)) passed = passed->outer;
+  if (passed == nullptr || node_of(dying).is_taken()) return false;
+  passed->node = nullptr;
+  passed->origin = std::move(dying);
+  return true;
+}
+
+}  // namespace
+}  // namespace detail
 
 void Job::operator()() noexcept {
   // The task may destroy or reuse the place where this Job is kept.
-  Job job(release());
-  if (job) job.run([](detail::JobEnd&) {});
-}
-
-bool Job::run(detail::BeforeSettling before_settling) noexcept {
-  if (!node_->take()) {
-    detail::JobEnd cancelled;
-    before_settling(cancelled);
-    return false;
-  }
-  detail::StopState* const callers_stop = detail::current_context().stop;
-  const detail::StopFollower follower(node_->stop_state(), callers_stop);
-  if (callers_stop == nullptr) return node_->perform(before_settling);
-  node_->stop_state().limit(callers_stop->deadline());
-  const bool repeats = node_->perform(before_settling);
-  node_->stop_state().pass_cut_to(callers_stop);
-  return repeats;
-}
-
-void Job::abandon(const std::exception_ptr& why, detail::IfUnread if_unread) noexcept {
-  if (node_->take()) node_->abandon(why, if_unread);
+  const Job job = std::move(*this);
+  if (job) job.node_->run([](detail::JobEnd&) {});
 }
 
 void Job::drop(const std::exception_ptr& why, detail::IfUnread if_unread) noexcept {
-  detail::JobNode* node = release();
+  detail::JobNode* node = std::exchange(node_, nullptr);
   if (node == nullptr) return;
-  if (node->take()) node->abandon(why, if_unread);
+  node->drop(why, if_unread);
   node->release();
 }
 
 void Job::reset() noexcept {
-  if (!detail::Handover::take_back(*this)) drop(nullptr, detail::IfUnread::kKeepQuiet);
+  if (!detail::try_return_to_submitter(*this)) drop(nullptr, detail::IfUnread::kKeepQuiet);
 }
 
 namespace detail {
+
+void pass_to_user(const std::function<void(Job)>& function, Job& job) {
+  const PassedJob passed(job);
+  function(std::move(job));
+}
+
+// A job that runs inside another task, as under CallerRunsPolicy, stops with that task and shares its deadline.
+bool JobNode::run(BeforeSettling before_settling) noexcept {
+  if (!take()) {
+    JobEnd cancelled;
+    before_settling(cancelled);
+    return false;
+  }
+  StopState* const callers_stop = current_context().stop;
+  const StopFollower follower(stop_, callers_stop);
+  if (callers_stop == nullptr) return perform(before_settling);
+  stop_.limit(callers_stop->deadline());
+  const bool repeats = perform(before_settling);
+  stop_.pass_cut_to(callers_stop);
+  return repeats;
+}
 
 PlainJob::PlainJob() noexcept : JobNode(own_stop_, Cancellable::kNo), bindings_(current_context().bindings) {}
 
@@ -60,7 +90,7 @@ bool PlainJob::perform(BeforeSettling before_settling) noexcept {
     } catch (...) {
       end.outcome = JobOutcome::kFailed;
       end.error = caught_failure();
-      end.has_stage = true;
+      end.has_work_left = true;
     }
     if (end.outcome != JobOutcome::kCompleted) destroy_function();
   }

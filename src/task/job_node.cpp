@@ -8,16 +8,16 @@
 namespace bobbin::detail {
 
 bool JobNode::enter_cancellable(JobQueue& queue) noexcept {
-  // Only the owner leaves kHeld for kQueued, so no canceller reads `queue_` while it is written.
+  // Only the owner leaves kOwned for kQueued, so no canceller reads `queue_` while it is written.
   Phase seen = phase_.load();
-  if (seen != Phase::kHeld) return seen == Phase::kQueued && queue_ == &queue;
+  if (seen != Phase::kOwned) return seen == Phase::kQueued && queue_ == &queue;
   queue_ = &queue;
   return phase_.compare_exchange_strong(seen, Phase::kQueued);
 }
 
 bool JobNode::move_to(Phase next) noexcept {
   for (Phase seen = phase_.load(); seen != Phase::kTaken; seen = phase_.load()) {
-    if (seen == Phase::kRecalling) {
+    if (seen == Phase::kWithdrawing) {
       system_call(SYS_sched_yield);  // the canceller is finding, under the queue's lock, that the job has gone
     } else if (phase_.compare_exchange_strong(seen, next)) {
       return true;
@@ -26,15 +26,15 @@ bool JobNode::move_to(Phase next) noexcept {
   return false;
 }
 
-JobNode::Recall JobNode::recall() noexcept {
+JobNode::Takeover JobNode::take_to_cancel() noexcept {
   Phase seen = phase_.load();
   do {
-    if (seen != Phase::kHeld && seen != Phase::kQueued) return Recall::kTooLate;
-  } while (!phase_.compare_exchange_weak(seen, seen == Phase::kHeld ? Phase::kTaken : Phase::kRecalling));
-  if (seen == Phase::kHeld) return Recall::kTaken;
+    if (seen != Phase::kOwned && seen != Phase::kQueued) return Takeover::kTooLate;
+  } while (!phase_.compare_exchange_weak(seen, seen == Phase::kOwned ? Phase::kTaken : Phase::kWithdrawing));
+  if (seen == Phase::kOwned) return Takeover::kTaken;
   const bool unlinked = queue_->withdraw(*this);
   phase_.store(Phase::kTaken);
-  return unlinked ? Recall::kTakenAndUnlinked : Recall::kTaken;
+  return unlinked ? Takeover::kTakenAndUnlinked : Takeover::kTaken;
 }
 
 }  // namespace bobbin::detail

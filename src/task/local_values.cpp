@@ -7,19 +7,21 @@
 #include <bobbin/task/stop.hpp>
 #include <bobbin/task/thread_local.hpp>
 
+#include "base/clock.hpp"
 #include "base/thread_key.hpp"
+#include "task/thread_context.hpp"
 
 namespace bobbin::detail {
 namespace {
 
 constinit Lock keys_lock;
-constinit IntrusiveList<LocalKey> live_keys BOBBIN_GUARDED_BY(keys_lock);  // in order of id
+constinit IntrusiveList<LocalKeyRecord> live_keys BOBBIN_GUARDED_BY(keys_lock);  // in order of id
 constinit std::uint64_t last_key_id BOBBIN_GUARDED_BY(keys_lock) = 0;
 
 std::vector<std::uint64_t> live_key_ids() {
   std::vector<std::uint64_t> ids;
   const LockGuard guard(keys_lock);
-  for (const LocalKey& key : live_keys) ids.push_back(key.id());
+  for (const LocalKeyRecord& key : live_keys) ids.push_back(key.id);
   return ids;
 }
 
@@ -84,23 +86,36 @@ class LocalValues {
 constinit thread_local LocalValues* own_values = nullptr;  // owned
 constinit ThreadKey destroy_values_at_exit(destroy_local_values_at_exit);
 
+// Reading the clock costs more than building a small value, so only 16 builds in each 1,024 are timed.
+std::unique_ptr<LocalValue> build_and_count(LocalKeyRecord& record, FunctionRef<std::unique_ptr<LocalValue>()> make) {
+  const std::uint64_t earlier = record.builds.fetch_add(1, std::memory_order_relaxed);
+  if (earlier % 1024 >= 16 && !record.cost.wants_heap_sample()) return make();
+  if (earlier == 0) record.first_build = real_now();
+  std::unique_ptr<LocalValue> value;
+  record.cost.measure(ValueCost::Change::kBuild, [&] { value = make(); });
+  record.value_size = value->size();
+  return value;
+}
+
 }  // namespace
 
-LocalKey::LocalKey(std::source_location place) noexcept : place_(place) {
+LocalKey::LocalKey(std::source_location place) : record_(std::make_unique<LocalKeyRecord>()) {
+  record_->place = place;
   const LockGuard guard(keys_lock);
-  id_ = ++last_key_id;
-  live_keys.push_back(*this);
+  record_->id = id_ = ++last_key_id;
+  live_keys.push_back(*record_);
 }
 
 LocalKey::~LocalKey() {
   if (own_values != nullptr) own_values->destroy(id_);
   const LockGuard guard(keys_lock);
-  live_keys.remove(*this);
+  live_keys.remove(*record_);
 }
 
 LocalValue* LocalKey::find() const noexcept { return own_values != nullptr ? own_values->find(id_) : nullptr; }
 
-LocalValue& LocalKey::adopt(std::unique_ptr<LocalValue> value) const {
+LocalValue& LocalKey::build(FunctionRef<std::unique_ptr<LocalValue>()> make) const {
+  std::unique_ptr<LocalValue> value = current_context().is_virtual ? build_and_count(*record_, make) : make();
   if (own_values == nullptr) {
     own_values = new LocalValues;
     destroy_values_at_exit.set(own_values);
@@ -111,9 +126,9 @@ LocalValue& LocalKey::adopt(std::unique_ptr<LocalValue> value) const {
   return own_values->insert(std::move(value));
 }
 
-void for_each_local_key(FunctionRef<void(LocalKey&)> visit) {
+void for_each_local_key(FunctionRef<void(const LocalKeyRecord&)> visit) {
   const LockGuard guard(keys_lock);
-  for (LocalKey& key : live_keys) visit(key);
+  for (const LocalKeyRecord& key : live_keys) visit(key);
 }
 
 void destroy_local_values_at_exit(void* /*values*/) noexcept { destroy_local_values(); }

@@ -8,35 +8,29 @@
 #include <bobbin/task/detail/stop_state.hpp>
 
 #include "task/continuation_queue.hpp"
-#include "trace/pin_reason.hpp"
 
 namespace bobbin::detail {
 
 class Binding;
-class Handover;
 class TaskFrame;
 
-/// What a thread of either kind knows of itself. Only that thread writes it once it has started.
+/// Who a thread of either kind is, and the task that it is running. Only that thread writes it once it has started.
+/// A layer that needs more for each thread declares a `thread_local` of its own.
 struct ThreadContext {
   std::uint64_t id = 0;
   const std::string* name = nullptr;            // other threads read it with read_name()
-  StopState* stop = nullptr;                    // the innermost; null when shielded
+  StopState* stop = nullptr;                    // the innermost; null inside a StopShield
   StopListener* parker = nullptr;               // what a stop has to wake; null until a platform thread first waits
   Binding* bindings = nullptr;                  // the innermost scoped value; kept alive by whoever put it here
-  StopState* job_stop = nullptr;                // of the job whose stages the thread is running
   const TaskFrame* frame = nullptr;             // the innermost
-  Handover* handover = nullptr;                 // the innermost
   std::atomic<const char*> pinned_by{nullptr};  // any thread may read it
   std::atomic<const char*> executor{nullptr};   // a label from executor_label.hpp; any thread may read it
   [[no_unique_address]] ContinuationQueue continuations;  // `pins` fits in its padding
   std::uint32_t pins = 0;
-  std::uint16_t libc_pins = 0;                          // how many of `pins` the hooks have added
-  std::atomic<PinReason> pin_reason{PinReason::kNone};  // the outermost of `libc_pins`; relaxed, and only reported
   bool is_virtual = false;
   bool owns_name = false;              // or else `name` is kept alive by a NameScope, or by whoever made that
   bool has_cancellable_calls = false;  // its present task is inside a CancellableCalls
-  bool is_in_blocking_call = false;
-  bool shares_stack = false;  // others may write to its frames: a fork's worker, or a stop's requester
+  bool shares_stack = false;           // other threads may write to its frames, so they must stay in place
 
   [[nodiscard]] bool stop_requested() const noexcept { return stop != nullptr && stop->stop_requested(); }
 

@@ -13,7 +13,7 @@ namespace bobbin::detail {
 namespace {
 
 constexpr std::size_t kMostQueueUses = 100'000;
-constexpr std::int64_t kWeighingNanoseconds = 15'000'000;  // less than a stall
+constexpr std::int64_t kHeapBudgetNanoseconds = 15'000'000;  // less than a stall
 
 struct QueueUses {
   std::uint64_t takes = 0;
@@ -51,12 +51,11 @@ void forget_queue(const void* queue) noexcept {
 }
 
 void begin_observation() {
-  auto fresh = std::make_unique<QueueLog>();
+  auto replacement = std::make_unique<QueueLog>();
   const LockGuard guard(observation_lock);
-  fresh.reset(std::exchange(queue_log, fresh.release()));
+  replacement.reset(std::exchange(queue_log, replacement.release()));
   queue_uses = 0;
-  observation.weighing_nanoseconds_left = kWeighingNanoseconds;
-  observation.is_on = true;
+  observation.heap_budget_nanoseconds = kHeapBudgetNanoseconds;
   observation.follows_queues = true;
 }
 
@@ -64,7 +63,7 @@ std::vector<QueueConsumers> end_observation() {
   std::unique_ptr<QueueLog> log;
   {
     const LockGuard guard(observation_lock);
-    observation.is_on = false;
+    observation.heap_budget_nanoseconds = 0;
     observation.follows_queues = false;
     log.reset(std::exchange(queue_log, nullptr));
   }

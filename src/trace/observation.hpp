@@ -14,9 +14,8 @@ namespace bobbin::detail {
 
 /// Relaxed: all that they guard is under a lock.
 struct alignas(kCacheLine) ObservationFlags {
-  std::atomic<bool> is_on{false};
   std::atomic<bool> follows_queues{false};
-  std::atomic<std::int64_t> weighing_nanoseconds_left{0};  // `is_on` ends with them
+  std::atomic<std::int64_t> heap_budget_nanoseconds{0};  // how much longer ValueCost may spend in mallinfo2()
 };
 
 inline constinit ObservationFlags observation;

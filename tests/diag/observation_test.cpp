@@ -3,8 +3,8 @@
 #include <optional>
 
 #include <bobbin/sync/blocking_queue.hpp>
-#include <bobbin/task/thread_local.hpp>
 
+#include "trace/value_cost.hpp"
 #include "vthread/threads.hpp"
 
 namespace bobbin::test {
@@ -12,18 +12,19 @@ namespace {
 
 using detail::observation;
 
-TEST(ObservationTest, WeighingTheHeapEndsWhenItsTimeIsSpent) {
-  ThreadLocal<int> local;
-  const auto is_on_after_a_build = [&](std::chrono::nanoseconds budget) {
+TEST(ObservationTest, TheHeapIsSampledOnlyWithinTheBudget) {
+  detail::ValueCost cost;
+  const auto wants_more_after_one = [&](std::chrono::nanoseconds budget) {
     detail::begin_observation();
-    observation.weighing_nanoseconds_left = budget.count();
-    start_virtual_thread([&] { local.get() = 1; }).join();
-    const bool is_on = observation.is_on;
+    observation.heap_budget_nanoseconds = budget.count();
+    cost.measure(detail::ValueCost::Change::kBuild, [] {});
+    const bool wants_more = cost.wants_heap_sample();
     static_cast<void>(detail::end_observation());
-    return is_on;
+    return wants_more;
   };
-  EXPECT_TRUE(is_on_after_a_build(1h));
-  EXPECT_FALSE(is_on_after_a_build(1ns));
+  EXPECT_TRUE(wants_more_after_one(1h));
+  EXPECT_FALSE(cost.wants_heap_sample());
+  EXPECT_FALSE(wants_more_after_one(1ns));
 }
 
 TEST(ObservationTest, AQueueDoesNotInheritTheConsumersOfTheLastAtItsAddress) {

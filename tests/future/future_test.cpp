@@ -106,7 +106,7 @@ TEST_P(FutureWaitTest, EveryWaiterWakes) {
   const auto shared = promise.get_future().share();
   std::vector<AnyThread> waiters(4);
   for (AnyThread& waiter : waiters) waiter = start([&] { EXPECT_EQ(shared.get(), "all"); });
-  EXPECT_TRUE(eventually_queued(&shared.node(), 4));
+  EXPECT_TRUE(eventually_queued(&node_of(shared), 4));
   run([&] { promise.complete("all"); });
   for (AnyThread& waiter : waiters) waiter.join();
 }

@@ -52,7 +52,7 @@ TEST_P(ParkerTest, ASignalIsKeptThroughAWaitThatEndsOnEntry) {
     Parker& self = current_parker();
     self.signal();
     EXPECT_EQ(self.park({.deadline = Deadline::min()}), WaitResult::kTimedOut);
-    EXPECT_EQ(self.park({.on_stop = detail::OnStop::kKeepWaiting}), WaitResult::kSignalled);
+    EXPECT_EQ(self.park({.on_stop = OnStop::kKeepWaiting}), WaitResult::kSignalled);
   });
 }
 
@@ -74,7 +74,7 @@ TEST_P(ParkerTest, AWaitThatIgnoresStopsRunsToItsDeadline) {
   clock.advance(1h);
 }
 
-TEST_P(ParkerTest, APokeLeftByAnEndedScopeShortensNoWait) {
+TEST_P(ParkerTest, AnInterruptLeftByAnEndedScopeShortensNoWait) {
   run([] {
     {
       StopState state;
@@ -112,12 +112,12 @@ TEST_P(ParkerTest, ASignalCarriesTheSignallersWrites) {
       second = &current_parker();
       for (int round = 0; round < kRounds; ++round) {
         first->signal();
-        EXPECT_EQ(second->park({.on_stop = detail::OnStop::kKeepWaiting}), WaitResult::kSignalled);
+        EXPECT_EQ(second->park({.on_stop = OnStop::kKeepWaiting}), WaitResult::kSignalled);
         EXPECT_EQ(turns++, (2 * round) + 1);
       }
     });
     for (int round = 0; round < kRounds; ++round) {
-      EXPECT_EQ(first->park({.on_stop = detail::OnStop::kKeepWaiting}), WaitResult::kSignalled);
+      EXPECT_EQ(first->park({.on_stop = OnStop::kKeepWaiting}), WaitResult::kSignalled);
       EXPECT_EQ(turns++, 2 * round);
       second->signal();
     }

@@ -1,7 +1,7 @@
 #include <thread>
 
-#include "pool/sampler.hpp"
-#include "pool/timings.hpp"
+#include "pool/stats/sampler.hpp"
+#include "pool/stats/timings.hpp"
 #include "support/tasks.hpp"
 
 namespace bobbin::test {
@@ -21,7 +21,7 @@ TEST(HistogramTest, PercentilesAreWithinABucket) {
   EXPECT_THROW(static_cast<void>(times.percentile(101)), std::invalid_argument);
 }
 
-TEST(HistogramTest, ATorrentIsSampledWithWeightsThatAddUp) {
+TEST(HistogramTest, AFloodIsSampledWithWeightsThatAddUp) {
   ManualClock clock;
   detail::Sampler sampler;
   int readings = 0;

@@ -35,7 +35,7 @@ bool leak_byte() {
   return (leaked = new char[1]) != nullptr;
 }
 
-bool leak_block() { return Promise<int>().get_future().release_node().release() != nullptr; }
+bool leak_block() { return release_node(Promise<int>().get_future()).release() != nullptr; }
 bool leak_page() { return mmap(nullptr, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED; }
 bool leak_descriptor() { return eventfd(0, 0) >= 0; }
 

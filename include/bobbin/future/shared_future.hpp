@@ -23,7 +23,7 @@ class SharedFuture : public detail::FutureBase {
 
   SharedFuture() noexcept = default;
   SharedFuture(const SharedFuture& other) noexcept
-      : FutureBase(other.valid() ? other.node().share() : nullptr), distributor_(other.distributor_) {}
+      : FutureBase(other.valid() ? node_of(other).share() : nullptr), distributor_(other.distributor_) {}
   SharedFuture(SharedFuture&&) noexcept = default;
   SharedFuture& operator=(const SharedFuture& other) noexcept {
     if (this != &other) *this = SharedFuture(other);

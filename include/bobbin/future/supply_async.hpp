@@ -47,7 +47,7 @@ template <class F>
 Task<void> make_periodic_task(F&& function, AfterFailure after_failure) {
   static_assert(std::is_invocable_v<std::decay_t<F>&>, "a periodic task must be a callable that takes no arguments");
   Task<void> task = make_task_of_kind<StageKind::kRepeat, void>(std::forward<F>(function), nullptr);
-  if (after_failure == AfterFailure::kContinue) static_cast<AsyncStage&>(task.future.node()).survive_failures();
+  if (after_failure == AfterFailure::kContinue) static_cast<AsyncStage&>(node_of(task.future)).survive_failures();
   return task;
 }
 

@@ -12,14 +12,25 @@
 
 namespace bobbin {
 
+class Job;
+
+namespace detail {
+
+// How bobbin's own executors get at a job; detail/job_node.hpp shows their use.
+[[nodiscard]] inline Job job_owning(JobNode* node) noexcept;
+[[nodiscard]] inline JobNode& node_of(const Job& job) noexcept;
+inline JobNode* release_node(Job& job) noexcept;
+
+}  // namespace detail
+
 /// A task on its way to a thread. It is run or dropped, once, and either settles its future, if it has one.
 /// Move-only. Any thread may use it, one at a time.
 class Job {
  public:
   Job() noexcept = default;
-  Job(Job&& other) noexcept : node_(other.release()) {}
+  Job(Job&& other) noexcept : node_(detail::release_node(other)) {}
   Job& operator=(Job&& other) noexcept {
-    Job previous(std::exchange(node_, other.release()));
+    const Job previous = detail::job_owning(std::exchange(node_, detail::release_node(other)));
     return *this;
   }
 
@@ -42,22 +53,13 @@ class Job {
 
   explicit operator bool() const noexcept { return node_ != nullptr; }
 
-  // The rest is for bobbin's own executors; detail/job_node.hpp shows its use.
+ private:
+  friend Job detail::job_owning(detail::JobNode* node) noexcept;
+  friend detail::JobNode& detail::node_of(const Job& job) noexcept;
+  friend detail::JobNode* detail::release_node(Job& job) noexcept;
 
   explicit Job(detail::JobNode* node) noexcept : node_(node) {}
-  [[nodiscard]] detail::JobNode& node() const noexcept { return *node_; }
-  [[nodiscard]] detail::JobNode* release() noexcept { return std::exchange(node_, nullptr); }
 
-  /// operator(), except that the node lives on until the Job is destroyed. `before_settling` is called exactly once,
-  /// for a cancelled job too: after the body's captures are destroyed, and before anyone can see the future succeed or
-  /// fail. It must not wait or throw. Returns true if the job is periodic and is to be queued again. To keep a stop of
-  /// the calling task from the job, call it inside a StopShield.
-  bool run(detail::BeforeSettling before_settling) noexcept;
-
-  /// reject() or fail(), except that the node lives on until the Job is destroyed.
-  void abandon(const std::exception_ptr& why, detail::IfUnread if_unread) noexcept;
-
- private:
   void drop(const std::exception_ptr& why, detail::IfUnread if_unread) noexcept;
   void reset() noexcept;
 
@@ -65,6 +67,15 @@ class Job {
 };
 
 namespace detail {
+
+inline Job job_owning(JobNode* node) noexcept { return Job(node); }
+inline JobNode& node_of(const Job& job) noexcept { return *job.node_; }
+inline JobNode* release_node(Job& job) noexcept { return std::exchange(job.node_, nullptr); }
+
+/// Calls a user's executor or rejection handler, which takes its Job by value and so destroys one that it refuses. That
+/// would cancel a future which ought to fail with the reason. So a job that is destroyed unrun during the call goes
+/// back into `job` instead.
+void pass_to_user(const std::function<void(Job)>& function, Job& job);
 
 /// A job without a future.
 class PlainJob : public JobNode, public BlockAllocated {
@@ -108,7 +119,7 @@ Job make_job(F&& function) {
   if constexpr (std::is_same_v<F, Job>) {
     return std::forward<F>(function);
   } else if constexpr (std::is_invocable_v<std::decay_t<F>>) {
-    return Job(new FunctionJob<std::decay_t<F>>(std::in_place, std::forward<F>(function)));
+    return job_owning(new FunctionJob<std::decay_t<F>>(std::in_place, std::forward<F>(function)));
   } else {
     static_assert(std::is_invocable_v<std::decay_t<F>>, "execute: expected a callable that takes no arguments");
     return {};

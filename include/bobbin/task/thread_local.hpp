@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -7,9 +8,9 @@
 #include <stdexcept>
 #include <utility>
 
+#include <bobbin/base/detail/function_ref.hpp>
 #include <bobbin/base/detail/immovable.hpp>
 #include <bobbin/base/detail/intrusive_list.hpp>
-#include <bobbin/task/detail/local_cost.hpp>
 
 namespace bobbin {
 namespace detail {
@@ -19,29 +20,27 @@ class LocalValue : public ListNode<LocalValue>, Immovable {
  public:
   virtual ~LocalValue() = default;
 
+  /// The size of the value, with its elements if it is a container.
+  [[nodiscard]] virtual std::size_t size() const noexcept = 0;
+
   std::uint64_t key = 0;
 };
 
-/// The identity of a ThreadLocal.
-class LocalKey : public ListNode<LocalKey>, Immovable {
+/// All of a ThreadLocal that does not depend on its type.
+class LocalKey : Immovable {
  public:
-  explicit LocalKey(std::source_location place) noexcept;
+  explicit LocalKey(std::source_location place);
   ~LocalKey();
-
-  [[nodiscard]] std::uint64_t id() const noexcept { return id_; }
-  [[nodiscard]] std::source_location place() const noexcept { return place_; }
-  [[nodiscard]] LocalCost& cost() noexcept { return cost_; }
 
   /// The calling thread's value, or null.
   [[nodiscard]] LocalValue* find() const noexcept;
 
-  /// Makes `value` the calling thread's.
-  LocalValue& adopt(std::unique_ptr<LocalValue> value) const;
+  /// Gives the calling thread the value that `make` returns.
+  LocalValue& build(FunctionRef<std::unique_ptr<LocalValue>()> make) const;
 
  private:
-  std::uint64_t id_;
-  std::source_location place_;
-  LocalCost cost_;
+  std::unique_ptr<struct LocalKeyRecord> record_;
+  std::uint64_t id_ = 0;
 };
 
 }  // namespace detail
@@ -62,38 +61,44 @@ class ThreadLocal {
  public:
   /// Each value starts as `T()`.
   ThreadLocal(std::source_location place = std::source_location::current())
-      : initial_([] { return T(); }), owned_key_(std::make_unique<detail::LocalKey>(place)) {}
+      : initial_([] { return T(); }), key_(place) {}
 
   /// Each value starts as what `initial` returns on the thread that needs it. T need not be movable.
   explicit ThreadLocal(std::function<T()> initial, std::source_location place = std::source_location::current())
-      : initial_(std::move(initial)), owned_key_(std::make_unique<detail::LocalKey>(place)) {
+      : initial_(std::move(initial)), key_(place) {
     if (!initial_) throw std::invalid_argument("ThreadLocal: the initial function is empty");
   }
 
   /// The calling thread's value. If building it throws, the next call tries again.
   T& get() {
     detail::LocalValue* found = key_.find();
-    if (found == nullptr) found = &build();
+    if (found == nullptr) found = &key_.build([this] { return std::make_unique<Value>(initial_); });
     return static_cast<Value*>(found)->value;
   }
 
  private:
   struct Value final : detail::LocalValue {
     explicit Value(const std::function<T()>& initial) : value(initial()) {}
+
+    [[nodiscard]] std::size_t size() const noexcept override {
+      // NOLINTBEGIN(bugprone-sizeof-expression): T or its elements may be pointers
+      if constexpr (requires {
+                      typename T::allocator_type;
+                      sizeof(typename T::value_type);
+                      std::size_t{value.size()};
+                    }) {
+        return sizeof(T) + (value.size() * sizeof(typename T::value_type));
+      } else {
+        return sizeof(T);
+      }
+      // NOLINTEND(bugprone-sizeof-expression)
+    }
+
     T value;
   };
 
-  detail::LocalValue& build() {
-    const detail::LocalCost::Build measured = key_.cost().begin_build();
-    auto built = std::make_unique<Value>(initial_);
-    if (measured.start) key_.cost().end_build(measured, detail::visible_bytes_of(built->value));
-    return key_.adopt(std::move(built));
-  }
-
   std::function<T()> initial_;
-  // Any thread walks the list of keys, so none may lie on a stack, which a compact thread puts away.
-  const std::unique_ptr<detail::LocalKey> owned_key_;
-  detail::LocalKey& key_ = *owned_key_;  // still good while the key's destructor runs a value's
+  detail::LocalKey key_;
 };
 
 }  // namespace bobbin

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <memory>
 #include <optional>
 #include <string>
@@ -7,7 +8,6 @@
 
 #include <bobbin/base/time.hpp>
 #include <bobbin/future/supply_async.hpp>
-#include <bobbin/vthread/virtual_thread_executor.hpp>
 
 namespace bobbin {
 
@@ -43,7 +43,7 @@ class TaskScope {
   TaskScope(const TaskScope&) = delete;
   TaskScope& operator=(const TaskScope&) = delete;
 
-  /// Cancels the forks that are unfinished, and waits until they have left their bodies. Deaf to a stop request.
+  /// Cancels the forks that are unfinished, and waits until they have left their bodies. It ignores a stop request.
   /// A failure that no join() has rethrown goes to the uncaught handler.
   ~TaskScope();
 
@@ -51,16 +51,13 @@ class TaskScope {
   /// cancelled.
   template <class F>
   Future<detail::TaskValue<F>> fork(F&& task) {
-    return fork(std::forward<F>(task), threads_);
+    return fork_on(std::forward<F>(task), nullptr);
   }
 
   /// The same on `executor`. Throws Rejected if that refuses.
   template <class F>
   Future<detail::TaskValue<F>> fork(F&& task, const Executor& executor) {
-    Enrolment enrolment(*core_);
-    auto made = detail::make_task(std::forward<F>(task), enrolment.watcher());
-    enrolment.launch(std::move(made.job), made.future, executor);
-    return std::move(made.future);
+    return fork_on(std::forward<F>(task), &executor);
   }
 
   /// Waits until the policy has decided, and every fork's future has settled. Cancelled forks may still be unwinding.
@@ -74,13 +71,13 @@ class TaskScope {
   void cancel();
 
  private:
-  // A fork's place in the scope, from before its task is made.
-  class Enrolment {
+  // Owns the scope's record of a fork until its task has been made, which may throw.
+  class PendingFork {
    public:
-    explicit Enrolment(detail::ScopeCore& scope);
+    explicit PendingFork(detail::ScopeCore& scope);
 
     [[nodiscard]] detail::TaskWatcher* watcher() const noexcept { return fork_.get(); }
-    void launch(Job job, const detail::FutureBase& future, const Executor& executor);
+    void launch(Job job, const detail::FutureBase& future, const Executor* executor);
 
    private:
     struct Delete {
@@ -91,10 +88,16 @@ class TaskScope {
     std::unique_ptr<detail::TaskWatcher, Delete> fork_;
   };
 
-  TaskScope(const ScopeOptions& options, Deadline deadline);
+  // A null `executor` means a new virtual thread.
+  template <class F>
+  Future<detail::TaskValue<F>> fork_on(F&& task, const Executor* executor) {
+    PendingFork pending(*core_);
+    auto made = detail::make_task(std::forward<F>(task), pending.watcher());
+    pending.launch(std::move(made.job), made.future, executor);
+    return std::move(made.future);
+  }
 
   std::shared_ptr<detail::ScopeCore> core_;
-  VirtualThreadExecutor threads_;
   Future<void> alarm_;
 };
 

@@ -36,12 +36,6 @@ class VirtualThreadExecutor : public ExecutorService {
  public:
   /// Throws std::invalid_argument, naming the field, for options that make no sense.
   explicit VirtualThreadExecutor(VirtualThreadExecutorOptions options = {});
-
- private:
-  friend class TaskScope;
-
-  /// For the scope that the caller is making. A wait on `awaited_as`, which may be null, lasts until all its forks end.
-  VirtualThreadExecutor(VirtualThreadExecutorOptions options, const void* awaited_as);
 };
 
 [[nodiscard]] VirtualThreadExecutor virtual_thread_per_task_executor(VirtualThreadExecutorOptions options = {});

@@ -8,7 +8,8 @@
 #include "diag/dump/lock_holders.hpp"
 #include "diag/monitor/inventory.hpp"
 #include "diag/wording.hpp"
-#include "pool/service_core.hpp"
+#include "executor/scope_threads.hpp"
+#include "pool/service/service_core.hpp"
 
 namespace bobbin::detail {
 namespace {
@@ -17,20 +18,20 @@ using ThreadsByObject = std::unordered_map<const void*, std::uint64_t>;
 
 struct ListedExecutor {
   Container container;
-  std::vector<ExecutorMember> members;
+  std::vector<WorkerInfo> workers;
   std::vector<const void*> awaited_in_queue;  // futures; only if its queue cannot move until a thread's wait ends
 };
 
 // Whether the executor has all the threads that it will start, and each waits inside a task.
-bool is_held_up(const Snapshot& snapshot, const ExecutorProfile& profile, const std::vector<ExecutorMember>& members) {
-  const bool never_grows = profile.kind == ExecutorKind::kThreadPool && profile.growth != Growth::kBeforeQueueing &&
-                           profile.queue_capacity == kUnbounded;
-  const auto waits = [&](const ExecutorMember& member) {
-    const ThreadSnapshot* thread = member.has_task ? snapshot.find(member.thread_id) : nullptr;
+bool is_held_up(const Snapshot& snapshot, const ExecutorInfo& info, const std::vector<WorkerInfo>& workers) {
+  const bool never_grows = info.kind == ExecutorKind::kThreadPool && info.growth != Growth::kBeforeQueueing &&
+                           info.queue_capacity == kUnbounded;
+  const auto waits = [&](const WorkerInfo& worker) {
+    const ThreadSnapshot* thread = worker.has_task ? snapshot.find(worker.thread_id) : nullptr;
     return thread != nullptr && (thread->state == ThreadState::kWaiting || thread->state == ThreadState::kBlocked);
   };
-  const std::size_t most = never_grows ? std::max<std::size_t>(profile.core_size, 1) : profile.max_size;
-  return members.size() >= most && std::ranges::all_of(members, waits);
+  const std::size_t most = never_grows ? std::max<std::size_t>(info.core_size, 1) : info.max_size;
+  return workers.size() >= most && std::ranges::all_of(workers, waits);
 }
 
 std::map<std::uint64_t, ListedExecutor> executors_by_id(const Snapshot& snapshot) {
@@ -40,37 +41,45 @@ std::map<std::uint64_t, ListedExecutor> executors_by_id(const Snapshot& snapshot
   }
   std::map<std::uint64_t, ListedExecutor> executors;
   ServiceCore::for_each([&](const ServiceCore& core) {
-    const ExecutorProfile profile = core.profile();
-    auto& [container, members, awaited_in_queue] = executors[profile.id];
-    container.name = profile.name;
-    container.executor = profile;
-    container.queued = profile.kind != ExecutorKind::kScope ? core.stats().queued : 0;
-    members = core.members();
-    if (container.queued == 0 || awaited.empty() || !is_held_up(snapshot, profile, members)) return;
-    awaited_in_queue = core.find_queued([&](const void* future) { return awaited.contains(future); });
+    const ExecutorInfo info = core.info();
+    auto& [container, workers, awaited_in_queue] = executors[info.id];
+    container.name = info.name;
+    container.executor = info;
+    container.queued = core.stats().queued;
+    workers = core.workers();
+    if (container.queued == 0 || awaited.empty() || !is_held_up(snapshot, info, workers)) return;
+    core.for_each_queued([&, &found = awaited_in_queue](const JobNode& job) {
+      if (awaited.contains(job.future())) found.push_back(job.future());
+    });
+  });
+  ScopeThreads::for_each([&](const ExecutorInfo& info, std::vector<WorkerInfo> workers) {
+    ListedExecutor& scope = executors[info.id];
+    scope.container.name = info.name;
+    scope.container.executor = info;
+    scope.workers = std::move(workers);
   });
   return executors;
 }
 
 // Returns the threads that are to settle futures.
 ThreadsByObject add_executors(Snapshot& snapshot) {
-  ThreadsByObject fresh;
+  ThreadsByObject unstarted;
   for (const ThreadSnapshot& thread : snapshot.threads) {
-    if (thread.body != nullptr) fresh[thread.body] = thread.id;
+    if (thread.body != nullptr) unstarted[thread.body] = thread.id;
   }
   ThreadsByObject settlers;
   std::unordered_map<const void*, std::size_t> queues;
   for (auto& [id, executor] : executors_by_id(snapshot)) {
-    auto& [container, members, awaited_in_queue] = executor;
+    auto& [container, workers, awaited_in_queue] = executor;
     for (const void* future : awaited_in_queue) queues[future] = snapshot.containers.size();
-    for (const ExecutorMember& member : members) {
-      const auto unbegun = fresh.find(member.body);
-      const ThreadSnapshot* thread = snapshot.find(unbegun != fresh.end() ? unbegun->second : member.thread_id);
+    for (const WorkerInfo& worker : workers) {
+      const auto found = unstarted.find(worker.body);
+      const ThreadSnapshot* thread = snapshot.find(found != unstarted.end() ? found->second : worker.thread_id);
       if (thread == nullptr) continue;
       snapshot.threads[static_cast<std::size_t>(thread - snapshot.threads.data())].container =
           snapshot.containers.size();
-      if (member.has_task) container.busy.push_back(thread->id);
-      if (member.future != nullptr) settlers[member.future] = thread->id;
+      if (worker.has_task) container.busy.push_back(thread->id);
+      if (worker.future != nullptr) settlers[worker.future] = thread->id;
     }
     snapshot.containers.push_back(std::move(container));
   }

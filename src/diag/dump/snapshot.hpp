@@ -12,7 +12,7 @@
 
 #include "diag/stacks/symboliser.hpp"
 #include "metrics/component.hpp"
-#include "pool/executor_profile.hpp"
+#include "pool/service/executor_info.hpp"
 #include "trace/wait_status.hpp"
 
 // All that a dump says, as plain values. Threads are read one by one while the program runs, so it is not one instant.
@@ -78,7 +78,7 @@ struct CarrierSnapshot {
 /// The root, a scheduler's carriers, an executor or a scope.
 struct Container {
   std::string name{};
-  std::optional<ExecutorProfile> executor{};
+  std::optional<ExecutorInfo> executor{};
   std::size_t queued = 0;
   bool has_no_spare_left = false;  // of a scheduler: its max_spares allows no more
   std::size_t parent = 0;

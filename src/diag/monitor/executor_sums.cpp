@@ -23,8 +23,8 @@ struct LastSums {
 constinit Lock sums_lock;
 constinit LastSums* last_sums BOBBIN_GUARDED_BY(sums_lock) = nullptr;  // never destroyed
 
-std::string label_of_executor(const ExecutorProfile& profile) {
-  return profile.is_named ? profile.name : std::string(name_of(profile.kind));
+std::string label_of_executor(const ExecutorInfo& info) {
+  return info.is_named ? info.name : std::string(name_of(info.kind));
 }
 
 double limit_as_number(std::size_t limit) { return limit == kUnbounded ? HUGE_VAL : static_cast<double>(limit); }
@@ -45,8 +45,8 @@ void add_live(ExecutorSum& sum, const ExecutorReport& executor) {
   sum.stats.largest_threads += executor.stats.largest_threads;
   sum.stats.active += executor.stats.active;
   sum.stats.queued += executor.stats.queued;
-  sum.max_size += limit_as_number(executor.profile.max_size);
-  sum.queue_capacity += limit_as_number(executor.profile.queue_capacity);
+  sum.max_size += limit_as_number(executor.info.max_size);
+  sum.queue_capacity += limit_as_number(executor.info.queue_capacity);
 }
 
 }  // namespace
@@ -55,14 +55,14 @@ std::map<std::string, ExecutorSum> sum_executors() {
   const LockGuard guard(sums_lock);
   if (last_sums == nullptr) last_sums = new LastSums;
   LastSums next{.executors = list_executors(), .departed = last_sums->departed};
-  const auto id_of = [](const ExecutorReport& executor) { return executor.profile.id; };
+  const auto id_of = [](const ExecutorReport& executor) { return executor.info.id; };
   for (const ExecutorReport& earlier : last_sums->executors) {
     if (std::ranges::binary_search(next.executors, id_of(earlier), {}, id_of)) continue;
-    add_counts(next.departed[label_of_executor(earlier.profile)], earlier.stats);
+    add_counts(next.departed[label_of_executor(earlier.info)], earlier.stats);
   }
 
   std::map<std::string, ExecutorSum> sums;
-  for (const ExecutorReport& executor : next.executors) add_live(sums[label_of_executor(executor.profile)], executor);
+  for (const ExecutorReport& executor : next.executors) add_live(sums[label_of_executor(executor.info)], executor);
   std::erase_if(next.departed, [&](const auto& entry) { return !sums.contains(entry.first); });
   for (const auto& [label, stats] : next.departed) add_counts(sums.at(label).stats, stats);
   *last_sums = std::move(next);

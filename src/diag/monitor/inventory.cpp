@@ -4,7 +4,7 @@
 
 #include "base/clock.hpp"
 #include "future/retry_counts.hpp"
-#include "pool/service_core.hpp"
+#include "pool/service/service_core.hpp"
 #include "vthread/scheduler/carrier.hpp"
 #include "vthread/scheduler/scheduler_core.hpp"
 
@@ -21,11 +21,8 @@ const char* state_of(const Heartbeat& heartbeat) noexcept {
 
 std::vector<ExecutorReport> list_executors() {
   std::vector<ExecutorReport> reports;
-  ServiceCore::for_each([&](const ServiceCore& core) {
-    ExecutorProfile profile = core.profile();
-    if (profile.kind != ExecutorKind::kScope) reports.push_back({.profile = std::move(profile), .stats = core.stats()});
-  });
-  std::ranges::sort(reports, {}, [](const ExecutorReport& report) { return report.profile.id; });
+  ServiceCore::for_each([&](const ServiceCore& core) { reports.push_back({core.info(), core.stats()}); });
+  std::ranges::sort(reports, {}, [](const ExecutorReport& report) { return report.info.id; });
   return reports;
 }
 

@@ -10,7 +10,7 @@
 #include <bobbin/vthread/scheduler.hpp>
 
 #include "metrics/component.hpp"
-#include "pool/executor_profile.hpp"
+#include "pool/service/executor_info.hpp"
 
 // The live executors, schedulers and components of the process, as plain values. Thread-safe, and needs no carrier to
 // be moving.
@@ -18,7 +18,7 @@
 namespace bobbin::detail {
 
 struct ExecutorReport {
-  ExecutorProfile profile;
+  ExecutorInfo info;
   ExecutorStats stats;
 };
 

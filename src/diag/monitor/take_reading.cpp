@@ -7,8 +7,6 @@
 
 #include <fmt/format.h>
 
-#include <bobbin/task/thread_local.hpp>
-
 #include "base/clock.hpp"
 #include "base/platform_thread.hpp"
 #include "diag/dump/ignored_stop.hpp"
@@ -16,7 +14,7 @@
 #include "diag/monitor/inventory.hpp"
 #include "diag/stacks/stack_reader.hpp"
 #include "diag/wording.hpp"
-#include "pool/service_core.hpp"
+#include "pool/stealing/stealing_core.hpp"
 #include "task/destructor_costs.hpp"
 #include "task/local_values.hpp"
 #include "trace/observation.hpp"
@@ -29,34 +27,31 @@ double seconds_of(std::chrono::nanoseconds length) { return std::chrono::duratio
 double seconds_of(Deadline time) { return seconds_of(time.time_since_epoch()); }
 
 // The kernel is asked, so a task that blocks in libc counts too. One that joins a fork is doing what the pool is for.
-std::uint64_t count_blocked_tasks(const ExecutorProfile& profile) {
-  std::vector<ExecutorMember> members;
-  ServiceCore::for_each([&](const ServiceCore& core) {
-    if (core.name() == profile.name && core.profile().id == profile.id) members = core.members();
-  });
+std::uint64_t count_blocked_tasks(const StealingCore& pool) {
+  const std::vector<WorkerInfo> workers = pool.workers();
   const std::vector<RegisteredThread> threads = registered_threads();
   std::size_t asleep = 0;
-  for (const ExecutorMember& member : members) {
-    const auto thread = std::ranges::find(threads, member.thread_id, &RegisteredThread::id);
-    if (!member.has_task || thread == threads.end() || thread->wait.reason == WaitReason::kFork) continue;
+  for (const WorkerInfo& worker : workers) {
+    const auto thread = std::ranges::find(threads, worker.thread_id, &RegisteredThread::id);
+    if (!worker.has_task || thread == threads.end() || thread->wait.reason == WaitReason::kFork) continue;
     if (!is_runnable(thread->kernel_id).value_or(true)) ++asleep;
   }
-  return asleep - std::min(asleep, profile.managed_blocks);
+  return asleep - std::min(asleep, pool.managed_blocks.load(std::memory_order_relaxed));
 }
 
-ExecutorReading read_executor(const ExecutorProfile& profile, const ExecutorStats& stats) {
-  return {.id = profile.id,
-          .name = profile.name,
-          .kind = std::string(name_of(profile.kind)),
-          .policy = std::string(name_of(profile.policy)),
-          .grows_first = profile.growth == Growth::kBeforeQueueing,
-          .sheds = profile.max_queue_delay.has_value(),
-          .core_size = profile.core_size,
-          .max_size = profile.max_size,
-          .capacity = profile.queue_capacity,
+ExecutorReading read_executor(const ExecutorInfo& info, const ExecutorStats& stats) {
+  return {.id = info.id,
+          .name = info.name,
+          .kind = std::string(name_of(info.kind)),
+          .policy = std::string(name_of(info.policy)),
+          .grows_first = info.growth == Growth::kBeforeQueueing,
+          .sheds = info.max_queue_delay.has_value(),
+          .core_size = info.core_size,
+          .max_size = info.max_size,
+          .capacity = info.queue_capacity,
           .threads = stats.threads,
           .active = stats.active,
-          .blocked = profile.kind == ExecutorKind::kCommon && stats.active > 0 ? count_blocked_tasks(profile) : 0,
+          .blocked = info.kind == ExecutorKind::kCommon && stats.active > 0 ? count_blocked_tasks(common_core()) : 0,
           .queued = stats.queued,
           .submitted = stats.submitted,
           .completed = stats.completed,
@@ -95,15 +90,14 @@ void read_schedulers(Reading& reading) {
 }
 
 void read_locals(Reading& reading) {
-  for_each_local_key([&](LocalKey& key) {
-    const LocalCost::Summary cost = key.cost().summary();
-    if (cost.builds < 2) return;
-    reading.locals.push_back({.id = key.id(),
-                              .place = fmt::format("{}:{}", key.place().file_name(), key.place().line()),
-                              .builds = cost.builds,
-                              .first_build = seconds_of(cost.first_build),
-                              .fastest = seconds_of(cost.fastest),
-                              .bytes = cost.bytes});
+  for_each_local_key([&](const LocalKeyRecord& key) {
+    if (key.builds < 2) return;
+    reading.locals.push_back({.id = key.id,
+                              .place = fmt::format("{}:{}", key.place.file_name(), key.place.line()),
+                              .builds = key.builds,
+                              .first_build = seconds_of(key.first_build.load()),
+                              .fastest = seconds_of(key.cost.fastest()),
+                              .bytes = std::max(key.value_size.load(), key.cost.heap_bytes())});
   });
 }
 
@@ -156,8 +150,8 @@ Reading take_reading() {
   Reading reading{.time = seconds_of(real_now()),
                   .cpu_time = seconds_of(read_clock(CLOCK_PROCESS_CPUTIME_ID)),
                   .cpus = usable_cpus()};
-  for (const auto& [profile, stats] : list_executors()) {
-    if (!profile.is_terminated) reading.executors.push_back(read_executor(profile, stats));
+  for (const auto& [info, stats] : list_executors()) {
+    if (!info.is_terminated) reading.executors.push_back(read_executor(info, stats));
   }
   read_locals(reading);
   read_schedulers(reading);

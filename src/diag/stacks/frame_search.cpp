@@ -1,6 +1,12 @@
-// A frame pointer points at its saved predecessor, which the return address follows. A frame's unused bytes hold return
-// addresses of calls long over. So the search skips as many bytes as the function's prologue reserves, and prefers an
-// address that follows a call of this very function to one that follows any call.
+// This guesses from machine code, and stays because the alternatives are worse. Of a thread that is blocked in a system
+// call, /proc gives only the stack pointer and the program counter. The unwind tables of code that is built with frame
+// pointers, as all of Ubuntu 24.04 and Fedora is, need the frame pointer as well. Without a guess, the stack of a
+// blocked thread would end at the first such function. Asking the thread with a signal would fail its call with EINTR,
+// and a process cannot ptrace itself. A wrong guess can spoil only a printed stack, and the unwinder tests each.
+//
+// A frame pointer points at its saved predecessor, which the return address follows. A frame's unused bytes can hold
+// stale return addresses. So the search skips as many bytes as the function's prologue reserves, and prefers an address
+// that follows a call of this very function to one that follows any call.
 
 #include "diag/stacks/frame_search.hpp"
 

@@ -96,11 +96,11 @@ bool is_waiting_call(Caller caller, const timespec* limit) noexcept {
 // Without the memory to watch them it looks again and again, since libc's call would not have needed any.
 long await_any(std::span<const pollfd> interests, Expiry expiry, const sigset_t* signal_mask, Look look) noexcept {
   const SignalWatch signals;
-  for (Pacer pacer(WaitReason::kDescriptors);;) {
+  for (PollBackoff backoff(WaitReason::kDescriptors);;) {
     if (const long found = watch_any(interests, expiry, signal_mask, look); found != -ENOMEM) return found;
     if (expiry.has_passed()) return look({});
     if (signals.ends_call(Restarts::kNever)) return -EINTR;
-    if (pacer.wait(expiry.deadline(), on_stop_if_cancellable()) == ECANCELED) return -cut_call();
+    if (backoff.wait(expiry.deadline(), on_stop_if_cancellable()) == ECANCELED) return -cut_call();
   }
 }
 

@@ -6,6 +6,7 @@
 #include "hooks/io/closing.hpp"
 #include "hooks/io/descriptor_call.hpp"
 #include "hooks/io/socket_role.hpp"
+#include "net/connect.hpp"
 
 namespace bobbin::detail {
 namespace {
@@ -39,31 +40,26 @@ bool is_reconnecting_after_cut(const DescriptorCall& call) noexcept {
          role_of(call.descriptor()) == SocketRole::kConnecting;
 }
 
-long connect_by_attempts(DescriptorCall& call, const sockaddr* address, socklen_t size) noexcept {
-  const auto attempt = [&] {
-    return call.attempt([&](int number) { return connect_without_blocking(number, address, size); });
+long connect_for_task(DescriptorCall& call, const sockaddr* address, socklen_t size) noexcept {
+  long in_progress = 0;  // what the attempt that began the handshake returned, which is also the result of a timeout
+  const auto attempt = [&]() -> long {
+    // Only TCP reports the outcome to another connect(). Other protocols, such as SCTP and vsock, would answer EISCONN
+    // after a success, and start a new handshake after a failure.
+    if (in_progress != 0 && !is_tcp(call)) {
+      if (call.readiness(POLLOUT) == 0) return -EALREADY;
+      const int error = call.socket_option(SO_ERROR);
+      return error >= 0 ? -error : -EBADF;
+    }
+    const long result = call.attempt([&](int number) { return connect_without_blocking(number, address, size); });
+    if (in_progress == 0 && (result == -EINPROGRESS || result == -EALREADY)) in_progress = result;
+    return result;
   };
-  long result = attempt();
-  // Nothing announces room in the backlog of a Unix socket.
-  for (Pacer pacer(WaitReason::kWritable); result == -EAGAIN && call.socket_option(SO_DOMAIN) == AF_UNIX;) {
-    if (const long failure = call.back_off(pacer)) return failure;
-    result = attempt();
-  }
-  if (result != -EINPROGRESS && result != -EALREADY) return result;
-
-  // TCP counts as connecting until it is asked again, and then gives the outcome. Other protocols, such as SCTP and
-  // vsock, would answer EISCONN to that after a success, and start afresh after a failure.
-  const bool asks_again = is_tcp(call);
-  const auto outcome = [&]() -> long {
-    if (asks_again) return attempt();
-    if (call.readiness(POLLOUT) == 0) return -EALREADY;
-    const int error = call.socket_option(SO_ERROR);
-    return error >= 0 ? -error : -EBADF;
-  };
-  for (const long on_timeout = result; (result = outcome()) == -EALREADY;) {  // on loopback it is done at once
-    if (const long failure = call.wait()) return failure == -EAGAIN ? on_timeout : failure;
-  }
-  return result;
+  PollBackoff backoff(WaitReason::kWritable);
+  return connect_by_attempts(attempt, [&](long result) {
+    if (result == -EAGAIN) return call.socket_option(SO_DOMAIN) == AF_UNIX ? call.back_off(backoff) : result;
+    const long failure = call.wait();
+    return failure == -EAGAIN ? in_progress : failure;
+  });
 }
 
 }  // namespace
@@ -95,7 +91,7 @@ int connect(int socket, const sockaddr* address, socklen_t size) {
     if (type == SOCK_SEQPACKET && call.socket_option(SO_PROTOCOL) == IPPROTO_SCTP) {
       return call_in_place(call.caller(), Blocking::kSurely, libc::connect, socket, address, size);
     }
-    return as_libc_result<int>(connect_by_attempts(call, address, size));
+    return as_libc_result<int>(connect_for_task(call, address, size));
   });
 }
 

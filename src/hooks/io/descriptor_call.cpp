@@ -23,9 +23,9 @@ long DescriptorCall::call_when_ready(FunctionRef<long(int)> call) noexcept {
   if (has_flag(O_NONBLOCK)) return attempt(call);
   // Of two tasks that both found it ready, the second would block. So they take turns.
   std::atomic<bool>& is_claimed = descriptor_->notes().is_claimed[static_cast<std::size_t>(direction_)];
-  for (Pacer pacer(reason());;) {
+  for (PollBackoff backoff(reason());;) {
     if (is_claimed.exchange(true)) {
-      if (const long failure = back_off(pacer)) return failure;
+      if (const long failure = back_off(backoff)) return failure;
       continue;
     }
     const long result = readiness(reads() ? POLLIN : POLLOUT) != 0 ? call_blocking(call) : -EAGAIN;
@@ -47,9 +47,9 @@ long DescriptorCall::wait() noexcept {
   });
 }
 
-long DescriptorCall::back_off(Pacer& pacer) noexcept {
+long DescriptorCall::back_off(PollBackoff& backoff) noexcept {
   if (!begin_waiting(false)) return -EAGAIN;
-  return wait_by([&](Deadline deadline) { return pacer.wait(deadline, on_stop_); });
+  return wait_by([&](Deadline deadline) { return backoff.wait(deadline, on_stop_); });
 }
 
 // Returns false if the call is not to wait.

@@ -74,7 +74,7 @@ class DescriptorCall {
   void note_progress() noexcept { has_progressed_ = true; }
 
   /// wait(), for something that epoll does not report.
-  [[nodiscard]] long back_off(Pacer& pacer) noexcept;
+  [[nodiscard]] long back_off(PollBackoff& backoff) noexcept;
 
   /// The file's status flags, as they were when it was first asked.
   [[nodiscard]] bool has_flag(int flag) noexcept;

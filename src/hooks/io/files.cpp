@@ -55,11 +55,11 @@ ssize_t copy_file_range(int from, off64_t* from_offset, int to, off64_t* to_offs
 BOBBIN_UNWINDABLE_HOOK(int, flock, int number, int operation) {
   if (!Caller().is_task() || (operation & LOCK_NB) != 0) return libc::flock(number, operation);
   const SignalWatch signals;
-  for (Pacer pacer(WaitReason::kFileLock);;) {
+  for (PollBackoff backoff(WaitReason::kFileLock);;) {
     const long result = outcome_of([&] { return libc::flock(number, operation | LOCK_NB); });
     if (result != -EWOULDBLOCK) return as_libc_result<int>(result);
     if (signals.ends_call(Restarts::kWithFlag)) return as_libc_result<int>(-EINTR);
-    if (pacer.wait(bobbin::kNever, on_stop_if_cancellable()) == ECANCELED) return as_libc_result<int>(-cut_call());
+    if (backoff.wait(bobbin::kNever, on_stop_if_cancellable()) == ECANCELED) return as_libc_result<int>(-cut_call());
   }
 }
 

@@ -63,12 +63,12 @@ class Target {
   }
 
   // TCP announces only as many unread bytes as the mark, and some have been read already.
-  [[nodiscard]] long wait() noexcept { return mark_ ? call_.back_off(pacer_) : call_.wait(); }
+  [[nodiscard]] long wait() noexcept { return mark_ ? call_.back_off(backoff_) : call_.wait(); }
 
  private:
   DescriptorCall& call_;
   std::optional<int> mark_;  // none for all that the buffers hold
-  Pacer pacer_{WaitReason::kReadable};
+  PollBackoff backoff_{WaitReason::kReadable};
 };
 
 long receive_the_rest(DescriptorCall& call, msghdr& message, const msghdr& asked, Buffers buffers, Target& target,
@@ -105,7 +105,7 @@ long peek_at_all(DescriptorCall& call, msghdr& message, const msghdr& asked, lon
 template <class Send>
 long send_first(DescriptorCall& call, const void* addressee, int flags, const Send& send) noexcept {
   if (const long kept = call.take_kept_error()) return kept;
-  for (Pacer pacer(WaitReason::kWritable);;) {
+  for (PollBackoff backoff(WaitReason::kWritable);;) {
     // A stop of another task may reset the connection at any moment, and must not end the process by SIGPIPE.
     const long result = call.attempt([&](int number) {
       const ssize_t sent = send(number, flags | MSG_NOSIGNAL);
@@ -113,7 +113,7 @@ long send_first(DescriptorCall& call, const void* addressee, int flags, const Se
     });
     if (result != -EAGAIN) return result;
     const bool is_announced = addressee == nullptr || call.socket_option(SO_DOMAIN) != AF_UNIX;
-    if (const long failure = is_announced ? call.wait() : call.back_off(pacer)) return failure;
+    if (const long failure = is_announced ? call.wait() : call.back_off(backoff)) return failure;
   }
 }
 

@@ -32,7 +32,7 @@ void keep_trying(const volatile void* lock, WaitReason reason, const Attempt& at
     failures < kSpins ? cpu_relax() : current_parker().yield();
   }
   ++nappers;
-  for (Pacer pacer(reason); attempt() != 0;) static_cast<void>(pacer.wait(kNever, OnStop::kKeepWaiting));
+  for (PollBackoff backoff(reason); attempt() != 0;) static_cast<void>(backoff.wait(kNever, OnStop::kKeepWaiting));
   --nappers;
 }
 

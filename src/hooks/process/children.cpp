@@ -34,8 +34,8 @@ long await_child(std::optional<pid_t> exiting, FunctionRef<long()> look) {
       return keep_looking([&, start = real_now()] { return exit.wait(time_to_look_again(start, 100us, 1s), on_stop); });
     }
   }
-  Pacer pacer(WaitReason::kChild);
-  return keep_looking([&] { return pacer.wait(kNever, on_stop); });
+  PollBackoff backoff(WaitReason::kChild);
+  return keep_looking([&] { return backoff.wait(kNever, on_stop); });
 }
 
 std::optional<pid_t> if_only_exit_counts(pid_t child, int options) noexcept {

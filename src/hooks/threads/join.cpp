@@ -11,11 +11,11 @@ namespace {
 int join_by_looking(pthread_t thread, void** result, const Expiry& expiry) {
   // Unlike pthread_tryjoin_np(), this refuses a thread that is detached, or the caller's own.
   constexpr timespec kLongAgo{};
-  for (Pacer pacer(WaitReason::kJoin);;) {
+  for (PollBackoff backoff(WaitReason::kJoin);;) {
     const bool is_late = expiry.has_passed();
     const int error = libc::pthread_timedjoin_np(thread, result, &kLongAgo);
     if (error != ETIMEDOUT || is_late) return error;
-    static_cast<void>(pacer.wait(expiry.deadline(), OnStop::kKeepWaiting));
+    static_cast<void>(backoff.wait(expiry.deadline(), OnStop::kKeepWaiting));
   }
 }
 

@@ -9,7 +9,7 @@
 
 #include "base/clock.hpp"
 #include "base/platform.hpp"
-#include "pool/sampler.hpp"
+#include "pool/stats/sampler.hpp"
 #include "vthread/thread/thread_control.hpp"
 
 namespace bobbin::detail {

@@ -6,7 +6,7 @@
 #include "base/terminal.hpp"
 #include "monitor/executor_history.hpp"
 #include "monitor/findings.hpp"
-#include "pool/executor_profile.hpp"
+#include "pool/service/executor_info.hpp"
 #include "printable.hpp"
 #include "quantities.hpp"
 

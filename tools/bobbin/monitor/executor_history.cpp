@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "pool/executor_profile.hpp"
+#include "pool/service/executor_info.hpp"
 
 namespace bobbin::tool {
 

@@ -48,8 +48,8 @@ class AsyncStage : public Stage {
     [[nodiscard]] const void* future() const noexcept override { return static_cast<const Node*>(&stage_); }
 
     using JobNode::put_back;
-    using JobNode::Recall;
-    using JobNode::recall;
+    using JobNode::take_to_cancel;
+    using JobNode::Takeover;
 
    private:
     AsyncStage& stage_;

@@ -35,14 +35,6 @@ class FutureBase {
   /// Throws std::bad_alloc if it has no memory to list the stages in, and some of them may then still be unwinding.
   void cancel_and_wait() const;
 
-  // For bobbin's own use.
-
-  [[nodiscard]] Node& node() const {
-    if (node_ == nullptr) throw_not_valid();
-    return *node_;
-  }
-  [[nodiscard]] NodePtr release_node() noexcept { return std::move(node_); }
-
  protected:
   FutureBase() noexcept = default;
   explicit FutureBase(NodePtr node) noexcept : node_(std::move(node)) {}
@@ -58,10 +50,24 @@ class FutureBase {
   [[nodiscard]] Node& await_value_or_cancel() const;
   [[nodiscard]] Node& join_value() const { return node().join_value(); }
 
+  [[nodiscard]] Node& node() const {
+    if (node_ == nullptr) throw_not_valid();
+    return *node_;
+  }
+
  private:
+  friend Node& node_of(const FutureBase& future);
+  friend NodePtr release_node(FutureBase&& future) noexcept;
+
   [[noreturn]] static void throw_not_valid();
 
   NodePtr node_;
 };
+
+/// Throws std::logic_error if the future is empty.
+[[nodiscard]] inline Node& node_of(const FutureBase& future) { return future.node(); }
+
+/// Leaves the future empty.
+[[nodiscard]] inline NodePtr release_node(FutureBase&& future) noexcept { return std::move(future.node_); }
 
 }  // namespace bobbin::detail

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include <bobbin/future/detail/async_stage.hpp>
+#include <bobbin/future/detail/future_base.hpp>
 
 // All that a stage knows of types. An Input says how the function gets its arguments from the source.
 
@@ -110,7 +111,7 @@ class StageFor final : public Holding<Base, T> {
     } else {
       const auto make = [this]() -> decltype(auto) { return Input::call(std::move(*function_), this->source_); };
       if constexpr (Kind == StageKind::kCompose || Kind == StageKind::kRecoverCompose) {
-        if (this->follow(make().release_node())) return;
+        if (this->follow(release_node(make()))) return;
       } else if constexpr (Kind == StageKind::kObserve) {
         static_cast<void>(make());
       } else {

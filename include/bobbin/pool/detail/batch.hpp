@@ -44,7 +44,7 @@ class Batch : Immovable {
       } else {
         task = make_task(*each);
       }
-      members_.push_back({std::move(task.job), task.future.node().share()});
+      members_.push_back({std::move(task.job), node_of(task.future).share()});
       futures.push_back(std::move(task.future));
     }
     return futures;

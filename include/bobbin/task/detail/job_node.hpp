@@ -11,9 +11,9 @@
 
 // How an executor handles a job:
 //
-//   accept:  under its lock,  if (job.node().enter(*this)) queue.push_back(*job.release());
-//   worker:  under its lock,  Job job(queue.pop_front());
-//            outside it,      job.run([&](JobEnd& end) { count end.outcome; if (!end.has_stage) be free; });
+//   accept:  under its lock,  if (node_of(job).enter(*this)) queue.push_back(*release_node(job));
+//   worker:  under its lock,  Job job = job_owning(queue.pop_front());
+//            outside it,      node_of(job).run([&](JobEnd& end) { count it; if (!end.has_work_left) become free; });
 //   cancel:  withdraw(node) unlinks the node if the queue still contains it.
 //
 // Running, dropping and destroying a Job all run user code, so they happen under no internal lock.
@@ -28,7 +28,7 @@ enum class JobOutcome : std::uint8_t { kCompleted, kFailed, kCancelled };
 struct JobEnd {
   JobOutcome outcome = JobOutcome::kCancelled;
   std::exception_ptr error{};  // for kFailed
-  bool has_stage = false;      // this thread has user code left to run: a stage, a destructor or the uncaught handler
+  bool has_work_left = false;  // for this thread: a stage, a destructor, the uncaught handler, or to queue it again
   bool is_read = false;        // set it to keep `error` from the uncaught handler
 };
 
@@ -60,7 +60,17 @@ class JobNode : public ListNode<JobNode>, Immovable {
 
   /// Undoes enter(), for an unlinked job that is to outlive the queue or enter another. Call it under no lock.
   /// Running and dropping imply it.
-  void leave() noexcept { static_cast<void>(move_to(Phase::kHeld)); }
+  void leave() noexcept { static_cast<void>(move_to(Phase::kOwned)); }
+
+  /// Job::operator(), except that the node lives on until its Job is destroyed. `before_settling` is called exactly
+  /// once, for a cancelled job too: after the body's captures are destroyed, and before anyone can see the future
+  /// succeed or fail. It must not wait or throw. Returns true if the job is periodic and is to be queued again.
+  bool run(BeforeSettling before_settling) noexcept;
+
+  /// Job::reject() or fail(), except that the node lives on likewise. A null `why` cancels the job.
+  void drop(const std::exception_ptr& why, IfUnread if_unread) noexcept {
+    if (take()) abandon(why, if_unread);
+  }
 
   /// What the job runs under. A request from any thread stops the body, and the stages that the job goes on to run.
   /// It is valid until the Job is destroyed, so also after run().
@@ -68,7 +78,7 @@ class JobNode : public ListNode<JobNode>, Immovable {
 
   // For whichever executor holds the job.
   Deadline queued_at;
-  std::uint64_t tag = 0;
+  std::uint64_t sequence = 0;  // in a DelayQueue, its order among jobs that are due at the same time
   int priority = 0;
   std::uint8_t weight = 0;                       // how many jobs `queued_at` stands for in a histogram
   StopCause drop_cause = StopCause::kRequested;  // what its future says if the job is dropped unrun
@@ -85,7 +95,7 @@ class JobNode : public ListNode<JobNode>, Immovable {
   /// Whether the caller is the one to perform() or abandon() it.
   [[nodiscard]] bool take() noexcept {
     if (can_be_cancelled_) return move_to(Phase::kTaken);
-    const bool first = phase_.load(std::memory_order_relaxed) == Phase::kHeld;  // only its owner knows of it
+    const bool first = phase_.load(std::memory_order_relaxed) == Phase::kOwned;  // only its owner knows of it
     phase_.store(Phase::kTaken, std::memory_order_relaxed);
     return first;
   }
@@ -99,30 +109,30 @@ class JobNode : public ListNode<JobNode>, Immovable {
 
  protected:
   enum class Cancellable : bool { kNo, kYes };
-  enum class Recall : std::uint8_t { kTooLate, kTaken, kTakenAndUnlinked };
+  enum class Takeover : std::uint8_t { kTooLate, kTaken, kTakenAndUnlinked };
 
   JobNode(StopState& stop, Cancellable cancellable) noexcept
       : can_be_cancelled_(cancellable == Cancellable::kYes), stop_(stop) {}
   ~JobNode() = default;
 
   /// take(), for a canceller, who does not own the job unless it is unlinked.
-  [[nodiscard]] Recall recall() noexcept;
+  [[nodiscard]] Takeover take_to_cancel() noexcept;
 
   /// Undoes take(), between the runs of a periodic job.
-  void put_back() noexcept { phase_.store(Phase::kHeld); }
+  void put_back() noexcept { phase_.store(Phase::kOwned); }
 
  private:
-  // kHeld          <-> kQueued     its owner: enter(), leave()
-  // kHeld, kQueued  -> kTaken      its owner, to run or drop it
-  // kHeld           -> kTaken      a canceller
-  // kQueued         -> kRecalling  a canceller, who calls withdraw() and then stores kTaken. The owner outwaits this.
-  // kTaken          -> kHeld       its owner: put_back()
-  enum class Phase : std::uint8_t { kHeld, kQueued, kRecalling, kTaken };
+  // kOwned          <-> kQueued     its owner: enter(), leave()
+  // kOwned, kQueued  -> kTaken      its owner, to run or drop it
+  // kOwned           -> kTaken      a canceller
+  // kQueued         -> kWithdrawing  a canceller, who calls withdraw() and then stores kTaken. The owner waits for
+  // that. kTaken          -> kOwned       its owner: put_back()
+  enum class Phase : std::uint8_t { kOwned, kQueued, kWithdrawing, kTaken };
 
   [[nodiscard]] bool enter_cancellable(JobQueue& queue) noexcept;
   [[nodiscard]] bool move_to(Phase next) noexcept;
 
-  std::atomic<Phase> phase_{Phase::kHeld};
+  std::atomic<Phase> phase_{Phase::kOwned};
   const bool can_be_cancelled_;
   JobQueue* queue_ = nullptr;
   StopState& stop_;

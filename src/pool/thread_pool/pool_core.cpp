@@ -1,0 +1,200 @@
+#include "pool/thread_pool/pool_core.hpp"
+
+#include <stdexcept>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "base/failure.hpp"
+
+namespace bobbin::detail {
+namespace {
+
+void check_sizes(const char* where, std::size_t core_size, std::size_t max_size) {
+  if (core_size > INT32_MAX) {
+    throw std::invalid_argument(fmt::format("{}core_size is {}, more than any system has threads", where, core_size));
+  }
+  if (max_size == 0 || max_size < core_size) {
+    throw std::invalid_argument(
+        fmt::format("{}max_size is {}, but must be at least 1 and at least core_size, {}", where, max_size, core_size));
+  }
+}
+
+void check_keep_alive(Duration keep_alive, bool allows_core_timeout) {
+  require(!allows_core_timeout || keep_alive > Duration(),
+          "ThreadPoolOptions::keep_alive must be above zero with allow_core_timeout");
+}
+
+}  // namespace
+
+PoolCore::PoolCore(ThreadPoolOptions options, ExecutorKind kind)
+    : BoundedCore({.name = std::move(options.name),
+                   .kind = kind,
+                   .core_size = options.core_size,
+                   .max_size = options.max_size.value_or(options.core_size),
+                   .queue_capacity = options.queue_capacity,
+                   .growth = options.growth,
+                   .max_queue_delay = options.max_queue_delay},
+                  std::move(options.thread_factory), std::move(options.on_rejection), "ThreadPoolOptions"),
+      keep_alive_(options.keep_alive),
+      allows_core_timeout_(options.allow_core_timeout),
+      hooks_(std::move(options.hooks)) {
+  check_sizes("ThreadPoolOptions::", info_.core_size, info_.max_size);
+  check_keep_alive(keep_alive_, allows_core_timeout_);
+  require(info_.max_queue_delay != Duration(), "ThreadPoolOptions::max_queue_delay must be above zero");
+}
+
+// The four steps in ThreadPool's comment. If a thread cannot be started, a second round skips that step.
+std::optional<Refusal> PoolCore::admit(Job& job) {
+  if (info_.max_queue_delay && node_of(job).weight == 0) node_of(job).queued_at = now();
+  for (std::string failure;;) {
+    std::shared_ptr<PoolWorker> added;
+    PoolWorker* claimed = nullptr;
+    {
+      const LockGuard guard(lock_);
+      if (is_shutdown()) return refuse(Refusal::Cause::kShutDown, active_, workers_.size);
+      if (failure.empty() && needs_new_thread()) {
+        added = register_worker(&node_of(job));
+      } else if (claimed = idle_.claim<PoolWorker>(); claimed != nullptr) {
+        assign(*claimed, *release_node(job));
+        ++counts_.submitted;
+      } else if (workers_.size > 0 && has_room(searching_)) {
+        enqueue(job);
+        // Later jobs may skip this function only if it would do nothing but queue them too.
+        const bool only_queues = failure.empty() && searching_ == 0 && info_.queue_capacity == kUnbounded;
+        if (only_queues && !info_.max_queue_delay) queue_.open_buffer();
+        return std::nullopt;
+      } else {
+        const Refusal::Cause cause = workers_.size > 0 ? Refusal::Cause::kFull : Refusal::Cause::kNoThread;
+        Refusal refusal = refuse(cause, active_, workers_.size);
+        refusal.thread_failure = std::move(failure);
+        return refusal;
+      }
+    }
+    if (claimed != nullptr) {
+      claimed->wake();
+      return std::nullopt;
+    }
+    try {
+      start(added);
+      release_node(job);
+      return std::nullopt;
+    } catch (const Cancelled&) {
+      throw;
+    } catch (...) {
+      failure = describe(std::current_exception());
+    }
+  }
+}
+
+bool PoolCore::needs_new_thread() const noexcept {
+  if (workers_.size < info_.core_size || workers_.size == 0) return true;
+  if (workers_.size >= info_.max_size || !idle_.empty()) return false;
+  return info_.growth == Growth::kBeforeQueueing ? queue_.size() >= searching_ : !has_room(searching_);
+}
+
+std::shared_ptr<PoolCore::PoolWorker> PoolCore::register_worker(JobNode* first_job) {
+  auto worker = std::make_shared<PoolWorker>();
+  workers_.add(*worker);
+  if (first_job == nullptr) {
+    ++searching_;
+  } else {
+    assign(*worker, *first_job);
+    ++counts_.submitted;
+    worker->step = PoolWorker::Step::kRun;
+  }
+  return worker;
+}
+
+// If it throws, it has undone register_worker(), and the worker's first job is the caller's again.
+void PoolCore::start(const std::shared_ptr<PoolWorker>& worker) try {
+  start_platform_thread(worker, [this, &own = *worker] { return serve(own); });
+} catch (...) {
+  {
+    const LockGuard guard(lock_);
+    if (worker->job == nullptr) {
+      --searching_;
+    } else {
+      unassign(*worker);
+      --counts_.submitted;
+    }
+    --workers_.size;
+    queue_.close_buffer();                      // the next job has to try for a thread again
+    if (workers_.size == 0) wake_submitters();  // nobody is left to make room for them
+  }
+  unregister_worker(*worker);
+  fail_stranded_jobs(std::current_exception());
+  throw;
+}
+
+bool PoolCore::start_core_thread(bool only_for_queued_job) {
+  std::shared_ptr<PoolWorker> added;
+  {
+    const LockGuard guard(lock_);
+    const bool needs_queued_job = only_for_queued_job || is_shutdown();
+    if (workers_.size >= info_.core_size || (needs_queued_job && queue_.size() <= searching_)) return false;
+    added = register_worker(nullptr);
+  }
+  start(added);
+  return true;
+}
+
+void PoolCore::resize(std::size_t core_size, std::size_t max_size) {
+  check_sizes("ThreadPool::resize: ", core_size, max_size);
+  std::size_t increase = 0;
+  {
+    const LockGuard guard(lock_);
+    increase = core_size - std::min(core_size, std::exchange(info_.core_size, core_size));
+    info_.max_size = max_size;
+    wake_everyone();
+  }
+  try {
+    while (increase-- > 0 && start_core_thread(true)) {
+    }
+  } catch (const std::exception&) {
+    // The threads that it has will get to the queue, and the next job tries again.
+  }
+}
+
+void PoolCore::set_keep_alive(Duration keep_alive) {
+  check_keep_alive(keep_alive, allows_core_timeout_);
+  const LockGuard guard(lock_);
+  keep_alive_ = keep_alive;
+  wake_everyone();
+}
+
+void PoolCore::on_shutdown() noexcept {
+  const LockGuard guard(lock_);
+  wake_everyone();
+}
+
+void PoolCore::on_jobs_removed() noexcept {
+  announce_room();
+  update_leader();
+}
+
+void PoolCore::update_leader() noexcept {
+  const DelayQueue& delayed = queue_.delayed();
+  if (delayed.empty() && is_shutdown()) {
+    wake_everyone();  // they have stayed only for the delayed jobs
+  } else if (leader_ != nullptr) {
+    if (leader_->idle_until != delayed.next_due() && idle_.try_remove(*leader_)) wake_to_search(*leader_);
+  } else if (auto* claimed = delayed.empty() ? nullptr : idle_.claim<PoolWorker>()) {
+    wake_to_search(*claimed);
+  }
+}
+
+void PoolCore::wake_to_search(PoolWorker& claimed) noexcept {
+  if (leader_ == &claimed) leader_ = nullptr;
+  ++searching_;
+  claimed.wake();
+}
+
+// For a change that every worker and submitter has to see. Submitters that use the buffer would not.
+void PoolCore::wake_everyone() noexcept {
+  queue_.close_buffer();
+  while (auto* claimed = idle_.claim<PoolWorker>()) wake_to_search(*claimed);
+  wake_submitters();
+}
+
+}  // namespace bobbin::detail
