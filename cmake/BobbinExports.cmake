@@ -3,12 +3,11 @@
 # All of namespace bobbin is exported, but of bobbin::detail only these, which the public headers call,
 set(BOBBIN_DETAIL_FOR_HEADERS
     AsyncStage Backoff Batch Binding BindingKey BindingScope CapturedBindings CircuitCall Completion CompletionQueue
-    CoroutineNode DeadlineScope DeleteSocket ExecutorAwaiter ForkNode FutureBase Gather JobNode LocalKey
-    Lock ManagedBlock Node NodeAwaiter PendingTokens Pipeline PlainJob PromiseNode QueueCore SocketBase Stage
-    StopBinding StopLink StopListener StopScope StopState Tap Timer TokenScope UntypedLease UntypedPool
-    allocate_block current_stop_state default_executor execute_or_fail for_each_chunk free_block gather
-    open_distributor publish report_caught report_uncaught require_valid run_offloaded start_alarm start_thread
-    throw_unbound)
+    CoroutineNode DeadlineScope DeleteSocket ExecutorAwaiter ForkNode FutureBase FutureSubscriber Gather JobNode
+    LocalKey Lock ManagedBlock Node NodeAwaiter PendingTokens Pipeline PlainJob PromiseNode QueueCore SocketBase Stage
+    StopBinding StopLink StopListener StopScope StopState Timer TokenScope UntypedLease UntypedPool
+    allocate_block current_stop_state default_executor execute_or_fail for_each_chunk free_block gather publish
+    report_caught report_uncaught require_valid run_offloaded start_alarm start_broadcaster start_thread throw_unbound)
 
 # and these, for the other libraries and the command of the same release.
 set(BOBBIN_DETAIL_FOR_OURSELVES

@@ -8,7 +8,7 @@
 //
 // WITHOUT_COMPARE_IN_ATTACH  hang            attach() sets kAttached although the node has become readable
 // WITHOUT_CLAIM_IN_SETTLE    done_twice      settle() publishes a stage that a canceller has claimed
-// WITHOUT_HOLDER             use_after_free  adopt() takes over a value, and no reference to its node
+// WITHOUT_HOLDER             use_after_free  take_outcome_of() takes over a value, and no reference to its node
 // WITHOUT_KEEPING_SOURCE     use_after_free  await_inner() releases the source that a canceller may be looking at
 // WITHOUT_LATE_CANCEL        hang            await_inner() does not cancel the inner future of a cancelled stage
 // WITHOUT_LOOK_AS_IT_QUEUES  hang            await_flag() does not look again as it sets kAwaited
@@ -57,7 +57,7 @@ inline settle(input) {
            word_[STAGE] = word_[STAGE] - kReference }
 #endif
   if
-  :: before & kClaimed -> retire(STAGE); release_stage()
+  :: before & kClaimed -> finish_as_cancelled(STAGE); release_stage()
   :: else ->
     note_publication();
     wake_if_awaited();
@@ -101,7 +101,7 @@ inline resume_if_due() {
     atomic { load(INNER); must_resume = false }
     check(too_early, is_stored[INNER] || before & kCancelled);
 #ifndef WITHOUT_HOLDER
-    if :: !(before & kCancelled) -> retain(INNER); holds_inner = true :: else fi;  // adopt()
+    if :: !(before & kCancelled) -> retain(INNER); holds_inner = true :: else fi;  // take_outcome_of()
 #endif
     settle(INNER)
   :: else -> break
@@ -135,7 +135,7 @@ inline cancel() {
     publish(STAGE);
     note_publication();
     release_stage();
-    await_flag(STAGE, kIdle)
+    await_flag(STAGE, kProducerDone)
   :: else
   fi
 }

@@ -9,12 +9,12 @@
 // WITHOUT_LAST_WORD          wrong_result    try_append() trusts what room_in() saw
 // WITHOUT_EXCHANGE_IN_CLOSE  wrong_result    close() loads `filled_` and then stores it
 // WITHOUT_BUILDING_FIRST     too_early       a step is appended and then built
-// WITHOUT_EMPTY_CHECK        too_early       close() reads `annex_` although nothing has been appended
+// WITHOUT_EMPTY_CHECK        too_early       close() reads `overflow_` although nothing has been appended
 // WITHOUT_CLOSED_CHECK       too_early       a second close() takes kClosed for a length
 // WITHOUT_CLOSE_IN_DESTROY   left_undone     destroy_function() does not close()
 // WITHOUT_BORROWING          use_after_free  a pipeline whose first step lies in its source lets go of that
 
-// Node n is the pipeline that begins with step n, if there is one. Its annex holds the steps from n + 1 on.
+// Node n is the pipeline that begins with step n, if there is one. Its overflow buffer holds the steps from n + 1 on.
 #define STEPS 3
 #define PROMISE STEPS
 #define NODES (STEPS + 1)
@@ -29,17 +29,17 @@
 
 mtype = { kUnbuilt, kBuilt, kDestroyed };
 
-typedef Pipeline { byte source_, filled_, alive_, end_; bool is_made, first_, annex_, borrows_source_ }
+typedef Pipeline { byte source_, filled_, alive_, end_; bool is_made, first_, overflow_, borrows_source_ }
 Pipeline pipeline[STEPS];
 byte consumer_[NODES];
 
 mtype step[STEPS] = kUnbuilt;
-byte home[STEPS];  // the node that it lies in
+byte storage[STEPS];  // the node that it lies in
 byte steps_run;
 
 inline touch_step(index) {
   check(too_early, index < STEPS && step[index] != kUnbuilt);
-  check(use_after_free, !is_freed[home[index]]);
+  check(use_after_free, !is_freed[storage[index]]);
   check(done_twice, step[index] != kDestroyed)
 }
 
@@ -62,17 +62,17 @@ inline discard_value(node) { if :: node != PROMISE && has_value(node) -> destroy
 
 // A node lets go of its source before its destructor runs.
 inline destroy(node) {
-  doomed = node;
+  to_delete = node;
   do
-  :: doomed == PROMISE -> delete(PROMISE); doomed = NONE
-  :: doomed < PROMISE ->
+  :: to_delete == PROMISE -> delete(PROMISE); to_delete = NONE
+  :: to_delete < PROMISE ->
     if
-    :: word_[doomed] & kDetached -> before = 2 * kReference
-    :: else -> drop_reference(pipeline[doomed].source_)
+    :: word_[to_delete] & kDetached -> before = 2 * kReference
+    :: else -> drop_reference(pipeline[to_delete].source_)
     fi;
-    destroy_steps(doomed);
-    atomic { delete(doomed); doomed = (before < 2 * kReference -> pipeline[doomed].source_ : NONE) }
-  :: doomed == NONE -> doomed = 0; before = 0; break
+    destroy_steps(to_delete);
+    atomic { delete(to_delete); to_delete = (before < 2 * kReference -> pipeline[to_delete].source_ : NONE) }
+  :: to_delete == NONE -> to_delete = 0; before = 0; break
   od
 }
 
@@ -93,7 +93,7 @@ inline close() {
 #ifndef WITHOUT_CLOSED_CHECK
     :: filled >= kClosed
 #endif
-    :: else -> check(too_early, pipeline[self].annex_); pipeline[self].alive_ = 0; pipeline[self].end_ = filled
+    :: else -> check(too_early, pipeline[self].overflow_); pipeline[self].alive_ = 0; pipeline[self].end_ = filled
     fi;
     filled = 0
   }
@@ -134,7 +134,7 @@ inline settle() {
   :: before & kClaimed ->
     discard_value(pipeline[self].source_);
     destroy_steps(self);
-    retire(self);
+    finish_as_cancelled(self);
     input = self
   :: else ->
     wake_if_awaited();
@@ -170,7 +170,7 @@ inline publish_and_resume(node) {
   resume_all()
 }
 
-#define locals short before; byte next = NONE, self, input, doomed, filled, place; bool failed
+#define locals short before; byte next = NONE, self, input, to_delete, filled, place; bool failed
 
 proctype producer() {
   locals;
@@ -179,7 +179,7 @@ proctype producer() {
   release(PROMISE)
 }
 
-inline build(node) { atomic { step[built] = kBuilt; home[built] = node } }
+inline build(node) { atomic { step[built] = kBuilt; storage[built] = node } }
 
 inline try_append() {
   atomic {
@@ -197,7 +197,7 @@ inline start_pipeline() {
     word_[built] = 2 * kReference;
     pipeline[built].is_made = true; pipeline[built].first_ = true; pipeline[built].source_ = last;
 #ifndef WITHOUT_BORROWING
-    pipeline[built].borrows_source_ = (home[built] != built);
+    pipeline[built].borrows_source_ = (storage[built] != built);
 #endif
     consumer_[last] = built
   }
@@ -209,7 +209,7 @@ inline start_pipeline() {
 inline attach_step() {
   if
   :: last != PROMISE && pipeline[last].filled_ < kClosed ->  // room_in()
-    pipeline[last].annex_ = true;
+    pipeline[last].overflow_ = true;
 #ifndef WITHOUT_BUILDING_FIRST
     build(last);
     try_append()

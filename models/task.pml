@@ -9,7 +9,7 @@
 // WITHOUT_COMPARE_IN_ENTER     done_twice      enter() queues a job that a canceller has taken
 // WITHOUT_LEAVE                use_after_free  shutdown_now() does not have the jobs that it drains leave()
 // WITHOUT_RELEASE_IF_UNLINKED  left_undone     a canceller that unlinks the job does not release it
-// WITHOUT_WAKE_IN_RETIRE       hang            retire() wakes nobody
+// WITHOUT_WAKE_WHEN_DONE       hang            finish_as_cancelled() wakes nobody
 
 #define NODES 1
 #define TASK 0
@@ -39,15 +39,15 @@ inline move_to(next) {
   }
 }
 
-inline conclude() {
+inline finish_job() {
   add_unless_claimed(TASK, kClaimed | kReadable | kDetached);
-  if :: before & kClaimed -> retire(TASK) :: else -> publish(TASK) fi
+  if :: before & kClaimed -> finish_as_cancelled(TASK) :: else -> publish(TASK) fi
 }
 
 // Job::run() or Job::drop(), and the Job's end.
 inline finish_job() {
   move_to(kTaken);
-  if :: moved -> use_up_function(); conclude() :: else fi;
+  if :: moved -> use_up_function(); finish_job() :: else fi;
   release()
 }
 
@@ -77,7 +77,7 @@ proctype executor() {
   fi
 }
 
-inline after_interrupt() {
+inline finish_cancel() {
   atomic { seen = phase_; phase_ = (seen == kHeld -> kTaken : (seen == kQueued -> kRecalling : seen)) }  // recall()
   if
   :: seen == kQueued ->
@@ -85,7 +85,7 @@ inline after_interrupt() {
     atomic { check(use_after_free, !is_freed[TASK]); phase_ = kTaken }
   :: else
   fi;
-  if :: seen != kTaken -> use_up_function(); retire(TASK) :: else fi;
+  if :: seen != kTaken -> use_up_function(); finish_as_cancelled(TASK) :: else fi;
 #ifndef WITHOUT_RELEASE_IF_UNLINKED
   if :: unlinked -> release() :: else fi
 #endif
@@ -99,7 +99,7 @@ init {
   add_unless_claimed(TASK, kClaimed + kCancelled + kReference);
   if
   :: before & kClaimed -> await_flag(TASK, kPublished)
-  :: else -> after_interrupt(); publish(TASK); release(); await_flag(TASK, kIdle)
+  :: else -> finish_cancel(); publish(TASK); release(); await_flag(TASK, kProducerDone)
   fi;
   check(too_early, !has_function);
   release();

@@ -7,7 +7,7 @@
 #define kPublished 8
 #define kAttached 16
 #define kAwaited 32
-#define kIdle 64
+#define kProducerDone 64
 #define kDetached 128
 #define kOwnFlag 256
 #define kReference 1024
@@ -46,9 +46,9 @@ inline wake_if_awaited() { if :: before & kAwaited -> is_in_wait_queue = false :
 
 inline publish(node) { set_flags(node, kReadable | kPublished); wake_if_awaited() }
 
-inline retire(node) {
-  set_flags(node, kIdle);
-#ifndef WITHOUT_WAKE_IN_RETIRE
+inline finish_as_cancelled(node) {
+  set_flags(node, kProducerDone);
+#ifndef WITHOUT_WAKE_WHEN_DONE
   wake_if_awaited()
 #endif
 }

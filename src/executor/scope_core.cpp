@@ -144,7 +144,7 @@ void ScopeCore::limit_forks(Deadline deadline) noexcept {
   for (const Fork& fork : uncancelled_) fork.node->limit(deadline);
 }
 
-// From the back, so that stopping a running fork does not make room for a queued one.
+// The last are cancelled first. Otherwise stopping a running fork would free its worker to start a queued one.
 void ScopeCore::cancel_forks(StopCause cause) noexcept {
   const auto take_last = [this]() -> NodePtr {
     const LockGuard guard(lock_);

@@ -8,9 +8,9 @@
 namespace bobbin::detail {
 namespace {
 
-class AlarmNode final : public Holding<Node, void> {
+class AlarmNode final : public WithValue<Node, void> {
  public:
-  AlarmNode() noexcept : Holding(1) {
+  AlarmNode() noexcept : WithValue(1) {
     store([] {});
   }
 
@@ -22,25 +22,25 @@ class AlarmNode final : public Holding<Node, void> {
 
  private:
   // Owns a reference while it is armed, and until it has run.
-  class Ringer final : public OneShot {
+  class AlarmTimer final : public OneShot {
    public:
-    explicit Ringer(AlarmNode& alarm) noexcept : alarm_(alarm) {}
-    void run() noexcept override { alarm_.ring(); }
+    explicit AlarmTimer(AlarmNode& alarm) noexcept : alarm_(alarm) {}
+    void run() noexcept override { alarm_.complete(); }
 
    private:
     AlarmNode& alarm_;
   };
 
-  void ring() noexcept {
+  void complete() noexcept {
     const NodePtr reference(this);
     if (claim(FutureState::kSucceeded)) current_context().continuations.run(publish({FutureState::kSucceeded}));
   }
 
-  void after_interrupt() noexcept override {
+  void finish_cancel() noexcept override {
     if (timer_.try_withdraw()) release();
   }
 
-  Ringer timer_{*this};
+  AlarmTimer timer_{*this};
 };
 
 }  // namespace

@@ -4,14 +4,15 @@
 #include "future/job_stop.hpp"
 #include "task/thread_context.hpp"
 
-// The job's phase decides who deals with the function: the job's owner, who runs or drops it, or a canceller.
+// Exactly one party destroys the function and tells the watcher: whoever takes the job, in the sense of
+// JobNode::take(). That is the job's owner, who runs or drops it, or else a canceller.
 
 namespace bobbin::detail {
 namespace {
 
-JobOutcome job_outcome_of(FutureState outcome) noexcept {
-  if (outcome == FutureState::kFailed) return JobOutcome::kFailed;
-  return outcome == FutureState::kCancelled ? JobOutcome::kCancelled : JobOutcome::kCompleted;
+JobOutcome job_outcome_of(FutureState state) noexcept {
+  if (state == FutureState::kFailed) return JobOutcome::kFailed;
+  return state == FutureState::kCancelled ? JobOutcome::kCancelled : JobOutcome::kCompleted;
 }
 
 }  // namespace
@@ -45,59 +46,60 @@ Continuation* AsyncStage::resume() noexcept {
 
 bool AsyncStage::StageJob::perform(BeforeSettling before_settling) noexcept {
   if (stage_.kind_ >= StageKind::kRepeat) return stage_.repeat(before_settling);
-  const Verdict verdict = stage_.compute(current_context(), &stage_.stop_);
-  if (verdict.outcome != FutureState::kPending) {
-    stage_.conclude(verdict, before_settling);
+  const Outcome outcome = stage_.compute(current_context(), &stage_.stop_);
+  if (outcome.state != FutureState::kPending) {
+    stage_.finish_job(outcome, before_settling);
     return false;
   }
   JobEnd end{.outcome = JobOutcome::kCompleted, .has_work_left = true};  // the inner future may be ready
   before_settling(end);
-  stage_.retain();  // following outlasts the job
+  stage_.retain();  // for the inner future's consumer, which outlives the job's reference
   stage_.run_stages(stage_.await_inner());
   return false;
 }
 
 void AsyncStage::StageJob::abandon(const std::exception_ptr& error, IfUnread if_unread) noexcept {
-  if (stage_.kind_ == StageKind::kObserve) stage_.pass_over(stage_.compute(current_context(), nullptr));
+  if (stage_.kind_ == StageKind::kObserve) stage_.discard(stage_.compute(current_context(), nullptr));
   stage_.forget_function();
-  Verdict verdict = error ? stage_.adopt(error) : Verdict{.outcome = FutureState::kCancelled, .cause = drop_cause};
-  if (if_unread == IfUnread::kKeepQuiet) verdict.is_unread = false;
-  stage_.conclude(verdict, [](JobEnd&) {});
+  Outcome outcome = error ? stage_.store_error(error) : Outcome{.state = FutureState::kCancelled, .cause = drop_cause};
+  if (if_unread == IfUnread::kKeepQuiet) outcome.is_unread = false;
+  stage_.finish_job(outcome, [](JobEnd&) {});
 }
 
 void AsyncStage::StageJob::release() noexcept {
-  TaskWatcher* watcher = stage_.is_concluded_ ? stage_.watcher_ : nullptr;
+  TaskWatcher* watcher = stage_.is_job_finished_ ? stage_.watcher_ : nullptr;
   stage_.release();
   if (watcher != nullptr) watcher->on_finished();
 }
 
-// The node is readable from the claim on, so a stage that is attached later runs on the thread that attaches it, and
-// what the executor hears of `has_work_left` stays true.
-void AsyncStage::conclude(Verdict verdict, BeforeSettling before_settling) noexcept {
-  is_concluded_ = true;
+// The executor frees its worker before the future is published, unless `has_work_left`. A stage that was attached in
+// between would then run on a worker that counts as idle. So the node is made readable with the claim: a later stage
+// runs on the thread that attaches it.
+void AsyncStage::finish_job(Outcome outcome, BeforeSettling before_settling) noexcept {
+  is_job_finished_ = true;
   const bool detaches = !borrows_source_;
-  const Word before = add_unless_claimed(bits_of(verdict) | kHidden | kReadable | (detaches ? kDetached : 0));
+  const Word before = add_unless_claimed(bits_of(outcome) | kHidden | kReadable | (detaches ? kDetached : 0));
   JobEnd end;
   if ((before & kClaimed) != 0) {
     if (source_ != nullptr) source_->discard_value();
     drop_value();
-    end.has_work_left = verdict.is_unread;
+    end.has_work_left = outcome.is_unread;
     before_settling(end);
-    retire(verdict);
+    finish_as_cancelled(outcome);
     if (watcher_ != nullptr) watcher_->on_outcome(end);
     return;
   }
-  end.outcome = job_outcome_of(verdict.outcome);
+  end.outcome = job_outcome_of(outcome.state);
   if (end.outcome == JobOutcome::kFailed) end.error = error_;
-  const bool is_unwanted = before < 2 * kReference;  // its future has been dropped
-  end.has_work_left = (before & kAttached) != 0 || is_unwanted;
+  const bool is_future_dropped = before < 2 * kReference;
+  end.has_work_left = (before & kAttached) != 0 || is_future_dropped;
   before_settling(end);
-  Continuation* consumer = publish(verdict);
+  Continuation* consumer = publish(outcome);
   if (watcher_ != nullptr) watcher_->on_outcome(end);
-  if (end.is_read || is_unwanted) mark_read();
-  if (is_unwanted) {  // now, while the executor still counts this thread as busy
+  if (end.is_read || is_future_dropped) mark_read();
+  if (is_future_dropped) {  // this runs user code, so do it while the executor counts this thread as busy
     drop_value();
-    if (verdict.is_unread && !end.is_read) report_uncaught(error_);
+    if (outcome.is_unread && !end.is_read) report_uncaught(error_);
   }
   if (source_ != nullptr && detaches) source_->release();
   if (consumer != nullptr) run_stages(consumer);
@@ -110,33 +112,33 @@ void AsyncStage::run_stages(Continuation* first) noexcept {
 }
 
 bool AsyncStage::repeat(BeforeSettling before_settling) noexcept {
-  Verdict verdict = compute(current_context(), &stop_);
-  if (std::exchange(verdict.is_unread, false)) {
+  Outcome outcome = compute(current_context(), &stop_);
+  if (std::exchange(outcome.is_unread, false)) {
     const BindingScope scope(bindings_);
     report_uncaught(error_);
   }
-  const bool failed = verdict.outcome == FutureState::kFailed;
-  if (is_claimed() || verdict.outcome == FutureState::kCancelled || (failed && kind_ == StageKind::kRepeat)) {
+  const bool failed = outcome.state == FutureState::kFailed;
+  if (is_claimed() || outcome.state == FutureState::kCancelled || (failed && kind_ == StageKind::kRepeat)) {
     forget_function();
-    conclude(verdict, before_settling);
+    finish_job(outcome, before_settling);
     return false;
   }
-  JobEnd end{
-      .outcome = job_outcome_of(verdict.outcome), .error = std::exchange(error_, nullptr), .has_work_left = true};
+  JobEnd end{.outcome = job_outcome_of(outcome.state), .error = std::exchange(error_, nullptr), .has_work_left = true};
   before_settling(end);
-  // A canceller claims and then looks at the phase; this does the reverse. So at least one of them ends the series.
+  // A canceller claims the node and then tries to take the job. This gives the job back and then checks the claim. So
+  // at least one of the two sees the other, and a cancelled series is never queued for good.
   job_.put_back();
-  if (is_claimed()) after_interrupt();
+  if (is_claimed()) finish_cancel();
   return true;
 }
 
-void AsyncStage::after_interrupt() noexcept {
+void AsyncStage::finish_cancel() noexcept {
   if (kind_ == StageKind::kObserve) return;
   const StageJob::Takeover takeover = job_.take_to_cancel();
   if (takeover == StageJob::Takeover::kTooLate) return;
   forget_function();
   if (source_ != nullptr) source_->discard_value();
-  retire({});
+  finish_as_cancelled({});
   if (watcher_ != nullptr) {
     JobEnd cancelled;
     watcher_->on_outcome(cancelled);

@@ -1,6 +1,7 @@
 // Cancelling takes two passes, neither of which recurses. The first goes up the graph, claims every node that is still
-// pending and asks its work to stop. The second comes back down and publishes them, so that upstream is settled before
-// a consumer wakes. Publishing resumes each node's consumer as usual, which finds itself claimed and only tidies up.
+// pending and asks its work to stop. The second comes back down and publishes them, so a consumer that wakes finds
+// everything upstream settled. Publishing resumes each node's consumer as usual. That one finds its own node claimed,
+// so it only destroys its function and releases its references.
 
 #include <exception>
 #include <new>
@@ -18,35 +19,34 @@ class Cancellation {
   explicit Cancellation(StopCause cause) noexcept : cause_(cause) {}
 
   bool add(Node& node) noexcept {
-    if (!node.claim(FutureState::kCancelled, Node::kInterrupted | Node::kReference | Node::bits_of(cause_)))
-      return false;
+    if (!node.claim(FutureState::kCancelled, Node::kCancelWon | Node::kReference | Node::bits_of(cause_))) return false;
     node.next_ = std::exchange(claimed_, &node);
     return true;
   }
 
   void finish() noexcept {
-    interrupt_all();
+    begin_all();
     ContinuationQueue& continuations = current_context().continuations;
-    while (interrupted_ != nullptr) {
-      const NodePtr node(std::exchange(interrupted_, interrupted_->next_));
-      node->after_interrupt();
+    while (begun_ != nullptr) {
+      const NodePtr node(std::exchange(begun_, begun_->next_));
+      node->finish_cancel();
       continuations.run(node->publish({FutureState::kCancelled}));
     }
   }
 
  private:
-  void interrupt_all() noexcept {
+  void begin_all() noexcept {
     PendingTokens tokens;
     while (claimed_ != nullptr) {
       Node* node = std::exchange(claimed_, claimed_->next_);
-      node->next_ = std::exchange(interrupted_, node);
-      node->interrupt([this](Node& input) { add(input); }, tokens);
+      node->next_ = std::exchange(begun_, node);
+      node->begin_cancel([this](Node& input) { add(input); }, tokens);
     }
   }
 
   StopCause cause_;
   Node* claimed_ = nullptr;
-  Node* interrupted_ = nullptr;  // every node before its consumer
+  Node* begun_ = nullptr;  // in the order for publishing: every node before its consumer
 };
 
 bool Node::cancel(StopCause cause) noexcept {
@@ -66,7 +66,7 @@ void Node::cancel_inputs(StopCause cause) noexcept {
 }
 
 void Node::await_stopped_work() {
-  if ((load() & (kPublished | kDetached | kInterrupted)) == (kPublished | kDetached)) return;
+  if ((load() & (kPublished | kDetached | kCancelWon)) == (kPublished | kDetached)) return;
   std::vector<NodePtr> reached;
   std::unordered_set<const Node*> known;  // there are several ways up to a shared node
   std::exception_ptr shortage;            // a visitor must not throw
@@ -78,11 +78,11 @@ void Node::await_stopped_work() {
     }
   };
   const auto await = [&](Node& node) {
-    if (!node.is_claimed()) return;  // it is shared, and others still want it
+    if (!node.is_claimed()) return;  // it is shared and has other consumers, so it was not cancelled
     node.join();
-    const StopState* body = node.body();
-    if ((node.load() & kInterrupted) != 0 && body != nullptr && !TaskFrame::is_inside(current_context(), *body)) {
-      node.await_flag(kIdle, kNever, false);
+    const StopState* stop = node.stop_state();  // a task that cancels its own future must not wait for itself
+    if ((node.load() & kCancelWon) != 0 && stop != nullptr && !TaskFrame::is_inside(current_context(), *stop)) {
+      node.await_flag(kProducerDone, kNever, false);
     }
     if ((node.load() & kDetached) == 0) node.visit_inputs(reach);
   };

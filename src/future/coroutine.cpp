@@ -9,7 +9,8 @@
 namespace bobbin {
 namespace detail {
 
-// It may suspend in an awaiter of any type, so only the return of resume() shows that it has left its caller.
+// The first part runs under the caller's stop state, which may be gone once this returns. The coroutine may suspend in
+// an awaiter that is not ours, so the return of resume() is the only reliable place to stop watching that state.
 void CoroutineNode::start(std::coroutine_handle<> coroutine) noexcept {
   const NodePtr reference = share();
   {
@@ -20,7 +21,8 @@ void CoroutineNode::start(std::coroutine_handle<> coroutine) noexcept {
   static_cast<void>(has_been_cut());
 }
 
-// A canceller claims and then takes the lock. So either it finds `awaited`, or this finds the claim.
+// A canceller claims the node and then takes the lock. So either it finds `awaited` and cancels that, or this sees the
+// claim and the caller does.
 bool CoroutineNode::watch(Node& awaited) noexcept {
   if (has_been_cut()) cancel(stop_.cause());
   const LockGuard guard(lock_);
@@ -33,7 +35,7 @@ void CoroutineNode::unwatch() noexcept {
   awaited_ = nullptr;
 }
 
-void CoroutineNode::interrupt(Visitor cancel_input, PendingTokens& tokens) noexcept {
+void CoroutineNode::begin_cancel(Visitor cancel_input, PendingTokens& tokens) noexcept {
   stop_.request_stop(cause(), tokens);
   const LockGuard guard(lock_);
   if (awaited_ == nullptr) return;
@@ -55,19 +57,19 @@ void CoroutineNode::drive(std::coroutine_handle<> coroutine) noexcept {
 
 void CoroutineNode::fail() noexcept {
   drop_value();  // a local's destructor may throw after co_return
-  verdict_ = adopt(caught_failure());
+  outcome_ = store_error(caught_failure());
 }
 
-bool CoroutineNode::keep_while_running(Stage& patron) noexcept {
+bool CoroutineNode::keep_while_running(Stage& owner) noexcept {
   const LockGuard guard(lock_);
-  if (!has_ended_) patron_ = patron.share();
+  if (!has_ended_) owning_stage_ = owner.share();
   return !has_ended_;
 }
 
-NodePtr CoroutineNode::end_patronage() noexcept {
+NodePtr CoroutineNode::take_owning_stage() noexcept {
   const LockGuard guard(lock_);
   has_ended_ = true;
-  return std::move(patron_);
+  return std::move(owning_stage_);
 }
 
 // The first call also ends the watch on the caller's stop state.
@@ -85,13 +87,13 @@ void CoroutineNode::finish() noexcept {
   const NodePtr reference(this);
   if (has_been_cut()) {
     drop_value();
-    verdict_ = {.outcome = FutureState::kCancelled, .cause = stop_.cause()};
+    outcome_ = {.state = FutureState::kCancelled, .cause = stop_.cause()};
   }
-  if (const NodePtr patron = end_patronage()) static_cast<Stage&>(*patron).destroy_function();
-  if (claim(verdict_.outcome, bits_of(verdict_.cause))) {
-    current_context().continuations.run(publish(verdict_));
+  if (const NodePtr owner = take_owning_stage()) static_cast<Stage&>(*owner).destroy_function();
+  if (claim(outcome_.state, bits_of(outcome_.cause))) {
+    current_context().continuations.run(publish(outcome_));
   } else {
-    retire(verdict_);
+    finish_as_cancelled(outcome_);
   }
 }
 

@@ -19,8 +19,8 @@ Node& FutureBase::await_value(Deadline deadline) const {
   return *node_;
 }
 
-// The work may have borrowed the caller's frame, so it has to be over before that unwinds. If it has settled in spite
-// of the stop, its own outcome stands.
+// The work may refer to the caller's locals, so it has to be over before Cancelled unwinds them. If it has settled in
+// spite of the stop, its own outcome stands.
 Node& FutureBase::await_value_or_cancel() const {
   Node& awaited = node();
   if (!awaited.is_readable()) awaited.limit(this_thread::deadline());

@@ -2,6 +2,7 @@
 #include <stdexcept>
 
 #include <bobbin/base/errors.hpp>
+#include <bobbin/future/combinators.hpp>
 #include <bobbin/future/detail/gather.hpp>
 
 #include "base/caught_failure.hpp"
@@ -29,23 +30,26 @@ NodePtr Gather::start(std::span<FutureBase* const> futures) noexcept {
   return reference;
 }
 
-Verdict Gather::collect() { return adopt(std::make_exception_ptr(Timeout("the time limit of or_timeout passed"))); }
+Outcome Gather::collect() {
+  return store_error(std::make_exception_ptr(Timeout("the time limit of or_timeout passed")));
+}
 
 void Gather::visit_inputs(Visitor visit) noexcept {
   for (const Input& each : inputs_) visit(*each.node);
 }
 
 bool Gather::is_decisive(const Node& settled) const noexcept {
-  const bool succeeded = settled.outcome() == FutureState::kSucceeded;
+  const bool succeeded = settled.settled_state() == FutureState::kSucceeded;
   if (rule_ == GatherRule::kAll) return !succeeded;
   if (rule_ == GatherRule::kFirstSuccess) return succeeded;
   return rule_ != GatherRule::kAllSettled;
 }
 
-Continuation* Gather::hear(Node& settled) noexcept {
+Continuation* Gather::on_input_settled(Node& settled) noexcept {
   const NodePtr reference(this);
-  if (rule_ == GatherRule::kFirstSuccess) settled.mark_read();  // putting up with failures is its purpose
-  // The count carries the earlier inputs' outcomes to the last.
+  if (rule_ == GatherRule::kFirstSuccess)
+    settled.mark_read();  // failures are expected, so none goes to the uncaught handler
+  // The update of the count also makes the earlier inputs' outcomes visible to the thread that settles the last.
   if (!is_decisive(settled) && undecided_.fetch_sub(1) != 1) return nullptr;
   if (claim(FutureState::kSucceeded, kHidden)) return decide(&settled);
   settled.discard_value();
@@ -53,36 +57,36 @@ Continuation* Gather::hear(Node& settled) noexcept {
 }
 
 Continuation* Gather::decide(Node* decider) noexcept {
-  const Verdict verdict = judge(decider);
-  reveal(verdict);
+  const Outcome outcome = make_outcome(decider);
+  show_state(outcome);
   cancel_inputs(cause_for_the_rest(decider));
-  return publish(verdict);
+  return publish(outcome);
 }
 
 StopCause Gather::cause_for_the_rest(const Node* decider) const noexcept {
   if (decider == nullptr) return StopCause::kRequested;
   if (rule_ == GatherRule::kTimeout && decider == &input(1)) return StopCause::kTimeout;
-  if (decider->outcome() == FutureState::kCancelled) return decider->cause();
-  return decider->outcome() == FutureState::kFailed ? StopCause::kSiblingFailed : StopCause::kRequested;
+  if (decider->settled_state() == FutureState::kCancelled) return decider->cause();
+  return decider->settled_state() == FutureState::kFailed ? StopCause::kSiblingFailed : StopCause::kRequested;
 }
 
-Verdict Gather::judge(Node* decider) noexcept {
+Outcome Gather::make_outcome(Node* decider) noexcept {
   if (decider != nullptr && rule_ == GatherRule::kFirstSuccess) {
-    const auto has_failed = [](const Input& each) { return each.node->outcome() == FutureState::kFailed; };
-    if (decider->outcome() == FutureState::kCancelled) {  // a failure says more
+    const auto has_failed = [](const Input& each) { return each.node->settled_state() == FutureState::kFailed; };
+    if (decider->settled_state() == FutureState::kCancelled) {  // report a failure instead, if there was one
       if (const auto failed = std::ranges::find_if(inputs_, has_failed); failed != inputs_.end())
         decider = failed->node;
     }
-    Verdict verdict = adopt(*decider);
-    verdict.is_unread = verdict.outcome == FutureState::kFailed;
-    return verdict;
+    Outcome outcome = take_outcome_of(*decider);
+    outcome.is_unread = outcome.state == FutureState::kFailed;
+    return outcome;
   }
-  const bool is_stand_in = rule_ == GatherRule::kTimeout && decider == &input(1);
-  if (decider != nullptr && is_decisive(*decider) && !is_stand_in) return adopt(*decider);
+  const bool uses_fallback = rule_ == GatherRule::kTimeout && decider == &input(1);
+  if (decider != nullptr && is_decisive(*decider) && !uses_fallback) return take_outcome_of(*decider);
   try {
     return collect();
   } catch (...) {
-    return adopt(caught_failure());
+    return store_error(caught_failure());
   }
 }
 
@@ -96,3 +100,8 @@ NodePtr gather(GatherRule rule, std::span<FutureBase* const> futures) {
 }
 
 }  // namespace bobbin::detail
+
+bobbin::Future<void> bobbin::all_of(std::vector<Future<void>> futures) {
+  return Future<void>(
+      detail::gather<void>(detail::GatherRule::kAll, detail::addresses_of(futures), [](const detail::Gather&) {}));
+}

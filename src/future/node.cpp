@@ -10,6 +10,7 @@
 
 namespace bobbin::detail {
 
+// Returns whether it was the last. The only owner needs no atomic update, since nobody else can add a reference.
 bool Node::drop_reference() noexcept { return load() < 2 * kReference || word_.fetch_sub(kReference) < 2 * kReference; }
 
 void Node::release() noexcept {
@@ -24,65 +25,66 @@ void Node::destroy() noexcept {
   }
 }
 
+// A loop and not recursion, which a chain of a million stages would overflow the stack with.
 [[gnu::noinline]] void Node::destroy_with_inputs() noexcept {
   next_ = nullptr;
-  Node* doomed = this;
-  const auto let_go = [&doomed](Node& input) {
-    if (input.drop_reference()) input.next_ = std::exchange(doomed, &input);
+  Node* to_delete = this;
+  const auto release_input = [&to_delete](Node& input) {
+    if (input.drop_reference()) input.next_ = std::exchange(to_delete, &input);
   };
-  while (doomed != nullptr) {
-    Node* node = std::exchange(doomed, doomed->next_);
+  while (to_delete != nullptr) {
+    Node* node = std::exchange(to_delete, to_delete->next_);
     const Word word = node->load();
-    if ((word & kDetached) == 0) node->visit_inputs(let_go);
-    if (node->holder_ != nullptr) let_go(*node->holder_);
+    if ((word & kDetached) == 0) node->visit_inputs(release_input);
+    if (node->holder_ != nullptr) release_input(*node->holder_);
     if ((word & kUnread) != 0) report_uncaught(node->error_);
     delete node;
   }
 }
 
-void Node::reveal(Verdict verdict) noexcept {
+void Node::show_state(Outcome outcome) noexcept {
   Word seen = load();
-  while (!word_.compare_exchange_weak(seen, (seen & ~(kOutcome | kHidden)) | static_cast<Word>(verdict.outcome))) {
+  while (!word_.compare_exchange_weak(seen, (seen & ~(kState | kHidden)) | static_cast<Word>(outcome.state))) {
   }
 }
 
-Verdict Node::adopt(Node& source) noexcept {
-  const FutureState outcome = source.outcome();
-  if (outcome == FutureState::kFailed) {
+Outcome Node::take_outcome_of(Node& source) noexcept {
+  const FutureState state = source.settled_state();
+  if (state == FutureState::kFailed) {
     error_ = source.error_;
-    return {outcome, (source.word_.fetch_and(~kUnread) & kUnread) != 0};
+    return {state, (source.word_.fetch_and(~kUnread) & kUnread) != 0};
   }
-  if (outcome == FutureState::kSucceeded) {
+  if (state == FutureState::kSucceeded) {
     value_ = std::exchange(source.value_, nullptr);
     holder_ = source.holder_ != nullptr ? std::exchange(source.holder_, nullptr) : source.share().release();
   }
-  return {.outcome = outcome, .cause = source.cause()};
+  return {.state = state, .cause = source.cause()};
 }
 
-Verdict Node::adopt(std::exception_ptr error) noexcept {
-  if (is_cancellation(error)) return {.outcome = FutureState::kCancelled, .cause = cause_of(error)};
+Outcome Node::store_error(std::exception_ptr error) noexcept {
+  if (is_cancellation(error)) return {.state = FutureState::kCancelled, .cause = cause_of(error)};
   error_ = std::move(error);
   return {FutureState::kFailed, true};
 }
 
-void Node::pass_over(Verdict verdict) noexcept {
+void Node::discard(Outcome outcome) noexcept {
   drop_value();
-  if (verdict.is_unread) report_uncaught(error_);
+  if (outcome.is_unread) report_uncaught(error_);
 }
 
-void Node::retire(Verdict verdict) noexcept {
-  pass_over(verdict);
-  if ((set_flags(kIdle) & kAwaited) != 0) wake_waiters(this);
+void Node::finish_as_cancelled(Outcome outcome) noexcept {
+  discard(outcome);
+  if ((set_flags(kProducerDone) & kAwaited) != 0) wake_waiters(this);
 }
 
 std::exception_ptr Node::read_error() noexcept {
-  if (outcome() == FutureState::kCancelled) return std::make_exception_ptr(Cancelled(cause()));
+  if (settled_state() == FutureState::kCancelled) return std::make_exception_ptr(Cancelled(cause()));
   mark_read();
   return error_;
 }
 
 void Node::require_value() {
-  if (outcome() != FutureState::kSucceeded) {
+  if (settled_state() != FutureState::kSucceeded) {
     note_interruption();
     std::rethrow_exception(read_error());
   }
@@ -91,7 +93,7 @@ void Node::require_value() {
 
 void Node::discard_value() noexcept {
   const Word word = load();
-  if ((word & kReadable) != 0 && outcome_in(word) == FutureState::kSucceeded) drop_value();
+  if ((word & kReadable) != 0 && state_in(word) == FutureState::kSucceeded) drop_value();
 }
 
 void Node::drop_value() noexcept {
@@ -124,7 +126,7 @@ void Node::join() {
 
 Node& Node::join_value() {
   join();
-  if (outcome() != FutureState::kSucceeded || !has_value()) require_value();
+  if (settled_state() != FutureState::kSucceeded || !has_value()) require_value();
   return *this;
 }
 

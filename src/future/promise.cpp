@@ -29,13 +29,13 @@ bool PromiseNode::complete(FunctionRef<void()> store) noexcept {
     await_visible_outcome();
     return false;
   }
-  Verdict verdict{FutureState::kSucceeded};
+  Outcome outcome{FutureState::kSucceeded};
   try {
     store();
   } catch (...) {
-    verdict = adopt(caught_failure());
+    outcome = store_error(caught_failure());
   }
-  current_context().continuations.run(publish(verdict));
+  current_context().continuations.run(publish(outcome));
   return true;
 }
 
@@ -45,7 +45,7 @@ bool PromiseNode::fail(std::exception_ptr error) {
     await_visible_outcome();
     return false;
   }
-  current_context().continuations.run(publish(adopt(std::move(error))));
+  current_context().continuations.run(publish(store_error(std::move(error))));
   return true;
 }
 
@@ -55,7 +55,7 @@ void PromiseNode::Abandon::operator()(PromiseNode* node) const noexcept {
   if (is_wanted && !node->is_claimed()) node->fail(broken_promise());
 }
 
-void PromiseNode::interrupt(Visitor /*cancel_input*/, PendingTokens& tokens) noexcept {
+void PromiseNode::begin_cancel(Visitor /*cancel_input*/, PendingTokens& tokens) noexcept {
   stop_.request_stop(cause(), tokens);
 }
 

@@ -18,7 +18,8 @@ Node* Stage::start(Node* source) noexcept {
   return this;
 }
 
-// Nobody has this stage's future yet. If it runs now, the only one who can be asked to stop is the caller.
+// The source has settled already. Nobody has this stage's future yet, so nobody could cancel it while it runs. It runs
+// under the caller's stop state instead, like any other call that the caller makes.
 void Stage::run_at_once() noexcept {
   ContinuationQueue& continuations = current_context().continuations;
   keeps_callers_stop_ = !continuations.would_defer();
@@ -30,58 +31,59 @@ bool Stage::will_call() const noexcept {
   if (is_claimed()) return false;
   if (kind_ == StageKind::kHandle || source_ == nullptr) return true;
   const bool recovers = kind_ == StageKind::kRecover || kind_ == StageKind::kRecoverCompose;
-  return (source_->outcome() == FutureState::kSucceeded) != recovers;
+  return (source_->settled_state() == FutureState::kSucceeded) != recovers;
 }
 
-// A verdict of kPending means that there is an inner future to follow.
-inline Verdict Stage::call(ThreadContext& context, StopState* stop) noexcept {
+inline Outcome Stage::call(ThreadContext& context, StopState* stop) noexcept {
   const TaskFrame frame(context, stop, bindings_);
-  Verdict verdict{FutureState::kCancelled};
+  Outcome outcome{FutureState::kCancelled};
   std::exception_ptr error;
   try {
     invoke();
     return {inner_ != nullptr ? FutureState::kPending : FutureState::kSucceeded};
   } catch (const Cancelled& cancelled) {
-    verdict.cause = cancelled.cause();
+    outcome.cause = cancelled.cause();
   } catch (...) {
     error = caught_failure();
   }
-  if (error) verdict = adopt(std::move(error));
+  if (error) outcome = store_error(std::move(error));
   if (kind_ != StageKind::kRepeatAlways) destroy_function();
-  return verdict;
+  return outcome;
 }
 
-Verdict Stage::compute(ThreadContext& context, StopState* stop) noexcept {
+Outcome Stage::compute(ThreadContext& context, StopState* stop) noexcept {
   if (!will_call()) {
     forget_function();
-    return source_ != nullptr ? adopt(*source_) : Verdict{FutureState::kCancelled};
+    return source_ != nullptr ? take_outcome_of(*source_) : Outcome{FutureState::kCancelled};
   }
   const CutWatch watch(stop);
-  Verdict verdict = call(context, stop);
+  Outcome outcome = call(context, stop);
   if (watch.has_cut()) [[unlikely]] {
     stop_.request_stop(watch.cause());  // `stop` may have been its caller's
     stop_.note_cut();
-    verdict = give_up(verdict);
+    outcome = cancel_after_cut(outcome);
   }
   if (kind_ < StageKind::kRepeat) bindings_.reset();
-  return kind_ == StageKind::kObserve ? pass_observed(verdict) : verdict;
+  return kind_ == StageKind::kObserve ? pass_observed(outcome) : outcome;
 }
 
-// For a function in which a call has been cut. If it has returned a future, that is cancelled and followed as usual.
-Verdict Stage::give_up(Verdict verdict) noexcept {
-  if (verdict.outcome == FutureState::kPending) {
+// A stop has cut a library call inside the function, so neither its result nor its exception can be trusted. If it has
+// returned a future, that is cancelled and then followed as usual.
+Outcome Stage::cancel_after_cut(Outcome outcome) noexcept {
+  if (outcome.state == FutureState::kPending) {
     inner_->cancel(stop_.cause());
-    return verdict;
+    return outcome;
   }
   drop_value();
   error_ = nullptr;
-  return {.outcome = FutureState::kCancelled, .cause = stop_.cause()};
+  return {.state = FutureState::kCancelled, .cause = stop_.cause()};
 }
 
-Verdict Stage::pass_observed(Verdict action) noexcept {
-  if (action.outcome != FutureState::kSucceeded && source_->outcome() == FutureState::kSucceeded) return action;
+// For when_complete(): a failure of the action replaces a success, and never hides an earlier failure.
+Outcome Stage::pass_observed(Outcome action) noexcept {
+  if (action.state != FutureState::kSucceeded && source_->settled_state() == FutureState::kSucceeded) return action;
   if (action.is_unread) report_uncaught(error_);
-  return adopt(*source_);
+  return take_outcome_of(*source_);
 }
 
 void Stage::forget_function() noexcept {
@@ -97,35 +99,36 @@ bool Stage::follow(NodePtr inner) {
 
 [[gnu::flatten]] Continuation* Stage::resume() noexcept {
   if (is_following_) {
-    const Verdict verdict = adopt(*inner_);
-    return settle(stop_.has_cut() ? give_up(verdict) : verdict, inner_);
+    const Outcome outcome = take_outcome_of(*inner_);
+    return settle(stop_.has_cut() ? cancel_after_cut(outcome) : outcome, inner_);
   }
   ThreadContext& context = current_context();
-  Verdict verdict;
+  Outcome outcome;
   {
     const StopFollower follower(stop_, keeps_callers_stop_ ? nullptr : job_stop);
-    verdict = compute(context, keeps_callers_stop_ ? context.stop : &stop_);
+    outcome = compute(context, keeps_callers_stop_ ? context.stop : &stop_);
   }
-  return verdict.outcome == FutureState::kPending ? await_inner() : settle(verdict, source_);
+  return outcome.state == FutureState::kPending ? await_inner() : settle(outcome, source_);
 }
 
-// Claims, publishes, and gives up the producer's reference and `input`, all in one step.
-inline Continuation* Stage::settle(Verdict verdict, Node* input) noexcept {
+// Claims, publishes and drops the producer's reference in one atomic step, and then releases `input`.
+inline Continuation* Stage::settle(Outcome outcome, Node* input) noexcept {
   const Word detached = borrows_source_ ? 0 : kDetached;
-  const Word before = add_unless_claimed((bits_of(verdict) | kReadable | kPublished | detached) - kReference);
+  const Word before = add_unless_claimed((bits_of(outcome) | kReadable | kPublished | detached) - kReference);
   if ((before & kClaimed) != 0) [[unlikely]] {
     input->discard_value();
-    retire(verdict);
+    finish_as_cancelled(outcome);
     release();
     return nullptr;
   }
-  Continuation* consumer = after_last_touch(before);
+  Continuation* consumer = after_final_update(before);
   if (detached != 0) input->release();
   return consumer;
 }
 
-// A canceller that comes after the flags are set finds the inner future. One that came before has not, and may still be
-// looking at the source.
+// A canceller that claims the node after the flags are set finds the inner future, and cancels it. One that claimed it
+// before has missed that future, so it is cancelled here. That canceller may also still be using the source, which is
+// therefore kept.
 Continuation* Stage::await_inner() noexcept {
   is_following_ = true;
   if ((add_unless_claimed(kHasInner | kSourceReleased) & kClaimed) == 0) {
@@ -144,7 +147,7 @@ void Stage::visit_inputs(Visitor visit) noexcept {
   if ((word & kHasInner) != 0) visit(*inner_);
 }
 
-void Stage::interrupt(Visitor cancel_input, PendingTokens& tokens) noexcept {
+void Stage::begin_cancel(Visitor cancel_input, PendingTokens& tokens) noexcept {
   if (kind_ != StageKind::kObserve) stop_.request_stop(cause(), tokens);
   visit_inputs(cancel_input);
 }

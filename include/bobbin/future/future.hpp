@@ -140,14 +140,14 @@ class Future : public detail::FutureBase {
   template <class U>
   Future complete_on_timeout(U&& value, Duration limit) && {
     static_assert(std::is_convertible_v<U, T>, "complete_on_timeout: expected a value of the future's type");
-    return stand_in_after(limit, [box = detail::Box<T>(std::in_place, [&]() -> T {
+    return fallback_after(limit, [box = detail::Box<T>(std::in_place, [&]() -> T {
                                     return std::forward<U>(value);
                                   })](const detail::Gather&) mutable -> T { return static_cast<T&&>(box.value); });
   }
   Future complete_on_timeout(Duration limit) &&
     requires std::is_void_v<T>
   {
-    return stand_in_after(limit, [](const detail::Gather&) {});
+    return fallback_after(limit, [](const detail::Gather&) {});
   }
 
   [[nodiscard]] detail::FutureAwaiter<T> operator co_await() { return detail::FutureAwaiter<T>(node().share()); }
@@ -162,7 +162,7 @@ class Future : public detail::FutureBase {
   }
 
   template <class Collect>
-  Future stand_in_after(Duration limit, Collect collect) {
+  Future fallback_after(Duration limit, Collect collect) {
     if (state() != FutureState::kPending) return std::move(*this);
     Future alarm = start_limit(limit);
     const std::array<FutureBase*, 2> rivals{this, &alarm};

@@ -33,13 +33,13 @@ class PromiseNode : public Node {
  private:
   static constexpr Word kRetrieved = kOwnFlag;
 
-  void interrupt(Visitor cancel_input, PendingTokens& tokens) noexcept final;
+  void begin_cancel(Visitor cancel_input, PendingTokens& tokens) noexcept final;
 
   StopState stop_;
 };
 
 template <class T>
-class PromiseFor final : public Holding<PromiseNode, T> {
+class PromiseFor final : public WithValue<PromiseNode, T> {
  public:
   template <class... V>
   bool complete_with(V&&... parts) {

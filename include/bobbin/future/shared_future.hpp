@@ -4,7 +4,7 @@
 #include <type_traits>
 #include <utility>
 
-#include <bobbin/future/detail/tap.hpp>
+#include <bobbin/future/detail/subscriber.hpp>
 #include <bobbin/future/future.hpp>
 
 namespace bobbin {
@@ -23,7 +23,7 @@ class SharedFuture : public detail::FutureBase {
 
   SharedFuture() noexcept = default;
   SharedFuture(const SharedFuture& other) noexcept
-      : FutureBase(other.valid() ? node_of(other).share() : nullptr), distributor_(other.distributor_) {}
+      : FutureBase(other.valid() ? node_of(other).share() : nullptr), broadcaster_(other.broadcaster_) {}
   SharedFuture(SharedFuture&&) noexcept = default;
   SharedFuture& operator=(const SharedFuture& other) noexcept {
     if (this != &other) *this = SharedFuture(other);
@@ -126,12 +126,12 @@ class SharedFuture : public detail::FutureBase {
  private:
   friend class Future<T>;
 
-  SharedFuture(std::shared_ptr<detail::Distributor> distributor, detail::NodePtr&& source) noexcept
-      : FutureBase(std::move(source)), distributor_(std::move(distributor)) {}
+  SharedFuture(std::shared_ptr<detail::Broadcaster> broadcaster, detail::NodePtr&& source) noexcept
+      : FutureBase(std::move(source)), broadcaster_(std::move(broadcaster)) {}
 
   [[nodiscard]] Future<View> view() const {
     detail::Node& shared = node();
-    return Future<View>((new detail::TapFor<T>)->start(*distributor_, shared));
+    return Future<View>((new detail::SubscriberFor<T>)->start(*broadcaster_, shared));
   }
 
   [[nodiscard]] auto copy_or_view() const {
@@ -142,12 +142,12 @@ class SharedFuture : public detail::FutureBase {
     }
   }
 
-  std::shared_ptr<detail::Distributor> distributor_;
+  std::shared_ptr<detail::Broadcaster> broadcaster_;
 };
 
 template <class T>
 SharedFuture<T> Future<T>::share() && {
-  return SharedFuture<T>(detail::open_distributor(node()), source());
+  return SharedFuture<T>(detail::start_broadcaster(node()), source());
 }
 
 }  // namespace bobbin

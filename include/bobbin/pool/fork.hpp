@@ -80,7 +80,7 @@ class [[nodiscard]] ForkedTask final : detail::ForkNode {
   }
 
   /// Returns what the function returns, or rethrows its exception. Runs it here if nobody has begun it; otherwise helps
-  /// the thread that has, or waits. Deaf to a stop request. Throws std::logic_error the second time.
+  /// the thread that has, or waits. It ignores a stop request. Throws std::logic_error the second time.
   Value join() {
     if (std::exchange(is_joined_, true)) throw_joined();
     if (reclaim()) return std::invoke(std::move(function_));

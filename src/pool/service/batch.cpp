@@ -14,7 +14,7 @@ StopCause Batch::cause() const noexcept {
   return has_timed_out ? StopCause::kTimeout : current_stop_cause();
 }
 
-// From the back, so that stopping a running task does not make room for a queued one.
+// The last are cancelled first. Otherwise stopping a running task would free its worker to start a queued one.
 Batch::~Batch() {
   const StopCause why = cause();
   for (Member& member : members_ | std::views::reverse) member.node->cancel(why);
@@ -22,7 +22,8 @@ Batch::~Batch() {
   for (Member& member : members_) member.node->await_stopped_work();
 }
 
-// A stop, not a timed wait, so that the deadline also ends a submission that blocks or a task that the caller runs.
+// The deadline is a stop request and not a timed wait, so that it also ends a submission that waits under BlockPolicy,
+// and a task that the caller runs under CallerRunsPolicy.
 bool Batch::in_time(FunctionRef<void()> steps) const {
   const DeadlineScope scope(deadline_);
   for (const Member& member : members_) member.node->limit(this_thread::deadline());

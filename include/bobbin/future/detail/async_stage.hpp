@@ -8,8 +8,8 @@
 
 namespace bobbin::detail {
 
-/// Hears how a task ends, without consuming its future. Both calls come once, from one thread, under no internal lock,
-/// whether the task is run, dropped or cancelled.
+/// Observes how a task ends, without consuming its future. Both calls come once, from one thread, under no internal
+/// lock, whether the task is run, dropped or cancelled.
 class TaskWatcher {
  public:
   /// The body has been left or will never run, and the future's state() is final. Its stages have yet to run.
@@ -56,15 +56,15 @@ class AsyncStage : public Stage {
   };
 
   Continuation* resume() noexcept final;
-  void after_interrupt() noexcept final;
+  void finish_cancel() noexcept final;
   [[nodiscard]] bool repeat(BeforeSettling before_settling) noexcept;
-  void conclude(Verdict verdict, BeforeSettling before_settling) noexcept;
+  void finish_job(Outcome outcome, BeforeSettling before_settling) noexcept;
   void run_stages(Continuation* first) noexcept;
 
   StageJob job_{*this};
   std::optional<Executor> executor_;
   TaskWatcher* watcher_ = nullptr;
-  bool is_concluded_ = false;  // by the job's owner, who then also owes the watcher on_finished()
+  bool is_job_finished_ = false;  // by the job's owner, who then has to call on_finished() too
 };
 
 }  // namespace bobbin::detail

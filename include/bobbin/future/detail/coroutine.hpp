@@ -36,28 +36,28 @@ class CoroutineNode : public Node {
   CoroutineNode() noexcept : Node(1) {}
 
  private:
-  void interrupt(Visitor cancel_input, PendingTokens& tokens) noexcept final;
+  void begin_cancel(Visitor cancel_input, PendingTokens& tokens) noexcept final;
   void visit_inputs(Visitor visit) noexcept final;
-  [[nodiscard]] bool keep_while_running(Stage& patron) noexcept final;
+  [[nodiscard]] bool keep_while_running(Stage& owner) noexcept final;
   [[nodiscard]] bool has_been_cut() noexcept;
-  [[nodiscard]] NodePtr end_patronage() noexcept;
-  [[nodiscard]] StopState* body() noexcept final { return &stop_; }
+  [[nodiscard]] NodePtr take_owning_stage() noexcept;
+  [[nodiscard]] StopState* stop_state() noexcept final { return &stop_; }
 
   StopState stop_;
   CapturedBindings bindings_;
-  Verdict verdict_{FutureState::kSucceeded};
+  Outcome outcome_{FutureState::kSucceeded};
   Node* stopped_input_ = nullptr;  // counted; written by the canceller before it publishes
   Lock lock_;
   Node* awaited_ BOBBIN_GUARDED_BY(lock_) = nullptr;
-  NodePtr patron_ BOBBIN_GUARDED_BY(lock_);
+  NodePtr owning_stage_ BOBBIN_GUARDED_BY(lock_);
   CutWatch first_part_ BOBBIN_GUARDED_BY(lock_){nullptr};  // only while start() keeps the caller's stop state alive
   bool has_ended_ BOBBIN_GUARDED_BY(lock_) = false;
 };
 
 template <class T>
-class CoroutineFor final : public Holding<CoroutineNode, T> {
+class CoroutineFor final : public WithValue<CoroutineNode, T> {
  public:
-  using Holding<CoroutineNode, T>::store;
+  using WithValue<CoroutineNode, T>::store;
 };
 
 class CoroutinePromiseBase : Immovable {

@@ -31,7 +31,7 @@ class FutureBase {
   bool cancel() const noexcept { return node_ != nullptr && node_->cancel(StopCause::kRequested); }
 
   /// cancel(), and then waits until the tasks and stages that cancelling this future has stopped, now or earlier, have
-  /// left their bodies and destroyed their captures. Deaf to a stop request. A task does not wait for itself.
+  /// left their bodies and destroyed their captures. It ignores a stop request. A task does not wait for itself.
   /// Throws std::bad_alloc if it has no memory to list the stages in, and some of them may then still be unwinding.
   void cancel_and_wait() const;
 

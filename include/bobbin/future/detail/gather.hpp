@@ -21,7 +21,7 @@ enum class GatherRule : std::uint8_t {
   kAllSettled,    // the last, and the outcomes are collected
   kAny,           // the first
   kFirstSuccess,  // the first that succeeds; otherwise the last
-  kTimeout,       // the first of two; if that is the second, a stand-in is collected
+  kTimeout,       // the first of two; the second is a timer, after which a fallback value is collected
 };
 
 /// A node with several inputs. The one that decides it cancels the others.
@@ -40,38 +40,39 @@ class Gather : public Node {
   ~Gather() override;
 
   /// Makes this node's own outcome, which without a value to collect is a Timeout. May throw.
-  [[nodiscard]] virtual Verdict collect();
+  [[nodiscard]] virtual Outcome collect();
 
  private:
   // Until it has been resumed, it owns a reference to its owner.
   class Input final : public Continuation {
    public:
-    Continuation* resume() noexcept override { return owner->hear(*node); }
+    Continuation* resume() noexcept override { return owner->on_input_settled(*node); }
 
     Gather* owner = nullptr;
     Node* node = nullptr;
   };
 
   void visit_inputs(Visitor visit) noexcept final;
-  [[nodiscard]] Continuation* hear(Node& settled) noexcept;
+  [[nodiscard]] Continuation* on_input_settled(Node& settled) noexcept;
   [[nodiscard]] bool is_decisive(const Node& settled) const noexcept;
   [[nodiscard]] StopCause cause_for_the_rest(const Node* decider) const noexcept;
-  [[nodiscard]] Verdict judge(Node* decider) noexcept;
+  [[nodiscard]] Outcome make_outcome(Node* decider) noexcept;
   [[nodiscard]] Continuation* decide(Node* decider) noexcept;
 
   GatherRule rule_;
   std::vector<Input> inputs_;
-  std::atomic<std::size_t> undecided_;  // a decisive input leaves it alone, so zero means that there was none
+  std::atomic<std::size_t>
+      undecided_;  // a decisive input does not lower it, so 0 means that all have settled and none was
 };
 
 template <class T, class Collect>
-class GatherFor final : public Holding<Gather, T> {
+class GatherFor final : public WithValue<Gather, T> {
  public:
   GatherFor(GatherRule rule, std::size_t inputs, Collect collect)
-      : Holding<Gather, T>(rule, inputs), collect_(std::move(collect)) {}
+      : WithValue<Gather, T>(rule, inputs), collect_(std::move(collect)) {}
 
  private:
-  Verdict collect() override {
+  Outcome collect() override {
     this->store([this]() -> T { return collect_(static_cast<const Gather&>(*this)); });
     return {FutureState::kSucceeded};
   }

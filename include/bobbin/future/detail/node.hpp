@@ -14,12 +14,22 @@
 #include <bobbin/task/detail/continuation.hpp>
 #include <bobbin/task/detail/stop_state.hpp>
 
-// Futures form a graph of nodes. A node has one producer and at most one consumer, and owns its inputs. Outcomes flow
-// down through Continuations. Cancellation flows up through the inputs, which it can follow without a lock, because
-// only the party that claims a node may let go of them.
+// Futures form a graph of nodes. A node has one producer (a promise, a task, a stage, a combinator or a coroutine) and
+// at most one consumer, and it holds references to its inputs. An outcome flows down the graph: the thread that settles
+// a node resumes its consumer, a Continuation. Cancellation flows up, through the inputs.
 //
-// One word holds all that the parties race for, references included, so a stage costs one atomic operation to attach
-// and one to settle. Nodes do not know the type of their value: one that passes a value on takes over a pointer to it.
+// A node settles in two steps, which one party takes:
+//
+//   claim    The producer or a canceller, whichever comes first, wins the right to decide the outcome. Only the winner
+//            may release the node's inputs, which is why a canceller can walk them without a lock.
+//   publish  The winner makes the outcome readable, wakes the threads that wait, and resumes the consumer.
+//
+// In between, a promise builds its value, a task updates its executor's counts, and a canceller settles the nodes
+// upstream. A producer that loses the claim throws its outcome away with finish_as_cancelled().
+//
+// One atomic word holds all that the parties race for, the reference count included. So a stage costs one atomic
+// operation to attach and one to settle. A node does not know the type of its value: to pass a value on, it takes over
+// a pointer to it, and a reference to the node that stores it.
 
 namespace bobbin::detail {
 
@@ -27,10 +37,10 @@ class Node;
 class Stage;
 enum class WaitResult : std::uint8_t;
 
-/// An outcome on its way into a node.
-struct Verdict {
-  FutureState outcome = FutureState::kPending;
-  bool is_unread = false;                   // a failure that has to reach someone, if only the uncaught handler
+/// What a producer is about to publish. The value or the exception is already in the node.
+struct Outcome {
+  FutureState state = FutureState::kPending;
+  bool is_unread = false;                   // a failure that goes to the uncaught handler unless somebody reads it
   StopCause cause = StopCause::kRequested;  // of a cancellation
 };
 
@@ -52,7 +62,7 @@ class Node : public BlockAllocated, Immovable {
 
   [[nodiscard]] FutureState state() const noexcept {
     const Word word = load();
-    return (word & kHidden) != 0 ? FutureState::kPending : outcome_in(word);
+    return (word & kHidden) != 0 ? FutureState::kPending : state_in(word);
   }
   [[nodiscard]] bool is_claimed() const noexcept { return (load() & kClaimed) != 0; }
   [[nodiscard]] bool is_pipeline() const noexcept { return (load() & kPipeline) != 0; }
@@ -75,7 +85,7 @@ class Node : public BlockAllocated, Immovable {
   /// Waits until it is published. Returns false if the caller is asked to stop.
   [[nodiscard]] bool wait_unless_stopped();
 
-  /// Waits until it is published, deaf to a stop request.
+  /// Waits until it is published, and ignores stop requests.
   void join();
 
   /// join(), and then require_value().
@@ -84,21 +94,22 @@ class Node : public BlockAllocated, Immovable {
   /// Returns false if it had an outcome already.
   bool cancel(StopCause cause) noexcept;
 
-  /// Tells its body, if it has one, that it will be cancelled at `deadline`.
+  /// Tells the code that produces it, if any, that it will be cancelled at `deadline`: see this_thread::deadline().
   void limit(Deadline deadline) noexcept {
-    if (StopState* state = deadline != kNever ? body() : nullptr) state->limit(deadline);
+    if (StopState* state = deadline != kNever ? stop_state() : nullptr) state->limit(deadline);
   }
 
-  /// Waits until no body that was stopped on the way up from this node is running. Throws std::bad_alloc if it cannot
-  /// list the nodes above it, once it has waited for those that it could.
+  /// Waits until the tasks and stages that were cancelled, here or upstream, have stopped running. Throws
+  /// std::bad_alloc if it has no memory to list the nodes upstream, once it has waited for those that it could.
   void await_stopped_work();
 
-  /// If its producer is a coroutine that has not ended, returns true. It destroys the function of `patron` as it ends.
-  [[nodiscard]] virtual bool keep_while_running(Stage& /*patron*/) noexcept { return false; }
+  /// A coroutine that is a lambda refers to the lambda's captures, which belong to the stage that called it. So if this
+  /// node's producer is a coroutine that has not ended, it takes over destroying the function of `owner`, and says so.
+  [[nodiscard]] virtual bool keep_while_running(Stage& /*owner*/) noexcept { return false; }
 
   // For the consumer, once the outcome can be read.
 
-  [[nodiscard]] FutureState outcome() const noexcept { return outcome_in(load()); }
+  [[nodiscard]] FutureState settled_state() const noexcept { return state_in(load()); }
 
   /// For a node that has been cancelled.
   [[nodiscard]] StopCause cause() const noexcept { return static_cast<StopCause>((load() & kCause) >> kCauseShift); }
@@ -126,26 +137,23 @@ class Node : public BlockAllocated, Immovable {
   void discard_value() noexcept;
 
  protected:
-  // A node is claimed, once, by whoever decides its outcome, and then published by the same party. In between, a
-  // promise builds its value, a job tells its executor, and a canceller settles what is upstream.
-  //
   // Every access is sequentially consistent, except that retain() is relaxed: its caller keeps the node alive already.
   // Setting kAttached carries `consumer_` to the publisher; setting kReadable carries the value and the error to the
   // consumer; dropping a reference carries all to the destructor.
   using Word = std::uint64_t;
-  static constexpr Word kOutcome = 3;            // a FutureState; set with kClaimed
-  static constexpr Word kClaimed = 1U << 2;      // someone has won the right to decide the outcome
-  static constexpr Word kHidden = 1U << 3;       // state() does not tell the outcome yet
-  static constexpr Word kReadable = 1U << 4;     // a stage that comes now runs at once; set by kPublished at the latest
-  static constexpr Word kPublished = 1U << 5;    // waiters may go
-  static constexpr Word kAttached = 1U << 6;     // the publisher resumes `consumer_`
-  static constexpr Word kAwaited = 1U << 7;      // threads may be in its wait queue
-  static constexpr Word kUnread = 1U << 8;       // the destructor reports the error
-  static constexpr Word kInterrupted = 1U << 9;  // the claim was a canceller's, so the producer may still be at work
-  static constexpr Word kIdle = 1U << 10;        // the producer of an interrupted node has finished
-  static constexpr Word kDetached = 1U << 11;    // it has let go of its inputs
-  static constexpr Word kOwnFlag = 1U << 12;     // this bit and the next are for the derived class
-  static constexpr Word kPipeline = 1U << 14;    // its type, which every then_apply() asks
+  static constexpr Word kState = 3;                // a FutureState; set with kClaimed
+  static constexpr Word kClaimed = 1U << 2;        // someone has won the right to decide the outcome
+  static constexpr Word kHidden = 1U << 3;         // claimed, but state() still says kPending: the outcome may change
+  static constexpr Word kReadable = 1U << 4;       // a stage attached now runs at once; set no later than kPublished
+  static constexpr Word kPublished = 1U << 5;      // waits for it return
+  static constexpr Word kAttached = 1U << 6;       // the publisher has to resume `consumer_`
+  static constexpr Word kAwaited = 1U << 7;        // the publisher has to wake its wait queue
+  static constexpr Word kUnread = 1U << 8;         // the destructor has to report the error
+  static constexpr Word kCancelWon = 1U << 9;      // a canceller has claimed it, so the producer may still be running
+  static constexpr Word kProducerDone = 1U << 10;  // after that, the producer has finished
+  static constexpr Word kDetached = 1U << 11;      // it has released its inputs
+  static constexpr Word kOwnFlag = 1U << 12;       // this bit and the next are for the derived class
+  static constexpr Word kPipeline = 1U << 14;      // it is a Pipeline; then_apply() asks, and a virtual call costs more
   static constexpr int kCauseShift = 15;
   static constexpr Word kCause = 3U << kCauseShift;  // a StopCause; set with kClaimed or kReadable
   static constexpr Word kReference = Word{1} << 32;
@@ -154,9 +162,9 @@ class Node : public BlockAllocated, Immovable {
   virtual ~Node() = default;
 
   [[nodiscard]] Word load() const noexcept { return word_.load(); }
-  [[nodiscard]] static FutureState outcome_in(Word word) noexcept { return static_cast<FutureState>(word & kOutcome); }
-  [[nodiscard]] static Word bits_of(Verdict verdict) noexcept {
-    return static_cast<Word>(verdict.outcome) | kClaimed | (verdict.is_unread ? kUnread : 0) | bits_of(verdict.cause);
+  [[nodiscard]] static FutureState state_in(Word word) noexcept { return static_cast<FutureState>(word & kState); }
+  [[nodiscard]] static Word bits_of(Outcome outcome) noexcept {
+    return static_cast<Word>(outcome.state) | kClaimed | (outcome.is_unread ? kUnread : 0) | bits_of(outcome.cause);
   }
   [[nodiscard]] static Word bits_of(StopCause cause) noexcept { return static_cast<Word>(cause) << kCauseShift; }
 
@@ -176,18 +184,19 @@ class Node : public BlockAllocated, Immovable {
     return false;
   }
 
-  [[nodiscard]] bool claim(FutureState outcome, Word flags = 0) noexcept {
-    return (add_unless_claimed(bits_of(Verdict{outcome}) | flags) & kClaimed) == 0;
+  [[nodiscard]] bool claim(FutureState state, Word flags = 0) noexcept {
+    return (add_unless_claimed(bits_of(Outcome{state}) | flags) & kClaimed) == 0;
   }
 
   /// For a claimer that set kHidden: lets state() tell the outcome before it is published.
-  void reveal(Verdict verdict) noexcept;
+  void show_state(Outcome outcome) noexcept;
 
   /// For the claimer. Wakes the waiters, and returns the consumer for the caller to resume, or null.
-  [[nodiscard]] Continuation* publish(Verdict verdict) noexcept;
+  [[nodiscard]] Continuation* publish(Outcome outcome) noexcept;
 
-  /// For a claimer that also gave up its reference, and saw `before`: wakes, and destroys or returns the consumer.
-  [[nodiscard]] Continuation* after_last_touch(Word before) noexcept {
+  /// For a claimer that has published and dropped its reference in one step, which replaced the word `before`. Wakes
+  /// the waiters, and returns the consumer. If there is none and that reference was the last, destroys the node.
+  [[nodiscard]] Continuation* after_final_update(Word before) noexcept {
     if ((before & kAwaited) != 0) wake_waiters(this);
     if ((before & kAttached) != 0) return consumer_;  // NOLINT(clang-analyzer-cplusplus.NewDelete): it has a reference
     if (before < 2 * kReference) destroy();
@@ -195,22 +204,22 @@ class Node : public BlockAllocated, Immovable {
   }
 
   /// Takes over the value or the error of `source`, to be published here.
-  [[nodiscard]] Verdict adopt(Node& source) noexcept;
+  [[nodiscard]] Outcome take_outcome_of(Node& source) noexcept;
 
   /// Stores `error`, to be published here.
-  [[nodiscard]] Verdict adopt(std::exception_ptr error) noexcept;
+  [[nodiscard]] Outcome store_error(std::exception_ptr error) noexcept;
 
   /// Throws away what was to be published here.
-  void pass_over(Verdict verdict) noexcept;
+  void discard(Outcome outcome) noexcept;
   void drop_value() noexcept;
 
-  /// For a producer that lost to a canceller: throws `verdict` away, and lets await_stopped_work() go on.
-  void retire(Verdict verdict) noexcept;
+  /// For a producer that lost to a canceller: throws `outcome` away, and lets await_stopped_work() go on.
+  void finish_as_cancelled(Outcome outcome) noexcept;
 
   /// For the claimer: cancels the inputs that are still pending.
   void cancel_inputs(StopCause cause) noexcept;
 
-  /// For a party that lost the claim: returns once state() says so too.
+  /// For a party that lost the claim: waits until state() is no longer kPending, as its caller will expect.
   void await_visible_outcome() noexcept;
 
   using Visitor = FunctionRef<void(Node&)>;
@@ -218,18 +227,19 @@ class Node : public BlockAllocated, Immovable {
   /// Shows each node that this one holds a reference to. Called only once it is claimed, and not kDetached.
   virtual void visit_inputs(Visitor /*visit*/) noexcept {}
 
-  /// The two steps of being cancelled. The first runs no user code, and shows the inputs that are to be cancelled too.
-  /// The second follows once those are settled.
-  virtual void interrupt(Visitor cancel_input, PendingTokens& /*tokens*/) noexcept { visit_inputs(cancel_input); }
-  virtual void after_interrupt() noexcept {}
+  /// The two steps of being cancelled. The first asks the producer to stop, runs no user code, and shows the inputs
+  /// that are to be cancelled too. The second is called once those have settled, just before this node is published.
+  virtual void begin_cancel(Visitor cancel_input, PendingTokens& /*tokens*/) noexcept { visit_inputs(cancel_input); }
+  virtual void finish_cancel() noexcept {}
 
-  /// What its body runs under, if it has one. Such a node, once interrupted, has to retire().
-  [[nodiscard]] virtual StopState* body() noexcept { return nullptr; }
+  /// The stop state of the user code that produces it, if any. If such a node is cancelled, its producer has to call
+  /// finish_as_cancelled(), or await_stopped_work() would wait for ever.
+  [[nodiscard]] virtual StopState* stop_state() noexcept { return nullptr; }
 
   /// Destroys the value that is stored in this very node.
   virtual void destroy_value() noexcept {}
 
-  void* value_ = nullptr;  // a Result<T>, here or in `holder_`
+  void* value_ = nullptr;  // a Result<T>, stored in this node or in `holder_`
   std::exception_ptr error_;
 
  private:
@@ -243,15 +253,16 @@ class Node : public BlockAllocated, Immovable {
 
   std::atomic<Word> word_;
   Continuation* consumer_ = nullptr;
-  Node* holder_ = nullptr;  // counted
+  Node* holder_ = nullptr;  // a reference to the node that stores the value, if that is another
   Node* next_ = nullptr;    // in the list of whoever is cancelling or destroying it
 };
 
-inline Continuation* Node::publish(Verdict verdict) noexcept {
-  // A node that was readable has its verdict already, and its consumer may have read the error since.
+inline Continuation* Node::publish(Outcome outcome) noexcept {
+  // A node that is readable has its outcome already. Setting that again would mark an error as unread that has been
+  // read.
   Word seen = load();
-  const auto published = [verdict](Word word) {
-    if ((word & kReadable) == 0) word = (word & ~kOutcome) | bits_of(verdict);
+  const auto published = [outcome](Word word) {
+    if ((word & kReadable) == 0) word = (word & ~kState) | bits_of(outcome);
     return (word & ~kHidden) | kReadable | kPublished;
   };
   while (!word_.compare_exchange_weak(seen, published(seen))) {
@@ -264,7 +275,7 @@ inline void ReleaseNode::operator()(Node* node) const noexcept { node->release()
 
 /// A node with room for a T.
 template <class Base, class T>
-class Holding : public Base {
+class WithValue : public Base {
  protected:
   using Base::Base;
 

@@ -37,15 +37,17 @@ class Stage : public Node, protected Continuation {
   /// Calls the function, stores its result, and destroys it unless it throws or is to repeat.
   virtual void invoke() = 0;
 
-  /// For invoke(): names the future to follow. Throws if there is none. Returns whether that is a coroutine, which may
-  /// be the function itself and still use its captures. The coroutine then destroys the function.
+  /// For invoke(): names the inner future, whose outcome this node will take. Throws if that is empty. Returns true if
+  /// the function must not be destroyed yet: see keep_while_running().
   [[nodiscard]] bool follow(NodePtr inner);
 
   Continuation* resume() noexcept override;
-  void interrupt(Visitor cancel_input, PendingTokens& tokens) noexcept final;
+  void begin_cancel(Visitor cancel_input, PendingTokens& tokens) noexcept final;
 
   [[nodiscard]] bool will_call() const noexcept;
-  [[nodiscard]] Verdict compute(ThreadContext& context, StopState* stop) noexcept;
+
+  /// Calls the function under `stop`, or passes the source's outcome on. kPending means that await_inner() is next.
+  [[nodiscard]] Outcome compute(ThreadContext& context, StopState* stop) noexcept;
   [[nodiscard]] Continuation* await_inner() noexcept;
   void forget_function() noexcept;
 
@@ -53,20 +55,20 @@ class Stage : public Node, protected Continuation {
   StopState stop_;
   CapturedBindings bindings_{nullptr};
   StageKind kind_;
-  bool is_following_ = false;
-  bool borrows_source_ = false;  // its value is a reference, perhaps into the source's
+  bool is_following_ = false;    // it has been attached to the inner future
+  bool borrows_source_ = false;  // its value may refer to the source's, so it keeps the source
 
  private:
   static constexpr Word kHasInner = kOwnFlag;
   static constexpr Word kSourceReleased = kOwnFlag << 1;
 
   void visit_inputs(Visitor visit) noexcept final;
-  [[nodiscard]] StopState* body() noexcept final { return &stop_; }
+  [[nodiscard]] StopState* stop_state() noexcept final { return &stop_; }
   [[gnu::noinline]] void run_at_once() noexcept;
-  [[nodiscard]] inline Verdict call(ThreadContext& context, StopState* stop) noexcept;
-  [[gnu::noinline]] [[nodiscard]] Verdict give_up(Verdict verdict) noexcept;
-  [[nodiscard]] Verdict pass_observed(Verdict action) noexcept;
-  [[nodiscard]] inline Continuation* settle(Verdict verdict, Node* input) noexcept;
+  [[nodiscard]] inline Outcome call(ThreadContext& context, StopState* stop) noexcept;
+  [[gnu::noinline]] [[nodiscard]] Outcome cancel_after_cut(Outcome outcome) noexcept;
+  [[nodiscard]] Outcome pass_observed(Outcome action) noexcept;
+  [[nodiscard]] inline Continuation* settle(Outcome outcome, Node* input) noexcept;
 
   bool keeps_callers_stop_ = false;
   Node* inner_ = nullptr;

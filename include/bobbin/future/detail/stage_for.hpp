@@ -31,7 +31,7 @@ T take_settled([[maybe_unused]] Node& succeeded) {
 
 template <class T>
 Result<T> take_result(Node& source) {
-  if (source.outcome() != FutureState::kSucceeded) return ResultAccess::failure<T>(source.read_error());
+  if (source.settled_state() != FutureState::kSucceeded) return ResultAccess::failure<T>(source.read_error());
   source.require_value();
   return std::move(source.result<T>());
 }
@@ -77,7 +77,7 @@ template <class T>
 struct ResultView {
   template <class F>
   static std::invoke_result_t<F, const Result<T>&> call(F&& function, Node* source) {
-    if (source->outcome() != FutureState::kSucceeded) {
+    if (source->settled_state() != FutureState::kSucceeded) {
       const Result<T> failure = take_result<T>(*source);
       return std::invoke(std::forward<F>(function), failure);
     }
@@ -98,11 +98,11 @@ using Kept = std::conditional_t<std::is_lvalue_reference_v<R>, R, std::remove_cv
 
 /// `Base` is Stage or AsyncStage. `T` is what the node stores.
 template <class Base, StageKind Kind, class Input, class T, class F>
-class StageFor final : public Holding<Base, T> {
+class StageFor final : public WithValue<Base, T> {
  public:
   template <class From>
   StageFor(std::in_place_t tag, From&& function)
-      : Holding<Base, T>(Kind), function_(tag, std::forward<From>(function)) {}
+      : WithValue<Base, T>(Kind), function_(tag, std::forward<From>(function)) {}
 
  private:
   void invoke() override {

@@ -11,8 +11,8 @@
 
 namespace bobbin::detail {
 
-/// The function of one inline then_apply(), and room for its result. A run of them shares one node, a pipeline, since
-/// nobody can observe the futures between.
+/// The function of one inline then_apply(), and room for its result. Consecutive steps can share one node, a Pipeline,
+/// because then_apply() consumes its future, so nobody can observe the ones in between.
 class Step : public BlockAllocated, Immovable {
  public:
   enum class Gives : std::uint8_t { kReference, kPlainValue, kObject };  // only an object has a destructor

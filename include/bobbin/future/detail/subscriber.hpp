@@ -9,11 +9,11 @@
 
 namespace bobbin::detail {
 
-/// The one consumer of a shared node, which passes its outcome on to any number of taps.
-class Distributor;
+/// The one consumer of a shared node, which passes its outcome on to any number of subscribers.
+class Broadcaster;
 
-/// Attaches a distributor to `source`. While a copy of the result lives, no tap cancels the source.
-[[nodiscard]] std::shared_ptr<Distributor> open_distributor(Node& source);
+/// Attaches a broadcaster to `source`. While a copy of the result lives, no subscriber cancels the source.
+[[nodiscard]] std::shared_ptr<Broadcaster> start_broadcaster(Node& source);
 
 template <class T>
 using ViewOf = std::conditional_t<std::is_void_v<T>, void, std::add_lvalue_reference_t<const T>>;
@@ -24,28 +24,28 @@ ViewOf<T> view_of(const Node& succeeded) {
 }
 
 /// A node that refers to the value of a shared one, which it keeps alive.
-class Tap : public Node, public Continuation, public ListNode<Tap> {
+class FutureSubscriber : public Node, public Continuation, public ListNode<FutureSubscriber> {
  public:
   /// Returns the consumer's reference.
-  [[nodiscard]] NodePtr start(Distributor& distributor, Node& source) noexcept;
+  [[nodiscard]] NodePtr start(Broadcaster& broadcaster, Node& source) noexcept;
 
  protected:
-  Tap() noexcept;
-  ~Tap() override;
+  FutureSubscriber() noexcept;
+  ~FutureSubscriber() override;
 
   virtual void refer_to(const Node& succeeded) = 0;
 
  private:
   Continuation* resume() noexcept final;
   void visit_inputs(Visitor visit) noexcept final { visit(*source_); }
-  void interrupt(Visitor cancel_input, PendingTokens& tokens) noexcept final;
+  void begin_cancel(Visitor cancel_input, PendingTokens& tokens) noexcept final;
 
   Node* source_ = nullptr;
-  std::shared_ptr<Distributor> distributor_;
+  std::shared_ptr<Broadcaster> broadcaster_;
 };
 
 template <class T>
-class TapFor final : public Holding<Tap, ViewOf<T>> {
+class SubscriberFor final : public WithValue<FutureSubscriber, ViewOf<T>> {
   void refer_to(const Node& succeeded) override {
     this->store([&]() -> ViewOf<T> { return view_of<T>(succeeded); });
   }
