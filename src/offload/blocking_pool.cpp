@@ -121,7 +121,8 @@ Work* BlockingPool::await_work() noexcept {
   const Wait wait{.reason = WaitReason::kTask,
                   .object = this,
                   .deadline = deadline_after(is_thread_exiting() ? Duration() : keep_alive_, real_now()),
-                  .clock = WaitClock::kReal};
+                  .clock = WaitClock::kReal,
+                  .may_spin = false};
   const auto try_exit = [&] {
     const LockGuard guard(lock_);
     if (!idle_.try_remove(self)) return false;

@@ -1,7 +1,5 @@
 #include "park/parker.hpp"
 
-#include <bobbin/base/errors.hpp>
-
 #include "base/futex.hpp"
 #include "timer/timer_queue.hpp"
 
@@ -27,7 +25,7 @@ WaitResult Parker::park(const Wait& wait) noexcept {
   ignores_stop_.store(stop == nullptr, std::memory_order_relaxed);
   reason_.store(wait.reason, std::memory_order_relaxed);
   const Deadline began = start_of_wait();
-  const WaitResult result = suspend_until_done(stop, deadline, wait.ends_on_interrupt);
+  const WaitResult result = suspend_until_done(wait, stop, deadline);
   reason_.store(WaitReason::kNone, std::memory_order_relaxed);
   alarm_.disarm();
   if (began != kNever) [[unlikely]] {
@@ -66,16 +64,16 @@ void Parker::on_stop(StopCause /*cause*/, PendingTokens& /*tokens*/) noexcept {
   wake(kInterrupted);
 }
 
-[[gnu::always_inline]] inline WaitResult Parker::suspend_until_done(const StopState* stop, Deadline deadline,
-                                                                    bool ends_on_interrupt) noexcept {
+[[gnu::always_inline]] inline WaitResult Parker::suspend_until_done(const Wait& wait, const StopState* stop,
+                                                                    Deadline deadline) noexcept {
   for (;;) {
-    const bool time_left = suspend(deadline);
+    const bool time_left = suspend(wait, deadline);
     // Acquire pairs with wake(), and carries the signaller's writes, the stop flag and `has_expired`.
     const std::uint32_t wakeups = state_.exchange(0, std::memory_order_acquire);
     if ((wakeups & kSignalled) != 0) return WaitResult::kSignalled;
     if (stop != nullptr && stop->stop_requested()) return WaitResult::kStopped;
     if (!time_left || alarm_.has_expired.load(std::memory_order_relaxed)) return WaitResult::kTimedOut;
-    if (ends_on_interrupt && (wakeups & kInterrupted) != 0) return WaitResult::kStopped;
+    if (wait.ends_on_interrupt && (wakeups & kInterrupted) != 0) return WaitResult::kStopped;
   }
 }
 
@@ -105,11 +103,6 @@ Work* Parker::Alarm::expire() noexcept {
   has_expired.store(true, std::memory_order_relaxed);
   parker->wake(kInterrupted);
   return nullptr;
-}
-
-bool in_time(WaitResult result) {
-  if (result == WaitResult::kStopped) throw_cancelled();
-  return result == WaitResult::kSignalled;
 }
 
 }  // namespace bobbin::detail

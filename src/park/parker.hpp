@@ -44,6 +44,7 @@ struct Wait {
   WaitClock clock = WaitClock::kNow;
   bool ends_on_interrupt = false;  // Parker::interrupt() ends it with kStopped, even without a stop request
   bool is_recheck = false;         // at the deadline the waiter only looks again, so a dump shows no time limit
+  bool may_spin = true;            // a platform thread spins briefly before it sleeps in the kernel
 };
 
 /// What a virtual thread knows of a call that it is about to make on its carrier.
@@ -150,7 +151,7 @@ class Parker : public StopListener {
   ~Parker() = default;
 
   /// Returns when has_pending_wakeup(), or for no reason. Returns false once `deadline`, in real time, has passed.
-  virtual bool suspend(Deadline deadline) noexcept = 0;
+  virtual bool suspend(const Wait& wait, Deadline deadline) noexcept = 0;
 
   /// Makes runnable a thread whose try_commit_park() succeeded. Called once for each.
   virtual void resume() noexcept {}
@@ -203,8 +204,7 @@ class Parker : public StopListener {
     return state_.compare_exchange_strong(quiet, how, std::memory_order_release, std::memory_order_relaxed);
   }
 
-  [[nodiscard]] WaitResult suspend_until_done(const StopState* stop, Deadline deadline,
-                                              bool ends_on_interrupt) noexcept;
+  [[nodiscard]] WaitResult suspend_until_done(const Wait& wait, const StopState* stop, Deadline deadline) noexcept;
 
   std::atomic<std::uint32_t> state_{0};
   std::atomic<WaitReason> reason_{WaitReason::kNone};
@@ -243,6 +243,9 @@ inline void yield_if_slice_is_over() noexcept {
 }
 
 /// Throws Cancelled for kStopped. Otherwise returns whether the wait ended before its deadline.
-bool in_time(WaitResult result);
+inline bool in_time(WaitResult result) {
+  if (result == WaitResult::kStopped) throw_cancelled();
+  return result == WaitResult::kSignalled;
+}
 
 }  // namespace bobbin::detail

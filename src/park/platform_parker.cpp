@@ -15,10 +15,10 @@ class PlatformParker final : public Parker {
   void yield() noexcept override { system_call(SYS_sched_yield); }
 
  private:
-  bool suspend(Deadline deadline) noexcept override {
+  bool suspend(const Wait& wait, Deadline deadline) noexcept override {
     // Nothing signals a sleep, so spinning would only cost.
     bool time_left = true;
-    if (wait_reason() == WaitReason::kSleep || !spin_.until([this] { return has_pending_wakeup(); })) {
+    if (!wait.may_spin || wait.reason == WaitReason::kSleep || !spin_.until([this] { return has_pending_wakeup(); })) {
       publish_platform_wait(wait_status());
       time_left = sleep(deadline);
     }

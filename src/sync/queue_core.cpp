@@ -5,8 +5,6 @@
 // So it first makes sure of a taker or reserves a slot, and then moves. If the move throws, whoever was passed over
 // for it is told to try again.
 
-#include <optional>
-
 #include <bobbin/sync/detail/queue_core.hpp>
 
 #include "base/caught_failure.hpp"
@@ -46,28 +44,27 @@ bool QueueCore::put(QueueOffer offer, WaitLimit limit) {
   observe(*this, QueueUse::kPut);
   if (limit) yield_if_slice_is_over();
   for (QueueEnd end = QueueEnd::kBack;; end = QueueEnd::kFront) {
-    QueueWaiter* taker = nullptr;
-    WaiterLink link;
-    std::optional<QueueWaiter> self;
-    {
-      const LockGuard guard(lock_);
-      if (closed_) return false;
-      taker = QueueWaiter::claim_first(takers_);
-      if (taker == nullptr && has_room()) {
-        occupy_slot(offer);
-      } else if (taker == nullptr) {
-        if (!limit) return false;
-        self.emplace(std::span(&link, 1)).offer = offer;
-        link.link(*self, lock_, putters_, end);
-      }
-    }
-    if (!self) {
-      taker != nullptr ? serve_taker(*taker, offer) : fill_reserved_slot(offer);
+    LockGuard guard(lock_);
+    if (closed_) return false;
+    if (QueueWaiter* taker = QueueWaiter::claim_first(takers_)) {
+      guard.unlock();
+      serve_taker(*taker, offer);
       return true;
     }
-    if (!in_time(self->wait(this, *limit))) return false;
-    if (self->error) std::rethrow_exception(self->error);
-    if (self->outcome != Outcome::kTryAgain) return self->outcome == Outcome::kServed;
+    if (has_room()) {
+      occupy_slot(offer);
+      guard.unlock();
+      fill_reserved_slot(offer);
+      return true;
+    }
+    if (!limit) return false;
+    QueueWaiter self;
+    self.offer = offer;
+    self.only_link.link(self, lock_, putters_, end);
+    guard.unlock();
+    if (!in_time(self.wait(this, *limit))) return false;
+    if (self.error) std::rethrow_exception(self.error);
+    if (self.outcome != Outcome::kTryAgain) return self.outcome == Outcome::kServed;
   }
 }
 
@@ -75,29 +72,24 @@ QueueItem* QueueCore::take(WaitLimit limit) {
   if (limit) observe(*this, QueueUse::kTake);
   if (limit) yield_if_slice_is_over();
   for (QueueEnd end = QueueEnd::kBack;; end = QueueEnd::kFront) {
-    QueueItem* item = nullptr;
-    QueueWaiter* putter = nullptr;
-    WaiterLink link;
-    std::optional<QueueWaiter> self;
-    {
-      const LockGuard guard(lock_);
-      item = items_.pop_front();
-      if (item != nullptr) {
-        --size_;
-        if (putters_.empty() || !has_room()) return item;
-        putter = QueueWaiter::claim_first(putters_);
-        occupy_slot(putter->offer);
-      } else if (putter = QueueWaiter::claim_first(putters_); putter == nullptr) {
-        if (is_finished() || !limit) return nullptr;
-        link.link(self.emplace(std::span(&link, 1)), lock_, takers_, end);
-      }
+    LockGuard guard(lock_);
+    QueueItem* item = items_.pop_front();
+    if (item != nullptr) {
+      --size_;
+      if (putters_.empty() || !has_room()) return item;
     }
-    if (putter != nullptr) {
+    if (QueueWaiter* putter = QueueWaiter::claim_first(putters_)) {
+      if (item != nullptr) occupy_slot(putter->offer);
+      guard.unlock();
       if (QueueItem* taken = serve_putter(*putter, item)) return taken;
       continue;
     }
-    if (!in_time(self->wait(this, *limit))) throw_take_timed_out();
-    if (self->outcome != Outcome::kTryAgain) return self->item;
+    if (is_finished() || !limit) return nullptr;
+    QueueWaiter self;
+    self.only_link.link(self, lock_, takers_, end);
+    guard.unlock();
+    if (!in_time(self.wait(this, *limit))) throw_take_timed_out();
+    if (self.outcome != Outcome::kTryAgain) return self.item;
   }
 }
 

@@ -44,7 +44,10 @@ class QueueWaiter : public ListNode<QueueWaiter> {
  public:
   enum class Outcome : std::uint8_t { kTryAgain, kServed, kClosed };
 
-  /// Has a link for each queue.
+  /// A waiter on one queue, which uses `only_link`.
+  QueueWaiter() : QueueWaiter(std::span(&only_link, 1)) {}
+
+  /// With a link for each queue.
   explicit QueueWaiter(std::span<WaiterLink> links) : links_(links), open_queues_(links.size()) {
     throw_if_forked_child();
   }
@@ -82,6 +85,7 @@ class QueueWaiter : public ListNode<QueueWaiter> {
     return result;
   }
 
+  WaiterLink only_link;
   QueueOffer offer;  // a putter's, set before it is linked
 
   // Set by the thread that claims it, and carried by the signal.

@@ -44,8 +44,6 @@ void StealingCore::accept(Job& job) {
 // Returns a reference to the core if a worker is needed.
 std::shared_ptr<ServiceCore> StealingCore::enqueue(Job& job) {
   const bool is_own_task = current_worker != nullptr && &current_worker->pool == this;
-  Refusal refusal{.cause = Refusal::Cause::kShutDown};
-  std::shared_ptr<ServiceCore> kept;
   {
     const LockGuard guard(lock_);
     if (!is_shutdown() || (is_own_task && state_ != State::kStopping)) {
@@ -60,12 +58,17 @@ std::shared_ptr<ServiceCore> StealingCore::enqueue(Job& job) {
       return slots_.needs_worker() ? shared_from_this() : nullptr;
     }
     ++counts_.rejected;
-    refusal.active = active_;
-    refusal.threads = slots_.threads();
-    refusal.queued = queue_.size();
-    kept = shared_from_this();  // a listener may destroy the service
   }
-  throw_rejected(name(), refusal);
+  reject_after_shutdown();
+}
+
+void StealingCore::reject_after_shutdown() {
+  const auto kept = shared_from_this();  // a listener may destroy the service
+  const auto refusal = [this] {
+    const LockGuard guard(lock_);
+    return Refusal{Refusal::Cause::kShutDown, active_, slots_.threads(), queue_.size()};
+  };
+  throw_rejected(name(), refusal());
 }
 
 void StealingCore::add_worker_stats(ExecutorStats& stats) const noexcept {

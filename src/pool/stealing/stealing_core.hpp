@@ -65,6 +65,7 @@ class StealingCore : public ServiceCore {
   void on_shutdown() noexcept final { close_if_done(); }
 
   [[nodiscard]] std::shared_ptr<ServiceCore> enqueue(Job& job);
+  [[noreturn]] void reject_after_shutdown();
   void publish_shared_work() noexcept BOBBIN_REQUIRES(lock_);
   [[nodiscard]] bool has_work() const noexcept;
   void activate_worker() noexcept;  // runs user code only if the pool has no thread, so never on a worker

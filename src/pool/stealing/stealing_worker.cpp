@@ -9,7 +9,8 @@ namespace {
 
 // There is no fence between pushing a fork and checking needs_worker(), because it would double the cost of a fork. So
 // the forker can miss a worker that goes idle in that instant, and that worker can miss the fork. The worker therefore
-// checks once more after this long. Only parallelism is at stake: the forker runs the fork itself when it joins.
+// checks once more after this long. Only parallelism is at stake: the forker runs the fork itself when it joins. If
+// there is no forker, the second check is not needed, since joining the forkers is a fence.
 constexpr Duration kRecheckDelay = std::chrono::milliseconds(1);
 
 constexpr Duration kPauseAfterFailedStart = std::chrono::milliseconds(10);
@@ -78,8 +79,10 @@ bool StealingWorker::idle() noexcept {
   pool.slots_.go_idle(slot_);
   activate_for_waiting_work();
   pool.on_worker_idle();
-  pool.slots_.nap(slot_, kRecheckDelay);
-  activate_for_waiting_work();
+  if (pool.forkers_.any_of(0, pool.slots_.ever_used(), [](WorkerSlots::Index) { return true; })) {
+    pool.slots_.nap(slot_, kRecheckDelay);
+    activate_for_waiting_work();
+  }
   return pool.slots_.sleep(slot_);
 }
 

@@ -54,12 +54,14 @@ void WorkerSlots::go_idle(Index slot) noexcept {
 }
 
 // In real time, so that a ManualClock neither counts the worker's timer nor keeps the worker alive. Its observer is
-// left out, since that would count an idle worker as blocked too.
+// left out, since that would count an idle worker as blocked too. It does not spin, since it has just done so while
+// searching, and would now take a CPU from the workers that have work.
 bool WorkerSlots::sleep_for(Index slot, Duration limit, FunctionRef<bool()> try_leave) noexcept {
   BlockingObserver* const observer = std::exchange(blocking_observer, nullptr);
   const Deadline end = deadline_after(limit, real_now());
   const bool is_woken = slots_[slot].sleep(
-      {.reason = WaitReason::kTask, .object = this, .deadline = end, .clock = WaitClock::kReal}, try_leave);
+      {.reason = WaitReason::kTask, .object = this, .deadline = end, .clock = WaitClock::kReal, .may_spin = false},
+      try_leave);
   blocking_observer = observer;
   return is_woken;
 }

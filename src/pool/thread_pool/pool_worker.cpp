@@ -26,14 +26,13 @@ void call_hook(const Hook& hook, const Arguments&... arguments) noexcept {
 }  // namespace
 
 bool PoolCore::serve(PoolWorker& worker) noexcept {
-  using Step = PoolWorker::Step;
-  while (worker.step != Step::kExit) {
+  while (worker.step != PoolWorker::Step::kExit) {
     if (is_thread_exiting()) return false;
-    if (worker.step == Step::kRun) {
+    if (worker.step == PoolWorker::Step::kRun) {
       run_job(worker);
-    } else if (worker.step == Step::kIdle) {
+    } else if (worker.step == PoolWorker::Step::kIdle) {
       sleep(worker);
-    } else if (worker.step == Step::kShed) {
+    } else if (worker.step == PoolWorker::Step::kShed) {
       const std::chrono::duration<double, std::milli> limit = info_.max_queue_delay->nanoseconds();
       const auto text = [&] {
         return rejection_text(name(), fmt::format("it had queued for more than {} ms", limit.count()));

@@ -48,7 +48,7 @@ void ThreadControl::run_next(ThreadControl& other) noexcept {
   if (others_queue != nullptr && others_queue->try_remove(other)) own_carrier().hand_off_to(other);
 }
 
-bool ThreadControl::suspend(Deadline deadline) noexcept {
+bool ThreadControl::suspend(const Wait& /*wait*/, Deadline deadline) noexcept {
   if (has_pending_wakeup()) return true;
   if (must_keep_carrier(context) || (deadline != kNever && !try_arm(own_carrier(), alarm(), deadline))) [[unlikely]] {
     begin_pinned_wait();

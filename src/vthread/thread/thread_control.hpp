@@ -104,7 +104,7 @@ class ThreadControl final : public Parker,
   std::atomic<PinReason> pin_reason{PinReason::kNone};  // the outermost of those; relaxed, since it is only reported
 
  private:
-  bool suspend(Deadline deadline) noexcept override;
+  bool suspend(const Wait& wait, Deadline deadline) noexcept override;
   void resume() noexcept override;
   CallStart begin_call(Blocking blocking, OnStop on_stop) noexcept override;
   void end_call() noexcept override;

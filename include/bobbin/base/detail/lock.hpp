@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <utility>
 
 // clang's -Wthread-safety checks these annotations.
 #ifdef __clang__
@@ -43,15 +44,20 @@ class BOBBIN_LOCK_ANNOTATION(capability("mutex")) Lock {
 /// Holds a Lock for a scope.
 class [[nodiscard]] BOBBIN_LOCK_ANNOTATION(scoped_lockable) LockGuard {
  public:
-  explicit LockGuard(Lock& lock) noexcept BOBBIN_LOCK_ANNOTATION(acquire_capability(lock)) : lock_(lock) {
-    lock_.lock();
+  explicit LockGuard(Lock& lock) noexcept BOBBIN_LOCK_ANNOTATION(acquire_capability(lock)) : lock_(&lock) {
+    lock.lock();
   }
-  ~LockGuard() BOBBIN_LOCK_ANNOTATION(release_capability()) { lock_.unlock(); }
+  ~LockGuard() BOBBIN_LOCK_ANNOTATION(release_capability()) {
+    if (lock_ != nullptr) lock_->unlock();
+  }
   LockGuard(const LockGuard&) = delete;
   LockGuard& operator=(const LockGuard&) = delete;
 
+  /// Releases it before the end of the scope.
+  void unlock() noexcept BOBBIN_LOCK_ANNOTATION(release_capability()) { std::exchange(lock_, nullptr)->unlock(); }
+
  private:
-  Lock& lock_;
+  Lock* lock_;
 };
 
 }  // namespace bobbin::detail
