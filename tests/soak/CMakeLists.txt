@@ -34,7 +34,7 @@ if(BOBBIN_FAULTS)
   if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang" OR BOBBIN_SANITIZE OR BUILD_SHARED_LIBS)
     message(FATAL_ERROR "BOBBIN_FAULTS needs clang, a static library and no sanitizer")
   endif()
-  # Of ThreadSanitizer this leaves one thing: each atomic operation becomes a call, which faults/atomics.cpp defines.
+  # ThreadSanitizer is used only to turn each atomic operation into a call, which faults/atomics.cpp defines.
   target_compile_options(bobbin
     PUBLIC -fsanitize=thread "SHELL:-mllvm -tsan-instrument-memory-accesses=0"
            "SHELL:-mllvm -tsan-instrument-func-entry-exit=0" "SHELL:-mllvm -tsan-instrument-memintrinsics=0")

@@ -1,6 +1,6 @@
 """Tests the fault build. Usage: check.py FOLDER_OF_PROGRAMS SECONDS
 
-The runs with a planted flaw mostly sleep, so they go on beside the mixed load.
+The runs with a planted flaw mostly sleep, so they run in parallel with the mixed load.
 """
 
 import re
@@ -9,10 +9,10 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-VERDICT = re.compile(r"^(jobs lost|hangs|wrong outcomes|growth of [\w ]+): [1-9]", re.MULTILINE)
+FAILED_CHECK = re.compile(r"^(jobs lost|hangs|wrong outcomes|growth of [\w ]+): [1-9]", re.MULTILINE)
 INJECTED = re.compile(r"^injected ([\w ]+): (\d+)", re.MULTILINE)
 
-# Each flaw, and the only verdicts that it may fail.
+# Each flaw, and exactly the checks that it has to fail.
 FLAWS = {
     "nothing": [],
     "leaked-byte": ["growth of heap bytes"],
@@ -43,7 +43,7 @@ def check_load(folder: Path, seconds: str) -> bool:
 
 def check_flaw(folder: Path, flaw: str) -> bool:
     result = run(folder / "soak", "2", flaw)
-    is_right = VERDICT.findall(result.stdout) == FLAWS[flaw] and result.returncode == (1 if FLAWS[flaw] else 0)
+    is_right = FAILED_CHECK.findall(result.stdout) == FLAWS[flaw] and result.returncode == (1 if FLAWS[flaw] else 0)
     print(f"planted {flaw}: " + ("judged rightly" if is_right else f"MISJUDGED\n{result.stdout}"))
     return is_right
 

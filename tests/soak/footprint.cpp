@@ -20,7 +20,8 @@ namespace {
 
 std::int64_t entries_in(const char* folder) { return std::distance(std::filesystem::directory_iterator(folder), {}); }
 
-// The depot has 32 magazines of each size, and each thread two. A magazine has 64 blocks, of 32, 64, ... or 512 bytes.
+// The block cache's depot has 32 magazines of each size, and each thread two. A magazine has 64 blocks, of 32,
+// 64, ... or 512 bytes.
 std::int64_t capacity_of_block_cache() { return (32 + (2 * platform_threads())) * 64 * (32 * 16 * 17 / 2); }
 
 // Bytes, since the number of mappings also depends on which of them the kernel happens to merge.
@@ -58,7 +59,7 @@ void turn_off_caches_of_libc(char** arguments) {
 // NOLINTEND(concurrency-mt-unsafe)
 
 Footprint measure_footprint() {
-  std::thread([] {}).join();  // a detached thread leaves its stack for the next one that ends to unmap
+  std::thread([] {}).join();  // glibc unmaps a detached thread's stack only when another thread ends
   const HeapUse heap = heap_use();
   return {.heap_bytes = heap.live + std::max<std::int64_t>(heap.cached - capacity_of_block_cache(), 0),
           .mapped_bytes = mapped_bytes(),

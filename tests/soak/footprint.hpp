@@ -10,12 +10,12 @@ struct Footprint {
   std::int64_t mapped_bytes = 0;  ///< In every mapping but malloc's heap and the main thread's stack.
   std::int64_t descriptors = 0;
 
-  /// What it has more of than `baseline`.
+  /// By how much each figure exceeds `baseline`, or zero.
   [[nodiscard]] Footprint growth_since(const Footprint& baseline) const noexcept;
   bool operator==(const Footprint&) const = default;
 };
 
-/// Keeps glibc from holding on to arenas and to the stacks of ended threads. That may run the program again.
+/// Keeps glibc from holding on to arenas and to the stacks of ended threads. It may re-execute the program.
 void turn_off_caches_of_libc(char** arguments);
 
 [[nodiscard]] Footprint measure_footprint();

@@ -12,7 +12,7 @@
 
 #include <bobbin/diag/metrics.hpp>
 
-#include "soak/faults/weather.hpp"
+#include "soak/faults/injector.hpp"
 #include "soak/footprint.hpp"
 #include "soak/report.hpp"
 #include "soak/rounds.hpp"
@@ -25,7 +25,7 @@ using namespace std::chrono_literals;
 constexpr std::chrono::seconds kWarmUp{1};
 constexpr std::chrono::milliseconds kLongestKeepAlive{10200};  // of the thread that reads the stacks of stalls
 
-// An idle worker of the common pool may stay for a minute, or not. While this lives, their number is known.
+// Keeps every worker of the common pool busy. Otherwise an idle one might exit between two measurements.
 class CommonPoolHeld {
  public:
   CommonPoolHeld() {
@@ -49,12 +49,12 @@ class CommonPoolHeld {
   std::latch released_{1};
 };
 
-// Waits until idle threads and stacks have gone, and nothing changes. Growth gets more time to go away.
+// Waits until idle threads and stacks have gone, and nothing changes. While there is growth, it waits up to a limit.
 Footprint footprint_at_rest(std::optional<Footprint> baseline) {
   const CommonPoolHeld held;
   std::this_thread::sleep_for(kLongestKeepAlive);
-  static_cast<void>(metrics_text());  // it remembers the executors that it last saw
-  const Deadline limit = deadline_after(patience / 2.0);
+  static_cast<void>(metrics_text());  // refreshes the list of executors that the metrics keep on the heap
+  const Deadline limit = deadline_after(hang_timeout / 2.0);
   for (Footprint earlier = measure_footprint();;) {
     std::this_thread::sleep_for(300ms);
     const Footprint present = measure_footprint();
@@ -69,20 +69,20 @@ Footprint footprint_at_rest(std::optional<Footprint> baseline) {
   }
 }
 
-// The weather is random and few calls reach mprotect, so a short load can miss a kind of fault.
-void load_until_every_fault_has_struck(World& world, const Load& load) {
-  const Deadline limit = deadline_after(patience);
+// The rates are random and few calls reach mprotect, so a short load can miss a kind of fault.
+void load_until_every_fault_is_injected(World& world, const Load& load) {
+  const Deadline limit = deadline_after(hang_timeout);
   for (std::uint8_t fault = 0; fault < kFaults; ++fault) {
-    while (count_of(Fault{fault}) == 0 && now() < limit) run_rounds(world, load, 1s);
+    while (injection_count(Fault{fault}) == 0 && now() < limit) run_rounds(world, load, 1s);
   }
 }
 
-// In calm weather, so that each gets as far as whatever it makes only once.
+// Without faults, so that each runs to its end, and whatever it initialises lazily is part of the baseline.
 void run_each_once(World& world, std::span<const Scenario> scenarios) {
   for (const Scenario& scenario : scenarios) {
     Trial trial(world, scenario.name, {});
     trial.attempt([&] { scenario.run(trial); });
-    trial.audit();
+    trial.check_jobs();
   }
 }
 
@@ -90,10 +90,10 @@ bool soak(std::span<const Scenario> scenarios, std::chrono::seconds length, bool
   renew_alarm();
   const Load load{scenarios, is_planted ? std::span<const Scenario>() : diagnostic_scenarios()};
   World world;
-  // A failure that nobody reads has lost its trial, so it may come of any weather and any licence.
-  Trial anything(world, "the uncaught handler", kAnyWeather);
-  for (const Licence licence : {kOverfills, kTimesOut, kBreaksPromises}) anything.allow(licence);
-  set_uncaught_handler([&](const std::exception_ptr& error) { anything.excuse(error); });
+  // An unread failure cannot be traced to its trial, so anything that some trial could cause is accepted.
+  Trial anything(world, "the uncaught handler", kAllFaults);
+  for (const Allowance allowance : {kOverfills, kTimesOut, kBreaksPromises}) anything.allow(allowance);
+  set_uncaught_handler([&](const std::exception_ptr& error) { anything.check_failure(error); });
 
   skip_short_worker_names();
   run_rounds(world, load, kWarmUp);
@@ -102,7 +102,7 @@ bool soak(std::span<const Scenario> scenarios, std::chrono::seconds length, bool
   const Footprint baseline = footprint_at_rest(std::nullopt);
   has_baseline = true;
   run_rounds(world, load, length);
-  if (!is_planted) load_until_every_fault_has_struck(world, load);
+  if (!is_planted) load_until_every_fault_is_injected(world, load);
   const Footprint last = footprint_at_rest(baseline);
   set_uncaught_handler({});
   return print_report(last.growth_since(baseline));
@@ -119,7 +119,7 @@ int main(int count, char** arguments) {
     std::cerr << "Usage: soak SECONDS [PLANTED_FLAW]\n";
     return 2;
   }
-  if (is_planted) patience = std::chrono::seconds(8);
+  if (is_planted) hang_timeout = std::chrono::seconds(8);
   turn_off_caches_of_libc(arguments);
   print_stack_at_crash();
 

@@ -1,4 +1,4 @@
-// Flaws for the soak's own tests, one for each verdict. Each leak happens once, and is as small as it can be.
+// Deliberate flaws that test the soak's own checks. Each leak happens once, and is as small as it can be.
 
 #include <sys/eventfd.h>
 #include <sys/mman.h>
@@ -15,7 +15,7 @@
 namespace bobbin::soak {
 namespace {
 
-// Runs `flaw`, after the baseline, until it has succeeded once. The weather can refuse it what it is to leak.
+// Runs `flaw`, after the baseline, until it has succeeded once. An injected fault can fail the allocation to be leaked.
 void plant(bool (*flaw)()) {
   static constinit std::atomic<bool> is_planted{false};
   this_thread::sleep_for(std::chrono::milliseconds(10));
@@ -27,7 +27,7 @@ void plant(bool (*flaw)()) {
   }
 }
 
-// Its first try is always refused, so that every run tests the second.
+// Its first call always fails, so that every run tests the retry in plant().
 bool leak_byte() {
   static constinit std::atomic<bool> was_refused{false};
   if (!was_refused.exchange(true)) throw std::bad_alloc();
@@ -39,10 +39,10 @@ bool leak_block() { return release_node(Promise<int>().get_future()).release() !
 bool leak_page() { return mmap(nullptr, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED; }
 bool leak_descriptor() { return eventfd(0, 0) >= 0; }
 
-// Gives a job to an executor that does `post` with it.
-void execute_badly(Trial& trial, void (*post)(Job)) {
-  trial.hand_over(trial.task([] {}), [post](Task task) {
-    Executor(post).execute(std::move(task));
+// Gives a job to an executor that passes it to `handle`.
+void execute_badly(Trial& trial, void (*handle)(Job)) {
+  trial.submit(trial.task([] {}), [handle](Task task) {
+    Executor(handle).execute(std::move(task));
     return Future<int>();
   });
 }

@@ -11,20 +11,20 @@
 
 #include <bobbin/diag/thread_dump.hpp>
 
-#include "soak/faults/weather.hpp"
+#include "soak/faults/injector.hpp"
 
 namespace bobbin::soak {
 namespace {
 
 constinit std::atomic<bool> has_given_up{false};
 
-void print_counts(std::optional<Finding> finding) {
+void print_counts(std::optional<Violation> violation) {
   for (std::uint8_t fault = 0; fault < kFaults; ++fault) {
-    std::cout << "injected " << kFaultNames[fault] << ": " << count_of(static_cast<Fault>(fault)) << '\n';
+    std::cout << "injected " << kFaultNames[fault] << ": " << injection_count(static_cast<Fault>(fault)) << '\n';
   }
   std::cout << "operations: " << operations_done << "\njobs: " << jobs_ended
-            << "\njobs lost: " << (finding == Finding::kLostJob) << "\nhangs: " << (finding == Finding::kHang)
-            << "\nwrong outcomes: " << (finding == Finding::kWrongOutcome) << '\n';
+            << "\njobs lost: " << (violation == Violation::kLostJob) << "\nhangs: " << (violation == Violation::kHang)
+            << "\nwrong outcomes: " << (violation == Violation::kWrongOutcome) << '\n';
 }
 
 void print_stack(int signal) {
@@ -42,19 +42,19 @@ void renew_alarm() noexcept {
 
 void print_stack_at_crash() {
   void* frame = nullptr;
-  backtrace(&frame, 1);  // the first call loads the unwinder, which a handler must not
+  backtrace(&frame, 1);  // the first call loads the unwinder, which is not safe in a signal handler
   for (const int signal : {SIGABRT, SIGALRM, SIGBUS, SIGILL, SIGSEGV}) {
     static_cast<void>(std::signal(signal, print_stack));
   }
 }
 
-void give_up(Finding finding, const char* scenario, const char* detail) noexcept {
-  while (has_given_up.exchange(true)) pause();  // the first finding is the one to read
+void give_up(Violation violation, const char* scenario, const char* detail) noexcept {
+  while (has_given_up.exchange(true)) pause();  // only the first violation is reported
   end_faults();
   std::cout << "in " << scenario << ": " << detail << '\n';
-  print_counts(finding);
+  print_counts(violation);
   std::cout << "FAILED\n" << std::flush;
-  alarm(60);  // the dump may hang on the same thing
+  alarm(60);  // the dump may hang for the same reason as the load
   std::cerr << thread_dump();
   std::_Exit(EXIT_FAILURE);
 }

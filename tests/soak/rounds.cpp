@@ -1,5 +1,5 @@
-// A round has one weather, so its trials know exactly which failures to excuse. It is short, because a lost wake-up is
-// often made good by the next piece of work, and shows only when there is none.
+// The fault rates are fixed for a round, so its trials know exactly which failures to expect. Rounds are short, because
+// later work often hides a lost wake-up, which then shows only when the load stops.
 
 #include "soak/rounds.hpp"
 
@@ -24,12 +24,12 @@ std::uint32_t one_of(const std::uint32_t (&choices)[Size]) {
   return choices[random_below(Size)];
 }
 
-Weather random_weather() {
-  Weather weather{one_of({8, 64, 512})};
-  if (one_in(3)) return weather;
-  std::generate(weather.begin() + 1, weather.end(), [] { return one_of({0, 0, 20, 3, 1}); });
-  weather[kAllocation] = one_of({0, 0, 1000, 100, 20, 4});
-  return weather;
+FaultRates random_fault_rates() {
+  FaultRates rates{one_of({8, 64, 512})};
+  if (one_in(3)) return rates;
+  std::generate(rates.begin() + 1, rates.end(), [] { return one_of({0, 0, 20, 3, 1}); });
+  rates[kAllocation] = one_of({0, 0, 1000, 100, 20, 4});
+  return rates;
 }
 
 // A thread that runs one trial after another.
@@ -37,13 +37,13 @@ class Driver {
  public:
   enum Kind : std::uint8_t { kPlatform, kVirtual, kKinds };
 
-  /// In calm weather. It returns once the thread has begun.
-  void start(Kind kind, World& world, std::span<const Scenario> scenarios, const Weather& weather) {
+  /// Call it while no failures are injected. Returns once the thread has begun.
+  void start(Kind kind, World& world, std::span<const Scenario> scenarios, const FaultRates& rates) {
     is_to_stop_ = false;
     const auto drive = [=, this, &world] {
       doing_ = "the start of a round";
       do {
-        run_trial(world, scenarios[random_below(static_cast<std::uint32_t>(scenarios.size()))], weather);
+        run_trial(world, scenarios[random_below(static_cast<std::uint32_t>(scenarios.size()))], rates);
       } while (!is_to_stop_);
       since_ = kNever;
     };
@@ -63,25 +63,25 @@ class Driver {
     while (since_.load() != kNever) watch();
   }
 
-  /// Lets a little time pass.
+  /// Sleeps briefly, and ends the run if the current operation has hung.
   void watch() const {
     std::this_thread::sleep_for(200us);
-    if (now() - patience < since_.load()) return;
+    if (now() - hang_timeout < since_.load()) return;
     const char* doing = doing_;
-    give_up(Finding::kHang, doing != nullptr ? doing : "the start of a round", "an operation has not finished");
+    give_up(Violation::kHang, doing != nullptr ? doing : "the start of a round", "an operation has not finished");
   }
 
  private:
-  void run_trial(World& world, const Scenario& scenario, const Weather& weather) {
+  void run_trial(World& world, const Scenario& scenario, const FaultRates& rates) {
     doing_ = scenario.name;
     since_ = now();
-    Trial trial(world, scenario.name, weather);
+    Trial trial(world, scenario.name, rates);
     try {
       scenario.run(trial);
     } catch (...) {
-      trial.excuse(std::current_exception());
+      trial.check_failure(std::current_exception());
     }
-    trial.audit();
+    trial.check_jobs();
     ++operations_done;
     this_thread::yield();
   }
@@ -92,17 +92,17 @@ class Driver {
 };
 
 void run_round(World& world, const Load& load) {
-  const Weather weather = random_weather();
+  const FaultRates rates = random_fault_rates();
   std::array<Driver, kDrivers> drivers;
   for (std::size_t index = 0; index < kDrivers; ++index) {
-    drivers[index].start(static_cast<Driver::Kind>(index % Driver::kKinds), world, load.scenarios, weather);
+    drivers[index].start(static_cast<Driver::Kind>(index % Driver::kKinds), world, load.scenarios, rates);
   }
   Driver inspector;
-  if (!load.diagnostics.empty() && one_in(4)) inspector.start(Driver::kPlatform, world, load.diagnostics, weather);
-  set_weather(weather);
+  if (!load.diagnostics.empty() && one_in(4)) inspector.start(Driver::kPlatform, world, load.diagnostics, rates);
+  set_fault_rates(rates);
   std::this_thread::sleep_for(std::chrono::milliseconds(20 + random_below(100)));
 
-  set_weather({weather[kDelay]});  // some waits rightly last as long as a shortage does
+  set_fault_rates({rates[kDelay]});  // only delays from now on, since some waits rightly last while failures do
   inspector.ask_to_stop();
   inspector.await_stop();  // first, so that all of a long dump is taken under load
   for (Driver& driver : drivers) driver.ask_to_stop();
@@ -114,18 +114,18 @@ void run_round(World& world, const Load& load) {
 void run_rounds(World& world, const Load& load, std::chrono::seconds length) {
   const Deadline start = now();
   Driver slow;
-  slow.start(Driver::kPlatform, world, kSlowScenarios, kAnyWeather);
-  for (std::chrono::minutes next_news{1}; now() < start + length;) {
+  slow.start(Driver::kPlatform, world, kSlowScenarios, kAllFaults);
+  for (std::chrono::minutes next_progress{1}; now() < start + length;) {
     renew_alarm();
     run_round(world, load);
     slow.watch();
-    if (now() < start + next_news) continue;
-    std::cout << "minute " << next_news++.count() << ": " << operations_done << " operations, " << heap_use().live
+    if (now() < start + next_progress) continue;
+    std::cout << "minute " << next_progress++.count() << ": " << operations_done << " operations, " << heap_use().live
               << " heap bytes, " << resident_bytes() << " resident\n";
   }
   slow.ask_to_stop();
   slow.await_stop();
-  set_weather({});
+  set_fault_rates({});
   if (!load.diagnostics.empty()) end_diagnostics();
   renew_alarm();
 }

@@ -12,7 +12,7 @@ struct Load {
   std::span<const Scenario> diagnostics{};  ///< For one more platform thread, in some of the rounds.
 };
 
-/// Runs `load` for `length`, under changing weather, and waits for them to finish.
+/// Runs `load` for `length`, with new fault rates in each round, and waits for its threads to finish.
 void run_rounds(World& world, const Load& load, std::chrono::seconds length);
 
 }  // namespace bobbin::soak

@@ -23,15 +23,15 @@ Task Trial::task(std::function<void()> body) {
   return {records_[index], std::move(body)};
 }
 
-void Trial::hand_over(Task task, const std::function<Future<int>(Task)>& submit) {
+void Trial::submit(Task task, const std::function<Future<int>(Task)>& submitter) {
   Record& record = task.record();
   try {
-    record.future = submit(std::move(task));
+    record.future = submitter(std::move(task));
     const bool may_be_dropped = has(kCancels) || has(kOverfills) || may_lack_thread();
-    if (!may_be_dropped) record.duty = Record::Duty::kMustRun;
+    if (!may_be_dropped) record.expectation = Record::Expectation::kMustRun;
   } catch (...) {
-    if (!record.has_thrown) record.duty = Record::Duty::kMustNotRun;  // or else the caller has run it
-    excuse(std::current_exception());
+    if (!record.has_thrown) record.expectation = Record::Expectation::kMustNotRun;  // CallerRunsPolicy may have run it
+    check_failure(std::current_exception());
   }
 }
 
@@ -44,31 +44,31 @@ ThreadOptions Trial::random_options() {
 VirtualThread Trial::start(Scheduler& scheduler, ThreadOptions options, std::function<void()> body) {
   Task whole = task([this, body = std::move(body)] { attempt(body); });
   Record& record = whole.record();
-  record.duty = Record::Duty::kMustNotRun;
+  record.expectation = Record::Expectation::kMustNotRun;
   VirtualThread thread = scheduler.start(std::move(options), std::move(whole));
   // A thread whose stack turns out to have no guard fails before it begins.
-  record.duty = weather_[kMadvise] != 0 && weather_[kMprotect] != 0 ? Record::Duty::kMayRun : Record::Duty::kMustRun;
+  record.expectation =
+      rates_[kMadvise] != 0 && rates_[kMprotect] != 0 ? Record::Expectation::kMayRun : Record::Expectation::kMustRun;
   return thread;
 }
 
-void Trial::expect(bool holds, const char* promise) const noexcept {
-  if (!holds) give_up(Finding::kWrongOutcome, scenario_, promise);
+void Trial::expect(bool holds, const char* what) const noexcept {
+  if (!holds) give_up(Violation::kWrongOutcome, scenario_, what);
 }
 
 bool Trial::may_meet(int error_number) const noexcept {
-  if (error_number == EAGAIN) return weather_[kThreadCreation] != 0;
-  if (error_number == ENOSPC) return weather_[kEpollCtl] != 0;
-  return error_number == ENOMEM && (weather_[kEpollCtl] != 0 || weather_[kMmap] != 0 || weather_[kMprotect] != 0);
+  if (error_number == EAGAIN) return rates_[kThreadCreation] != 0;
+  if (error_number == ENOSPC) return rates_[kEpollCtl] != 0;
+  return error_number == ENOMEM && (rates_[kEpollCtl] != 0 || rates_[kMmap] != 0 || rates_[kMprotect] != 0);
 }
 
 bool Trial::may_lack_thread() const noexcept {
-  return weather_[kAllocation] != 0 || weather_[kThreadCreation] != 0 || weather_[kMmap] != 0 ||
-         weather_[kMprotect] != 0;
+  return rates_[kAllocation] != 0 || rates_[kThreadCreation] != 0 || rates_[kMmap] != 0 || rates_[kMprotect] != 0;
 }
 
-bool Trial::has_shortage() const noexcept { return may_lack_thread() || weather_[kEpollCtl] != 0; }
+bool Trial::has_shortage() const noexcept { return may_lack_thread() || rates_[kEpollCtl] != 0; }
 
-void Trial::excuse(const std::exception_ptr& error) const noexcept {
+void Trial::check_failure(const std::exception_ptr& error) const noexcept {
   try {
     std::rethrow_exception(error);
   } catch (const PlannedFailure&) {
@@ -82,7 +82,7 @@ void Trial::excuse(const std::exception_ptr& error) const noexcept {
     // A pool that cannot grow is as good as full.
     expect(has(kOverfills) || may_lack_thread(), rejected.what());
   } catch (const std::bad_alloc& shortage) {
-    expect(weather_[kAllocation] != 0, shortage.what());
+    expect(rates_[kAllocation] != 0, shortage.what());
   } catch (const std::system_error& failure) {
     const bool names_limit = std::string_view(failure.what()).find("raise") != std::string_view::npos;
     expect(may_meet(failure.code().value()) && names_limit, failure.what());
@@ -96,38 +96,40 @@ bool Trial::attempt(const std::function<void()>& step) const {
     step();
     return true;
   } catch (const std::exception&) {
-    excuse(std::current_exception());
+    check_failure(std::current_exception());
     return false;
   }
 }
 
-void Trial::audit_future(Record& record, Deadline limit) const {
+void Trial::check_future(Record& record, Deadline limit) const {
   Future<int> future = std::move(record.future);
-  if (!future.wait_until(limit) || now() >= limit) give_up(Finding::kLostJob, scenario_, "a future has not settled");
+  if (!future.wait_until(limit) || now() >= limit) give_up(Violation::kLostJob, scenario_, "a future has not settled");
   try {
     expect(future.get() == Task::kAnswer, "a future has its task's value");
     expect(!record.has_thrown, "a task that throws fails its future");
-    record.duty = Record::Duty::kMustRun;
+    record.expectation = Record::Expectation::kMustRun;
   } catch (...) {
-    excuse(std::current_exception());
+    check_failure(std::current_exception());
   }
 }
 
-// A task is recorded before those that it makes, and has finished with their records when it ends.
-void Trial::audit() {
-  const Deadline limit = deadline_after(patience / 2.0);
+// Checking in order is free of races: a task's record comes before those of the tasks that it makes, and once it has
+// ended it no longer writes to them.
+void Trial::check_jobs() {
+  const Deadline limit = deadline_after(hang_timeout / 2.0);
   for (std::size_t index = 0; index < records_used_; ++index) {
     Record& record = records_[index];
-    if (record.future.valid()) audit_future(record, limit);
+    if (record.future.valid()) check_future(record, limit);
     while (record.ends == 0) {
-      if (now() >= limit) give_up(Finding::kLostJob, scenario_, "a job has been neither run nor dropped");
-      this_thread::sleep_for(moment());
+      if (now() >= limit) give_up(Violation::kLostJob, scenario_, "a job has been neither run nor dropped");
+      this_thread::sleep_for(short_time());
     }
-    if (record.duty == Record::Duty::kMustRun && record.runs == 0) {
-      give_up(Finding::kLostJob, scenario_, "a job was accepted, and dropped for no reason");
+    if (record.expectation == Record::Expectation::kMustRun && record.runs == 0) {
+      give_up(Violation::kLostJob, scenario_, "a job was accepted, and dropped for no reason");
     }
     expect(record.runs <= 1 && record.ends == 1, "a job runs and ends only once");
-    expect(record.duty != Record::Duty::kMustNotRun || record.runs == 0, "a job that is refused does not run");
+    expect(record.expectation != Record::Expectation::kMustNotRun || record.runs == 0,
+           "a job that is refused does not run");
   }
   jobs_ended += records_used_;
 }

@@ -6,7 +6,7 @@
 #include <functional>
 #include <memory>
 
-#include "soak/faults/weather.hpp"
+#include "soak/faults/injector.hpp"
 #include "soak/world.hpp"
 
 namespace bobbin::soak {
@@ -14,8 +14,8 @@ namespace bobbin::soak {
 /// What a task throws on purpose.
 struct PlannedFailure : std::exception {};
 
-/// The outcomes that a scenario brings about on purpose.
-enum Licence : std::uint8_t { kCancels = 1, kOverfills = 2, kTimesOut = 4, kBreaksPromises = 8 };
+/// The failures that a scenario causes on purpose, and so allows.
+enum Allowance : std::uint8_t { kCancels = 1, kOverfills = 2, kTimesOut = 4, kBreaksPromises = 8 };
 
 /// What has become of one job.
 struct Record {
@@ -23,8 +23,8 @@ struct Record {
   std::atomic<int> ends{0};  ///< How often its Task has been destroyed.
   std::atomic<bool> has_thrown{false};
 
-  // Written by whoever hands the job over.
-  enum class Duty : std::uint8_t { kMayRun, kMustRun, kMustNotRun } duty = Duty::kMayRun;
+  // Written by the thread that submits the job.
+  enum class Expectation : std::uint8_t { kMayRun, kMustRun, kMustNotRun } expectation = Expectation::kMayRun;
   Future<int> future;
 };
 
@@ -42,57 +42,58 @@ class Task {
     void operator()(Record* record) const noexcept { ++record->ends; }
   };
 
-  std::unique_ptr<Record, End> record_;  // first, so that it ends last
+  std::unique_ptr<Record, End> record_;  // first, so that it counts the end only after `body_` is destroyed
   std::function<void()> body_;
 };
 
-/// One run of one scenario: its jobs, and what may go wrong in it. Thread-safe. A finding ends the process.
+/// One run of one scenario: its jobs, and what may go wrong in it. Thread-safe. A violation ends the process.
 class Trial {
  public:
-  Trial(World& surroundings, const char* scenario, const Weather& weather) noexcept
-      : world(surroundings), scenario_(scenario), weather_(weather) {}
+  Trial(World& shared, const char* scenario, const FaultRates& rates) noexcept
+      : world(shared), scenario_(scenario), rates_(rates) {}
 
-  /// For the scenario's thread or, while that waits for it, another's task. It has to be destroyed exactly once.
+  /// A task with a new record, which has to be destroyed exactly once. Call it on the scenario's thread, or in work
+  /// that this thread or check_jobs() waits for.
   [[nodiscard]] Task task(std::function<void()> body);
 
-  /// Hands `task` over by `submit`, which returns its future or else an empty one. If that throws, the task must never
-  /// run. Otherwise it must, unless the weather or a licence explains why not.
-  void hand_over(Task task, const std::function<Future<int>(Task)>& submit);
+  /// Passes `task` to `submitter`, which returns its future or else an empty one. If `submitter` throws, the task must
+  /// never run. Otherwise it must run, unless an injected fault or an Allowance explains why not.
+  void submit(Task task, const std::function<Future<int>(Task)>& submitter);
 
-  /// A virtual thread of a random kind. A failure of `body` has to be excusable.
+  /// A virtual thread of a random kind. A failure of `body` has to pass check_failure().
   VirtualThread start(std::function<void()> body) { return start(world.scheduler, random_options(), std::move(body)); }
   VirtualThread start(Scheduler& scheduler, ThreadOptions options, std::function<void()> body);
   [[nodiscard]] static ThreadOptions random_options();
 
-  void allow(Licence licence) noexcept { licences_ |= licence; }
-  void expect(bool holds, const char* promise) const noexcept;
+  void allow(Allowance allowance) noexcept { allowances_ |= allowance; }
+  void expect(bool holds, const char* what) const noexcept;
 
-  /// It is a finding unless the manual gives `error` as the outcome of this weather, or of a licence.
-  void excuse(const std::exception_ptr& error) const noexcept;
+  /// Ends the run unless `error` is the documented result of a fault that may be injected, or of an Allowance.
+  void check_failure(const std::exception_ptr& error) const noexcept;
   [[nodiscard]] bool has_shortage() const noexcept;
 
-  /// Returns false if `step` throws what can be excused. Cancelled passes on.
+  /// Returns false if `step` throws something that check_failure() accepts. Cancelled is not caught.
   bool attempt(const std::function<void()>& step) const;
 
-  /// Waits for every job to end, and checks each against its duty and its future.
-  void audit();
+  /// Waits for every job to end, and checks each against its Expectation and its future.
+  void check_jobs();
 
   World& world;
 
  private:
-  [[nodiscard]] bool has(Licence licence) const noexcept { return (licences_ & licence) != 0; }
+  [[nodiscard]] bool has(Allowance allowance) const noexcept { return (allowances_ & allowance) != 0; }
   [[nodiscard]] bool may_lack_thread() const noexcept;
   [[nodiscard]] bool may_meet(int error_number) const noexcept;
-  void audit_future(Record& record, Deadline limit) const;
+  void check_future(Record& record, Deadline limit) const;
 
   const char* scenario_;
-  Weather weather_;
-  std::atomic<unsigned> licences_{0};
+  FaultRates rates_;
+  std::atomic<unsigned> allowances_{0};
   std::atomic<std::size_t> records_used_{0};
   std::array<Record, 128> records_;
 };
 
 /// From nothing to a third of a millisecond.
-[[nodiscard]] inline Duration moment() { return std::chrono::microseconds(random_below(300)); }
+[[nodiscard]] inline Duration short_time() { return std::chrono::microseconds(random_below(300)); }
 
 }  // namespace bobbin::soak

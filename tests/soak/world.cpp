@@ -6,7 +6,7 @@
 #include <thread>
 #include <vector>
 
-#include "soak/faults/weather.hpp"
+#include "soak/faults/injector.hpp"
 
 namespace bobbin::soak {
 namespace {
@@ -42,15 +42,15 @@ void report_a_stall(Scheduler& scheduler) {
 
 }  // namespace
 
-// Any worker may be the one that is there at rest, and from "common-thread-10" on its name is on the heap. A start
-// that fails uses up a number.
+// Names from "common-thread-10" on are too long for std::string's inline buffer, so a worker that replaced one with a
+// shorter name would look like a leak. Each start that fails uses up a number.
 void skip_short_worker_names() {
-  Weather without_threads{};
+  FaultRates without_threads{};
   without_threads[kThreadCreation] = 1;
-  set_weather(without_threads);
+  set_fault_rates(without_threads);
   for (int number = 1; number < 10; ++number) common_pool().submit([] {}).exceptionally([](const auto&) {}).get();
-  set_weather({});
-  reset_counts();  // they are to show what the load met
+  set_fault_rates({});
+  reset_counts();  // so that the report counts only the load's faults
 
   const std::string first = common_pool().submit([] { return this_thread::name(); }).get();
   if (first.size() <= std::string().capacity()) throw std::logic_error("the name " + first + " is not on the heap");
@@ -70,8 +70,8 @@ void World::fill_caches() {
   occupy_threads(stealing, kWorkers + kSpares);
   occupy_threads(common_pool(), common_pool().parallelism() + WorkStealingPoolOptions().max_spares);
 
-  // After its first thousand tasks, an executor keeps histograms for each of 64 submitters. A worker that starts
-  // meanwhile takes a submitter's turn, so this goes round many times.
+  // After its first thousand tasks, an executor keeps histograms for each of 64 submitters. The thread's number selects
+  // them, and workers that start meanwhile use up numbers too, so it takes many threads to be sure of all 64.
   for (int submitter = 0; submitter < 1500; ++submitter) {
     std::thread([this] {
       for (ExecutorService* executor : executors) executor->submit([] {}).get();

@@ -7,8 +7,8 @@
 
 namespace bobbin::soak {
 
-/// The schedulers and the executors that last the whole run, so that whatever piles up in them shows. The
-/// executors have names, or the metrics would keep the counts of short-lived ones along with theirs.
+/// The schedulers and the executors that last the whole run, so that a leak in them shows. The executors have names,
+/// or the metrics would group them with short-lived ones, and keep the counts of those on the heap.
 struct World {
   static constexpr std::size_t kCarriers = 3;
   static constexpr std::size_t kWorkers = 2;
@@ -33,7 +33,7 @@ struct World {
   std::array<ExecutorService*, 6> executors{&pool, &scheduled, &stealing, &unlimited, &limited, &common_pool()};
 };
 
-/// Has every worker of the common pool take the same memory. It comes before that pool's first task.
+/// Makes every worker of the common pool use the same amount of heap. Call it before that pool's first task.
 void skip_short_worker_names();
 
 }  // namespace bobbin::soak

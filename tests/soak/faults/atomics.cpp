@@ -1,6 +1,6 @@
 // What clang calls in place of each atomic operation: the operation itself, with the chance of a delay on either side.
 // This file is not instrumented. An operation that it lacks is an error at link time, so none can be missed.
-// Its system calls are inline, since a hook would come back here.
+// Its system calls are inline, since a hooked call would use atomics and so recurse into this file.
 
 #include <sys/syscall.h>
 
@@ -10,9 +10,8 @@
 #include "base/failure.hpp"
 #include "base/platform.hpp"
 #include "soak/faults/heap.hpp"
+#include "soak/faults/injector.hpp"
 #include "soak/faults/prelude.hpp"
-#include "soak/faults/slow_motion.hpp"
-#include "soak/faults/weather.hpp"
 
 namespace bobbin::soak {
 namespace {
@@ -24,9 +23,9 @@ void sleep_up_to(std::uint32_t microseconds) noexcept {
 
 // From the length of a cache miss to that of a stall which the watchdog reports.
 void maybe_delay() noexcept {
-  if (!strikes(kDelay)) return;
+  if (!should_inject(kDelay)) return;
   if (!one_in(8)) {
-    for (std::uint32_t turns = random_below(128); turns > 0; --turns) detail::cpu_relax();
+    for (std::uint32_t spins = random_below(128); spins > 0; --spins) detail::cpu_relax();
   } else if (one_in(2)) {
     detail::real_system_call(SYS_sched_yield);
   } else if (!one_in(64)) {
@@ -53,7 +52,7 @@ struct AtomicStep {
 
 void go_in_slow_motion() noexcept { is_in_slow_motion = true; }
 
-// A store keeps a weaker order, which x86-64 can tell from the strongest. All else is sequentially consistent.
+// A store that is not seq_cst stays weaker, so that x86-64 can still reorder it with a later load. All else is seq_cst.
 // NOLINTBEGIN(bugprone-reserved-identifier, bugprone-macro-parentheses, readability-identifier-naming)
 // NOLINTBEGIN(readability-non-const-parameter, misc-use-internal-linkage)
 #define BOBBIN_UPDATE(bits, name, builtin)                                                                        \

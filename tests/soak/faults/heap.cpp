@@ -1,4 +1,4 @@
-// Has `new` and bobbin's block cache fail, and counts the blocks that the cache has lent.
+// Injects failures into `new` and bobbin's block cache, and counts the cache's blocks that are in use.
 
 #include "soak/faults/heap.hpp"
 
@@ -10,7 +10,7 @@
 
 #include "base/failure.hpp"
 #include "soak/faults/allocator/allocator.hpp"
-#include "soak/faults/weather.hpp"
+#include "soak/faults/injector.hpp"
 
 namespace bobbin::soak {
 
@@ -24,10 +24,10 @@ void counted_free_block(void* block, std::size_t size) noexcept asm("__wrap__ZN6
 
 namespace {
 
-constinit ByteCount bytes_lent_by_cache;
+constinit ByteCount block_bytes_in_use;
 
 void* allocate_or_throw(std::size_t alignment, std::size_t size) {
-  void* memory = strikes(kAllocation) ? nullptr : memalign(alignment, size);
+  void* memory = should_inject(kAllocation) ? nullptr : memalign(alignment, size);
   if (memory == nullptr) throw std::bad_alloc();
   return memory;
 }
@@ -35,8 +35,8 @@ void* allocate_or_throw(std::size_t alignment, std::size_t size) {
 }  // namespace
 
 HeapUse heap_use() noexcept {
-  const std::int64_t lent = bytes_lent_by_cache.value();
-  return {.live = bytes_outside_cache.value() + lent, .cached = bytes_of_cache.value() - lent};
+  const std::int64_t in_use = block_bytes_in_use.value();
+  return {.live = bytes_outside_cache.value() + in_use, .cached = bytes_of_cache.value() - in_use};
 }
 
 bool looks_freed(const void* address) noexcept {
@@ -46,16 +46,16 @@ bool looks_freed(const void* address) noexcept {
 
 // Any block may be refused, as if the cache were empty.
 void* faulty_allocate_block(std::size_t size) {
-  if (strikes(kAllocation)) detail::throw_out_of_memory();
+  if (should_inject(kAllocation)) detail::throw_out_of_memory();
   set_in_cache(true);
   void* block = real_allocate_block(size);
   set_in_cache(false);
-  bytes_lent_by_cache.add(size);
+  block_bytes_in_use.add(size);
   return block;
 }
 
 void counted_free_block(void* block, std::size_t size) noexcept {
-  bytes_lent_by_cache.subtract(size);
+  block_bytes_in_use.subtract(size);
   overwrite(block, size);
   real_free_block(block, size);
 }

@@ -1,12 +1,12 @@
 #pragma once
 
-// Comes before each source file of the library, which therefore needs no knowledge of the fault build.
+// Force-included in each source file of the library, which therefore needs no knowledge of the fault build.
 
-// What base/platform.hpp includes, which needs __has_feature.
+// base/platform.hpp includes these. They need __has_feature, so they come before it is undefined.
 #include <atomic>
 #include <cstddef>
 
-// The compiler claims that there is a ThreadSanitizer. The library has to take its ordinary paths all the same.
+// Hides -fsanitize=thread from the library, which would otherwise take its paths for sanitizers, not the ordinary ones.
 #pragma clang diagnostic push
 #pragma clang diagnostic ignored "-Wbuiltin-macro-redefined"
 #pragma push_macro("__has_feature")
@@ -15,7 +15,7 @@
 #pragma pop_macro("__has_feature")
 #pragma clang diagnostic pop
 
-// The library makes most system calls inline, where no linker can reach them.
+// The library makes most system calls inline, where the linker's --wrap cannot intercept them.
 #define system_call real_system_call  // NOLINT(readability-identifier-naming)
 #include "base/system_call.hpp"
 #undef system_call

@@ -1,4 +1,4 @@
-// The system's refusals. Calls that only take a guard away are spared: those need no memory and no mapping.
+// Injects failures into system calls. Calls that only remove a guard never fail, since they need no memory or mapping.
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -8,14 +8,14 @@
 #include <cerrno>
 
 #include "soak/faults/injected_error.hpp"
-#include "soak/faults/weather.hpp"
+#include "soak/faults/injector.hpp"
 
 namespace bobbin::soak {
 namespace {
 
 constexpr int kRemoveGuard = 103;  // MADV_GUARD_REMOVE
 
-int fail_for_want_of_memory() noexcept {
+int fail_with_enomem() noexcept {
   errno = ENOMEM;
   return -1;
 }
@@ -37,28 +37,28 @@ int faulty_pthread_create(pthread_t* thread, const pthread_attr_t* attributes, v
 // NOLINTEND(misc-use-internal-linkage)
 
 int injected_error(long number) noexcept {
-  if (number == SYS_epoll_ctl && strikes(kEpollCtl)) return one_in(2) ? ENOMEM : ENOSPC;
-  if ((number == SYS_mmap && strikes(kMmap)) || (number == SYS_madvise && strikes(kMadvise))) return ENOMEM;
+  if (number == SYS_epoll_ctl && should_inject(kEpollCtl)) return one_in(2) ? ENOMEM : ENOSPC;
+  if ((number == SYS_mmap && should_inject(kMmap)) || (number == SYS_madvise && should_inject(kMadvise))) return ENOMEM;
   return 0;
 }
 
 void* faulty_mmap(void* address, std::size_t size, int access, int flags, int file, off_t offset) {
-  if (!strikes(kMmap)) return real_mmap(address, size, access, flags, file, offset);
+  if (!should_inject(kMmap)) return real_mmap(address, size, access, flags, file, offset);
   errno = ENOMEM;
   return MAP_FAILED;
 }
 
 int faulty_madvise(void* address, std::size_t size, int advice) {
-  return advice != kRemoveGuard && strikes(kMadvise) ? fail_for_want_of_memory() : real_madvise(address, size, advice);
+  return advice != kRemoveGuard && should_inject(kMadvise) ? fail_with_enomem() : real_madvise(address, size, advice);
 }
 
 int faulty_mprotect(void* address, std::size_t size, int access) {
-  return access == PROT_NONE && strikes(kMprotect) ? fail_for_want_of_memory() : real_mprotect(address, size, access);
+  return access == PROT_NONE && should_inject(kMprotect) ? fail_with_enomem() : real_mprotect(address, size, access);
 }
 
 int faulty_pthread_create(pthread_t* thread, const pthread_attr_t* attributes, void* (*body)(void*), void* argument) {
   static const auto real = reinterpret_cast<decltype(&faulty_pthread_create)>(dlsym(RTLD_NEXT, "pthread_create"));
-  return strikes(kThreadCreation) ? EAGAIN : real(thread, attributes, body, argument);
+  return should_inject(kThreadCreation) ? EAGAIN : real(thread, attributes, body, argument);
 }
 
 }  // namespace bobbin::soak

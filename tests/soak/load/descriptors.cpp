@@ -1,4 +1,4 @@
-// libc's blocking calls, through the hooks. No shortage excuses their failure, since it would not fail libc's own.
+// libc's blocking calls, through the hooks. No injected fault may fail them, since it would not fail libc's own.
 
 #include <fcntl.h>
 #include <netinet/in.h>
@@ -97,11 +97,11 @@ void blocking_connection(Trial& trial) {
   trial.expect(bind(number, address, size) == 0 && listen(number, 1) == 0 && getsockname(number, address, &size) == 0,
                "a socket can listen");
 
-  // The listener closes when the server goes, whether or not it has run, but not before the client has found it.
+  // The listener closes when the server's task is destroyed, run or not, but never before the client has connected.
   const VirtualThread server = trial.start([&trial, listener] { accept_and_reply(trial, *listener); });
   const File client(trial, socket(AF_INET, SOCK_STREAM, 0));
   set_option(client, SOL_SOCKET, SO_LINGER, linger{.l_onoff = 1, .l_linger = 0});  // or ports would run out
-  dawdle();
+  maybe_pause();
   trial.expect(connect(client.number(), address, size) == 0, "a listener can be connected to");
   listener.reset();
 
@@ -109,7 +109,7 @@ void blocking_connection(Trial& trial) {
     const bool is_timed = one_in(6);
     if (is_timed) trial.allow(kTimesOut);
     const auto ask = [&] { return ask_server(trial, client); };
-    if (is_timed ? with_timeout(moment(), ask) : ask()) continue;
+    if (is_timed ? with_timeout(short_time(), ask) : ask()) continue;
     trial.expect(trial.has_shortage(), "a call that a stop has cut does not pass for the server's leaving");
     return;
   }

@@ -32,9 +32,9 @@ struct Witness {
     options.name = name = "witness-" + std::to_string(number);
     thread = trial.start(trial.world.scheduler, std::move(options), [this] {
       has_begun = true;
-      while (!this_thread::stop_requested()) one_in(2) ? this_thread::yield() : this_thread::sleep_for(moment());
+      while (!this_thread::stop_requested()) one_in(2) ? this_thread::yield() : this_thread::sleep_for(short_time());
     });
-    while (!has_begun && !thread.join_for(moment())) {
+    while (!has_begun && !thread.join_for(short_time())) {
     }
   }
 };
@@ -72,7 +72,7 @@ void observation(Trial& trial) {
 
 void recording(Trial& trial) {
   static_cast<void>(answer_request("lease 1 threads,tasks,waits,spans>1000000"));
-  trial.start(dawdle).join();
+  trial.start(maybe_pause).join();
   let_load_run();
   trial.expect(mentions(answer_request("recording"), "traceEvents"), "a recording is a trace");
   static_cast<void>(answer_request("release 1"));
@@ -81,12 +81,12 @@ void recording(Trial& trial) {
 // The witness renames itself while it is sampled.
 void profile(Trial& trial) {
   const VirtualThread witness = trial.start([] {
-    for (unsigned turn = 0; !this_thread::stop_requested(); this_thread::sleep_for(moment())) {
+    for (unsigned turn = 0; !this_thread::stop_requested(); this_thread::sleep_for(short_time())) {
       this_thread::set_name("renamed for the turn numbered " + std::to_string(++turn));
     }
   });
   struct Lease {
-    ~Lease() { detail::drop_profile(1); }  // after an injected failure, no other thread could
+    ~Lease() { detail::drop_profile(1); }  // no other thread could drop it after an injected failure
   } const lease{};
   static_cast<void>(answer_request(one_in(2) ? "profile 1 wall" : "profile 1 cpu"));
   for (int step = 0; step < 4; ++step) {

@@ -11,7 +11,7 @@ namespace {
 
 RejectionPolicy random_policy() {
   const std::array<RejectionPolicy, 7> policies{AbortPolicy{},         CallerRunsPolicy{}, DiscardPolicy{},
-                                                DiscardOldestPolicy{}, BlockPolicy{},      BlockPolicy{moment()},
+                                                DiscardOldestPolicy{}, BlockPolicy{},      BlockPolicy{short_time()},
                                                 [](Job job) { job(); }};
   return policies[random_below(policies.size())];
 }
@@ -28,7 +28,7 @@ std::unique_ptr<ExecutorService> random_executor(Trial& trial) {
       return std::make_unique<ScheduledThreadPool>(ScheduledThreadPoolOptions{.threads = size});
     case 1:
       return std::make_unique<WorkStealingPool>(
-          WorkStealingPoolOptions{.parallelism = size, .max_spares = random_below(3), .keep_alive = moment()});
+          WorkStealingPoolOptions{.parallelism = size, .max_spares = random_below(3), .keep_alive = short_time()});
     case 2:
       return std::make_unique<VirtualThreadExecutor>(
           VirtualThreadExecutorOptions{.max_concurrency = one_in(3) ? kUnbounded : size,
@@ -39,7 +39,7 @@ std::unique_ptr<ExecutorService> random_executor(Trial& trial) {
     default:
       return std::make_unique<ThreadPool>(ThreadPoolOptions{.core_size = random_below(2),
                                                             .max_size = size,
-                                                            .keep_alive = moment(),
+                                                            .keep_alive = short_time(),
                                                             .queue_capacity = capacity,
                                                             .on_rejection = random_policy(),
                                                             .growth = static_cast<Growth>(random_below(2)),
@@ -47,9 +47,9 @@ std::unique_ptr<ExecutorService> random_executor(Trial& trial) {
   }
 }
 
-void submit_chores(Trial& trial, ExecutorService& executor, bool cancels) {
+void submit_tasks(Trial& trial, ExecutorService& executor, bool cancels) {
   for (std::uint32_t left = one_in(4) ? 24 : 6; left > 0; --left) {
-    trial.hand_over(trial.task(chore), [&](Task task) {
+    trial.submit(trial.task(random_work), [&](Task task) {
       Future<int> future;
       if (one_in(3)) {
         executor.execute(std::move(task));
@@ -75,7 +75,7 @@ void shut_down_somehow(ExecutorService& executor, bool cancels) {
   if (!cancels) {
     executor.shutdown();
   } else if (one_in(2)) {
-    executor.shutdown_within(moment());
+    executor.shutdown_within(short_time());
   } else {
     for (Job& job : executor.shutdown_now()) {
       if (one_in(2)) job();
@@ -85,7 +85,7 @@ void shut_down_somehow(ExecutorService& executor, bool cancels) {
 
 long sum_below(long first, long last) {
   if (last - first == 1) {
-    if (one_in(32)) dawdle();
+    if (one_in(32)) maybe_pause();
     return first;
   }
   const long middle = (first + last) / 2;
@@ -96,20 +96,20 @@ long sum_below(long first, long last) {
 
 }  // namespace
 
-void lasting_executor(Trial& trial) { submit_chores(trial, any_executor(trial), decide_to_cancel(trial)); }
+void lasting_executor(Trial& trial) { submit_tasks(trial, any_executor(trial), decide_to_cancel(trial)); }
 
 void short_lived_executor(Trial& trial) {
   const bool cancels = decide_to_cancel(trial);
   const bool races_shutdown = one_in(2);
   if (races_shutdown) trial.allow(kOverfills);
-  if (trial.has_shortage()) trial.allow(kCancels);  // a failure would unwind through its destructor
+  if (trial.has_shortage()) trial.allow(kCancels);  // during unwinding, the executor's destructor cancels its tasks
   const std::unique_ptr<ExecutorService> executor = random_executor(trial);
 
-  VirtualThread rival = trial.start([&] { submit_chores(trial, *executor, cancels); });
-  submit_chores(trial, *executor, cancels);
+  VirtualThread second_submitter = trial.start([&] { submit_tasks(trial, *executor, cancels); });
+  submit_tasks(trial, *executor, cancels);
   if (auto* pool = dynamic_cast<ThreadPool*>(executor.get()); pool != nullptr && one_in(4)) pool->resize(2, 2);
   if (races_shutdown) shut_down_somehow(*executor, cancels);
-  rival.join();
+  second_submitter.join();
 
   if (cancels && one_in(3)) throw PlannedFailure();
   executor->close();
@@ -121,34 +121,35 @@ void short_lived_executor(Trial& trial) {
 void scheduled_tasks(Trial& trial) {
   const bool cancels = decide_to_cancel(trial);
   for (int count = 0; count < 4; ++count) {
-    trial.hand_over(trial.task(chore), [&](Task task) {
-      Future<int> future = one_in(2) ? trial.world.scheduled.schedule(std::move(task), moment())
-                                     : supply_async(std::move(task), delayed_executor(moment(), any_executor(trial)));
-      dawdle();
+    trial.submit(trial.task(random_work), [&](Task task) {
+      Future<int> future = one_in(2)
+                               ? trial.world.scheduled.schedule(std::move(task), short_time())
+                               : supply_async(std::move(task), delayed_executor(short_time(), any_executor(trial)));
+      maybe_pause();
       if (cancels && one_in(2)) future.cancel();
       return future;
     });
   }
 
-  // Its task is there to show that the series ends.
-  auto beat = [&trial, task = trial.task([] {}), is_running = std::make_shared<std::atomic<bool>>()] {
+  // The captured task is never called. Its record shows that the callable is destroyed once the series is cancelled.
+  auto periodic = [&trial, task = trial.task([] {}), is_running = std::make_shared<std::atomic<bool>>()] {
     trial.expect(!is_running->exchange(true), "runs of one task do not overlap");
     this_thread::yield();
     *is_running = false;
   };
   const Future<void> series =
-      trial.world.scheduled.schedule_at_fixed_rate(std::move(beat), moment(), std::chrono::microseconds(100));
-  this_thread::sleep_for(moment());
+      trial.world.scheduled.schedule_at_fixed_rate(std::move(periodic), short_time(), std::chrono::microseconds(100));
+  this_thread::sleep_for(short_time());
   series.cancel();
 }
 
 void batch(Trial& trial) {
   std::vector<Task> tasks;
   std::array<Record*, 4> records{};
-  for (Record*& record : records) record = &tasks.emplace_back(trial.task(chore)).record();
+  for (Record*& record : records) record = &tasks.emplace_back(trial.task(random_work)).record();
 
   ExecutorService& executor = any_executor(trial);
-  const Duration limit = one_in(2) ? moment() : Duration::forever();
+  const Duration limit = one_in(2) ? short_time() : Duration::forever();
   if (limit != Duration::forever()) trial.allow(kTimesOut);
   trial.attempt([&] {
     if (one_in(2)) {
@@ -173,7 +174,7 @@ void fork_and_join(Trial& trial) {
   if (one_in(3)) {
     compute();
   } else {
-    trial.hand_over(trial.task(compute), [&](Task task) { return trial.world.stealing.submit(std::move(task)); });
+    trial.submit(trial.task(compute), [&](Task task) { return trial.world.stealing.submit(std::move(task)); });
   }
 }
 

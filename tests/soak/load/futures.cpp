@@ -6,7 +6,7 @@
 namespace bobbin::soak {
 namespace {
 
-// A stage's function, which does a chore and adds one.
+// A stage's function, which runs its task and adds one.
 struct Increment {
   Task task;
 
@@ -16,7 +16,7 @@ struct Increment {
   }
 };
 
-Future<int> supply_answer(Trial& trial) { return supply_async(trial.task(chore), any_executor(trial)); }
+Future<int> supply_answer(Trial& trial) { return supply_async(trial.task(random_work), any_executor(trial)); }
 
 Future<int> increment_in_coroutine(Future<int> input, Executor executor, Increment increment) {
   const int value = co_await input;
@@ -26,7 +26,7 @@ Future<int> increment_in_coroutine(Future<int> input, Executor executor, Increme
 
 // Each of these gives one more than `input`, if it succeeds.
 Future<int> add_stage(Trial& trial, Future<int> input) {
-  Increment increment{trial.task(chore)};
+  Increment increment{trial.task(random_work)};
   switch (random_below(7)) {
     case 0:
       return std::move(input).then_apply_async(std::move(increment), any_executor(trial));
@@ -49,13 +49,13 @@ Future<int> add_stage(Trial& trial, Future<int> input) {
 void await_value(Trial& trial, Future<int> future, int expected) {
   if (one_in(3)) {
     trial.allow(kTimesOut);
-    future = std::move(future).or_timeout(moment());
+    future = std::move(future).or_timeout(short_time());
   }
   VirtualThread canceller;
   if (one_in(3)) {
     trial.allow(kCancels);
     canceller = trial.start([&] {
-      dawdle();
+      maybe_pause();
       one_in(2) ? future.cancel_and_wait() : static_cast<void>(future.cancel());
     });
   }
@@ -72,7 +72,7 @@ void chain_of_stages(Trial& trial) {
   Task observer = trial.task([] {});
   Record& record = observer.record();
   future = std::move(future).when_complete([task = std::move(observer)](const Result<int>&) mutable { task(); });
-  record.duty = Record::Duty::kMustRun;
+  record.expectation = Record::Expectation::kMustRun;
   await_value(trial, std::move(future), Task::kAnswer + stages);
 }
 
@@ -82,7 +82,7 @@ void combinators(Trial& trial) {
   for (Future<int>& input : inputs) {
     input = one_in(4)
                 ? retry([&trial, kept = std::make_shared<Task>(trial.task([] {}))] { return supply_answer(trial); },
-                        {.initial_delay = moment()})
+                        {.initial_delay = short_time()})
                 : supply_answer(trial);
   }
   if (one_in(2)) {
@@ -96,11 +96,11 @@ void combinators(Trial& trial) {
 void promise_race(Trial& trial) {
   trial.allow(kBreaksPromises);
   auto promise = std::make_shared<Promise<int>>();
-  Future<int> future = promise->get_future().then_apply(Increment{trial.task(chore)});
+  Future<int> future = promise->get_future().then_apply(Increment{trial.task(random_work)});
   const auto winners = std::make_shared<std::atomic<int>>();
-  for (int rival = 0; rival < 2; ++rival) {
+  for (int completer = 0; completer < 2; ++completer) {
     const auto complete = [&trial, promise, winners] {
-      dawdle();
+      maybe_pause();
       if (!one_in(3) && promise->complete(1)) trial.expect(++*winners == 1, "a promise is completed only once");
     };
     trial.start(complete).detach();

@@ -1,4 +1,4 @@
-// What belongs to a thread's block stays its own while it moves, and is gone for the block's next thread.
+// A thread keeps its thread block when it changes carriers, and the next thread to use the block finds it reset.
 
 #include <pthread.h>
 
@@ -12,7 +12,7 @@
 namespace bobbin::soak {
 namespace {
 
-// Of one thread's values that have been set and not yet destroyed.
+// How many of one thread's values have been set and not yet destroyed.
 using LiveCount = std::atomic<int>;
 
 struct Counted {
@@ -47,14 +47,14 @@ void keep_own_values(Trial& trial, LiveCount& live) {
   const std::uint32_t mark = random_below(UINT32_MAX);
   own_mark = mark;
 
-  // The compiler takes pthread_self() for a constant.
+  // Called through a volatile pointer, or the compiler would reuse the first result.
   pthread_t (*volatile const identify)() = pthread_self;
   const pthread_t self = identify();
   for (int turn = 0; turn < 3; ++turn) {
     const int error = errno = 1 + static_cast<int>(random_below(100));
     this_thread::yield();
     trial.expect(errno == error, "a thread keeps its errno");
-    trial.attempt(chore);
+    trial.attempt(random_work);
     trial.expect(own_mark == mark && pthread_getspecific(key) == &live, "a thread keeps its thread-local values");
     trial.expect(pthread_equal(identify(), self) != 0, "a thread keeps its identity");
   }
@@ -68,7 +68,7 @@ void thread_locals(Trial& trial) {
   for (std::size_t index = 0; index < threads.size(); ++index) {
     threads[index] = trial.start([&, index] { keep_own_values(trial, live[index]); });
   }
-  dawdle();
+  maybe_pause();
   if (one_in(2)) threads[0].request_stop();
   for (std::size_t index = 0; index < threads.size(); ++index) {
     threads[index].join();

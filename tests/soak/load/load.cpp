@@ -46,7 +46,7 @@ const ScopedValue<int> bound_number;
 
 void sleep_until_timeout() {
   try {
-    with_timeout(moment(), [] {
+    with_timeout(short_time(), [] {
       const std::stop_callback callback(this_thread::stop_token(), [] {});
       this_thread::sleep_until(kNever);
     });
@@ -58,9 +58,9 @@ void sleep_until_timeout() {
 
 std::span<const Scenario> mixed_scenarios() { return kMixed; }
 
-void dawdle() {
+void maybe_pause() {
   if (one_in(3)) this_thread::yield();
-  if (one_in(6)) this_thread::sleep_for(moment());
+  if (one_in(6)) this_thread::sleep_for(short_time());
 }
 
 void compute_for(Duration length) {
@@ -70,7 +70,7 @@ void compute_for(Duration length) {
 }
 
 void contend(Trial& trial, const std::function<void()>& step) {
-  const auto take_turns = [&] {
+  const auto repeat_step = [&] {
     for (int turn = 0; turn < 6; ++turn) {
       std::optional<PinGuard> pin;
       if (one_in(12)) pin.emplace();
@@ -78,14 +78,14 @@ void contend(Trial& trial, const std::function<void()>& step) {
     }
   };
   std::array<VirtualThread, 3> threads;
-  for (VirtualThread& thread : threads) thread = trial.start(take_turns);
-  dawdle();
+  for (VirtualThread& thread : threads) thread = trial.start(repeat_step);
+  maybe_pause();
   if (one_in(2)) threads[0].request_stop();
-  take_turns();
+  repeat_step();
   for (VirtualThread& thread : threads) thread.join();
 }
 
-void chore() {
+void random_work() {
   switch (random_below(24)) {
     case 0:
       throw PlannedFailure();
@@ -93,27 +93,27 @@ void chore() {
       sleep_until_timeout();
       break;
     case 2:
-      offload(dawdle);
+      offload(maybe_pause);
       break;
     case 3:
-      if (this_thread::is_virtual()) own_text.get().assign(100, 'x');  // a pool's thread would keep it at rest
+      if (this_thread::is_virtual()) own_text.get().assign(100, 'x');  // on a pool's thread it would look like a leak
       break;
     case 4:
-      bound_number.where(1, dawdle);
+      bound_number.where(1, maybe_pause);
       break;
     case 5: {
       const PinGuard pin;
-      this_thread::sleep_for(one_in(200) ? std::chrono::milliseconds(30) : moment());  // long enough for a report
+      this_thread::sleep_for(one_in(200) ? std::chrono::milliseconds(30) : short_time());  // long enough for a report
       break;
     }
     case 6:
-      compute_for(one_in(100) ? std::chrono::milliseconds(25) : moment());  // long enough for a report
+      compute_for(one_in(100) ? std::chrono::milliseconds(25) : short_time());  // long enough for a report
       break;
     case 7:
-      std::this_thread::sleep_for(std::chrono::microseconds(random_below(300)));  // by the hooks
+      std::this_thread::sleep_for(std::chrono::microseconds(random_below(300)));  // parks through the hooks
       break;
     default:
-      dawdle();
+      maybe_pause();
   }
 }
 

@@ -4,19 +4,19 @@
 
 namespace bobbin::soak {
 
-/// What a task does: a little of something, at random. It may wait, and may throw PlannedFailure.
-void chore();
+/// The body of a task: one short action, chosen at random. It may wait, and may throw PlannedFailure.
+void random_work();
 
 /// Nothing, a yield or a short sleep.
-void dawdle();
+void maybe_pause();
 
 /// Keeps its carrier for that long, and makes no call that could park.
 void compute_for(Duration length);
 
-/// The caller and three threads each take turns at `step`, some of them pinned. One thread may be stopped on the way.
+/// The caller and three threads each call `step` repeatedly, sometimes pinned. One thread may be stopped on the way.
 void contend(Trial& trial, const std::function<void()>& step);
 
-/// One of the executors that last.
+/// One of the World's long-lived executors.
 [[nodiscard]] ExecutorService& any_executor(Trial& trial);
 
 // threads.cpp

@@ -30,7 +30,7 @@ bool exchange(Trial& trial, TcpStream& server) {
   try {
     server.write_all({&request, 1});
     for (std::size_t left = request * kBytesPerUnit; left > 0;) {
-      server.set_timeout(one_in(4) ? moment() : Duration::forever());
+      server.set_timeout(one_in(4) ? short_time() : Duration::forever());
       try {
         const std::size_t size = server.read(buffer);
         if (size == 0) return false;
@@ -58,7 +58,7 @@ void connection(Trial& trial) {
   TcpListener listener = TcpListener::bind("127.0.0.1", 0);
   TcpStream accepted;
   VirtualThread acceptor = trial.start([&] { accepted = listener.accept(); });
-  dawdle();
+  maybe_pause();
   TcpStream client = TcpStream::connect("127.0.0.1", listener.port());
   set_option(client, SO_LINGER, linger{.l_onoff = 1, .l_linger = 0});  // or ports would run out in TIME_WAIT
   acceptor.join();
@@ -67,7 +67,7 @@ void connection(Trial& trial) {
   accepted.set_no_delay(true);
   set_option(accepted, SO_SNDBUF, 32 * 1024);  // so that a long reply has to wait
 
-  // The socket closes when the server goes, whether or not it has run.
+  // The socket closes when the server's task is destroyed, whether or not it has run.
   std::shared_ptr<TcpStream> owner(&accepted, [](TcpStream* stream) { stream->close(); });
   VirtualThread server = trial.start([owner = std::move(owner)] { serve(*owner); });
   for (int turn = 0; turn < 4; ++turn) {

@@ -12,12 +12,12 @@
 namespace bobbin::soak {
 namespace {
 
-// Stays a moment in a place that has room for `limit`.
-void visit(Trial& trial, std::atomic<int>& visitors, int limit, int weight = 1) {
+// Pauses in a critical section, and checks that the weights of the threads inside never exceed `limit`.
+void critical_section(Trial& trial, std::atomic<int>& inside, int limit, int weight = 1) {
   const StopShield shield;
-  trial.expect((visitors += weight) <= limit, "no more get in than there is room for");
-  dawdle();
-  visitors -= weight;
+  trial.expect((inside += weight) <= limit, "no more get in than there is room for");
+  maybe_pause();
+  inside -= weight;
 }
 
 template <class Guard>
@@ -35,12 +35,12 @@ void share_mutexes(Trial& trial) {
   std::atomic<int> owners{0};
   std::atomic<int> sharers{0};
   contend(trial, [&] {
-    if (std::unique_lock guard(mutex, std::defer_lock); lock_somehow(guard)) visit(trial, owners, 1);
+    if (std::unique_lock guard(mutex, std::defer_lock); lock_somehow(guard)) critical_section(trial, owners, 1);
     if (one_in(3)) {
       std::unique_lock writer(shared_mutex, std::defer_lock);
-      if (lock_somehow(writer)) visit(trial, sharers, kEveryone, kEveryone);
+      if (lock_somehow(writer)) critical_section(trial, sharers, kEveryone, kEveryone);
     } else if (std::shared_lock reader(shared_mutex, std::defer_lock); lock_somehow(reader)) {
-      visit(trial, sharers, kEveryone);
+      critical_section(trial, sharers, kEveryone);
     }
   });
 }
@@ -61,7 +61,7 @@ void share_condition(Trial& trial) {
     }
     is_free = false;
     guard.unlock();
-    visit(trial, owners, 1);
+    critical_section(trial, owners, 1);
     guard.lock();
     is_free = true;
     if (one_in(2)) guard.unlock();
@@ -75,9 +75,9 @@ void produce(Trial& trial, TaskQueue& queue) {
   for (int count = 0; count < 6; ++count) {
     Task task = trial.task([] {});
     Record& record = task.record();
-    record.duty = Record::Duty::kMustNotRun;
-    if (one_in(3) ? queue.put_for(std::move(task), moment()) : queue.put(std::move(task))) {
-      record.duty = Record::Duty::kMustRun;
+    record.expectation = Record::Expectation::kMustNotRun;
+    if (one_in(3) ? queue.put_for(std::move(task), short_time()) : queue.put(std::move(task))) {
+      record.expectation = Record::Expectation::kMustRun;
     }
   }
 }
@@ -85,13 +85,13 @@ void produce(Trial& trial, TaskQueue& queue) {
 // Returns false once both queues are closed and empty.
 bool consume_one(Trial& trial, TaskQueue& left, TaskQueue& right) {
   try {
-    if (std::optional<Task> task = one_in(3) ? left.take_for(moment()) : std::nullopt) (*task)();
-    auto either = one_in(3) ? take_any_for(moment(), left, right) : take_any(left, right);
+    if (std::optional<Task> task = one_in(3) ? left.take_for(short_time()) : std::nullopt) (*task)();
+    auto either = one_in(3) ? take_any_for(short_time(), left, right) : take_any(left, right);
     if (!either) return false;
     std::visit([](Task& task) { task(); }, *either);
   } catch (const Timeout&) {
   } catch (const std::bad_alloc&) {
-    trial.excuse(std::current_exception());
+    trial.check_failure(std::current_exception());
   }
   return true;
 }
@@ -113,10 +113,10 @@ void pthread_mutexes(Trial& trial) {
     std::unique_lock outer(mutex, std::defer_lock);
     if (!one_in(8)) outer.lock();
     while (!outer.owns_lock()) static_cast<void>(outer.try_lock());
-    dawdle();
+    maybe_pause();
     const std::unique_lock inner(mutex, std::try_to_lock);
     trial.expect(inner.owns_lock(), "a recursive mutex knows its owner on any carrier");
-    visit(trial, owners, 1);
+    critical_section(trial, owners, 1);
   });
 }
 
@@ -126,7 +126,7 @@ void posix_semaphore(Trial& trial) {
   std::atomic<int> holders{0};
   contend(trial, [&] {
     while (sem_wait(&permits) != 0) trial.expect(errno == EINTR, "only a signal ends sem_wait()");
-    visit(trial, holders, 2);
+    critical_section(trial, holders, 2);
     sem_post(&permits);
   });
   int left = 0;
@@ -140,7 +140,7 @@ void once(Trial& trial) {
   std::atomic<int> successes{0};
   contend(trial, [&] {
     std::call_once(flag, [&] {
-      visit(trial, callers, 1);
+      critical_section(trial, callers, 1);
       if (one_in(2)) throw PlannedFailure();
       ++successes;
     });
@@ -153,8 +153,8 @@ void semaphore(Trial& trial) {
   std::atomic<int> holders{0};
   contend(trial, [&] {
     const int needed = one_in(4) ? 2 : 1;
-    if (!permits.try_acquire_for(needed, one_in(3) ? moment() : Duration::forever())) return;
-    visit(trial, holders, 2, needed);
+    if (!permits.try_acquire_for(needed, one_in(3) ? short_time() : Duration::forever())) return;
+    critical_section(trial, holders, 2, needed);
     permits.release(needed);
   });
   trial.expect(permits.available() == 2, "a semaphore keeps its permits");
@@ -165,11 +165,11 @@ void queues(Trial& trial) {
   TaskQueue left(random_below(3));
   TaskQueue right(one_in(2) ? kUnbounded : 1);
   const auto consume = [&] {
-    while (consume_one(trial, left, right)) dawdle();
+    while (consume_one(trial, left, right)) maybe_pause();
   };
   std::array<VirtualThread, 4> threads;
   {
-    // The last producer to go closes them, whether or not it has run.
+    // The last producer to be destroyed closes the queues, whether or not it has run.
     const std::shared_ptr<void> closer(nullptr, [&](void*) {
       left.close();
       right.close();
@@ -181,7 +181,7 @@ void queues(Trial& trial) {
       threads[3] = trial.start(consume);
     });
   }
-  dawdle();
+  maybe_pause();
   threads[random_below(4)].request_stop();
   consume();
 }

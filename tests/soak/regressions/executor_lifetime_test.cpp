@@ -1,5 +1,5 @@
-// An owner may destroy an executor once its work has run, though whoever set that work going has not returned. That may
-// be somebody whom the owner cannot wait for, such as whoever completes the future before a stage.
+// An owner may destroy an executor once its work has run, even if the call that started the work has not returned. The
+// owner cannot always wait for that call: it may be on whichever thread completes the future before an async stage.
 
 #include <atomic>
 #include <memory>
@@ -9,7 +9,7 @@
 
 #include <bobbin/bobbin.hpp>
 
-#include "soak/faults/slow_motion.hpp"
+#include "soak/faults/injector.hpp"
 
 namespace bobbin::soak {
 namespace {
@@ -17,7 +17,7 @@ namespace {
 TEST(MayBeDestroyed, SchedulerOnceAThreadHasRun) {
   auto scheduler = std::make_unique<Scheduler>(SchedulerOptions{.carriers = 1});
   std::atomic<bool> has_run = false;
-  // This keeps the carrier awake, so that it finds the new thread without being told.
+  // This keeps the carrier awake, so that it finds the new thread without a wake-up.
   VirtualThread busy = scheduler->start([&] {
     while (!has_run) this_thread::yield();
   });

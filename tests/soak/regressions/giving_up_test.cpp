@@ -1,4 +1,4 @@
-// The soak's own last words.
+// The report that the soak prints when a check fails.
 
 #include <cstdlib>
 #include <iostream>
@@ -6,24 +6,24 @@
 
 #include <gtest/gtest.h>
 
-#include "soak/faults/weather.hpp"
+#include "soak/faults/injector.hpp"
 #include "soak/report.hpp"
 
 namespace bobbin::soak {
 namespace {
 
-// Stands for a round that sets its weather while the report is being written.
-class StormOnOutput : public std::streambuf {
+// Acts like a round that turns on faults while the report is being written.
+class FaultsOnOutput : public std::streambuf {
   int_type overflow(int_type character) override {
-    set_weather(kAnyWeather);
+    set_fault_rates(kAllFaults);
     return character;
   }
 };
 
 void give_up_as_a_round_begins() {
-  StormOnOutput storm;
-  std::cout.rdbuf(&storm);
-  give_up(Finding::kWrongOutcome, "a test", "a reason");
+  FaultsOnOutput output;
+  std::cout.rdbuf(&output);
+  give_up(Violation::kWrongOutcome, "a test", "a reason");
 }
 
 TEST(GivingUp, LeavesADumpThoughARoundBegins) {

@@ -1,4 +1,4 @@
-// Where bobbin has nobody to throw to, and no memory.
+// Allocations that fail where bobbin has no caller to throw to.
 
 #include <array>
 #include <chrono>
@@ -11,7 +11,7 @@
 
 #include <bobbin/bobbin.hpp>
 
-#include "soak/faults/weather.hpp"
+#include "soak/faults/injector.hpp"
 
 namespace bobbin::soak {
 namespace {
@@ -19,12 +19,12 @@ namespace {
 using namespace std::chrono_literals;
 
 void run_out_of_memory() {
-  Weather weather{};
-  weather[kAllocation] = 1;
-  set_weather(weather);
+  FaultRates rates{};
+  rates[kAllocation] = 1;
+  set_fault_rates(rates);
 }
 
-void regain_memory() { set_weather({}); }
+void regain_memory() { set_fault_rates({}); }
 
 void without_memory(const std::function<void()>& step) {
   run_out_of_memory();
@@ -179,9 +179,9 @@ TEST(WithoutMemory, StageClosesLimitedExecutorInsideRefusedSubmit) {
     });
     run_out_of_memory();
   });
-  Weather weather{};
-  weather[kMmap] = 1;
-  set_weather(weather);
+  FaultRates rates{};
+  rates[kMmap] = 1;
+  set_fault_rates(rates);
   EXPECT_THROW(executor.execute([] {}), Rejected);
   regain_memory();
   ASSERT_TRUE(stage.valid());

@@ -1,4 +1,4 @@
-// A woken thread may destroy what woke it, and its scheduler may go next, though the waker has not returned.
+// A woken thread may destroy what woke it, and then its scheduler, before the waker has returned.
 
 #include <array>
 #include <chrono>
@@ -12,19 +12,19 @@
 
 #include <bobbin/bobbin.hpp>
 
-#include "soak/faults/slow_motion.hpp"
+#include "soak/faults/injector.hpp"
 
 namespace bobbin::soak {
 namespace {
 
-// One that polls sees the new state before it is woken.
+// An owner that polls sees the new state before it is woken.
 enum class Owner : std::uint8_t { kPlatformThread, kVirtualThread, kPolling };
 
 class WokenOwner : public testing::TestWithParam<Owner> {
  protected:
   // Repeats `attempt`, which is given a deadline, until it succeeds.
   template <class Attempt>
-  static void persist(Attempt attempt) {
+  static void repeat_until_done(Attempt attempt) {
     const bool polls = GetParam() == Owner::kPolling;
     while (!attempt(polls ? deadline_after(std::chrono::microseconds(200)) : kNever)) ASSERT_TRUE(polls);
   }
@@ -32,7 +32,7 @@ class WokenOwner : public testing::TestWithParam<Owner> {
   static constexpr auto kLock = [](auto& mutex) { mutex.lock(); };
   static constexpr auto kUnlock = [](auto& mutex) { mutex.unlock(); };
   static constexpr auto kPassThrough = [](auto& mutex) {
-    persist([&](Deadline limit) { return mutex.try_lock_until(limit); });
+    repeat_until_done([&](Deadline limit) { return mutex.try_lock_until(limit); });
     mutex.unlock();
   };
 
@@ -67,19 +67,21 @@ class WokenOwner : public testing::TestWithParam<Owner> {
 TEST_P(WokenOwner, DestroysLatch) {
   destroys(
       std::make_unique<Latch>(1), [](Latch& latch) { latch.count_down(); },
-      [](Latch& latch) { persist([&](Deadline limit) { return latch.wait_until(limit); }); });
+      [](Latch& latch) { repeat_until_done([&](Deadline limit) { return latch.wait_until(limit); }); });
 }
 
 TEST_P(WokenOwner, DestroysSemaphore) {
   destroys(
       std::make_unique<Semaphore>(0), [](Semaphore& permits) { permits.release(); },
-      [](Semaphore& permits) { persist([&](Deadline limit) { return permits.try_acquire_until(limit); }); });
+      [](Semaphore& permits) { repeat_until_done([&](Deadline limit) { return permits.try_acquire_until(limit); }); });
 }
 
 TEST_P(WokenOwner, DestroysBarrier) {
   destroys(
       std::make_unique<Barrier>(2), [](Barrier& barrier) { barrier.arrive_and_wait(); },
-      [](Barrier& barrier) { persist([&](Deadline limit) { return barrier.arrive_and_wait_until(limit); }); });
+      [](Barrier& barrier) {
+        repeat_until_done([&](Deadline limit) { return barrier.arrive_and_wait_until(limit); });
+      });
 }
 
 TEST_P(WokenOwner, DestroysMutex) { destroys(std::make_unique<Mutex>(), kLock, kUnlock, kPassThrough); }
@@ -115,7 +117,7 @@ TEST_P(WokenOwner, DestroysQueue) {
   const auto take = [](Queue& queue) { EXPECT_EQ(queue.take(), 7); };
   destroys(std::make_unique<Queue>(), put, take);
   destroys(std::make_unique<Queue>(1), put, take,
-           [](Queue& queue) { persist([&](Deadline limit) { return queue.put_until(8, limit); }); });
+           [](Queue& queue) { repeat_until_done([&](Deadline limit) { return queue.put_until(8, limit); }); });
   destroys(
       std::make_unique<Queue>(), [](Queue& queue) { queue.close(); },
       [](Queue& queue) { EXPECT_EQ(queue.take(), std::nullopt); });
@@ -126,7 +128,7 @@ TEST_P(WokenOwner, DestroysFuture) {
   destroys(
       std::make_unique<Future<int>>(promise.get_future()), [&](Future<int>&) { promise.complete(7); },
       [](Future<int>& future) {
-        persist([&](Deadline limit) { return future.wait_until(limit); });
+        repeat_until_done([&](Deadline limit) { return future.wait_until(limit); });
         EXPECT_EQ(std::move(future).get(), 7);
       });
 }

@@ -22,8 +22,8 @@ void counted_free(void* memory) noexcept asm("free");
 
 namespace {
 
-// It lies just below the memory.
-struct alignas(std::max_align_t) Label {
+// Stored just before each allocation.
+struct alignas(std::max_align_t) Header {
   std::size_t size;
   std::uint32_t offset;  // of the memory in what libc gave
   bool is_for_cache;
@@ -31,9 +31,11 @@ struct alignas(std::max_align_t) Label {
 
 constinit thread_local bool is_in_cache = false;
 
-ByteCount& count_for(const Label& label) noexcept { return label.is_for_cache ? bytes_of_cache : bytes_outside_cache; }
+ByteCount& count_for(const Header& header) noexcept {
+  return header.is_for_cache ? bytes_of_cache : bytes_outside_cache;
+}
 
-Label label_of(void* memory) noexcept { return *(static_cast<Label*>(memory) - 1); }
+Header header_of(void* memory) noexcept { return *(static_cast<Header*>(memory) - 1); }
 
 }  // namespace
 
@@ -47,21 +49,21 @@ void overwrite(void* memory, std::size_t size) noexcept {
 }
 
 void* counted_memalign(std::size_t alignment, std::size_t size) noexcept {
-  const std::size_t offset = std::max(alignment, sizeof(Label));
+  const std::size_t offset = std::max(alignment, sizeof(Header));
   auto* start = static_cast<std::byte*>(libc_memalign(offset, offset + std::min<std::size_t>(size, PTRDIFF_MAX)));
   if (start == nullptr) return nullptr;
-  const Label* label =
-      new (start + offset - sizeof(Label)) Label{size, static_cast<std::uint32_t>(offset), is_in_cache};
-  count_for(*label).add(size);
+  const Header* header =
+      new (start + offset - sizeof(Header)) Header{size, static_cast<std::uint32_t>(offset), is_in_cache};
+  count_for(*header).add(size);
   return start + offset;
 }
 
 void counted_free(void* memory) noexcept {
   if (memory == nullptr) return;
-  const Label label = label_of(memory);
-  count_for(label).subtract(label.size);
-  overwrite(memory, label.size);
-  libc_free(static_cast<std::byte*>(memory) - label.offset);
+  const Header header = header_of(memory);
+  count_for(header).subtract(header.size);
+  overwrite(memory, header.size);
+  libc_free(static_cast<std::byte*>(memory) - header.offset);
 }
 
 void* counted_malloc(std::size_t size) noexcept { return counted_memalign(1, size); }
@@ -82,7 +84,7 @@ void* counted_calloc(std::size_t count, std::size_t size) noexcept {
 void* counted_realloc(void* memory, std::size_t size) noexcept {
   void* moved = counted_malloc(size);
   if (moved == nullptr || memory == nullptr) return moved;
-  std::memcpy(moved, memory, std::min(size, label_of(memory).size));
+  std::memcpy(moved, memory, std::min(size, header_of(memory).size));
   counted_free(memory);
   return moved;
 }

@@ -5,7 +5,7 @@
 #include <cstdint>
 
 // A malloc that counts every allocation. Freed memory is overwritten, so that a late use of it is likely to crash.
-// It is a shared library, since the hooks make no call park in a program that defines malloc itself.
+// It is a shared library, since the hooks never park in a program that defines malloc itself.
 
 namespace bobbin::soak {
 

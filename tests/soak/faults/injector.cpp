@@ -1,4 +1,4 @@
-#include "soak/faults/weather.hpp"
+#include "soak/faults/injector.hpp"
 
 #include <atomic>
 
@@ -6,9 +6,9 @@ namespace bobbin::soak {
 namespace {
 
 // All relaxed, so that the injector orders nothing that the library has left unordered.
-constinit std::array<std::atomic<std::uint32_t>, kFaults> chances_of_fault{};
+constinit std::array<std::atomic<std::uint32_t>, kFaults> current_rates{};
 constinit std::atomic<bool> have_faults_ended{false};
-alignas(64) constinit std::array<std::atomic<std::uint64_t>, kFaults> strikes_of_fault{};
+alignas(64) constinit std::array<std::atomic<std::uint64_t>, kFaults> injection_counts{};
 constinit std::atomic<std::uint64_t> next_sequence{0};
 constinit thread_local std::uint64_t random_state = 0;
 
@@ -23,25 +23,25 @@ std::uint64_t mix(std::uint64_t bits) noexcept {
 
 }  // namespace
 
-void set_weather(const Weather& weather) noexcept {
+void set_fault_rates(const FaultRates& rates) noexcept {
   for (std::size_t fault = 0; fault < kFaults; ++fault) {
-    chances_of_fault[fault].store(weather[fault], std::memory_order_relaxed);
+    current_rates[fault].store(rates[fault], std::memory_order_relaxed);
   }
 }
 
 void end_faults() noexcept { have_faults_ended.store(true, std::memory_order_relaxed); }
 
-bool strikes(Fault fault) noexcept {
-  const std::uint32_t chances = chances_of_fault[fault].load(std::memory_order_relaxed);
-  if (chances == 0 || !one_in(chances) || have_faults_ended.load(std::memory_order_relaxed)) return false;
-  strikes_of_fault[fault].fetch_add(1, std::memory_order_relaxed);
+bool should_inject(Fault fault) noexcept {
+  const std::uint32_t rate = current_rates[fault].load(std::memory_order_relaxed);
+  if (rate == 0 || !one_in(rate) || have_faults_ended.load(std::memory_order_relaxed)) return false;
+  injection_counts[fault].fetch_add(1, std::memory_order_relaxed);
   return true;
 }
 
-std::uint64_t count_of(Fault fault) noexcept { return strikes_of_fault[fault].load(std::memory_order_relaxed); }
+std::uint64_t injection_count(Fault fault) noexcept { return injection_counts[fault].load(std::memory_order_relaxed); }
 
 void reset_counts() noexcept {
-  for (auto& count : strikes_of_fault) count.store(0, std::memory_order_relaxed);
+  for (auto& count : injection_counts) count.store(0, std::memory_order_relaxed);
 }
 
 void set_seed(std::uint64_t seed) noexcept {
