@@ -9,8 +9,8 @@
 
 namespace bobbin::detail {
 
-/// Spins before a sleep for as long as that pays. Each miss doubles the number of sleeps that go without, so a thread
-/// whose waits are long, or whose partner shares its CPU, wastes under a microsecond per sleep. One thread uses it.
+/// Spins briefly before a sleep. Each failed spin doubles the number of sleeps that skip the spin, so a thread whose
+/// waits are long, or whose waker shares its CPU, wastes under a microsecond per sleep. Not thread-safe.
 class AdaptiveSpin {
  public:
   /// Returns whether `ready` came true.
@@ -20,9 +20,9 @@ class AdaptiveSpin {
       --skips_left_;
       return false;
     }
-    Deadline end = kNever;  // most hits come before the clock is worth reading
+    Deadline end = kNever;  // most spins succeed before the first read of the clock
     for (Deadline time{}; time < end;) {
-      for (int turn = 0; turn < kTurnsPerClockRead; ++turn) {
+      for (int spin = 0; spin < kSpinsPerClockRead; ++spin) {
         if (ready()) {
           penalty_ /= 2;
           return true;
@@ -38,9 +38,9 @@ class AdaptiveSpin {
   }
 
  private:
-  // Longer than it takes a sleeping partner to wake and answer, or two threads that both sleep would never recover.
+  // Longer than a sleeping peer takes to wake and reply, or two threads that both sleep would never spin with success.
   static constexpr std::chrono::microseconds kLength{50};
-  static constexpr int kTurnsPerClockRead = 32;
+  static constexpr int kSpinsPerClockRead = 32;
   static constexpr std::uint8_t kMaxPenalty = 127;
 
   std::uint8_t penalty_ = 0;

@@ -1,5 +1,5 @@
 // Free lists in front of malloc, after Bonwick and Adams's magazines (USENIX 2001). Each platform thread has two
-// magazines per size and trades whole ones with a bounded depot, so a producer and a consumer meet once per magazine.
+// magazines per size and trades whole ones with a bounded depot, so threads take a shared lock once per magazine.
 // glibc's own cache holds seven blocks of a size, which any burst of threads or tasks overruns.
 
 #include <array>
@@ -31,7 +31,7 @@ using Magazines = PlatformLocals::Magazines;
 struct alignas(kCacheLine) Depot {
   Lock lock;
   std::array<Block*, kDepotMagazines> full BOBBIN_GUARDED_BY(lock){};
-  std::atomic<std::size_t> count{0};  // written under the lock; read without it, only to spare a wasted visit
+  std::atomic<std::size_t> count{0};  // written under the lock; read without it, to skip an empty depot
 };
 
 constinit std::array<Depot, kSizeClasses> depots;
@@ -46,8 +46,8 @@ constexpr std::size_t class_of(std::size_t size) { return (size - 1) / kGranule;
   return block;
 }
 
-void free_chain(Block* chain) noexcept {
-  while (chain != nullptr) std::free(std::exchange(chain, chain->next));
+void free_magazine(Block* block) noexcept {
+  while (block != nullptr) std::free(std::exchange(block, block->next));
 }
 
 void give_to_depot(Depot& depot, Block* full) noexcept {
@@ -60,7 +60,7 @@ void give_to_depot(Depot& depot, Block* full) noexcept {
       return;
     }
   }
-  free_chain(full);
+  free_magazine(full);
 }
 
 Block* take_from_depot(Depot& depot) noexcept {
@@ -77,7 +77,7 @@ Block* unload(void*& magazine) noexcept { return static_cast<Block*>(std::exchan
 void empty_magazines(PlatformLocals& locals) noexcept {
   for (std::size_t size_class = 0; size_class < kSizeClasses; ++size_class) {
     locals.magazines.room[size_class] = 0;
-    free_chain(unload(locals.magazines.loaded[size_class]));
+    free_magazine(unload(locals.magazines.loaded[size_class]));
     give_to_depot(depots[size_class], unload(locals.magazines.full[size_class]));
   }
 }
@@ -95,7 +95,7 @@ void put_block(Magazines& mine, std::size_t size_class, void* block) noexcept {
   --mine.room[size_class];
 }
 
-// The slow paths finish the job, so that the fast ones need no frame.
+// The slow paths take or put the block themselves, so that the fast paths tail-call them and need no stack frame.
 
 Magazines& own_magazines() noexcept {
   PlatformLocals& locals = platform_locals();

@@ -33,11 +33,11 @@ __attribute__((no_sanitize("undefined"))) std::exception_ptr caught_failure() no
   if (std::exception_ptr failure = std::current_exception()) return failure;
   const char* message = "the task threw an exception that is not C++'s";
   auto& globals = *reinterpret_cast<ExceptionGlobals*>(abi::__cxa_get_globals());
-  const unsigned uncaught = globals.uncaught;  // rethrowing such an exception counts it, and catching it does not
+  const unsigned uncaught = globals.uncaught;  // a foreign exception raises it when rethrown, and never lowers it
   try {
     throw;
   } catch (const abi::__forced_unwind&) {
-    globals.caught = nullptr;  // leaving the handler would delete it, at which glibc aborts
+    globals.caught = nullptr;  // otherwise leaving the handler deletes the exception, and glibc aborts
     is_exiting = true;
     message = "the task's thread was ended by pthread_exit() or pthread_cancel()";
   } catch (...) {

@@ -9,7 +9,7 @@
 
 namespace bobbin::detail {
 
-/// The time for the runtime's own housekeeping, which no ManualClock holds up.
+/// The time for the runtime's own housekeeping, which a ManualClock does not affect.
 inline Deadline real_now() noexcept { return std::chrono::steady_clock::now(); }
 
 /// The inverse of deadline_after(), by now().
@@ -17,7 +17,7 @@ inline Duration time_until(Deadline deadline) noexcept {
   return deadline == kNever ? Duration::forever() : Duration(deadline - now());
 }
 
-/// Zero if there is no such clock, as when it was a thread's that has ended.
+/// Zero if there is no such clock, such as the CPU clock of a thread that has ended.
 [[nodiscard]] std::chrono::nanoseconds read_clock(clockid_t clock) noexcept;
 
 /// The clock of the CPU time of any thread of this process, as the kernel encodes it.

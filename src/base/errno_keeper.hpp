@@ -6,7 +6,7 @@
 
 namespace bobbin::detail {
 
-/// Puts `errno` back as it found it, for the runtime's own work in the middle of a program's call.
+/// Restores `errno` when it is destroyed, for the runtime's own work in the middle of a program's call.
 class ErrnoKeeper : Immovable {
  public:
   ~ErrnoKeeper() { errno = kept_; }

@@ -13,18 +13,18 @@
 namespace bobbin::detail {
 namespace {
 
-// any      -> kBusy      the helper, before it does its duties
+// any      -> kBusy      the helper, before it runs its callbacks
 // kBusy    -> kOnFutex   the helper, which then sleeps on this word
 // kBusy    -> kInSleep   the same, in its HelperSleep
 // any      -> kNotified  wake_helper(), which ends the sleep that it replaced
-// All are sequentially consistent, so the duties that follow a wake see what the waker wrote before.
+// All are sequentially consistent, so the callbacks that follow a wake-up see what the waker wrote before.
 constexpr std::uint32_t kBusy = 0;
 constexpr std::uint32_t kNotified = 1;
 constexpr std::uint32_t kOnFutex = 2;
 constexpr std::uint32_t kInSleep = 3;
 
 constinit std::atomic<std::uint32_t> helper_state{kBusy};
-constinit std::array<std::atomic<HelperDuty>, 4> duties{};  // timers, signals, pools, and the hooks' wake-ups
+constinit std::array<std::atomic<HelperCallback>, 4> callbacks{};  // timers, signals, pools and the hooks
 constinit std::atomic<HelperSleep*> helper_sleep{nullptr};
 constinit std::atomic<std::uint64_t> accepted_signals{0};
 constinit std::atomic<long> helper_kernel_id{0};
@@ -32,10 +32,10 @@ constinit std::atomic<long> helper_kernel_id{0};
 constinit Lock helper_lock;
 constinit bool helper_runs BOBBIN_GUARDED_BY(helper_lock) = false;
 
-Deadline do_duties() noexcept {
+Deadline run_callbacks() noexcept {
   Deadline next = kNever;
-  for (const std::atomic<HelperDuty>& slot : duties) {
-    if (const HelperDuty duty = slot.load()) next = std::min(next, duty());
+  for (const std::atomic<HelperCallback>& slot : callbacks) {
+    if (const HelperCallback callback = slot.load()) next = std::min(next, callback());
   }
   return next;
 }
@@ -60,18 +60,19 @@ void start_helper() BOBBIN_REQUIRES(helper_lock) {
   if (helper_runs) return;
   start_background_thread("bobbin-helper", [] {
     helper_kernel_id.store(system_call(SYS_gettid));
-    for (;;) sleep_unless_notified(do_duties());
+    for (;;) sleep_unless_notified(run_callbacks());
   });
   helper_runs = true;
 }
 
 }  // namespace
 
-void add_helper_duty(HelperDuty duty) {
-  if (std::ranges::any_of(duties, [&](HelperDuty listed) { return listed == duty; })) return;
+void add_helper_duty(HelperCallback callback) {
+  if (std::ranges::any_of(callbacks, [&](HelperCallback listed) { return listed == callback; })) return;
   const LockGuard guard(helper_lock);
   start_helper();
-  std::ranges::find_if(duties, [&](HelperDuty listed) { return listed == duty || listed == nullptr; })->store(duty);
+  const auto is_usable = [&](HelperCallback listed) { return listed == callback || listed == nullptr; };
+  std::ranges::find_if(callbacks, is_usable)->store(callback);
 }
 
 void set_helper_sleep(HelperSleep& sleep) {

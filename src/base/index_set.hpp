@@ -8,8 +8,7 @@
 
 namespace bobbin::detail {
 
-/// Some of the indices below `size`, a bit for each, so that a search passes over 64 others with one load. Thread-safe,
-/// and sequentially consistent.
+/// A set of indices below `size`. A search skips 64 absent ones per load. Thread-safe and sequentially consistent.
 class IndexSet {
  public:
   explicit IndexSet(std::size_t size) : words_((size + kPerWord - 1) / kPerWord) {}
@@ -21,7 +20,7 @@ class IndexSet {
     return (words_[index / kPerWord].load() & bit_of(index)) != 0;
   }
 
-  /// Asks `wanted` about each member from `first` up to but not including `end`, until it says yes.
+  /// Calls `wanted` with each member from `first` up to but not including `end`, until it returns true.
   template <class Wanted>
   [[nodiscard]] bool any_of(std::size_t first, std::size_t end, const Wanted& wanted) const {
     for (std::size_t index = first; index < end;) {

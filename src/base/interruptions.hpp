@@ -4,10 +4,10 @@
 #include <cstdint>
 
 // An interruption is an early end of work that may have been in the middle of an exchange on a connection: a stop that
-// ends a wait, a socket's time limit, the failure of a task, or that of work which the thread has waited for. The
-// program may have caught the exception since, so this is how a ResourcePool's lease learns of it.
+// ends a wait, a socket's time limit, or the failure of a task or of work that the thread has waited for. The program
+// may catch the exception, so a ResourcePool's lease checks here whether its resource is still safe to reuse.
 //
-// Interruptions are numbered in one series for the process, so a lease can be compared with any thread that it reaches.
+// One counter numbers the interruptions of all threads, so the check also works for a lease that has changed threads.
 // Relaxed: whatever hands a lease to a thread orders the two uses of the counter.
 
 namespace bobbin::detail {
@@ -23,7 +23,7 @@ inline void note_interruption() noexcept {
   return interruption_count.load(std::memory_order_relaxed);
 }
 
-/// Whether the calling thread has had one since count_interruptions() returned `count`.
+/// Whether the calling thread has had an interruption since count_interruptions() returned `count`.
 [[nodiscard]] inline bool was_interrupted_since(std::uint64_t count) noexcept { return own_last_interruption > count; }
 
 }  // namespace bobbin::detail

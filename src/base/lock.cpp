@@ -10,17 +10,17 @@
 namespace bobbin::detail {
 
 void Lock::lock_contended() noexcept {
-  // Backing off lets the holder keep the cache line for a run of short sections.
+  // Backing off lets the holder keep the cache line for several short critical sections in a row.
   constexpr int kLongestPause = 64;
   for (int pause = 1; pause <= kLongestPause; pause *= 2) {
-    for (int turn = 0; turn < pause; ++turn) cpu_relax();
+    for (int i = 0; i < pause; ++i) cpu_relax();
     std::uint32_t seen = state_.load(std::memory_order_relaxed);
     if (seen == kFree &&
         state_.compare_exchange_strong(seen, kHeld, std::memory_order_acquire, std::memory_order_relaxed)) {
       return;
     }
   }
-  if (is_forked_child()) panic(kForkedChildMessage);  // the holder was left behind in the parent
+  if (is_forked_child()) panic(kForkedChildMessage);  // the holder exists only in the parent
   while (state_.exchange(kHeldWithSleepers, std::memory_order_acquire) != kFree) futex_wait(state_, kHeldWithSleepers);
 }
 

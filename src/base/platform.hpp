@@ -32,7 +32,7 @@ inline constexpr bool kSanitized = kAddressSanitizer || kThreadSanitizer;
 
 inline constexpr std::size_t kCacheLine = 64;
 
-/// Asks for the cache lines of a small object that another core wrote last, and that the caller will soon write.
+/// Prefetches the cache lines of a small object that another core wrote last, and that the caller will soon write.
 /// Any address will do, null included.
 inline void prefetch_for_writing(const void* object) noexcept {
   if (object == nullptr) return;  // the TLB never holds an unmapped page, so each prefetch would walk the page tables
@@ -50,7 +50,7 @@ inline void order_reads() noexcept {
 #endif
 }
 
-/// One turn of a spin loop.
+/// The pause in one iteration of a spin loop.
 inline void cpu_relax() noexcept {
 #ifdef __x86_64__
   __builtin_ia32_pause();

@@ -22,7 +22,7 @@ struct PlatformLocals {
   /// Makes it the calling platform thread's, until close().
   void open() noexcept;
 
-  /// Runs what at_close() was given, and leaves the thread without.
+  /// Runs the cleanups from at_close(), and detaches it from the thread.
   void close() noexcept;
 
   /// Has `cleanup` run once, as the platform thread ends. It does not run when the process exits.
@@ -32,17 +32,16 @@ struct PlatformLocals {
   struct Magazines {
     std::array<void*, kBlockSizes> loaded{};
     std::array<void*, kBlockSizes> full{};
-    std::array<std::uint8_t, kBlockSizes> room{};  // in `loaded`; also zero until the cleanup has been arranged
+    std::array<std::uint8_t, kBlockSizes> room{};  // in `loaded`; zero until at_close() has been called
   };
 
-  // Only a carrier's have these.
+  // Set only on a carrier.
   std::atomic<bool> slice_is_over{false};  // set by the watchdog, and cleared by the carrier
-  std::atomic<pid_t> kernel_id{0};         // of the platform thread that runs for it now
+  std::atomic<pid_t> kernel_id{0};         // of the platform thread that is running as this carrier
   Carrier* carrier = nullptr;
   Poller* poller = nullptr;
 
-  std::uint32_t number = 0;  // for choosing a shard: threads that opened theirs in turn have consecutive ones
-  std::uint32_t turn = 0;    // for going round shards
+  std::uint32_t number = 0;  // counts up in order of open(), to spread threads evenly over shards
   std::uint64_t random = 0;
   std::uint64_t next_id = 0;
   std::uint64_t end_of_ids = 0;
@@ -52,7 +51,7 @@ struct PlatformLocals {
   Magazines magazines;
 };
 
-/// Null until a platform thread first needs them. A switch hands the value on to the thread that it resumes.
+/// Null until a platform thread first needs them. A switch copies the pointer to the thread that it resumes.
 extern "C" [[gnu::tls_model("initial-exec")]] constinit thread_local PlatformLocals* bobbin_platform_locals;
 
 /// For a platform thread that has none.

@@ -21,12 +21,12 @@
 namespace bobbin::detail {
 namespace {
 
-// On a background thread, the mask that it would have had as a thread of the program's.
+// On a background thread, the signal mask of the program's thread that started it, to pass on to new threads.
 constinit thread_local const sigset_t* programs_mask = nullptr;
 
-// With no `wanted_mask`, it keeps the one that it inherits.
+// If `wanted_mask` is null, the thread keeps the signal mask that it inherits.
 std::thread start_thread_with_mask(const std::string& name, const sigset_t* wanted_mask, std::function<void()> body) {
-  const ErrnoKeeper keeper;  // a hooked call may try for a thread, and succeed without it
+  const ErrnoKeeper keeper;  // a hooked call may fail to start a thread and still succeed
   refuse_foreign_thread_sanitizer();
   throw_if_forked_child();
   watch_for_forks();
@@ -45,7 +45,7 @@ std::thread start_thread_with_mask(const std::string& name, const sigset_t* want
 
 }  // namespace
 
-// pthread_create gives EAGAIN for all of these.
+// pthread_create() returns EAGAIN for each of these limits, so the message has to name them all.
 void throw_no_thread(int error, const std::string& name) {
   throw std::system_error(
       error, std::generic_category(),
@@ -79,8 +79,8 @@ std::string kernel_thread_name() {
 void await_end_of_kernel_thread(pid_t thread) noexcept {
   constexpr int kYields = 20;
   const long process = system_call(SYS_getpid);
-  for (int looks = 0; system_call(SYS_tgkill, process, thread, 0) == 0; looks = std::min(looks + 1, kYields)) {
-    looks < kYields ? static_cast<void>(system_call(SYS_sched_yield))
+  for (int polls = 0; system_call(SYS_tgkill, process, thread, 0) == 0; polls = std::min(polls + 1, kYields)) {
+    polls < kYields ? static_cast<void>(system_call(SYS_sched_yield))
                     : pause_platform_thread(std::chrono::microseconds(20));
   }
 }

@@ -17,7 +17,7 @@ namespace bobbin::detail {
 /// The same for a detached thread that does the runtime's own work, and takes none of the program's signals.
 void start_background_thread(const std::string& name, std::function<void()> body);
 
-/// Throws what those do when pthread_create() has returned `error`.
+/// Throws the std::system_error of those two functions, after pthread_create() has returned `error`.
 [[noreturn]] void throw_no_thread(int error, const std::string& name);
 
 /// Sets the name that ps, top and gdb show for the calling platform thread, which keep its first 15 bytes.

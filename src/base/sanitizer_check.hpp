@@ -10,8 +10,8 @@ extern "C" [[gnu::weak]] void __tsan_read1(void*);
 
 namespace bobbin::detail {
 
-/// A bobbin that was built without ThreadSanitizer tells it of no switch and no synchronisation. The program would
-/// hang, or drown in false reports, so it ends here instead.
+/// Aborts if the program has ThreadSanitizer and bobbin does not. The sanitizer would see none of bobbin's switches or
+/// synchronisation, so the program would hang or get false reports.
 inline void refuse_foreign_thread_sanitizer() noexcept {
   if (kThreadSanitizer || __tsan_read1 == nullptr) return;
   panic(

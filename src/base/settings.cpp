@@ -16,10 +16,12 @@
 namespace bobbin::detail {
 namespace {
 
-std::string value_of(const char* variable) {
+std::string raw_value_of(const char* variable) {
   const char* value = secure_getenv(variable);
-  return boost::to_lower_copy(boost::trim_copy(std::string(value != nullptr ? value : "")));
+  return value != nullptr ? value : "";
 }
+
+std::string value_of(const char* variable) { return boost::to_lower_copy(boost::trim_copy(raw_value_of(variable))); }
 
 // `names` is in the order of the enumerators, and the first is the default.
 template <class Choice>
@@ -56,16 +58,13 @@ TracePinned trace_pinned_setting() { return choice_of<TracePinned>("BOBBIN_TRACE
 ControlSocket control_setting() { return choice_of<ControlSocket>("BOBBIN_CONTROL", {"auto", "on", "off"}); }
 
 std::string control_dir_setting() {
-  const char* value = secure_getenv("BOBBIN_CONTROL_DIR");
-  if (value == nullptr || *value == '\0') return "/tmp";
-  if (*value == '/') return value;
+  std::string value = raw_value_of("BOBBIN_CONTROL_DIR");
+  if (value.empty()) return "/tmp";
+  if (value.front() == '/') return value;
   throw std::invalid_argument(fmt::format("BOBBIN_CONTROL_DIR is {}, but must be an absolute path", in_quotes(value)));
 }
 
-std::string record_setting() {
-  const char* value = secure_getenv("BOBBIN_RECORD");
-  return value != nullptr ? value : "";
-}
+std::string record_setting() { return raw_value_of("BOBBIN_RECORD"); }
 
 std::string record_events_setting() { return value_of("BOBBIN_RECORD_EVENTS"); }
 

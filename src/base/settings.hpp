@@ -26,7 +26,7 @@ enum class StackGuard : std::uint8_t { kAuto, kMprotect, kOff };
 enum class TracePinned : std::uint8_t { kOff, kShort, kFull };
 [[nodiscard]] TracePinned trace_pinned_setting();
 
-/// BOBBIN_CONTROL: whether the process has a control socket. Only kOn says so if it cannot have one.
+/// BOBBIN_CONTROL: whether the process has a control socket. Only kOn reports a failure to open it.
 enum class ControlSocket : std::uint8_t { kAuto, kOn, kOff };
 [[nodiscard]] ControlSocket control_setting();
 

@@ -6,8 +6,8 @@
 
 namespace bobbin::detail {
 
-/// An object that is made on first use and never destroyed. Declare it `constinit`: a guarded static would meet the
-/// hooks.
+/// An object that is made on first use and never destroyed. Declare it `constinit`: a function-local static would take
+/// an initialisation guard, which the hooks intercept.
 template <class T>
 class Singleton {
  public:

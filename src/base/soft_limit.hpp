@@ -23,7 +23,7 @@ class SoftLimit {
   [[nodiscard]] std::size_t value() const noexcept { return value_; }
   [[nodiscard]] bool is_hard() const noexcept { return growth_.step == 0; }
 
-  /// For as long as something waits at the limit. `progress` is any count that moves when one inside does.
+  /// Call it while something waits at the limit. `progress` is any count that changes as those inside advance.
   /// Returns when to call again.
   Deadline raise_if_stalled(std::uint64_t progress, Deadline time) noexcept {
     if (is_hard()) return kNever;
@@ -35,7 +35,7 @@ class SoftLimit {
     return next_step_ = time + (growth_.interval * static_cast<long>(growth_.slows_down ? value_ / usual_ : 1));
   }
 
-  /// For when nothing waits, and `in_use` are inside.
+  /// Call it when nothing waits. Lowers a raised limit to `in_use`, but not below the usual value.
   void relax(std::size_t in_use) noexcept {
     next_step_ = kNever;
     if (in_use < value_) value_ = in_use > usual_ ? in_use : usual_;

@@ -4,8 +4,8 @@
 
 namespace bobbin::detail {
 
-/// The register through which the calling thread finds its thread-local storage. Compilers take it for a constant, so
-/// their own function for reading it would not do.
+/// The register through which the calling thread finds its thread-local storage. Compilers assume that it never
+/// changes, so their builtin for reading it could return a value from before a switch.
 [[gnu::always_inline]] inline std::uintptr_t read_thread_pointer() noexcept {
   std::uintptr_t pointer = 0;
 #ifdef __x86_64__

@@ -16,17 +16,18 @@ namespace {
 
 struct EventLease {
   std::uint64_t holder = 0;
-  EventSet kinds = 0;  // none if the place is free
+  EventSet kinds = 0;  // none if the entry is free
   Deadline expiry{};
   std::optional<Duration> wait_threshold{};
 };
 
 constexpr std::size_t kMostLeases = 16;
 
+constinit std::atomic<std::int64_t> pinned_threshold_nanoseconds{-1};  // negative until one is chosen
 constinit Lock demand_lock;
 constinit std::array<EventLease, kMostLeases> event_leases BOBBIN_GUARDED_BY(demand_lock){};
 
-void add_up_demand(Deadline time) noexcept BOBBIN_REQUIRES(demand_lock) {
+void recompute_demand(Deadline time) noexcept BOBBIN_REQUIRES(demand_lock) {
   EventSet leased = 0;
   Deadline first_expiry = kNever;
   std::chrono::nanoseconds threshold = std::chrono::nanoseconds::max();
@@ -52,33 +53,42 @@ constinit EventDemand event_demand;
 void set_subscribed_events(EventSet kinds) noexcept {
   const LockGuard guard(demand_lock);
   event_demand.subscribed = kinds;
-  add_up_demand(real_now());
+  recompute_demand(real_now());
 }
 
 void lease_events(std::uint64_t holder, EventSet kinds, Deadline expiry, std::optional<Duration> wait_threshold) {
   const LockGuard guard(demand_lock);
-  add_up_demand(real_now());
-  auto* place = std::ranges::find(event_leases, holder, &EventLease::holder);
-  if (place == event_leases.end()) place = std::ranges::find(event_leases, EventSet{0}, &EventLease::kinds);
-  if (place == event_leases.end()) throw std::runtime_error(fmt::format("{} are recording it already", kMostLeases));
-  *place = {.holder = holder, .kinds = kinds, .expiry = expiry, .wait_threshold = wait_threshold};
-  add_up_demand(real_now());
+  recompute_demand(real_now());
+  auto* entry = std::ranges::find(event_leases, holder, &EventLease::holder);
+  if (entry == event_leases.end()) entry = std::ranges::find(event_leases, EventSet{0}, &EventLease::kinds);
+  if (entry == event_leases.end()) throw std::runtime_error(fmt::format("{} are recording it already", kMostLeases));
+  *entry = {.holder = holder, .kinds = kinds, .expiry = expiry, .wait_threshold = wait_threshold};
+  recompute_demand(real_now());
 }
 
 bool is_recorded(EventKind kind, Deadline time) noexcept {
   if (time >= event_demand.first_expiry.load(std::memory_order_relaxed)) {
     const LockGuard guard(demand_lock);
-    add_up_demand(time);
+    recompute_demand(time);
   }
   return contains(kDefaultEvents | event_demand.leased.load(std::memory_order_relaxed), kind);
 }
 
+std::optional<Duration> chosen_pinned_threshold() noexcept {
+  const std::chrono::nanoseconds chosen(pinned_threshold_nanoseconds.load());
+  return chosen.count() >= 0 ? std::optional<Duration>(chosen) : std::nullopt;
+}
+
 }  // namespace detail
+
+void set_pinned_threshold(Duration threshold) noexcept {
+  detail::pinned_threshold_nanoseconds.store(threshold.nanoseconds().count());
+}
 
 void set_wait_threshold(Duration threshold) noexcept {
   const detail::LockGuard guard(detail::demand_lock);
   detail::event_demand.wait_threshold = threshold.nanoseconds();
-  detail::add_up_demand(detail::real_now());
+  detail::recompute_demand(detail::real_now());
 }
 
 }  // namespace bobbin

@@ -15,14 +15,14 @@
 
 namespace bobbin::detail {
 
-/// Written under a lock. Readers are relaxed, since a late value only adds or loses an event at the edge.
+/// Written under a lock. Readers are relaxed, since a late value only adds or loses an event just as demand changes.
 struct alignas(kCacheLine) EventDemand {
   std::atomic<EventSet> wanted{0};  // by subscribers or leases
   std::atomic<EventSet> subscribed{0};
   std::atomic<EventSet> leased{0};
   std::atomic<Deadline> first_expiry{kNever};
 
-  // How long a wait has to last for subscribers to hear of it, and for it to be recorded.
+  // How long a wait has to last to be delivered to subscribers, and to be recorded.
   std::atomic<std::chrono::nanoseconds> wait_threshold{std::chrono::milliseconds(10)};
   std::atomic<std::chrono::nanoseconds> recorded_wait_threshold{std::chrono::nanoseconds::max()};
 
@@ -42,12 +42,14 @@ inline bool has_subscriber(EventKind kind) noexcept {
 
 void set_subscribed_events(EventSet kinds) noexcept;
 
-/// Has `kinds` recorded until `expiry`, in place of what `holder` had leased before. So a recorder that is killed costs
-/// nothing for long. Without a `wait_threshold` it has the program's. Throws std::runtime_error if there are too many
-/// holders.
+/// Records `kinds` until `expiry`, replacing any earlier lease of `holder`. The expiry ends the cost if the recorder is
+/// killed. `wait_threshold` defaults to the program's. Throws std::runtime_error if there are too many holders.
 void lease_events(std::uint64_t holder, EventSet kinds, Deadline expiry, std::optional<Duration> wait_threshold = {});
 
 /// Whether an event of `kind` at `time` goes into the rings. Ends the leases that have expired by then.
 [[nodiscard]] bool is_recorded(EventKind kind, Deadline time) noexcept;
+
+/// What set_pinned_threshold() was last given.
+[[nodiscard]] std::optional<Duration> chosen_pinned_threshold() noexcept;
 
 }  // namespace bobbin::detail

@@ -15,7 +15,7 @@ struct PackedHead {
   std::uint64_t thread_id = 0;
 };
 
-// Only a wait has this after its head.
+// Only a wait has this after its PackedHead.
 struct PackedWait {
   std::chrono::nanoseconds ready_time{};
   std::uint64_t waker_id = 0;
@@ -98,10 +98,10 @@ void EventRing::add(const EventView& event) noexcept {
   });
 }
 
-std::string_view EventRing::copy_to(std::span<char> room) const noexcept {
+std::string_view EventRing::copy_to(std::span<char> buffer) const noexcept {
   const std::size_t size = end_ - oldest_;
-  if (size != 0) peek(room.data(), size);
-  return {room.data(), size};
+  if (size != 0) peek(buffer.data(), size);
+  return {buffer.data(), size};
 }
 
 void EventRing::unpack(std::string_view packed, std::vector<RecordedEvent>& events) {

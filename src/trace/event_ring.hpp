@@ -32,14 +32,14 @@ struct EventView {
 };
 
 struct RecordedEvent : Event {
-  /// A wait's stack as addresses, innermost first. Finding their names takes too long for the thread that waited.
+  /// A wait's stack as addresses, innermost first. Symbolising them would delay the thread that waited.
   std::vector<std::uintptr_t> call_chain{};
 };
 
-/// The newest events that fit some memory, each as a fixed head and then its texts. Not thread-safe.
+/// A ring buffer of the newest events, each packed as a fixed header and then its texts. Not thread-safe.
 class EventRing {
  public:
-  // What is beyond these is cut off.
+  // Longer texts and deeper stacks are truncated.
   static constexpr std::size_t kLongestText = 1024;
   static constexpr std::size_t kMostFrames = 64;
 
@@ -53,12 +53,12 @@ class EventRing {
 
   [[nodiscard]] std::uint64_t overwritten() const noexcept { return overwritten_; }
 
-  /// When the last of those ended. Every event that was added and ended later is still here.
+  /// When the latest overwritten event ended. Every event that was added and ended later is still here.
   [[nodiscard]] Deadline overwritten_until() const noexcept { return overwritten_until_; }
 
-  /// Copies what it holds to `room`, which is as large as its memory, for unpack(). That allocates nothing, so the
-  /// caller may hold a lock for which a thread in the allocator waits.
-  [[nodiscard]] std::string_view copy_to(std::span<char> room) const noexcept;
+  /// Copies the packed events to `buffer`, which is as large as the ring, for unpack(). It does not allocate, so the
+  /// caller may hold a lock that a thread inside the allocator is waiting for.
+  [[nodiscard]] std::string_view copy_to(std::span<char> buffer) const noexcept;
 
   void clear() noexcept { oldest_ = end_; }
 

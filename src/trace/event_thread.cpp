@@ -37,7 +37,7 @@ Reports take_reports() noexcept {
       try {
         std::exchange(report, nullptr)();
       } catch (const std::bad_alloc&) {
-        // This report is lost, and the next may do better.
+        // Only this report is lost.
       }
     }
   }

@@ -2,8 +2,8 @@
 
 #include <functional>
 
-// The thread that prints and tells listeners for those who must not wait for either, such as the watchdog. A listener
-// that blocks, or a full pipe behind stderr, then holds up only later reports.
+// The event thread prints and calls listeners on behalf of threads that must not block, such as the watchdog. A
+// listener that blocks, or a full pipe behind stderr, then delays only later reports.
 
 namespace bobbin::detail {
 
@@ -14,7 +14,7 @@ namespace bobbin::detail {
 /// nothing if that fails.
 void prepare_event_thread() noexcept;
 
-/// Has `report` run there, after those given before. It is lost if 1,024 wait already, or for want of memory.
+/// Queues `report` to run on the event thread, in order. It is dropped if 1,024 are queued or memory has run out.
 /// Returns whether it will run.
 bool report_later(std::function<void()> report) noexcept;
 

@@ -16,21 +16,21 @@
 namespace bobbin {
 namespace detail {
 
-// Stays in the list while it is being called, so that a publisher can go on from it. All but `listener` is under
+// Stays in the list while it is being called, so that the publisher can find the next one. All but `listener` is under
 // `subscribers_lock`.
 class Subscriber : public ListNode<Subscriber> {
  public:
   std::function<void(const Event&)> listener;
   EventSet kinds = 0;
-  Audience audience = Audience::kPlain;
+  Audience group = Audience::kPlain;
   std::atomic<std::uint32_t> calls{0};  // atomic only to be a futex
-  bool leaving = false;
+  bool is_unsubscribing = false;
 };
 
 namespace {
 
-constexpr EventSet kPlainEvents = set_of(EventKind::kVirtualThreadPinned) | set_of(EventKind::kSpareCarrierFailed) |
-                                  set_of(EventKind::kCommonPoolBlocked);
+constexpr EventSet kImplicitKinds = set_of(EventKind::kVirtualThreadPinned) | set_of(EventKind::kSpareCarrierFailed) |
+                                    set_of(EventKind::kCommonPoolBlocked);
 
 constinit Lock subscribers_lock;
 constinit IntrusiveList<Subscriber> subscribers BOBBIN_GUARDED_BY(subscribers_lock);
@@ -43,26 +43,25 @@ void call(const Subscriber& subscriber, const Event& event) noexcept {
   }
 }
 
-// To want a stall is to want its stack, which a plain subscription does not.
-void announce_subscribers() noexcept BOBBIN_REQUIRES(subscribers_lock) {
+// Subscribing to stall events turns on stack capture, so a subscription that names no kinds is left out of that kind.
+void update_subscribed_events() noexcept BOBBIN_REQUIRES(subscribers_lock) {
   EventSet kinds = 0;
   for (const Subscriber& subscriber : subscribers) {
-    kinds |=
-        subscriber.kinds & ~(subscriber.audience == Audience::kPlain ? set_of(EventKind::kVirtualThreadPinned) : 0);
+    kinds |= subscriber.kinds & ~(subscriber.group == Audience::kPlain ? set_of(EventKind::kVirtualThreadPinned) : 0);
   }
   set_subscribed_events(kinds);
 }
 
-std::unique_ptr<Subscriber> subscribe(Audience audience, EventSet kinds, std::function<void(const Event&)> listener) {
+std::unique_ptr<Subscriber> subscribe(Audience group, EventSet kinds, std::function<void(const Event&)> listener) {
   if (!listener) throw std::invalid_argument("EventSubscription: the listener is empty");
   if (contains(kinds, EventKind::kThreadWait)) start_wait_reports();
   auto subscriber = std::make_unique<Subscriber>();
   subscriber->listener = std::move(listener);
   const LockGuard guard(subscribers_lock);
   subscriber->kinds = kinds;
-  subscriber->audience = audience;
+  subscriber->group = group;
   subscribers.push_back(*subscriber);
-  announce_subscribers();
+  update_subscribed_events();
   return subscriber;
 }
 
@@ -74,19 +73,19 @@ bool has_listeners() noexcept {
 }
 
 // A listener may cause its own event, such as a rejection by the pool that it logs through, so the depth is bounded.
-void tell_subscribers(const Event& event, Audience audience) noexcept {
+void tell_subscribers(const Event& event, Audience group) noexcept {
   static constinit thread_local int depth = 0;
   if (depth == 2) return;
   ++depth;
   const LockGuard guard(subscribers_lock);
   for (Subscriber& subscriber : subscribers) {
-    if (subscriber.leaving || !contains(subscriber.kinds, event.kind)) continue;
-    if (audience != Audience::kAll && audience != subscriber.audience) continue;
+    if (subscriber.is_unsubscribing || !contains(subscriber.kinds, event.kind)) continue;
+    if (group != Audience::kAll && group != subscriber.group) continue;
     ++subscriber.calls;
     subscribers_lock.unlock();
     call(subscriber, event);
     subscribers_lock.lock();
-    if (--subscriber.calls == 0 && subscriber.leaving) futex_wake(subscriber.calls);
+    if (--subscriber.calls == 0 && subscriber.is_unsubscribing) futex_wake(subscriber.calls);
   }
   --depth;
 }
@@ -94,7 +93,7 @@ void tell_subscribers(const Event& event, Audience audience) noexcept {
 }  // namespace detail
 
 EventSubscription::EventSubscription(std::function<void(const Event&)> listener)
-    : subscriber_(detail::subscribe(detail::Audience::kPlain, detail::kPlainEvents, std::move(listener))) {}
+    : subscriber_(detail::subscribe(detail::Audience::kPlain, detail::kImplicitKinds, std::move(listener))) {}
 
 EventSubscription::EventSubscription(std::initializer_list<EventKind> kinds,
                                      std::function<void(const Event&)> listener) {
@@ -105,14 +104,14 @@ EventSubscription::EventSubscription(std::initializer_list<EventKind> kinds,
 
 EventSubscription::~EventSubscription() {
   const detail::LockGuard guard(detail::subscribers_lock);
-  subscriber_->leaving = true;
+  subscriber_->is_unsubscribing = true;
   while (const std::uint32_t calls = subscriber_->calls) {
     detail::subscribers_lock.unlock();
     detail::futex_wait(subscriber_->calls, calls);
     detail::subscribers_lock.lock();
   }
   detail::subscribers.remove(*subscriber_);
-  detail::announce_subscribers();
+  detail::update_subscribed_events();
 }
 
 }  // namespace bobbin

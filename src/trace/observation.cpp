@@ -38,7 +38,7 @@ void note_queue_use(const void* queue, std::uint64_t thread_id, QueueUse use) no
     uses.takes += use == QueueUse::kTake ? 1 : 0;
     if (++queue_uses < kMostQueueUses) return;
   } catch (const std::bad_alloc&) {
-    // A log with gaps could miss the put that clears a thread, so it ends here.
+    // A log that missed a put could mistake that thread for a consumer, so stop logging.
   }
   observation.follows_queues = false;
 }

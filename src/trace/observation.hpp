@@ -7,8 +7,8 @@
 
 #include "base/platform.hpp"
 
-// A closer look at the program than it would pay for all the time, which `bobbin doctor` takes for a few seconds.
-// Each kind of look is made a bounded number of times, so one that is never ended does no harm. Thread-safe.
+// Measurements that cost too much to make all the time, which `bobbin doctor` turns on for a few seconds. Each has a
+// budget, so an observation that is never ended does no harm. Thread-safe.
 
 namespace bobbin::detail {
 
@@ -25,7 +25,7 @@ enum class QueueUse : bool { kPut, kTake };
 /// For a virtual thread that is about to move an item while `follows_queues`.
 [[gnu::cold]] void note_queue_use(const void* queue, std::uint64_t thread_id, QueueUse use) noexcept;
 
-/// For a queue that is destroyed while `follows_queues`, since the next may have its address.
+/// For a queue that is destroyed while `follows_queues`, since a later queue may reuse its address.
 [[gnu::cold]] void forget_queue(const void* queue) noexcept;
 
 /// A BlockingQueue's consumers: the virtual threads that took from it more than once and put nothing back.
@@ -36,7 +36,7 @@ struct QueueConsumers {
   std::uint64_t first_thread = 0;
 };
 
-/// There is one at a time: a second begins afresh, and whoever ends it first gets the result.
+/// There is one observation at a time. A second call restarts it, and whoever ends it first gets the result.
 void begin_observation();
 [[nodiscard]] std::vector<QueueConsumers> end_observation();
 

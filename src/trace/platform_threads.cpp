@@ -45,8 +45,8 @@ constinit thread_local ThreadRecord* own_record = nullptr;
 
 void push(ThreadRecord*& list, ThreadRecord& record) noexcept { record.next = std::exchange(list, &record); }
 
-// Leaves at least as many free as used, which pays for the next sweep.
-void replenish() noexcept BOBBIN_REQUIRES(records_lock) {
+// Frees the records of ended threads. Leaves at least as many free as used, which amortises the cost of the sweep.
+void refill_free_records() noexcept BOBBIN_REQUIRES(records_lock) {
   const long process = system_call(SYS_getpid);
   std::size_t live = 0;
   std::size_t freed = 0;
@@ -77,7 +77,7 @@ void register_platform_thread(std::uint64_t id, const void* stop_slot) noexcept 
   const auto kernel_id = static_cast<pid_t>(system_call(SYS_gettid));
   const LockGuard guard(records_lock);
   if (own_record != nullptr && own_record->kernel_id == kernel_id && own_record->id == id) return;
-  if (free_records == nullptr) replenish();
+  if (free_records == nullptr) refill_free_records();
   own_record = free_records;
   if (own_record == nullptr) return;
   free_records = own_record->next;

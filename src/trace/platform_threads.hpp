@@ -14,9 +14,9 @@
 
 // The registry of platform threads that have used bobbin. Virtual threads are in their scheduler's.
 //
-// A thread may first meet bobbin inside an allocator, or after its last destructor has run. So enrolling calls neither
-// malloc nor pthread, a record points to nothing of its thread's that may be read other than through the kernel, and it
-// is reused once the kernel says that the thread is gone.
+// A thread may first use bobbin inside an allocator, or after its last destructor has run. So registering calls neither
+// malloc nor pthread, and a record is reused only once the kernel says that its thread is gone. A record can outlive
+// its thread, so `stop_slot` must be read through the kernel, which fails where a plain load would crash.
 
 namespace bobbin::detail {
 
@@ -44,7 +44,7 @@ void publish_platform_executor(const char* label) noexcept;
 void publish_platform_wait(const WaitStatus& wait) noexcept;
 void withdraw_platform_wait() noexcept;
 
-/// For a forked child with one thread, whose parent's other threads may have been enrolling.
+/// For a forked child with one thread, whose parent's other threads may have held the registry's lock.
 void forget_platform_threads() noexcept;
 
 /// By id, so the last with a given `kernel_id` is the one that has it now. Some may have ended.

@@ -6,10 +6,10 @@
 
 namespace bobbin::detail {
 
-/// A stall is told twice: at once to the subscriptions that name no kinds, and with its stack to the others.
+/// A stall is delivered twice: at once to the subscriptions that name no kinds, and with its stack to the others.
 enum class Audience : std::uint8_t { kAll, kPlain, kByKind };
 
-/// Calls those who have subscribed to its kind, so the caller holds no internal lock. A virtual thread must be pinned.
-void tell_subscribers(const Event& event, Audience audience = Audience::kAll) noexcept;
+/// Calls the listeners of the event's kind, so the caller must hold no internal lock. A virtual thread must be pinned.
+void tell_subscribers(const Event& event, Audience group = Audience::kAll) noexcept;
 
 }  // namespace bobbin::detail

@@ -46,7 +46,7 @@ RingSlot& slot_of_caller() noexcept {
 
 }  // namespace
 
-void give_memory(EventRing& ring) noexcept {
+void map_ring_memory(EventRing& ring) noexcept {
   if (void* memory = map_pages(kRingBytes)) ring.use({static_cast<char*>(memory), kRingBytes});
 }
 
@@ -54,7 +54,7 @@ void record(const EventView& event) noexcept {
   if (is_forked_child() || !is_recorded(event.kind, event.time + event.duration)) return;
   RingSlot& slot = slot_of_caller();
   const LockGuard guard(slot.lock);
-  if (!slot.ring.has_memory()) give_memory(slot.ring);
+  if (!slot.ring.has_memory()) map_ring_memory(slot.ring);
   slot.ring.add(event);
   ++slot.counts[static_cast<std::size_t>(event.kind)];
 }
@@ -63,12 +63,12 @@ Recording read_recording(EventSet kinds) {
   Recording recording{.events = {},
                       .has_waits_since = event_demand.waits_recorded_since,
                       .wait_threshold = event_demand.recorded_wait_threshold};
-  const auto room = std::make_unique_for_overwrite<std::array<char, kRingBytes>>();
+  const auto buffer = std::make_unique_for_overwrite<std::array<char, kRingBytes>>();
   for (RingSlot& slot : ring_slots) {
     std::string_view packed;
     {
       const LockGuard guard(slot.lock);
-      packed = slot.ring.copy_to(*room);
+      packed = slot.ring.copy_to(*buffer);
       recording.overwritten += slot.ring.overwritten();
       recording.has_waits_since = std::max(recording.has_waits_since, slot.ring.overwritten_until());
     }

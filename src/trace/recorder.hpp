@@ -8,16 +8,16 @@
 #include "trace/event_kinds.hpp"
 #include "trace/event_ring.hpp"
 
-// The flight recorder. A platform thread gets a ring with its first event, and leaves it, events and all, to a later
-// thread. Only a reader contends for it, until more threads have events than there are rings and some have to share.
+// The flight recorder. A platform thread gets a ring with its first event. When it ends, a later thread reuses the
+// ring, with the events still in it. Threads share a ring only when there are more of them than rings.
 
 namespace bobbin::detail {
 
 inline constexpr std::size_t kMostRings = 64;
 inline constexpr std::size_t kRingBytes = std::size_t{512} << 10U;
 
-/// kRingBytes for good, if the kernel has them.
-void give_memory(EventRing& ring) noexcept;
+/// Maps kRingBytes for `ring`, never to be freed. Does nothing if memory has run out.
+void map_ring_memory(EventRing& ring) noexcept;
 
 /// Keeps `event` if its kind is being recorded. It neither waits nor runs user code, and does nothing in a forked
 /// child.
@@ -32,7 +32,7 @@ struct Recording {
   std::chrono::nanoseconds wait_threshold{};
 };
 
-/// What the rings hold of `kinds`. They keep it.
+/// Copies the events of `kinds` from the rings, without removing them.
 [[nodiscard]] Recording read_recording(EventSet kinds = ~EventSet{0});
 
 /// How many of each kind have been recorded, overwritten or not.

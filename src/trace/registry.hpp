@@ -19,7 +19,7 @@ class Registry {
   struct Shard;
 
  public:
-  /// An object's place. Calls for one entry do not overlap.
+  /// An object's link in the registry. Calls for one entry do not overlap.
   class Entry : public ListNode<Entry> {
     friend Registry;
 

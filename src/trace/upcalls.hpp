@@ -11,7 +11,7 @@ namespace bobbin::detail {
 /// the program goes on without. Throws std::invalid_argument for a bad setting.
 void start_diagnostics();
 
-/// Starts the thread that tells subscribers of waits, unless it runs. Throws std::system_error.
+/// Starts the thread that delivers wait events to subscribers, unless it runs. Throws std::system_error.
 void start_wait_reports();
 
 /// Whether each of `threads` is the caller, or waits for it through scopes, futures, forks and joins. It takes a dump.

@@ -24,7 +24,7 @@ class ValueCost {
   /// Runs `action` and times it. During an observation, also notes by how much it changes the heap.
   void measure(Change change, FunctionRef<void()> action);
 
-  /// Whether measure() would look at the heap.
+  /// Whether measure() would sample the heap.
   [[nodiscard]] bool wants_heap_sample() const noexcept;
 
   /// The shortest time, so that a thread which lost the CPU meanwhile does not count.

@@ -22,7 +22,7 @@ constinit thread_local bool takes_backlog = false;
 void add_to_wait_backlog(const EventView& event) noexcept {
   if (takes_backlog) return;
   const LockGuard guard(backlog_lock);
-  if (!backlog.has_memory()) give_memory(backlog);
+  if (!backlog.has_memory()) map_ring_memory(backlog);
   backlog.add(event);
   if (has_backlog.exchange(1) == 0) futex_wake(has_backlog);
 }
@@ -32,11 +32,11 @@ std::vector<RecordedEvent> take_wait_backlog(Deadline deadline) {
   while (has_backlog.load() == 0) {
     if (!futex_wait(has_backlog, 0, deadline)) return {};
   }
-  const auto room = std::make_unique_for_overwrite<std::array<char, kRingBytes>>();
+  const auto buffer = std::make_unique_for_overwrite<std::array<char, kRingBytes>>();
   std::string_view packed;
   {
     const LockGuard guard(backlog_lock);
-    packed = backlog.copy_to(*room);
+    packed = backlog.copy_to(*buffer);
     backlog.clear();
     has_backlog.store(0);
   }

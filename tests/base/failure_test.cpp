@@ -39,7 +39,7 @@ std::string message_for(int error) {
   }
 }
 
-TEST(FailureTest, ALimitIsNamedWithItsRemedy) {
+TEST(FailureTest, ALimitIsNamedWithHowToRaiseIt) {
   rlimit limit{};
   getrlimit(RLIMIT_NOFILE, &limit);
   EXPECT_THAT(message_for(EMFILE), HasSubstr("RLIMIT_NOFILE of " + std::to_string(limit.rlim_cur) +

@@ -9,7 +9,7 @@
 namespace bobbin::test {
 namespace {
 
-TEST(IndexSetTest, AsksOnlyAboutMembersInTheRangeAndStopsAtAYes) {
+TEST(IndexSetTest, VisitsOnlyMembersInTheRangeAndStopsAtAMatch) {
   detail::IndexSet indices(258);
   for (const std::size_t index : {0, 5, 63, 64, 200, 257}) indices.insert(index);
   indices.erase(5);

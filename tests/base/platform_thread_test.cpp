@@ -95,15 +95,15 @@ TEST(ThreadKeyTest, ItsDestructorRunsOnceAfterThoseOfThreadLocalVariables) {
     order += "first ";
     second.set(value);
   });
-  struct SetsAsItGoes {
-    ~SetsAsItGoes() {
+  struct SetsInDestructor {
+    ~SetsInDestructor() {
       order += "destructor ";
       first.set(&order);
     }
   };
   order.clear();
   std::jthread([] {
-    [[maybe_unused]] thread_local const SetsAsItGoes variable;
+    [[maybe_unused]] thread_local const SetsInDestructor variable;
     first.set(&order);
   }).join();
   EXPECT_EQ(order, "destructor first second ");

@@ -18,16 +18,16 @@ namespace {
 
 void publish(const Event& event) { detail::tell_subscribers(event); }
 
-TEST(EventsTest, EveryListenerHearsWhatIsPublishedWhileItLives) {
-  std::string heard;
+TEST(EventsTest, EveryListenerReceivesWhatIsPublishedWhileItLives) {
+  std::string received;
   publish({.reason = "a"});
-  const EventSubscription first([&](const Event& event) { heard += "1" + event.reason; });
+  const EventSubscription first([&](const Event& event) { received += "1" + event.reason; });
   {
-    const EventSubscription second([&](const Event& event) { heard += "2" + event.reason; });
+    const EventSubscription second([&](const Event& event) { received += "2" + event.reason; });
     publish({.reason = "b"});
   }
   publish({.reason = "c"});
-  EXPECT_EQ(heard, "1b2b1c");
+  EXPECT_EQ(received, "1b2b1c");
 }
 
 TEST(EventsTest, AnEmptyListenerIsRefused) {
@@ -35,37 +35,37 @@ TEST(EventsTest, AnEmptyListenerIsRefused) {
 }
 
 TEST(EventsTest, AListenerThatThrowsIsPrintedAndHarmsNoOther) {
-  int heard = 0;
+  int received = 0;
   const EventSubscription thrower([](const Event&) { throw std::logic_error("two\nlines"); });
-  const EventSubscription other([&](const Event&) { ++heard; });
+  const EventSubscription other([&](const Event&) { ++received; });
   testing::internal::CaptureStderr();
   publish({});
   EXPECT_EQ(testing::internal::GetCapturedStderr(),
             "bobbin: an event listener threw \"std::logic_error: two\\nlines\"\n");
-  EXPECT_EQ(heard, 1);
+  EXPECT_EQ(received, 1);
 }
 
 TEST(EventsTest, AListenerMayPublishAndEndAnotherSubscription) {
-  std::string heard;
+  std::string received;
   std::optional<EventSubscription> next;
   const EventSubscription first([&](const Event& event) {
     if (event.reason != "outer") return;
     publish({.reason = "inner"});
     next.reset();
   });
-  next.emplace([&](const Event& event) { heard += event.reason; });
+  next.emplace([&](const Event& event) { received += event.reason; });
   publish({.reason = "outer"});
-  EXPECT_EQ(heard, "inner");
+  EXPECT_EQ(received, "inner");
 }
 
 TEST(EventsTest, EndingASubscriptionWaitsForACallInProgress) {
   test::Gate called;
   test::Gate may_return;
-  std::atomic<int> probes_heard{0};
+  std::atomic<int> probes_received{0};
   std::atomic<bool> returned{false};
   auto subscription = std::make_unique<EventSubscription>([&](const Event& event) {
     if (event.reason == "probe") {
-      ++probes_heard;
+      ++probes_received;
       return;
     }
     called.open();
@@ -78,10 +78,10 @@ TEST(EventsTest, EndingASubscriptionWaitsForACallInProgress) {
     subscription.reset();
     EXPECT_TRUE(returned);
   });
-  // It hears nothing new once its destructor has begun.
+  // It gets no new event once its destructor has begun.
   EXPECT_TRUE(test::eventually([&] {
     publish({.reason = "probe"});
-    return probes_heard.exchange(0) == 0;
+    return probes_received.exchange(0) == 0;
   }));
   may_return.open();
 }

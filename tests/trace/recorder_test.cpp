@@ -70,24 +70,24 @@ TEST(RecorderTest, AKindIsRecordedUntilItsLastLeaseEnds) {
   EXPECT_FALSE(is_wanted(kKind));
 }
 
-TEST(SubscriptionTest, HearsTheKindsThatItNamesWhileItLives) {
-  std::vector<EventKind> heard;
+TEST(SubscriptionTest, ReceivesTheKindsThatItNamesWhileItLives) {
+  std::vector<EventKind> received;
   {
     const EventSubscription usual([](const Event& event) { EXPECT_TRUE(contains(kDefaultEvents, event.kind)); });
     const EventSubscription named({EventKind::kVirtualThreadStart, EventKind::kVirtualThreadEnd},
-                                  [&](const Event& event) { heard.push_back(event.kind); });
+                                  [&](const Event& event) { received.push_back(event.kind); });
     start_virtual_thread([] {}).join();
   }
-  EXPECT_THAT(heard, testing::ElementsAre(EventKind::kVirtualThreadStart, EventKind::kVirtualThreadEnd));
+  EXPECT_THAT(received, testing::ElementsAre(EventKind::kVirtualThreadStart, EventKind::kVirtualThreadEnd));
   EXPECT_FALSE(is_wanted(EventKind::kVirtualThreadStart));
 }
 
-TEST(SubscriptionTest, OneThatNamesNoKindsHearsThreeAndHasNoStacksTaken) {
-  std::vector<EventKind> heard;
-  const EventSubscription plain([&](const Event& event) { heard.push_back(event.kind); });
+TEST(SubscriptionTest, OneThatNamesNoKindsReceivesThreeAndHasNoStacksTaken) {
+  std::vector<EventKind> received;
+  const EventSubscription plain([&](const Event& event) { received.push_back(event.kind); });
   for (std::size_t kind = 0; kind < kEventKinds; ++kind) tell_subscribers({.kind = static_cast<EventKind>(kind)});
-  EXPECT_THAT(heard, testing::ElementsAre(EventKind::kVirtualThreadPinned, EventKind::kSpareCarrierFailed,
-                                          EventKind::kCommonPoolBlocked));
+  EXPECT_THAT(received, testing::ElementsAre(EventKind::kVirtualThreadPinned, EventKind::kSpareCarrierFailed,
+                                             EventKind::kCommonPoolBlocked));
   EXPECT_FALSE(is_wanted(EventKind::kVirtualThreadPinned));
 }
 
@@ -97,7 +97,7 @@ TEST(SubscriptionTest, AnEventKeepsTheOrderOfItsFieldsAndTheNumbersOfItsKinds) {
             std::tuple(EventKind::kCommonPoolBlocked, 7U, "thread", "source", "reason", std::chrono::seconds(1)));
 }
 
-TEST(SubscriptionTest, AListenerThatCausesItsOwnEventHearsItOnce) {
+TEST(SubscriptionTest, AListenerThatCausesItsOwnEventReceivesItOnce) {
   ThreadPool logger({.on_rejection = DiscardPolicy()});
   logger.shutdown();
   int calls = 0;
@@ -109,11 +109,11 @@ TEST(SubscriptionTest, AListenerThatCausesItsOwnEventHearsItOnce) {
   EXPECT_EQ(logger.stats().rejected, 3U);
 }
 
-TEST(SubscriptionTest, HearsEveryKindOfExecutorRejectUnderNoLock) {
-  std::vector<std::string> heard;
+TEST(SubscriptionTest, ReceivesEveryKindOfExecutorRejectUnderNoLock) {
+  std::vector<std::string> received;
   ExecutorService* refuser = nullptr;
   const EventSubscription subscription({EventKind::kTaskRejected}, [&](const Event& event) {
-    heard.push_back(event.reason + ' ' + std::to_string(refuser->stats().rejected));
+    received.push_back(event.reason + ' ' + std::to_string(refuser->stats().rejected));
   });
   const auto submit_after_shutdown = [&](auto service) {
     refuser = &service;
@@ -124,14 +124,14 @@ TEST(SubscriptionTest, HearsEveryKindOfExecutorRejectUnderNoLock) {
   submit_after_shutdown(scheduled_thread_pool(1));
   submit_after_shutdown(work_stealing_pool(1));
   submit_after_shutdown(virtual_thread_per_task_executor());
-  EXPECT_EQ(std::exchange(heard, {}), std::vector<std::string>(4, "it is shut down 1"));
+  EXPECT_EQ(std::exchange(received, {}), std::vector<std::string>(4, "it is shut down 1"));
 
   Latch gate(1);
   ThreadPool evicting({.queue_capacity = 1, .on_rejection = DiscardOldestPolicy()});
   refuser = &evicting;
   for (int i = 0; i < 3; ++i) evicting.execute([&] { gate.wait(); });
   gate.count_down();
-  EXPECT_THAT(heard, testing::ElementsAre("a newer one needed its place 1"));
+  EXPECT_THAT(received, testing::ElementsAre("a newer one needed its place 1"));
 }
 
 }  // namespace

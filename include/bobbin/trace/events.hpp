@@ -73,8 +73,8 @@ struct Event {
 /// it. Thread-safe.
 void set_pinned_threshold(Duration threshold) noexcept;
 
-/// Sets how long a wait has to last to be a kThreadWait, which is 10 ms by default. `bobbin record --threshold` takes
-/// its place in that recording. Thread-safe.
+/// Sets how long a wait has to last to be a kThreadWait, which is 10 ms by default. `bobbin record --threshold`
+/// overrides it in that recording. Thread-safe.
 void set_wait_threshold(Duration threshold) noexcept;
 
 /// While it lives, `listener` is called with the events of the process, on the thread that publishes each and possibly
@@ -82,12 +82,12 @@ void set_wait_threshold(Duration threshold) noexcept;
 /// throws is printed.
 class [[nodiscard]] EventSubscription {
  public:
-  /// For kVirtualThreadPinned, kSpareCarrierFailed and kCommonPoolBlocked. It hears of a stall at once, with no stack.
-  /// One thread tells all listeners of these kinds, and drops events while 1,024 wait for it.
+  /// For kVirtualThreadPinned, kSpareCarrierFailed and kCommonPoolBlocked. A stall is delivered at once, with no stack.
+  /// One thread calls all listeners of these kinds, and drops new events while 1,024 are queued.
   explicit EventSubscription(std::function<void(const Event&)> listener);
 
-  /// For `kinds` alone. It hears of a stall once the stack has been read, which can be after the stall has ended.
-  /// It hears of waits from a thread that reads their stacks, which drops the oldest while 512 KiB of them queue.
+  /// For `kinds` alone. A stall is delivered once its stack has been read, which can be after it has ended. Waits are
+  /// delivered by a thread that reads their stacks, and drops the oldest while 512 KiB of them are queued.
   /// Throws std::system_error if that thread cannot be started.
   EventSubscription(std::initializer_list<EventKind> kinds, std::function<void(const Event&)> listener);
 

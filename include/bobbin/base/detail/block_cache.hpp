@@ -12,7 +12,7 @@ namespace bobbin::detail {
 /// `size` is the one given to allocate_block().
 void free_block(void* block, std::size_t size) noexcept;
 
-/// A base that gives `new` and `delete` of a class to allocate_block().
+/// A base class that makes `new` and `delete` use allocate_block() and free_block().
 struct BlockAllocated {
   // NOLINTNEXTLINE(misc-new-delete-overloads): an unsized delete would be chosen over the sized one
   static void* operator new(std::size_t size) { return allocate_block(size); }

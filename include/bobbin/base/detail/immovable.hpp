@@ -2,7 +2,7 @@
 
 namespace bobbin::detail {
 
-/// The base of whatever others know by its address.
+/// A base class for objects that others point to, and that therefore must not be copied or moved.
 class Immovable {
  public:
   Immovable(const Immovable&) = delete;
