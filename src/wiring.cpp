@@ -24,7 +24,7 @@ void run_follow_up(Work& follow_up) noexcept {
   try {
     timeout_pool().post(follow_up);
   } catch (const std::exception&) {
-    // It can be queued whenever the helper thread runs, so no stage ever holds that up.
+    // Queueing succeeds whenever the helper thread runs, so a stage never runs on the helper and delays other timers.
     if (is_forked_child() || !timeout_pool().try_queue(follow_up)) follow_up.run();
   }
 }
@@ -35,7 +35,7 @@ void await_armed_timers(const std::atomic<std::uint32_t>& count, std::uint32_t s
   in_time(wait_in_queue({.reason = WaitReason::kManualClock, .object = &count}, [&] { return count.load() == seen; }));
 }
 
-void announce_armed_timer(const std::atomic<std::uint32_t>& count) noexcept { wake_all(&count); }
+void notify_timer_armed(const std::atomic<std::uint32_t>& count) noexcept { wake_all(&count); }
 
 void settle_process() { await_quiescence(); }
 

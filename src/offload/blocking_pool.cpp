@@ -12,8 +12,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A follow-up runs the stages of a future, which may wait for anything, another timeout included. So that limit gives
-// way at once, and then ever more slowly, so that a flood of slow stages leaves threads for the rest of the process.
+// A follow-up runs the stages of a future, which may wait for anything, another timeout included. So the timeout pool's
+// limit rises at once, to prevent a deadlock. It then rises ever more slowly, so that a flood of slow stages leaves
+// threads for the rest of the process.
 constinit BlockingPool lookups("bobbin-lookup", {64, {.step = 8, .interval = 1s}});
 constinit BlockingPool timeouts("bobbin-timeout", {64, {.step = 32, .interval = 1ms, .slows_down = true}});
 constinit thread_local const BlockingPool* served_pool = nullptr;
@@ -76,7 +77,7 @@ void BlockingPool::note_backlog() noexcept {
   try {
     add_helper_duty(grow_stalled_pools);
   } catch (const std::exception&) {
-    return;  // there is no thread to be had, for the helper or for the pool
+    return;  // no thread can be started, not even the helper
   }
   has_backlog_.store(true);
   wake_helper();

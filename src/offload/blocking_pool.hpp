@@ -14,8 +14,8 @@
 namespace bobbin::detail {
 
 /// Platform threads for work that may block, and has no thread of its own. A thread starts whenever work finds none
-/// idle, up to a limit past which work queues, and ends after `keep_alive` without work. Threads are called one at a
-/// time, each by the last as it arrives, so a burst of short work is over before it has called many.
+/// idle, up to a limit past which work queues, and ends after `keep_alive` without work. Threads are woken or started
+/// one at a time, each by the previous one, so a burst of short work ends before it has woken many.
 class BlockingPool {
  public:
   constexpr BlockingPool(const char* thread_name, SoftLimit limit,
@@ -25,7 +25,7 @@ class BlockingPool {
   /// Has `work` run. Throws, with `work` still the caller's, if no thread runs and none can be started.
   void post(Work& work);
 
-  /// For after that failure: has `work` run once a thread can be started. Returns false if nothing can see to that.
+  /// After post() has thrown: queues `work` until a thread can be started. False if the helper cannot start.
   [[nodiscard]] bool try_queue(Work& work) noexcept;
 
   /// Whether the caller is one of its threads.
@@ -50,7 +50,7 @@ class BlockingPool {
   SoftLimit limit_ BOBBIN_GUARDED_BY(lock_);
   std::size_t threads_ BOBBIN_GUARDED_BY(lock_) = 0;
   std::uint64_t finished_ BOBBIN_GUARDED_BY(lock_) = 0;
-  bool is_thread_waking_ BOBBIN_GUARDED_BY(lock_) = false;  // a thread that has been called and has not arrived
+  bool is_thread_waking_ BOBBIN_GUARDED_BY(lock_) = false;  // a thread has been woken or started, and has not run yet
   std::atomic<bool> has_backlog_{false};                    // work has found no thread; written under the lock
   IntrusiveList<Work> queue_ BOBBIN_GUARDED_BY(lock_);
   IdleList idle_ BOBBIN_GUARDED_BY(lock_);

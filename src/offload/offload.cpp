@@ -1,4 +1,3 @@
-#include <bobbin/base/errors.hpp>
 #include <bobbin/offload/offload.hpp>
 
 #include "park/blocking_call.hpp"

@@ -7,7 +7,7 @@
 namespace bobbin::detail {
 
 /// While it lives, a virtual thread is in a call that blocks its carrier, and has said so: it is pinned, a spare can
-/// stand in for the carrier, and no stall is reported. It does nothing on a platform thread, or inside another.
+/// take over the carrier's work, and no stall is reported. It does nothing on a platform thread, or when nested.
 class [[nodiscard]] BlockingCall : Immovable {
  public:
   explicit BlockingCall(Blocking blocking, OnStop on_stop = OnStop::kKeepWaiting) noexcept {

@@ -6,8 +6,8 @@
 
 namespace bobbin::detail {
 
-/// Hears when a wait puts its platform thread to sleep. It is called in the middle of that wait, so it neither parks
-/// nor runs user code.
+/// Is notified when a wait puts its platform thread to sleep. It is called in the middle of that wait, so it neither
+/// parks nor runs user code.
 class BlockingObserver {
  public:
   /// Returns whether after_blocking() is to follow.

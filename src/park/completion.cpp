@@ -44,7 +44,7 @@ WaitResult Completion::wait_behind_first(const Wait& wait) {
   };
   while (!is_set()) {
     const WaitResult result = wait_in_queue(queued, mark_queued);
-    // set() wakes the queue last. A stop request that the first waiter makes on waking can arrive before that.
+    // set() wakes the queue last, so the first waiter may wake and stop this thread before that. Success still wins.
     if (result != WaitResult::kSignalled && !is_set()) return result;
   }
   return WaitResult::kSignalled;

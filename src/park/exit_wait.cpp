@@ -11,18 +11,18 @@
 namespace bobbin::detail {
 namespace {
 
-constexpr std::chrono::milliseconds kTimeBetweenLooks{50};
+constexpr std::chrono::milliseconds kDeadlockCheckInterval{50};
 
 bool is_task() noexcept {
   const ThreadContext* context = own_context();
   return context != nullptr && (context->is_virtual || context->frame != nullptr);
 }
 
-// The address of `exit` may be that of a stub, so it is known by its name.
+// The address of `exit` may be that of a stub, so the frame is matched by name.
 _Unwind_Reason_Code look_for_exit(_Unwind_Context* frame, void* is_found) {
-  Dl_info place{};
-  const bool is_exit = dladdr(reinterpret_cast<void*>(_Unwind_GetRegionStart(frame)), &place) != 0 &&
-                       place.dli_sname != nullptr && std::string_view(place.dli_sname) == "exit";
+  Dl_info symbol{};
+  const bool is_exit = dladdr(reinterpret_cast<void*>(_Unwind_GetRegionStart(frame)), &symbol) != 0 &&
+                       symbol.dli_sname != nullptr && std::string_view(symbol.dli_sname) == "exit";
   *static_cast<bool*>(is_found) = is_exit;
   return is_exit ? _URC_END_OF_STACK : _URC_NO_REASON;
 }
@@ -41,7 +41,7 @@ bool can_await_in_destructor(Completion& done, Wait wait, FunctionRef<std::vecto
   wait.clock = WaitClock::kReal;
   wait.is_recheck = true;
   for (bool is_in_exit = false;; is_in_exit = true) {
-    wait.deadline = real_now() + kTimeBetweenLooks;
+    wait.deadline = real_now() + kDeadlockCheckInterval;
     const WaitResult result = done.wait(wait);
     if (result == WaitResult::kSignalled || (!is_in_exit && !is_task_in_exit())) return true;
     if (result == WaitResult::kStopped) {

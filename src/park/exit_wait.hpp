@@ -16,9 +16,9 @@ namespace bobbin::detail {
 /// Whether the caller is a task, and has called exit(). It unwinds the stack to find out.
 [[nodiscard]] bool is_task_in_exit() noexcept;
 
-/// For a destructor that is about to wait for `done`, which takes the end of `threads`. Returns false if that can never
-/// be, as above. To find out it may itself wait, as `wait` says, until `done`. If a stop request ends that wait inside
-/// exit(), it calls `on_stop` and waits on.
+/// For a destructor that is about to wait for `done`, which is set once `threads` have ended. Returns false if that
+/// wait would deadlock, as above. To find out, it may itself wait for `done`, as `wait` says. If a stop request ends
+/// that wait inside exit(), it calls `on_stop` and keeps waiting.
 [[nodiscard]] bool can_await_in_destructor(Completion& done, Wait wait,
                                            FunctionRef<std::vector<std::uint64_t>()> threads,
                                            FunctionRef<void()> on_stop) noexcept;

@@ -12,7 +12,7 @@
 //   worker:  under the pool's lock, list.add(worker); then, without the lock, worker.sleep(...)
 //   waker:   under the pool's lock, list.claim(); then worker->wake(), with or without the lock
 //
-// Carriers have an idle set of their own, because they sleep in epoll and look for work to steal between naps.
+// Carriers have an idle set of their own, because they sleep in epoll and wake periodically to steal.
 
 namespace bobbin::detail {
 
@@ -22,7 +22,7 @@ class IdleWorker : public ListNode<IdleWorker> {
   void wake() noexcept { woken_->set(); }
 
   /// Sleeps until it is woken, and returns true. At the deadline of `wait` it calls `try_leave`, which takes the pool's
-  /// lock and may remove the worker from the list. If that says it has, this returns false; otherwise it sleeps on.
+  /// lock and may remove the worker from the list. If it does, this returns false; otherwise it keeps sleeping.
   [[nodiscard]] bool sleep(const Wait& wait, FunctionRef<bool()> try_leave) noexcept {
     return woken_->wait(wait, try_leave) == WaitResult::kSignalled;
   }
@@ -30,7 +30,7 @@ class IdleWorker : public ListNode<IdleWorker> {
  private:
   friend class IdleList;
 
-  // Not the thread's parker: a worker may be listed while it still runs a destructor, which may use that for a wait.
+  // Not the thread's parker: a worker may be listed while it still runs a destructor, which may wait on the parker.
   std::optional<Completion> woken_;
 };
 

@@ -34,8 +34,8 @@ WaitResult Parker::park(const Wait& wait) noexcept {
   return result;
 }
 
-// A thread whose deadline has passed is ready, even if every carrier is too busy to look at its timers. Whichever
-// thread takes a descriptor's event from the kernel is not the cause of that wake-up.
+// A timed-out thread counts as ready from its deadline, even if every carrier was too busy to check its timers. An I/O
+// wake-up is attributed to the kernel, not to whichever thread happened to take the event from epoll.
 void Parker::report(const Wait& wait, Deadline began, Deadline deadline, WaitResult result) const noexcept {
   EndedWait ended{.began = began, .needs_stack = wait.reason != WaitReason::kTask};
   if (result == WaitResult::kTimedOut) {

@@ -43,15 +43,15 @@ struct Wait {
   OnStop on_stop = OnStop::kReturn;
   WaitClock clock = WaitClock::kNow;
   bool ends_on_interrupt = false;  // Parker::interrupt() ends it with kStopped, even without a stop request
-  bool is_recheck = false;         // at the deadline the waiter only looks again, so a dump shows no time limit
+  bool is_recheck = false;         // at the deadline the waiter only polls, so a dump shows no time limit
   bool may_spin = true;            // a platform thread spins briefly before it sleeps in the kernel
 };
 
 /// What a virtual thread knows of a call that it is about to make on its carrier.
 enum class Blocking : std::uint8_t {
-  kPossibly,  // it usually returns at once, as a write to a file does. A spare stands in if it does not
-  kSurely,    // a spare stands in at once
-  kLong,      // the same, and it may last, so it first waits for one of the scheduler's places for such calls
+  kPossibly,  // it usually returns at once, as a write to a file does. A spare takes over if it does not
+  kSurely,    // a spare takes over at once
+  kLong,      // the same, and it may last, so it first waits for one of the scheduler's slots for such calls
 };
 
 enum class WaitResult : std::uint8_t { kSignalled, kTimedOut, kStopped };
@@ -65,7 +65,7 @@ template <class Block, class TryWithdraw>
   return block(Wait{.reason = wait.reason, .object = wait.object, .on_stop = OnStop::kKeepWaiting});
 }
 
-/// A thread's place in a list of waiters. The list's lock guards it, and then whoever has claimed it owns it.
+/// A thread's node in a list of waiters. The list's lock guards it until it is claimed; then the waker owns it.
 struct WaitNode : ListNode<WaitNode> {
   constexpr explicit WaitNode(Parker& waiter) noexcept : parker(waiter) {}
 
@@ -73,9 +73,9 @@ struct WaitNode : ListNode<WaitNode> {
   std::uintptr_t token = 0;   // what the waiter wants; once claimed, what it got
   const void* key = nullptr;  // what it is queued for; null while it is not
 
-  // Used while it is the oldest in a WaitQueue, which has no memory of its own.
+  // A WaitQueue has no memory of its own, so its first node holds the list and the links of the bucket's tree.
   IntrusiveList<WaitNode> waiters;
-  std::array<WaitNode*, 2> other_keys{};
+  std::array<WaitNode*, 2> children{};
 };
 
 class Parker : public StopListener {
@@ -97,7 +97,7 @@ class Parker : public StopListener {
     wake(kSignalled);
   }
 
-  /// Has the present wait, or the next, look again. Safe in a signal handler that runs on the parker's own thread.
+  /// Makes the current or next wait re-check its state. Safe in a signal handler on the parker's own thread.
   void interrupt() noexcept { wake(kInterrupted); }
 
   /// Lets other threads run.
@@ -110,7 +110,7 @@ class Parker : public StopListener {
   }
   virtual void end_call() noexcept {}
 
-  /// For a pinned thread that is about to sleep in the kernel, and when it has woken. Unlike a call, that is reported.
+  /// For a pinned thread that is about to sleep in the kernel, and when it has woken. It can be reported as a stall.
   virtual void begin_pinned_wait() noexcept {}
   virtual void end_pinned_wait() noexcept {}
 
@@ -126,23 +126,23 @@ class Parker : public StopListener {
   /// Whether a stop request would not end that wait. Any thread may ask.
   [[nodiscard]] bool ignores_stop() const noexcept { return ignores_stop_.load(std::memory_order_relaxed); }
 
-  /// Whether the thread has left its carrier, and nothing has come. Any thread may ask.
+  /// Whether the thread has left its carrier, with no wake-up pending. Any thread may ask.
   [[nodiscard]] bool is_parked() const noexcept { return (state_.load(std::memory_order_relaxed) & ~kHeld) == kParked; }
 
   /// If the thread is parked, keeps it from running until release_hold(), and sees all that it wrote before.
   [[nodiscard]] bool try_hold() noexcept;
   void release_hold() noexcept;
 
-  /// Whether the wait blocks the platform thread, and nothing has come. Any thread may ask.
+  /// Whether the wait blocks the platform thread, with no wake-up pending. Any thread may ask.
   [[nodiscard]] bool is_blocked() const noexcept { return state_.load(std::memory_order_relaxed) == kBlocked; }
 
   [[nodiscard]] WaitNode& node() noexcept { return node_; }
 
-  /// Says that the thread has become ready now, and which thread has made it so.
+  /// Records that the thread has become ready now, and which thread woke it.
   [[gnu::cold]] void note_wake(std::uint64_t waker) noexcept;
 
-  // Of its last wake-up, if that was timed: for a wait's event, or for the scheduling delay. Relaxed, since the wake-up
-  // itself carries them.
+  // When and by whom it was last woken, if a wait event or the scheduling delay needs that. Relaxed: the wake-up itself
+  // carries them.
   std::atomic<Deadline> ready_at{kNever};
   std::atomic<std::uint64_t> waker_id{0};
 
@@ -200,8 +200,8 @@ class Parker : public StopListener {
 
   [[nodiscard]] bool try_mark(std::uint32_t how) noexcept {
     // Release hands the saved registers to wake() and try_hold().
-    std::uint32_t quiet = 0;
-    return state_.compare_exchange_strong(quiet, how, std::memory_order_release, std::memory_order_relaxed);
+    std::uint32_t expected = 0;
+    return state_.compare_exchange_strong(expected, how, std::memory_order_release, std::memory_order_relaxed);
   }
 
   [[nodiscard]] WaitResult suspend_until_done(const Wait& wait, const StopState* stop, Deadline deadline) noexcept;

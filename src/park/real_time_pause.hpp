@@ -5,7 +5,7 @@
 
 namespace bobbin::detail {
 
-/// For a thread that polls for something outside the process, which no ManualClock holds up. Throws Cancelled.
+/// For a thread that polls for something outside the process, and so must ignore a ManualClock. Throws Cancelled.
 inline void pause_in_real_time(WaitReason reason, Duration length) {
   in_time(current_parker().park({.reason = reason,
                                  .deadline = deadline_after(length, real_now()),

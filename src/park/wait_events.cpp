@@ -20,7 +20,7 @@ namespace {
 using WakerName = std::array<char, 112>;
 
 // A waker may have ended by the time that the thread which it woke runs, so it leaves its name in a small cache. If
-// another has taken its place there, the event has only its id.
+// another waker has overwritten that entry, the event has only its id.
 struct alignas(kCacheLine) RecentWaker {
   Lock lock;
   std::uint64_t id BOBBIN_GUARDED_BY(lock) = 0;
@@ -55,22 +55,22 @@ struct OwnCallChain {
   }
 };
 
-struct WaitAudience {
-  bool records;
-  bool tells;
+struct WaitSinks {
+  bool recorder;
+  bool subscribers;
 };
 
-WaitAudience audience_of(const EndedWait& wait) noexcept {
+WaitSinks sinks_of(const EndedWait& wait) noexcept {
   if (is_reporting_wait || is_forked_child()) return {};
   const Deadline time = real_now();
   const auto lasted = [&](const auto& threshold) {
     return time - wait.began >= threshold.load(std::memory_order_relaxed);
   };
-  return {.records = is_recorded(EventKind::kThreadWait, time) && lasted(event_demand.recorded_wait_threshold),
-          .tells = has_subscriber(EventKind::kThreadWait) && lasted(event_demand.wait_threshold)};
+  return {.recorder = is_recorded(EventKind::kThreadWait, time) && lasted(event_demand.recorded_wait_threshold),
+          .subscribers = has_subscriber(EventKind::kThreadWait) && lasted(event_demand.wait_threshold)};
 }
 
-[[gnu::noinline]] void publish_wait(const EndedWait& wait, std::string_view reason, WaitAudience audience) noexcept {
+[[gnu::noinline]] void publish_wait(const EndedWait& wait, std::string_view reason, WaitSinks sinks) noexcept {
   const ErrnoKeeper keeper;
   const WakerName waker = name_of_waker(wait.waker_id);
   EventView event =
@@ -83,20 +83,20 @@ WaitAudience audience_of(const EndedWait& wait) noexcept {
   if (wait.needs_stack) chain.read();
   is_reporting_wait = false;
   event.call_chain = std::span(chain.addresses).first(chain.size);
-  if (audience.records) record(event);
-  if (audience.tells) add_to_wait_backlog(event);
+  if (sinks.recorder) record(event);
+  if (sinks.subscribers) add_to_wait_backlog(event);
 }
 
 }  // namespace
 
 void report_wait(const EndedWait& wait, const WaitStatus& status) noexcept {
-  const WaitAudience audience = audience_of(wait);
-  if (audience.records || audience.tells) publish_wait(wait, WaitText(status).view(), audience);
+  const WaitSinks sinks = sinks_of(wait);
+  if (sinks.recorder || sinks.subscribers) publish_wait(wait, WaitText(status).view(), sinks);
 }
 
 void report_wait(const EndedWait& wait, std::string_view reason) noexcept {
-  const WaitAudience audience = audience_of(wait);
-  if (audience.records || audience.tells) publish_wait(wait, reason, audience);
+  const WaitSinks sinks = sinks_of(wait);
+  if (sinks.recorder || sinks.subscribers) publish_wait(wait, reason, sinks);
 }
 
 std::uint64_t note_waker() noexcept {

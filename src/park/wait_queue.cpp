@@ -1,6 +1,6 @@
 // A key hashes to a bucket. In the bucket, the first waiters of all keys form a digital search tree on further bits of
-// the hash, so a million keys cost a logarithm, with no rebalancing and no table to grow. A key's other waiters hang
-// off its first, so a crowd at one key does not slow its neighbours.
+// the hash, so a million keys cost a logarithm, with no rebalancing and no table to grow. A key's other waiters are
+// listed in its first, so a long queue does not slow the bucket's other keys.
 
 #include "park/wait_queue.hpp"
 
@@ -28,7 +28,7 @@ constinit std::array<WaitBucket, std::size_t{1} << kBucketBits> buckets;
 WaitNode** find_link(WaitBucket& bucket, const void* key) noexcept {
   WaitNode** link = &bucket.root;
   for (std::uint64_t path = hash_address(key) << kBucketBits; *link != nullptr && (*link)->key != key; path <<= 1U) {
-    link = &(*link)->other_keys[path >> 63U];
+    link = &(*link)->children[path >> 63U];
   }
   return link;
 }
@@ -36,8 +36,8 @@ WaitNode** find_link(WaitBucket& bucket, const void* key) noexcept {
 // Any node below shares the path to `node`, so a leaf may take its place. Null if `node` is a leaf itself.
 WaitNode* detach_leaf_below(WaitNode& node) noexcept {
   WaitNode** link = nullptr;
-  for (WaitNode* at = &node; at->other_keys[0] != nullptr || at->other_keys[1] != nullptr; at = *link) {
-    link = &at->other_keys[at->other_keys[0] != nullptr ? 0 : 1];
+  for (WaitNode* at = &node; at->children[0] != nullptr || at->children[1] != nullptr; at = *link) {
+    link = &at->children[at->children[0] != nullptr ? 0 : 1];
   }
   return link != nullptr ? std::exchange(*link, nullptr) : nullptr;
 }
@@ -47,7 +47,7 @@ void promote_first(WaitNode*& link, WaitNode& former) noexcept {
   WaitNode& first = *former.waiters.front();
   if (&first == &former) return;
   first.waiters = std::move(former.waiters);
-  first.other_keys = former.other_keys;
+  first.children = former.children;
   link = &first;
 }
 
@@ -76,7 +76,7 @@ void WaitQueue::insert(WaitNode& node, QueueEnd end) noexcept {
   if (link_ == &no_waiters_) link_ = find_link(bucket_, key_);
   if (empty()) {
     node.waiters = {};
-    node.other_keys = {};
+    node.children = {};
     *link_ = &node;
   }
   WaitNode& first = **link_;
@@ -94,7 +94,7 @@ void WaitQueue::remove(WaitNode& node) noexcept {
     return;
   }
   WaitNode* leaf = detach_leaf_below(first);
-  if (leaf != nullptr) leaf->other_keys = first.other_keys;
+  if (leaf != nullptr) leaf->children = first.children;
   *std::exchange(link_, &no_waiters_) = leaf;
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <cstdint>
 
 #include <bobbin/base/detail/function_ref.hpp>
@@ -10,7 +9,7 @@
 
 // Wait queues keyed by address, after WebKit's parking lot. An object that threads wait for needs a bit or two of its
 // own, and the queue outlives it: a waker may use the address of an object that a woken thread has already destroyed.
-// The price is that a waiter can be woken on behalf of an earlier object at its address, so waiters always look again.
+// The price is that a waiter can be woken on behalf of an earlier object at its address, so waiters always re-check.
 
 namespace bobbin::detail {
 
@@ -37,7 +36,7 @@ class WaitQueue : Immovable {
   /// The first waiter, or null. Its `token` is what it queued with.
   [[nodiscard]] const WaitNode* front() const noexcept { return *link_; }
 
-  /// Claims the first waiter, which must exist, and leaves it `token`.
+  /// Claims the first waiter, which must exist, and passes it `token`.
   void wake_front(std::uintptr_t token = 0) noexcept;
 
   void wake_all() noexcept {
@@ -56,20 +55,20 @@ class WaitQueue : Immovable {
   IntrusiveList<WaitNode> claimed_;
 };
 
-/// How a thread stands in a queue.
+/// Where a thread queues, and the token that it exchanges with its waker.
 struct QueueTicket {
   std::uintptr_t token = 0;  // in: what it wants; out: what its waker left, and unchanged if nobody woke it
   QueueEnd end = QueueEnd::kBack;
   const void* key = nullptr;  // of the queue, if that is not the object which the wait shows in a dump
 };
 
-/// Waits in the queue of `wait.object`, unless `must_wait` says no, which counts as kSignalled. If the wait times out
-/// or is stopped, `on_withdraw` sees the queue without this thread. Both run under the queue's lock and do not throw.
-/// Throws Error in a forked child.
+/// Waits in the queue of `wait.object`, unless `must_wait` returns false, which counts as kSignalled. If the wait times
+/// out or is stopped, `on_withdraw` sees the queue without this thread. Both run under the queue's lock and must not
+/// throw. Throws Error in a forked child.
 [[nodiscard]] WaitResult wait_in_queue(const Wait& wait, QueueTicket& ticket, FunctionRef<bool(WaitQueue&)> must_wait,
                                        FunctionRef<void(WaitQueue&)> on_withdraw);
 
-/// The same, for a waiter that needs no token and leaves nothing to tidy.
+/// The same, for a waiter that needs neither a token nor `on_withdraw`.
 [[nodiscard]] WaitResult wait_in_queue(const Wait& wait, FunctionRef<bool()> must_wait);
 
 inline void wake_all(const void* key) noexcept { WaitQueue(key).wake_all(); }

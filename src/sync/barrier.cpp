@@ -1,4 +1,4 @@
-// To have arrived is to stand in the wait queue, so a round ends, or a party withdraws, in one step under its lock.
+// The parties that have arrived are those in the wait queue, whose lock makes a round's end or a withdrawal atomic.
 // An action cannot run under that lock. So the parties of a round that has one leave the queue, and wait again.
 
 #include <array>
@@ -25,7 +25,7 @@ constexpr std::uintptr_t kActionRuns = 2;
 
 [[noreturn]] void throw_no_parties() { throw Error("a thread arrived at a Barrier that all its parties have left"); }
 
-// For a handler.
+// Call it in a catch block.
 std::string describe_caught() noexcept try {
   const std::exception_ptr failure = std::current_exception();
   return failure ? detail::describe(failure) : "its thread was ended";
@@ -47,7 +47,7 @@ class Barrier::Round {
 
   void add(Party& party) noexcept { parties_.push_back(party); }
 
-  void let_go(bool has_failed, std::string_view cause) noexcept {
+  void release_parties(bool has_failed, std::string_view cause) noexcept {
     while (Party* party = parties_.pop_front()) {
       party->has_action_failed = has_failed;
       party->cause[cause.copy(party->cause.data(), kLongestCause)] = '\0';
@@ -79,10 +79,10 @@ void Barrier::run_action(Round& round) {
     const std::scoped_lock lock(action_mutex_);
     action_();
   } catch (...) {
-    round.let_go(true, describe_caught());
+    round.release_parties(true, describe_caught());
     throw;
   }
-  round.let_go(false, {});
+  round.release_parties(false, {});
 }
 
 bool Barrier::arrive_and_wait_until(Deadline deadline) {

@@ -36,7 +36,7 @@ bool ConditionVariable::wait_unlocked(detail::FunctionRef<void()> unlock, detail
     unlink(waiter);
     return true;
   };
-  // Noexcept: there is no sound way on for a caller whose lock is in an unknown state.
+  // Noexcept: a caller whose lock is in an unknown state could not safely continue.
   const auto wait_and_relock = [&]() noexcept {
     unlock();
     detail::yield_if_slice_is_over();  // not before: the lock may be one that blocks the carrier

@@ -12,13 +12,13 @@
 
 namespace bobbin::detail {
 
-/// What a thread does between attempts on a held lock: first it spins, then it queues, and in the end it starves.
+/// What a thread does between attempts on a held lock: it spins, then queues, and at last asks for a hand-off.
 class Contention {
  public:
-  /// Pauses, unless it is time to park. Few and long pauses leave the cache line with the holder for a run of sections.
+  /// Pauses, unless it is time to park. Long pauses let the holder keep the cache line for several critical sections.
   [[nodiscard]] bool spin() noexcept {
     if (pause_ > kLongestPause) return false;
-    for (int turn = 0; turn < pause_; ++turn) cpu_relax();
+    for (int i = 0; i < pause_; ++i) cpu_relax();
     pause_ *= 2;
     return true;
   }
@@ -34,8 +34,8 @@ class Contention {
   /// A pinned thread may be what keeps a waiter ahead of it, or one already woken, from running. So it goes first.
   [[nodiscard]] bool goes_first() const noexcept { return pinned_; }
 
-  /// A thread that was woken and lost keeps its place.
-  [[nodiscard]] QueueEnd place() const noexcept {
+  /// A thread that was woken and lost the race for the lock goes back to the front.
+  [[nodiscard]] QueueEnd queue_end() const noexcept {
     return goes_first() || first_park_ != kNever ? QueueEnd::kFront : QueueEnd::kBack;
   }
 

@@ -1,5 +1,5 @@
 // A barging lock over the wait queues. An unlock frees the lock and wakes one waiter to compete for it, and wakes no
-// other until that one has had its try. A waiter that starves asks, through its token, to be made the owner instead.
+// other until that one has tried. A waiter that starves asks, through its token, to be made the owner instead.
 // Handing over at every unlock was rejected: it makes each section wait for a switch, so queues never drain.
 
 #include <bobbin/sync/mutex.hpp>
@@ -26,7 +26,7 @@ constexpr std::uint64_t kWaking = 2;
 constexpr std::uint64_t kFlags = kQueued | kWaking;
 constexpr unsigned kOwnerShift = 2;
 
-// A waiter queues with its owner bits, plus kStarving, and is left one of the other two.
+// A waiter's token is its owner bits, perhaps with kStarving. Its waker replaces that with kTryAgain or kHandedOver.
 constexpr std::uintptr_t kStarving = 1;
 constexpr std::uintptr_t kTryAgain = 2;
 constexpr std::uintptr_t kHandedOver = 3;
@@ -45,7 +45,7 @@ bool try_take(std::atomic<std::uint64_t>& word, std::uint64_t owner, std::uint64
   return false;
 }
 
-// Returns whether it took the lock. One step, so that a thread that fails has queued and earned its place.
+// Returns whether it took the lock. One atomic step, so that an unlock cannot come in between and miss kQueued.
 bool take_or_mark_queued(std::atomic<std::uint64_t>& word, std::uint64_t owner, std::uint64_t flags_to_clear) noexcept {
   for (std::uint64_t seen = word.load(std::memory_order_relaxed);;) {
     const bool is_free = owner_bits(seen) == 0;
@@ -93,11 +93,11 @@ bool Mutex::lock_contended(const detail::Wait& wait) {
   };
 
   for (;;) {
-    // Where others have given up spinning, a newcomer does not try.
+    // Do not spin if threads are queued already, unless this is the one that was woken.
     while ((waking != 0 || (word_.load(std::memory_order_relaxed) & kQueued) == 0) && contention.spin()) {
       if (try_take(word_, self, waking)) return true;
     }
-    detail::QueueTicket ticket{.token = self, .end = contention.place()};
+    detail::QueueTicket ticket{.token = self, .end = contention.queue_end()};
     if (contention.starves_on_parking()) ticket.token |= kStarving;
     if (!in_time(wait_in_queue(wait, ticket, must_wait, on_withdraw))) return try_take(word_, self);
     if (taken || ticket.token == kHandedOver) return true;

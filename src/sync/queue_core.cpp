@@ -1,9 +1,9 @@
-// Whoever makes progress possible also makes it: a put gives its item to the first taker, and a take moves the first
+// A waker also completes the waiter's operation: a put gives its item to the first taker, and a take moves the first
 // putter's item in. So a woken thread has nothing to compete for, and need not touch the queue again.
 //
 // A put may move its object only if it succeeds, and that move is the user's code, which must not run under the lock.
-// So it first makes sure of a taker or reserves a slot, and then moves. If the move throws, whoever was passed over
-// for it is told to try again.
+// So it first claims a taker or reserves a slot, and then moves. If the move throws, the claimed taker, or a putter
+// that waits for the slot, is woken to try again.
 
 #include <bobbin/sync/detail/queue_core.hpp>
 
@@ -93,8 +93,8 @@ QueueItem* QueueCore::take(WaitLimit limit) {
   }
 }
 
-// Ends a claimed putter's wait. Its object follows `taken` into the queue or, if there is none, is what the caller
-// takes.
+// Ends a claimed putter's wait. If the caller has `taken` an item, the putter's object fills the freed slot. Otherwise
+// the caller takes that object.
 QueueItem* QueueCore::serve_putter(QueueWaiter& putter, QueueItem* taken) noexcept {
   try {
     if (taken != nullptr) {

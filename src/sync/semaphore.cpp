@@ -60,7 +60,7 @@ bool Semaphore::try_acquire_until(std::ptrdiff_t permits, AnyDeadline deadline) 
     end_locked_change(word_, waits ? free : free - needed, waits);
     return waits;
   };
-  // Those behind it may need fewer.
+  // The waiters behind this one may need fewer permits, and so be able to go on now.
   const auto on_withdraw = [this](WaitQueue& queue) {
     const std::uint64_t free = serve_waiters(queue, begin_locked_change(word_));
     end_locked_change(word_, free, !queue.empty());

@@ -24,7 +24,8 @@ constexpr std::uint64_t kWriter = 2;
 constexpr unsigned kHolderShift = 2;
 constexpr std::uint64_t kOneReader = std::uint64_t{1} << kHolderShift;
 
-// A waiter queues with the hold that it wants, a writer perhaps with kWriterStarves, and is left one of the other two.
+// A waiter's token is the hold that it wants, for a writer perhaps with kWriterStarves. Its waker replaces that with
+// kCompeteAgain or kHoldGiven.
 constexpr std::uintptr_t kWriterStarves = 1;
 constexpr std::uintptr_t kCompeteAgain = 0;
 constexpr std::uintptr_t kHoldGiven = 1;
@@ -96,7 +97,7 @@ bool wait_for_hold(Word& word, std::uint64_t wanted, const detail::Wait& wait, d
     while ((word.load(std::memory_order_relaxed) & kContended) == 0 && contention.spin()) {
       if (try_enter()) return true;
     }
-    detail::QueueTicket ticket{.token = wanted, .end = contention.place()};
+    detail::QueueTicket ticket{.token = wanted, .end = contention.queue_end()};
     if (contention.starves_on_parking() && wanted != kOneReader) ticket.token |= kWriterStarves;
     if (!in_time(wait_in_queue(wait, ticket, must_wait, on_withdraw))) return try_enter();
     if (entered || ticket.token == kHoldGiven || try_enter()) return true;

@@ -13,7 +13,7 @@
 namespace bobbin::detail {
 namespace {
 
-// Random, because taking turns would fall into step with a loop that makes several calls.
+// Random, because with round-robin a loop that makes several calls could start at the same queue every time.
 std::size_t random_below(std::size_t bound) noexcept {
   std::uint64_t& state = platform_locals().random;
   state = (state * 6364136223846793005U) + 1442695040888963407U;  // Knuth's linear congruential generator

@@ -106,7 +106,7 @@ void install_handlers(SignalSet signals) {
     if ((signals & ~handled & bit_of(signal)) == 0) continue;
     struct sigaction action{};
     action.sa_handler = on_signal;
-    // ThreadSanitizer puts a handler off until its thread runs again, which a restarted futex wait never does.
+    // ThreadSanitizer defers a handler until its thread runs again, which a restarted futex wait never does.
     action.sa_flags = SA_ONSTACK | (kThreadSanitizer ? 0 : SA_RESTART);
     if (sigaction(signal, &action, nullptr) != 0) throw_system_error(errno, "cannot install a signal handler");
     handled |= bit_of(signal);

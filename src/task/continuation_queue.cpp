@@ -24,7 +24,7 @@ void ContinuationQueue::drain(Continuation* first) noexcept {
     while (next != nullptr && !has_deferred()) next = next->resume();
     if (has_deferred()) {
       if (next != nullptr) defer(*next);
-      later = std::exchange(std::exchange(newest_, nullptr)->next_deferred, later);  // the ring goes in front
+      later = std::exchange(std::exchange(newest_, nullptr)->next_deferred, later);  // prepends the deferred ones
     }
     if (later == nullptr) break;
     next = std::exchange(later, later->next_deferred);

@@ -30,7 +30,7 @@ class ContinuationQueue {
 
   void run_or_defer(Continuation& first) noexcept;
 
-  Continuation* newest_ = nullptr;  // of a ring, so the oldest follows it
+  Continuation* newest_ = nullptr;  // the list is circular, so the oldest follows it
   std::uint32_t depth_ = 0;
 };
 

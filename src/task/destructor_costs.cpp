@@ -25,7 +25,7 @@ struct Measurements {
   ValueCost cost;
 };
 
-// A key is told by its destructor, and a variable by its module and its place in that module's storage.
+// A module and an offset in it: of its destructor for a key, and in the thread-local storage for a variable.
 using Origin = std::pair<std::string, std::uintptr_t>;
 using Table = std::map<Origin, Measurements>;
 
@@ -39,9 +39,9 @@ Origin origin_of(std::uintptr_t address) {
   struct Search {
     std::uintptr_t address;
     const char* module = "";
-    std::uintptr_t place = 0;
+    std::uintptr_t offset = 0;
   } search{address};
-  const auto look_in = [](dl_phdr_info* module, std::size_t /*size*/, void* erased) {
+  const auto search_module = [](dl_phdr_info* module, std::size_t /*size*/, void* erased) {
     Search& wanted = *static_cast<Search*>(erased);
     for (const ElfW(Phdr) & part : std::span(module->dlpi_phdr, module->dlpi_phnum)) {
       const bool is_tls = part.p_type == PT_TLS && module->dlpi_tls_data != nullptr;
@@ -53,8 +53,8 @@ Origin origin_of(std::uintptr_t address) {
     }
     return 0;
   };
-  dl_iterate_phdr(look_in, &search);
-  return {search.module, search.place};
+  dl_iterate_phdr(search_module, &search);
+  return {search.module, search.offset};
 }
 
 // Null if the measuring has ended, or for want of memory.
@@ -83,7 +83,7 @@ void measure(std::uintptr_t address, bool is_key, FunctionRef<void()> destroy) n
 
 void measure_key_destructor(void (*destructor)(void*), void* value) noexcept {
   if (destructor == destroy_local_values_at_exit) {
-    destructor(value);  // a ThreadLocal is measured as it is built, which tells its place in the source
+    destructor(value);  // a ThreadLocal is measured as it is built, where its source location is known
   } else {
     measure(reinterpret_cast<std::uintptr_t>(destructor), true, [&] { destructor(value); });
   }

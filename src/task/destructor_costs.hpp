@@ -7,8 +7,6 @@
 #include <string>
 #include <vector>
 
-#include <bobbin/base/time.hpp>
-
 // Which libraries keep something for each thread, and what that costs virtual threads. Nothing announces when such a
 // value is built, so while `bobbin doctor` watches, its destructor is measured instead. Thread-safe.
 

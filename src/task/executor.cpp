@@ -17,7 +17,7 @@ class ForeignExecutor final : public detail::ExecutorCore {
 
   void accept(Job& job) override {
     detail::pass_to_user(post_, job);
-    job = {};  // if it came back, it was dropped
+    job = {};  // if `post_` destroyed it unrun, it is back here and has to be cancelled
   }
 
  private:

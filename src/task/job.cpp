@@ -24,13 +24,13 @@ struct PassedJob : Immovable {
 
 constinit thread_local PassedJob* PassedJob::innermost = nullptr;
 
-// For the destructor of `dying`. Returns whether it has been emptied.
-bool try_return_to_submitter(Job& dying) noexcept {
+// For the destructor of `job`. Moves it back if pass_to_user() is passing it, and returns whether it did.
+bool try_return_to_submitter(Job& job) noexcept {
   PassedJob* passed = PassedJob::innermost;
-  while (passed != nullptr && passed->node != &node_of(dying)) passed = passed->outer;
-  if (passed == nullptr || node_of(dying).is_taken()) return false;
+  while (passed != nullptr && passed->node != &node_of(job)) passed = passed->outer;
+  if (passed == nullptr || node_of(job).is_taken()) return false;
   passed->node = nullptr;
-  passed->origin = std::move(dying);
+  passed->origin = std::move(job);
   return true;
 }
 

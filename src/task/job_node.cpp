@@ -18,7 +18,7 @@ bool JobNode::enter_cancellable(JobQueue& queue) noexcept {
 bool JobNode::move_to(Phase next) noexcept {
   for (Phase seen = phase_.load(); seen != Phase::kTaken; seen = phase_.load()) {
     if (seen == Phase::kWithdrawing) {
-      system_call(SYS_sched_yield);  // the canceller is finding, under the queue's lock, that the job has gone
+      system_call(SYS_sched_yield);  // the canceller is in withdraw(), which will find the job unlinked
     } else if (phase_.compare_exchange_strong(seen, next)) {
       return true;
     }

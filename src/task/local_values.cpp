@@ -25,9 +25,9 @@ std::vector<std::uint64_t> live_key_ids() {
   return ids;
 }
 
-// Its size follows the values that one thread has used, not the ThreadLocals that exist. A destructor may use any
-// ThreadLocal, so no position is kept across one. It finds its own value still in `by_key_`, as it would a
-// `thread_local`: building another there would never end.
+// One thread's values. Its size follows the values that the thread has used, not the ThreadLocals that exist. A
+// destructor may use any ThreadLocal, so no iterator is kept across one. A value stays in `by_key_` during its own
+// destructor. Otherwise a get() there would build another value, whose destructor would do the same, for ever.
 class LocalValues {
  public:
   [[nodiscard]] LocalValue* find(std::uint64_t key) const noexcept {

@@ -13,7 +13,7 @@
 namespace bobbin::detail {
 
 /// A live ThreadLocal, as other threads see it. It is on the heap because the ThreadLocal may be on the stack of a
-/// compact thread, which is unreadable while that is parked.
+/// compact thread, which is unreadable while it is compacted.
 struct LocalKeyRecord : ListNode<LocalKeyRecord> {
   std::uint64_t id = 0;
   std::source_location place;
@@ -28,7 +28,7 @@ struct LocalKeyRecord : ListNode<LocalKeyRecord> {
 /// Visits every ThreadLocal, under a lock that keeps it alive.
 void for_each_local_key(FunctionRef<void(const LocalKeyRecord&)> visit);
 
-/// Destroys the ThreadLocal values of the calling thread, and any that those create, sooner than its end would.
+/// Destroys the calling thread's ThreadLocal values now, and any that their destructors create.
 void destroy_local_values() noexcept;
 
 /// The same, as the destructor of a key.

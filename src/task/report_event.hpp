@@ -10,15 +10,15 @@
 
 namespace bobbin::detail {
 
-/// The name of the calling thread, whose context this is, until it is next renamed.
+/// The calling thread's name, valid until it is renamed. `context` is the caller's own.
 [[nodiscard]] std::string_view borrowed_name(const ThreadContext& context) noexcept;
 
 /// An event of the calling thread, which has lasted from `start` or else happens now. It borrows the thread's name.
 [[nodiscard]] EventView event_of_caller(EventKind kind, std::string_view source, std::string_view reason,
                                         std::optional<Deadline> start = {}) noexcept;
 
-/// Records event_of_caller() and tells the subscribers, so the caller holds no internal lock. For a kind that is off by
-/// default, ask is_wanted() first.
+/// Records event_of_caller() and calls the listeners, so the caller must hold no internal lock. For a kind that is off
+/// by default, ask is_wanted() first.
 [[gnu::cold]] void report_event(EventKind kind, std::string_view source, std::string_view reason = {},
                                 std::optional<Deadline> start = {}) noexcept;
 

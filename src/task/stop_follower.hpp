@@ -21,7 +21,7 @@ class [[nodiscard]] StopFollower : Immovable {
   }
 
  private:
-  struct Link final : BlockAllocated {  // what other threads touch stays off the stack
+  struct Link final : BlockAllocated {  // on the heap: other threads use it while the stack may be compacted
     explicit Link(StopState& child) noexcept : link(child) {}
     StopLink link;
   };
@@ -31,16 +31,16 @@ class [[nodiscard]] StopFollower : Immovable {
       link_ = new Link(child);
     } catch (const std::bad_alloc&) {
       current_context().shares_stack = true;
-      link_ = ::new (&spare) Link(child);
+      link_ = ::new (&inline_link) Link(child);
     }
     link_->link.listen_to(parent);
   }
 
-  [[gnu::noinline]] void disconnect() noexcept { link_ == &spare ? std::destroy_at(link_) : delete link_; }
+  [[gnu::noinline]] void disconnect() noexcept { link_ == &inline_link ? std::destroy_at(link_) : delete link_; }
 
   Link* link_ = nullptr;
   union {
-    Link spare;  // for when there is no memory
+    Link inline_link;  // for when there is no memory
   };
 };
 

@@ -12,7 +12,7 @@
 namespace bobbin::detail {
 
 // Once a state has a token, the token's flag is the state's flag, so no thread can see the two disagree. A request
-// fires the token, and the token's last callback, the relay, comes back to tell the listeners.
+// fires the token, and the token's last callback, the relay, then notifies the listeners.
 class TokenBridge : public BlockAllocated {
  public:
   explicit TokenBridge(StopState& state) : relay_(std::in_place, source_.get_token(), Relay{&state}) {}
@@ -44,7 +44,7 @@ class TokenBridge : public BlockAllocated {
     void operator()() const noexcept {
       PendingTokens tokens;
       const LockGuard guard(state->lock_);
-      state->announce(tokens);
+      state->notify_listeners(tokens);
     }
   };
 
@@ -59,7 +59,8 @@ class TokenBridge : public BlockAllocated {
 };
 
 void PendingTokens::fire() noexcept {
-  // Without the hooks, ~stop_callback blocks its carrier until the callback returns, which must not need another.
+  // Without the hooks, ~stop_callback blocks its carrier until the callback returns. A callback that left its own
+  // carrier might then find none to resume on.
   const Pin pinned("a stop callback");
   while (first_ != nullptr) first_ = first_->fire_and_leave_list();
 }
@@ -87,12 +88,12 @@ bool StopState::request_stop(StopCause cause, PendingTokens& tokens) noexcept {
   if (TokenBridge* bridge = bridge_.load(std::memory_order_relaxed)) {
     bridge->join_list(tokens.first_);
   } else {
-    announce(tokens);
+    notify_listeners(tokens);
   }
   return true;
 }
 
-void StopState::announce(PendingTokens& tokens) noexcept {
+void StopState::notify_listeners(PendingTokens& tokens) noexcept {
   stopped_.store(true, std::memory_order_release);
   for (StopListener& listener : listeners_) listener.on_stop(cause(), tokens);
 }

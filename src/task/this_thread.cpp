@@ -1,4 +1,3 @@
-#include <bobbin/base/errors.hpp>
 #include <bobbin/task/pin_guard.hpp>
 #include <bobbin/task/this_thread.hpp>
 

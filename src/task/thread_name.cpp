@@ -22,10 +22,10 @@ constinit std::array<NameLock, 64> name_locks{};
 
 Lock& name_lock_of(const ThreadContext& context) noexcept { return name_locks[context.id % name_locks.size()].lock; }
 
-// A platform thread's context may be gone by the time that another thread looks, so it publishes a copy of its name.
+// A platform thread's context may be gone by the time that another thread reads it, so it publishes a copy of its name.
 void replace_name(ThreadContext& context, const std::string* name, bool owns_name) noexcept {
   const std::string* const old = context.name;
-  std::atomic_signal_fence(std::memory_order_seq_cst);  // a profile's signal handler reads whichever it finds
+  std::atomic_signal_fence(std::memory_order_seq_cst);  // a profiler's signal handler may read either name
   if (context.is_virtual && !is_forked_child()) {
     const LockGuard guard(name_lock_of(context));
     context.name = name;
@@ -47,7 +47,7 @@ constinit ThreadKey frees_name([](void* context) {
 void read_name(const ThreadContext& context, FunctionRef<void(std::string_view)> read) {
   const auto show = [&] { read(context.name != nullptr ? *context.name : std::string_view()); };
   if (is_forked_child()) {
-    show();  // a thread that the fork left behind may hold the lock
+    show();  // the lock may be held by a thread that exists only in the parent
     return;
   }
   const LockGuard guard(name_lock_of(context));

@@ -11,13 +11,13 @@
 
 namespace bobbin::detail {
 
-/// Shows `read` the name of a virtual thread, which may be changing it. The caller keeps the thread alive.
+/// Calls `read` with the name of a virtual thread, which may be changing it. The caller keeps the thread alive.
 void read_name(const ThreadContext& context, FunctionRef<void(std::string_view)> read);
 
 [[nodiscard]] std::string copy_name(const ThreadContext& context);
 
 /// Undoes, as it ends, what this_thread::set_name() did while it lived. A thread that serves one request after another
-/// has one for each, or the next would be shown under the id of the last.
+/// has a scope for each, or a request would appear under the name that the previous one set.
 class [[nodiscard]] NameScope : Immovable {
  public:
   explicit NameScope(ThreadContext& context) noexcept

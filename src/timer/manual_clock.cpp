@@ -15,20 +15,20 @@ using detail::LockGuard;
 // Time is overridden, moved and restored under this queue's lock.
 constinit detail::TimerQueue manual_timers{.lock{},
                                            .wheel = detail::TimingWheel(detail::TimingWheel::Resolution::kExact)};
-constinit std::atomic<std::uint32_t> armings{0};
+constinit std::atomic<std::uint32_t> arm_count{0};
 
-// Where the calls of advance() so far lead, so that calls that overlap add up.
-constinit Deadline destination BOBBIN_GUARDED_BY(manual_timers.lock);
+// The time once all calls of advance() so far have finished, so that overlapping calls add up.
+constinit Deadline target_time BOBBIN_GUARDED_BY(manual_timers.lock);
 
 std::size_t count_manual_timers() noexcept {
   const LockGuard guard(manual_timers.lock);
   return manual_timers.wheel.size();
 }
 
-Deadline move_destination(Duration length) noexcept {
+Deadline advance_target_time(Duration length) noexcept {
   const LockGuard guard(manual_timers.lock);
-  destination = std::min(deadline_after(length, destination), kNever - Deadline::duration(1));
-  return destination;
+  target_time = std::min(deadline_after(length, target_time), kNever - Deadline::duration(1));
+  return target_time;
 }
 
 }  // namespace
@@ -38,14 +38,14 @@ bool detail::arm_in_manual_time(Timer& timer, Deadline due) noexcept {
   {
     const LockGuard guard(manual_timers.lock);
     if (!is_now_overridden()) return false;
-    if (due <= now()) {  // no advance() may ever come for it
+    if (due <= now()) {  // fire it now, since there may be no further advance()
       arm_in_real_time(timer, Deadline());
       return true;
     }
     manual_timers.insert(timer, due);
   }
-  armings.fetch_add(1);
-  announce_armed_timer(armings);
+  arm_count.fetch_add(1);
+  notify_timer_armed(arm_count);
   return true;
 }
 
@@ -54,8 +54,8 @@ ManualClock::ManualClock() {
   const LockGuard guard(manual_timers.lock);
   if (detail::is_now_overridden()) throw Error("only one ManualClock can live at a time");
   manual_timers.wheel = detail::TimingWheel(detail::TimingWheel::Resolution::kExact);
-  destination = detail::real_now();
-  detail::override_now(destination);
+  target_time = detail::real_now();
+  detail::override_now(target_time);
 }
 
 ManualClock::~ManualClock() {
@@ -71,15 +71,15 @@ ManualClock::~ManualClock() {
 std::size_t ManualClock::armed_timers() const noexcept { return count_manual_timers(); }
 
 void ManualClock::wait_for_timers(std::size_t armed) {
-  for (std::uint32_t seen = armings.load(); count_manual_timers() < armed; seen = armings.load()) {
-    detail::await_armed_timers(armings, seen);
+  for (std::uint32_t seen = arm_count.load(); count_manual_timers() < armed; seen = arm_count.load()) {
+    detail::await_armed_timers(arm_count, seen);
   }
 }
 
 void ManualClock::settle() { detail::settle_process(); }
 
 void ManualClock::advance(Duration length) {
-  const Deadline target = move_destination(length);
+  const Deadline target = advance_target_time(length);
   for (;;) {
     detail::Work* follow_up = nullptr;
     {

@@ -29,7 +29,7 @@ struct RealTimeLimit final : Timer {
 bool within_real_time(Duration limit, FunctionRef<void()> body) {
   throw_if_forked_child();
   start_shared_timers();
-  const auto timer = std::make_unique<RealTimeLimit>();  // what other threads touch stays off the stack
+  const auto timer = std::make_unique<RealTimeLimit>();  // other threads use it while the stack may be compacted
   timer->link.follow_current_task();
   if (limit != Duration::forever()) arm_in_real_time(*timer, deadline_after(limit, real_now()));
   try {

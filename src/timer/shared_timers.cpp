@@ -21,10 +21,10 @@ using Queues = std::array<TimerQueue, kQueues>;
 constinit Lock start_lock;
 constinit std::atomic<Queues*> queues{nullptr};  // set once the helper serves them
 
-// When the helper will next look at the queues; kNever while it is looking. It stores kNever before it takes the
-// queues' locks, and an armer reads this after it has released one. So either the helper finds the new timer, or the
-// armer reads kNever or the time planned without it, and wakes the helper.
-constinit std::atomic<Deadline> next_look{kNever};
+// When the helper will next scan the queues; kNever during a scan. It stores kNever before it takes the queues' locks,
+// and an armer reads this after it has released one. So either the helper finds the new timer, or the armer reads
+// kNever or the time planned without it, and wakes the helper.
+constinit std::atomic<Deadline> next_scan{kNever};
 constinit std::atomic<bool> has_earlier_timer{false};
 
 // Returns when the queue is next due. The lock is taken per timer, so that a burst holds up no armer.
@@ -43,11 +43,11 @@ Deadline expire_due(TimerQueue& queue, Deadline time) noexcept {
 
 Deadline serve_timers() noexcept {
   const Deadline time = real_now();
-  Deadline next = next_look.load();
+  Deadline next = next_scan.load();
   if (!has_earlier_timer.exchange(false) && time < next) return next;  // the helper woke for something else
-  next_look.store(next = kNever);
+  next_scan.store(next = kNever);
   for (TimerQueue& queue : *queues.load(std::memory_order_acquire)) next = std::min(next, expire_due(queue, time));
-  next_look.store(next);
+  next_scan.store(next);
   return next;
 }
 
@@ -68,7 +68,7 @@ void arm_in_real_time(Timer& timer, Deadline due) noexcept {
     const LockGuard guard(queue.lock);
     queue.insert(timer, due);
   }
-  if (due >= next_look.load()) return;
+  if (due >= next_scan.load()) return;
   has_earlier_timer.store(true);
   wake_helper();
 }

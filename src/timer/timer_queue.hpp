@@ -7,8 +7,7 @@
 
 namespace bobbin::detail {
 
-/// A wheel that any thread may use. It outlives every timer that has been in it, so a timer can follow its pointer to
-/// it.
+/// A wheel that any thread may use. It outlives every timer that has been in it, so Timer::queue_ never dangles.
 class alignas(kCacheLine) TimerQueue {
  public:
   Lock lock;

@@ -16,7 +16,7 @@ void run_follow_up(Work& follow_up) noexcept;
 void await_armed_timers(const std::atomic<std::uint32_t>& count, std::uint32_t seen);
 
 /// Wakes those who wait for `count` to change.
-void announce_armed_timer(const std::atomic<std::uint32_t>& count) noexcept;
+void notify_timer_armed(const std::atomic<std::uint32_t>& count) noexcept;
 
 /// ManualClock::settle().
 void settle_process();

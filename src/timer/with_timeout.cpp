@@ -3,8 +3,8 @@
 
 namespace bobbin::detail {
 
-// It is its own timer's follow-up, which fires the tokens that the stop collected. That is rare, and is the only time
-// that it has a second owner.
+// If the timeout collects stop tokens, this object also serves as the follow-up Work that fires them. That is rare, and
+// is the only time that it has a second owner.
 class DeadlineScope::Shared final : public Timer, public Work {
  public:
   void start(Deadline deadline) {

@@ -24,7 +24,7 @@ namespace {
 using namespace std::chrono_literals;
 
 // A pool is never destroyed, since nobody joins its threads.
-BlockingPool& fresh_pool(std::size_t max_threads, Duration keep_alive = 1ms, SoftLimit::Growth growth = {}) {
+BlockingPool& new_pool(std::size_t max_threads, Duration keep_alive = 1ms, SoftLimit::Growth growth = {}) {
   static auto* const pools = new std::deque<BlockingPool>;
   return pools->emplace_back("test-pool", SoftLimit(max_threads, growth), keep_alive);
 }
@@ -36,7 +36,7 @@ void post_to(BlockingPool& pool, std::function<void()> body) {
 }
 
 TEST(BlockingPoolTest, WorkBeyondTheLimitRunsInOrder) {
-  BlockingPool& pool = fresh_pool(1);
+  BlockingPool& pool = new_pool(1);
   test::Gate released;
   test::Gate done;
   std::string order;
@@ -50,7 +50,7 @@ TEST(BlockingPoolTest, WorkBeyondTheLimitRunsInOrder) {
 }
 
 TEST(BlockingPoolTest, ASoftLimitRisesWhileAllThatRunWaitForWorkThatIsQueued) {
-  BlockingPool& pool = fresh_pool(2, 1ms, {.step = 1, .interval = 1ms});
+  BlockingPool& pool = new_pool(2, 1ms, {.step = 1, .interval = 1ms});
   test::Gate released;
   std::atomic<int> finished = 0;
   for (int waiter = 0; waiter < 4; ++waiter) {
@@ -72,13 +72,13 @@ TEST(BlockingPoolTest, ASoftLimitRisesWhileAllThatRunWaitForWorkThatIsQueued) {
 TEST(BlockingPoolTest, AnIdleThreadEndsInRealTime) {
   const ManualClock clock;
   std::atomic<pid_t> thread{0};
-  post_to(fresh_pool(1), [&] { thread = gettid(); });
+  post_to(new_pool(1), [&] { thread = gettid(); });
   EXPECT_TRUE(test::eventually(
       [&] { return thread != 0 && access(("/proc/self/task/" + std::to_string(thread)).c_str(), F_OK) != 0; }));
 }
 
 TEST(BlockingPoolTest, WorkThatComesAsTheLastThreadEndsIsRun) {
-  BlockingPool& pool = fresh_pool(1, 20us);
+  BlockingPool& pool = new_pool(1, 20us);
   int runs = 0;
   for (int round = 0; round < 300; ++round) {
     test::Gate done;
@@ -93,7 +93,7 @@ TEST(BlockingPoolTest, WorkThatComesAsTheLastThreadEndsIsRun) {
 }
 
 TEST(BlockingPoolTest, WithoutRoomForThreadsWorkIsRefusedOrWaitsForOneThatRuns) {
-  BlockingPool& pool = fresh_pool(8);
+  BlockingPool& pool = new_pool(8);
   {
     const test::NoRoomForThreads no_room;
     EXPECT_THROW(post_to(pool, [] { FAIL(); }), std::system_error);

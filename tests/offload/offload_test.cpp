@@ -76,7 +76,7 @@ TEST_P(OffloadTest, AStoppedCallerStillWaitsForTheBody) {
   running.wait();
 }
 
-// More callers than a max_spares allows at once.
+// More callers than max_spares has slots for.
 class SaturatedOffloadTest : public testing::Test {
  protected:
   static constexpr int kThreads = 8;
@@ -122,7 +122,7 @@ TEST_F(SaturatedOffloadTest, ThreadsAreBoundedAndTheCarrierKeepsTime) {
   EXPECT_EQ(stats().waiting_calls, kCallers - kThreads);
 }
 
-TEST_F(SaturatedOffloadTest, ATimeoutEndsACallThatHasNoPlaceYet) {
+TEST_F(SaturatedOffloadTest, ATimeoutEndsACallThatHasNoSlotYet) {
   run([] {
     const auto call = [] {
       const std::stop_token token = this_thread::stop_token();  // so that the timeout needs a thread too
@@ -132,7 +132,7 @@ TEST_F(SaturatedOffloadTest, ATimeoutEndsACallThatHasNoPlaceYet) {
   });
 }
 
-TEST(OffloadLimitTest, TheDefaultLimitRisesWhileEveryCallWaitsForOneThatHasNoPlace) {
+TEST(OffloadLimitTest, TheDefaultLimitRisesWhileEveryCallWaitsForOneThatHasNoSlot) {
   constexpr int kCallers = 270;
   Scheduler scheduler({.carriers = 1});
   test::Gate all_entered;

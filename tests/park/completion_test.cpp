@@ -35,7 +35,7 @@ TEST_P(CompletionTest, OnceSetItOutranksStopAndDeadline) {
   });
 }
 
-TEST_P(CompletionTest, WakesACrowdWhichSeesWhatWasWritten) {
+TEST_P(CompletionTest, WakesManyWaitersWhichSeeWhatWasWritten) {
   Completion completion;
   int written = 0;
   std::array<test::AnyThread, 5> waiters;
@@ -50,7 +50,7 @@ TEST_P(CompletionTest, WakesACrowdWhichSeesWhatWasWritten) {
   completion.set();
 }
 
-TEST_P(CompletionTest, TheCrowdIsStillWokenAfterTheFirstWaiterGivesUp) {
+TEST_P(CompletionTest, QueuedWaitersAreStillWokenAfterTheFirstGivesUp) {
   ManualClock clock;
   Completion completion;
   auto first = start([&] { EXPECT_EQ(completion.wait({.deadline = now() + 1s}), WaitResult::kTimedOut); });

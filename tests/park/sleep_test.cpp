@@ -56,14 +56,14 @@ TEST_P(SleepTest, AStopFreesItsTimer) {
 
 TEST_P(SleepTest, YieldLetsAnotherThreadRun) {
   std::atomic<int> turn{0};
-  const auto take_turns = [&](int first) {
+  const auto alternate = [&](int first) {
     for (int mine = first; mine < 100; mine += 2) {
       while (turn != mine) this_thread::yield();
       ++turn;
     }
   };
-  auto even = start([&] { take_turns(0); });
-  run([&] { take_turns(1); });
+  auto even = start([&] { alternate(0); });
+  run([&] { alternate(1); });
   EXPECT_EQ(turn, 100);
 }
 

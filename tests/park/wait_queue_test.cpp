@@ -23,7 +23,7 @@ namespace {
 using namespace std::chrono_literals;
 
 // Waits whatever the queue holds.
-WaitResult stand_in_queue(const Wait& wait, QueueTicket& ticket) {
+WaitResult always_wait(const Wait& wait, QueueTicket& ticket) {
   return wait_in_queue(wait, ticket, [](WaitQueue&) { return true; }, [](WaitQueue&) {});
 }
 
@@ -88,7 +88,7 @@ TEST_P(WaitQueueTest, WaitersAreWokenInOrderAndTradeTokens) {
   std::array<QueueTicket, 3> tickets{{{.token = 1}, {.token = 2}, {.token = 3, .end = QueueEnd::kFront}}};
   std::vector<test::AnyThread> threads;
   for (QueueTicket& ticket : tickets) {
-    threads.push_back(start([&] { EXPECT_EQ(stand_in_queue({.object = this}, ticket), WaitResult::kSignalled); }));
+    threads.push_back(start([&] { EXPECT_EQ(always_wait({.object = this}, ticket), WaitResult::kSignalled); }));
     ASSERT_TRUE(test::eventually_queued(this, threads.size()));
   }
   for (std::uintptr_t place = 10; place <= 30; place += 10) {
@@ -103,21 +103,21 @@ TEST_P(WaitQueueTest, WaitersAreWokenInOrderAndTradeTokens) {
 
 TEST_P(WaitQueueTest, AWaiterThatGivesUpSeesTheQueueWithoutItself) {
   ManualClock clock;
-  std::uintptr_t next_in_line = 0;
-  auto impatient = start([&] {
+  std::uintptr_t next_token = 0;
+  auto timed = start([&] {
     QueueTicket ticket{.token = 1};
-    const auto note_next = [&](WaitQueue& queue) { next_in_line = queue.front()->token; };
+    const auto note_next = [&](WaitQueue& queue) { next_token = queue.front()->token; };
     EXPECT_EQ(wait_in_queue(
                   {.object = this, .deadline = now() + 1s}, ticket, [](WaitQueue&) { return true; }, note_next),
               WaitResult::kTimedOut);
   });
   clock.wait_for_timers(1);
   QueueTicket ticket{.token = 2};
-  auto patient = start([&] { EXPECT_EQ(stand_in_queue({.object = this}, ticket), WaitResult::kSignalled); });
+  auto untimed = start([&] { EXPECT_EQ(always_wait({.object = this}, ticket), WaitResult::kSignalled); });
   ASSERT_TRUE(test::eventually_queued(this, 2));
   clock.advance(1s);
-  impatient.join();
-  EXPECT_EQ(next_in_line, 2);
+  timed.join();
+  EXPECT_EQ(next_token, 2);
   wake_all(this);
 }
 
@@ -128,7 +128,7 @@ TEST_P(WaitQueueTest, AClaimedWaiterTakesItsSignalThoughItsTimeIsUp) {
   auto thread = start([&] {
     waiter = &current_parker();
     const Wait wait{.reason = WaitReason::kQueue, .object = this, .deadline = now() + 1s};
-    EXPECT_EQ(stand_in_queue(wait, ticket), WaitResult::kSignalled);
+    EXPECT_EQ(always_wait(wait, ticket), WaitResult::kSignalled);
   });
   ASSERT_TRUE(
       test::eventually([&] { return waiter != nullptr && waiter.load()->wait_reason() == WaitReason::kQueue; }));
@@ -153,7 +153,7 @@ TEST_P(WaitQueueTest, EveryWakeIsTakenOnceThoughTimeoutsAndStopsRaceWithIt) {
       for (int round = 0; round < 200; ++round) {
         QueueTicket ticket;
         const auto wait = [&](Deadline deadline) {
-          return stand_in_queue({.object = this, .deadline = deadline}, ticket);
+          return always_wait({.object = this, .deadline = deadline}, ticket);
         };
         const Deadline soon = now() + (round * 1us);
         const WaitResult result = round % 2 == 0 ? wait(soon) : with_deadline(soon, [&] { return wait(kNever); });

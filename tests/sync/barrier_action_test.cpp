@@ -40,7 +40,7 @@ TEST_P(BarrierActionTest, ActionsDoNotOverlapWhenThereAreMoreThreadsThanParties)
   EXPECT_EQ(rounds, 400);
 }
 
-TEST_P(BarrierActionTest, AFailureReachesEveryPartyAndSparesTheNextRound) {
+TEST_P(BarrierActionTest, AFailureReachesEveryPartyAndNotTheNextRound) {
   int rounds = 0;
   Barrier barrier(2, [&] {
     if (++rounds == 1) throw std::logic_error("no merge");

@@ -69,16 +69,16 @@ TEST_P(LockTest, TimedWaitFollowsTheClock) {
   ManualClock clock;
   for (const auto& lock : every_lock()) {
     lock->lock();
-    AnyThread hasty = start_timed(clock, 1, [&] { EXPECT_FALSE(lock->try_lock_for(1h)); });
-    AnyThread patient = start_timed(clock, 2, [&] { EXPECT_TRUE(std::unique_lock(*lock, 2h).owns_lock()); });
+    AnyThread short_wait = start_timed(clock, 1, [&] { EXPECT_FALSE(lock->try_lock_for(1h)); });
+    AnyThread long_wait = start_timed(clock, 2, [&] { EXPECT_TRUE(std::unique_lock(*lock, 2h).owns_lock()); });
     clock.advance(1h);
-    hasty.join();
+    short_wait.join();
     lock->unlock();
-    patient.join();
+    long_wait.join();
   }
 }
 
-TEST_P(LockTest, StoppedTaskIsRefusedOnlyByTheFormsThatHeedIt) {
+TEST_P(LockTest, StoppedTaskIsRefusedOnlyByTheInterruptibleForms) {
   for (const auto& lock : every_lock()) {
     run([&] {
       while_stopped([&] {
@@ -95,17 +95,18 @@ TEST_P(LockTest, StopEndsEveryWaitButLock) {
   for (const auto& lock : every_lock()) {
     lock->lock();
     bool locked = false;
-    AnyThread deaf = start_queued(lock->key(), 1, [&] {
+    AnyThread uninterruptible = start_queued(lock->key(), 1, [&] {
       const std::lock_guard guard(*lock);
       locked = true;
     });
     AnyThread timed = start_queued(lock->key(), 2, [&] { EXPECT_THROW(lock->try_lock_for(1h), Cancelled); });
-    AnyThread heeding = start_queued(lock->key(), 3, [&] { EXPECT_THROW(lock->lock_interruptibly(), Cancelled); });
-    for (AnyThread* thread : {&deaf, &timed, &heeding}) thread->request_stop();
+    AnyThread interruptible =
+        start_queued(lock->key(), 3, [&] { EXPECT_THROW(lock->lock_interruptibly(), Cancelled); });
+    for (AnyThread* thread : {&uninterruptible, &timed, &interruptible}) thread->request_stop();
     timed.join();
-    heeding.join();
+    interruptible.join();
     lock->unlock();
-    deaf.join();
+    uninterruptible.join();
     EXPECT_TRUE(locked);
   }
 }

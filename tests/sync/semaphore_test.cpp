@@ -28,10 +28,10 @@ TEST_P(SemaphoreTest, ServesWaitersInOrderAndKeepsTheRest) {
 
 TEST_P(SemaphoreTest, TimedWaitFollowsTheClock) {
   ManualClock clock;
-  AnyThread hasty = start_timed(clock, 1, [&] { EXPECT_FALSE(semaphore_.try_acquire_for(1h)); });
-  AnyThread patient = start_timed(clock, 2, [&] { EXPECT_TRUE(semaphore_.try_acquire_until(now() + 2h)); });
+  AnyThread short_wait = start_timed(clock, 1, [&] { EXPECT_FALSE(semaphore_.try_acquire_for(1h)); });
+  AnyThread long_wait = start_timed(clock, 2, [&] { EXPECT_TRUE(semaphore_.try_acquire_until(now() + 2h)); });
   clock.advance(1h);
-  hasty.join();
+  short_wait.join();
   semaphore_.release();
 }
 

@@ -84,13 +84,14 @@ TEST_P(SharedMutexTest, ReadersTimeOutAndStop) {
   run([&] { while_stopped([&] { EXPECT_THROW(mutex_.lock_shared_interruptibly(), Cancelled); }); });
   mutex_.lock();
   AnyThread timed = start_timed(clock, 1, [&] { EXPECT_FALSE(mutex_.try_lock_shared_until(now() + 1s)); });
-  AnyThread heeding = start_queued(&mutex_, 2, [&] { EXPECT_THROW(mutex_.lock_shared_interruptibly(), Cancelled); });
-  AnyThread deaf = start_queued(&mutex_, 3, [&] { EXPECT_NO_THROW(std::shared_lock{mutex_}); });
+  AnyThread interruptible =
+      start_queued(&mutex_, 2, [&] { EXPECT_THROW(mutex_.lock_shared_interruptibly(), Cancelled); });
+  AnyThread uninterruptible = start_queued(&mutex_, 3, [&] { EXPECT_NO_THROW(std::shared_lock{mutex_}); });
   clock.advance(1s);
-  deaf.request_stop();
-  heeding.request_stop();
+  uninterruptible.request_stop();
+  interruptible.request_stop();
   timed.join();
-  heeding.join();
+  interruptible.join();
   mutex_.unlock();
 }
 

@@ -20,12 +20,12 @@
 namespace bobbin {
 namespace {
 
-struct Farewell : detail::Immovable {
-  ~Farewell() {
-    if (say) say();
+struct DestructorHook : detail::Immovable {
+  ~DestructorHook() {
+    if (on_destroy) on_destroy();
   }
 
-  std::function<void()> say;
+  std::function<void()> on_destroy;
 };
 
 class ThreadLocalTest : public test::OnEveryThreadKind {};
@@ -61,20 +61,20 @@ TEST_P(ThreadLocalTest, AFailedBuildIsTriedAgain) {
 }
 
 TEST_P(ThreadLocalTest, ValuesGoNewestFirst) {
-  std::array<ThreadLocal<Farewell>, 3> locals;
+  std::array<ThreadLocal<DestructorHook>, 3> locals;
   std::string order;
   run([&] {
     for (const std::size_t which : {1U, 2U, 0U})
-      locals[which].get().say = [&, which] { order += std::to_string(which); };
+      locals[which].get().on_destroy = [&, which] { order += std::to_string(which); };
   });
   EXPECT_EQ(order, "021");
 }
 
 TEST_P(ThreadLocalTest, ADestructorMayWaitInAStoppedThreadAndJoinWaitsForIt) {
-  ThreadLocal<Farewell> local;
+  ThreadLocal<DestructorHook> local;
   bool finished = false;
   auto thread = start([&] {
-    local.get().say = [&] {
+    local.get().on_destroy = [&] {
       this_thread::sleep_for(std::chrono::milliseconds(2));
       finished = true;
     };
@@ -86,12 +86,12 @@ TEST_P(ThreadLocalTest, ADestructorMayWaitInAStoppedThreadAndJoinWaitsForIt) {
 }
 
 TEST_P(ThreadLocalTest, ADestructorFindsItsOwnValueAndMayBuildOthers) {
-  ThreadLocal<Farewell> late;
-  ThreadLocal<Farewell> local;
+  ThreadLocal<DestructorHook> late;
+  ThreadLocal<DestructorHook> local;
   bool late_one_destroyed = false;
   run([&] {
-    local.get().say = [&, self = &local.get()] {
-      late.get().say = [&] { late_one_destroyed = true; };
+    local.get().on_destroy = [&, self = &local.get()] {
+      late.get().on_destroy = [&] { late_one_destroyed = true; };
       EXPECT_EQ(&local.get(), self);
     };
   });
@@ -99,24 +99,24 @@ TEST_P(ThreadLocalTest, ADestructorFindsItsOwnValueAndMayBuildOthers) {
 }
 
 TEST_P(ThreadLocalTest, AValueMayOwnItsThreadLocal) {
-  auto local = std::make_unique<ThreadLocal<Farewell>>();
-  run([&] { local->get().say = [&] { local.reset(); }; });
+  auto local = std::make_unique<ThreadLocal<DestructorHook>>();
+  run([&] { local->get().on_destroy = [&] { local.reset(); }; });
   EXPECT_EQ(local, nullptr);
 }
 
-TEST_P(ThreadLocalTest, GoingFirstItTakesOnlyTheCallersValue) {
-  std::optional<ThreadLocal<Farewell>> local(std::in_place);
+TEST_P(ThreadLocalTest, DestroyingItDestroysOnlyTheCallersValue) {
+  std::optional<ThreadLocal<DestructorHook>> local(std::in_place);
   std::string destroyed;
   test::Gate used;
   test::Gate replaced;
   auto thread = start([&] {
-    local->get().say = [&] { destroyed += "theirs "; };
+    local->get().on_destroy = [&] { destroyed += "theirs "; };
     used.open();
     replaced.wait();
-    EXPECT_FALSE(local->get().say);  // a new ThreadLocal, though at the same address
+    EXPECT_FALSE(local->get().on_destroy);  // a new ThreadLocal, though at the same address
   });
   used.wait();
-  local->get().say = [&] { destroyed += "mine "; };
+  local->get().on_destroy = [&] { destroyed += "mine "; };
   local.emplace();
   EXPECT_EQ(destroyed, "mine ");
   replaced.open();
@@ -124,7 +124,7 @@ TEST_P(ThreadLocalTest, GoingFirstItTakesOnlyTheCallersValue) {
   EXPECT_EQ(destroyed, "mine theirs ");
 }
 
-TEST_P(ThreadLocalTest, ALongLivedThreadDoesNotHoardValuesOfDeadThreadLocals) {
+TEST_P(ThreadLocalTest, ALongLivedThreadDoesNotKeepValuesOfDeadThreadLocals) {
   const auto counted = std::make_shared<int>();
   run([&] {
     ThreadLocal<int> lasting;

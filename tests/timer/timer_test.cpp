@@ -19,7 +19,7 @@ namespace {
 using namespace std::chrono_literals;
 using test::CallbackTimer;
 
-// Returns once the timer thread has dealt with what this thread armed for `deadline` or earlier.
+// Returns once the helper thread has dealt with what this thread armed for `deadline` or earlier.
 void let_timers_pass(Deadline deadline) {
   test::Gate passed;
   CallbackTimer marker([&] { passed.open(); });
@@ -101,7 +101,7 @@ TEST(TimerTest, ASlowFollowUpDelaysNoOther) {
   first_done.wait();
 }
 
-// In a fresh process, where neither the timer thread nor an offload thread has started.
+// In a new process, where neither the helper thread nor the timeout pool has started.
 [[noreturn]] void time_out_without_room_for_threads() {
   test::Gate ran;
   CallbackTimer timer([] {}, [&] { ran.open(); });
@@ -113,7 +113,7 @@ TEST(TimerTest, ASlowFollowUpDelaysNoOther) {
   {
     const test::NoRoomForThreads no_room;
     timer.arm(now());
-    let_timers_pass(now());  // the follow-up has no thread, and does not take the timers' own
+    let_timers_pass(now());  // the follow-up has no thread, and must not run on the helper
     EXPECT_FALSE(ran.is_open());
   }
   ran.wait();

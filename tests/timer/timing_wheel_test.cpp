@@ -43,10 +43,10 @@ class WheelAndModel {
 
   void advance() { advance_to(time_ + pick_span(std::min<std::int64_t>(longest_, 52))); }
 
-  // As the timer thread does: sleep until next_due(), then look.
+  // As the helper thread does: sleep until next_due(), then pop what is due.
   void drain() {
-    for (std::size_t looks_left = model_.size() * 11; !model_.empty(); --looks_left) {
-      RC_ASSERT(looks_left > 0U);
+    for (std::size_t polls_left = model_.size() * 11; !model_.empty(); --polls_left) {
+      RC_ASSERT(polls_left > 0U);
       advance_to(std::max(time_, wheel_.next_due().time_since_epoch().count()));
     }
   }

@@ -15,10 +15,10 @@ void run_offloaded(FunctionRef<void()> body);
 }  // namespace detail
 
 /// Calls `body` so that it holds up no other thread, and returns its result or passes on its exception: for file I/O, a
-/// long computation, or a library that blocks. It runs on the calling thread, with all that is that thread's. A virtual
-/// thread is pinned meanwhile, and a spare stands in for its carrier at once. Any other thread just calls it.
+/// long computation, or a library that blocks. It runs on the calling thread, with its thread-locals and scoped values.
+/// A virtual thread is pinned meanwhile, and a spare takes over its carrier's work at once. Other threads just call it.
 ///
-/// A scheduler has `max_spares` places for such calls. A virtual thread parks until it has one, and throws Cancelled,
+/// A scheduler has `max_spares` slots for such calls. A virtual thread parks until it has one, and throws Cancelled,
 /// without calling `body`, if it is asked to stop meanwhile.
 template <class F>
 std::invoke_result_t<F> offload(F&& body) {

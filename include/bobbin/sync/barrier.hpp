@@ -19,7 +19,7 @@ class Barrier : detail::Immovable {
   /// Throws std::invalid_argument unless `parties` is at least 1.
   ///
   /// Whoever completes a round runs `action`, before any party goes on. By then it is too late to withdraw. If the
-  /// action throws, that thread gets the exception and the others an Error that names it; the next round is unharmed.
+  /// action throws, that thread gets the exception and the others an Error that names it; the next round is unaffected.
   explicit Barrier(std::ptrdiff_t parties, std::function<void()> action = {});
 
   /// Waits until all parties have arrived. If it has to wait in a task that is asked to stop, it withdraws its arrival

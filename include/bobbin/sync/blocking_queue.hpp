@@ -105,7 +105,7 @@ class BlockingQueue {
     }
   }
 
-  // For a source that making the item leaves as it was, so that the item can be made before it is sure of a place.
+  // For a source that is unchanged by making the item, so that the item can be made before the put is sure to succeed.
   template <class Source>
   bool put_made(Source&& source, detail::WaitLimit limit) {
     auto item = std::make_unique<Item>(std::forward<Source>(source));
@@ -113,7 +113,7 @@ class BlockingQueue {
     return core_.put({.object = offered}, limit) && item.release() != nullptr;
   }
 
-  // Builds the result in the caller's own storage, so that no move follows the one that can be undone.
+  // Builds the result in the caller's own storage, since a second move could throw too late to put the item back.
   template <class Result, class... Tag>
   std::optional<Result> unwrap(detail::QueueItem* taken, Tag... tag) {
     if (taken == nullptr) return std::nullopt;

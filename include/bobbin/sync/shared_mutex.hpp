@@ -32,7 +32,7 @@ class SharedMutex : detail::Immovable {
   [[nodiscard]] bool try_lock_shared_until(AnyDeadline deadline);
   [[nodiscard]] bool try_lock_shared_for(Duration limit) { return try_lock_shared_until(deadline_after(limit)); }
 
-  /// Aborts with a message if no reader holds the lock. Readers are counted, not known by name.
+  /// Aborts with a message if no reader holds the lock. Readers are only counted, so it cannot tell which.
   void unlock_shared() noexcept;
 
   /// The this_thread::id() of the writer that holds the lock, or 0.

@@ -33,7 +33,7 @@ class Executor {
   Executor(ExecutorService& service);
 
   /// Someone else's event loop, or a test's fake. `post` is called by any thread that has a job, perhaps by several at
-  /// once. It sees to it that the job is called or destroyed, or throws to refuse it.
+  /// once. It must make sure that the job is called or destroyed, or throw to refuse it.
   explicit Executor(std::function<void(Job)> post);
 
   explicit Executor(std::shared_ptr<detail::ExecutorCore> core) noexcept : core_(std::move(core)) {}

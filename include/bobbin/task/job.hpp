@@ -23,7 +23,7 @@ inline JobNode* release_node(Job& job) noexcept;
 
 }  // namespace detail
 
-/// A task on its way to a thread. It is run or dropped, once, and either settles its future, if it has one.
+/// A task on its way to a thread. It is either run or dropped, once. Both settle its future, if it has one.
 /// Move-only. Any thread may use it, one at a time.
 class Job {
  public:

@@ -47,7 +47,7 @@ class TokenScope {
   const StopScope* operator->() const noexcept { return &scope_; }
 
  private:
-  struct Shared;  // what other threads touch stays off the stack
+  struct Shared;  // on the heap: other threads use it while the stack may be compacted
 
   std::unique_ptr<Shared> shared_;
   StopScope scope_;

@@ -49,8 +49,8 @@ class LocalKey : Immovable {
 /// a member of an object.
 ///
 /// A thread destroys its values as it ends, newest first and shielded from stop requests. The destructors may wait, and
-/// finish before join() returns. The main thread's values are not destroyed at exit. When the ThreadLocal goes first,
-/// it takes the calling thread's value with it; other threads drop theirs when they end, or earlier.
+/// finish before join() returns. The main thread's values are not destroyed at exit. Destroying the ThreadLocal
+/// destroys the calling thread's value; other threads destroy theirs when they end, or earlier.
 ///
 /// A destructor may use any ThreadLocal. One whose value is already gone builds another, which is destroyed in its
 /// turn, so two destructors must not use each other's.

@@ -22,7 +22,7 @@ class DeadlineScope {
   const StopScope* operator->() const noexcept { return &scope_; }
 
  private:
-  class Shared;  // what other threads touch stays off the stack
+  class Shared;  // on the heap: other threads use it while the stack may be compacted
   struct Release {
     void operator()(Shared* shared) const noexcept;
   };

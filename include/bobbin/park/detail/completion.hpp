@@ -10,7 +10,7 @@ namespace bobbin::detail {
 struct Wait;
 enum class WaitResult : std::uint8_t;
 
-/// Something that happens once, in one word. The usual single waiter takes no lock; any others use the wait queues.
+/// A one-shot event in one word. The usual single waiter takes no lock; any others use the wait queues.
 class Completion {
  public:
   /// Once true, the caller sees what was written before set().

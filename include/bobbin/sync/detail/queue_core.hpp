@@ -18,7 +18,7 @@ struct WaiterLink;
 /// An item in a block of its own, which changes hands without running any of the user's code.
 struct QueueItem : ListNode<QueueItem>, BlockAllocated {};
 
-/// What a putter brings: an item, or an object that is moved into one only once it is sure of a place.
+/// What a putter offers: an item, or an object that is moved into an item only once the put is sure to succeed.
 struct QueueOffer {
   [[nodiscard]] bool is_ready() const noexcept { return move_into_item == nullptr; }
 
@@ -31,8 +31,8 @@ struct QueueOffer {
   QueueItem& (*move_into_item)(void* object) = nullptr;
 };
 
-/// How long a call may wait. Nothing means that it neither waits nor heeds a stop request.
-/// It is no std::optional, whose flag is written as a byte and then passed as a word, which stalls the processor.
+/// How long a call may wait. With std::nullopt it does not wait, and ignores stop requests.
+/// It is not a std::optional, whose flag is written as a byte and then passed as a word, which stalls the processor.
 class WaitLimit {
  public:
   constexpr WaitLimit(std::nullopt_t /*nothing*/) noexcept {}
@@ -64,7 +64,7 @@ class QueueCore {
   [[nodiscard]] QueueItem* take(WaitLimit limit);
   [[nodiscard]] static Taken take_any(std::span<QueueCore* const> queues, WaitLimit limit);
 
-  /// Makes a taken item the next again, even if the queue has filled or closed since.
+  /// Returns a taken item to the front, even if the queue has filled or closed since.
   void put_back(QueueItem& item) noexcept;
 
   void close() noexcept;

@@ -61,7 +61,7 @@ class CapturedBindings {
   CapturedBindings& operator=(CapturedBindings&&) = delete;
   ~CapturedBindings() { reset(); }
 
-  /// For one that holds none.
+  /// Only while this holds no bindings.
   void capture(Binding* innermost) noexcept {
     if (innermost != nullptr) innermost_ = innermost->retain();
   }

@@ -42,8 +42,7 @@ class JobQueue {
  public:
   /// If `job` is still here, unlinks it, counts it as cancelled and returns true: the caller then owns it.
   /// Otherwise whoever took it will find it cancelled. Called under no lock, at most once for a job.
-  /// The queue is safe from this call once each job that entered it has been withdrawn, run, dropped or told to
-  /// leave().
+  /// The queue must live until each job that entered it has been withdrawn, run or dropped, or has left by leave().
   [[nodiscard]] virtual bool withdraw(JobNode& job) noexcept = 0;
 
  protected:
@@ -115,18 +114,18 @@ class JobNode : public ListNode<JobNode>, Immovable {
       : can_be_cancelled_(cancellable == Cancellable::kYes), stop_(stop) {}
   ~JobNode() = default;
 
-  /// take(), for a canceller, who does not own the job unless it is unlinked.
+  /// take(), for a canceller. The canceller owns the job only after kTakenAndUnlinked.
   [[nodiscard]] Takeover take_to_cancel() noexcept;
 
   /// Undoes take(), between the runs of a periodic job.
   void put_back() noexcept { phase_.store(Phase::kOwned); }
 
  private:
-  // kOwned          <-> kQueued     its owner: enter(), leave()
-  // kOwned, kQueued  -> kTaken      its owner, to run or drop it
-  // kOwned           -> kTaken      a canceller
-  // kQueued         -> kWithdrawing  a canceller, who calls withdraw() and then stores kTaken. The owner waits for
-  // that. kTaken          -> kOwned       its owner: put_back()
+  // kOwned          <-> kQueued       its owner: enter(), leave()
+  // kOwned, kQueued  -> kTaken        its owner, to run or drop it
+  // kOwned           -> kTaken        a canceller
+  // kQueued          -> kWithdrawing  a canceller, who calls withdraw() and stores kTaken while the owner waits
+  // kTaken           -> kOwned        its owner: put_back()
   enum class Phase : std::uint8_t { kOwned, kQueued, kWithdrawing, kTaken };
 
   [[nodiscard]] bool enter_cancellable(JobQueue& queue) noexcept;

@@ -12,12 +12,12 @@ namespace bobbin::detail {
 /// While it lives, the calling thread runs under a stop state that follows its task's, as in with_timeout().
 class StopScope : Immovable {
  public:
-  /// What the state has besides its task's stop.
+  /// What stops the state, besides a stop of its task.
   enum class Trigger : bool { kToken, kDeadline };
 
   StopScope(StopState& state, Trigger trigger) noexcept : state_(state), trigger_(trigger), binding_(&state) {}
 
-  /// Returns what `body` returns and throws what it throws, unless the outcome is the stop's.
+  /// Returns what `body` returns and throws what it throws, unless a stop replaces that with Timeout or Cancelled.
   template <class F>
   std::invoke_result_t<F> run(F&& body) const {
     try {
@@ -28,11 +28,11 @@ class StopScope : Immovable {
     }
   }
 
-  /// Whether the deadline, and nothing further out, is why the body was stopped.
+  /// Whether this scope's deadline, and no enclosing stop state, stopped the body.
   [[nodiscard]] bool has_timed_out() const noexcept;
 
  private:
-  // A result that cannot be moved is built in the caller's place for it, so only a destructor runs after the body.
+  // A result that cannot be moved is built directly in the caller's storage, so only a destructor can check afterwards.
   struct CheckOnReturn {
     ~CheckOnReturn() noexcept(false) {  // NOLINT(bugprone-exception-escape): not while another unwinds
       if (std::uncaught_exceptions() == exceptions) scope.throw_if_cut();
@@ -61,7 +61,7 @@ class StopScope : Immovable {
     if (state_.has_cut()) throw Cancelled(state_.cause());
   }
 
-  /// For a handler: throws what is to leave the scope in place of the exception that it has caught, if anything.
+  /// Call it in a catch block. Throws Timeout or Cancelled if that is to replace the caught exception.
   void throw_if_stop_decides() const;
 
   StopState& state_;

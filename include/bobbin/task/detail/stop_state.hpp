@@ -42,7 +42,7 @@ class PendingTokens {
   TokenBridge* first_ = nullptr;
 };
 
-/// Hears when one StopState is stopped. One thread at a time attaches and detaches it.
+/// Is notified when one StopState is stopped. One thread at a time attaches and detaches it.
 class StopListener : public ListNode<StopListener> {
  public:
   StopListener(const StopListener&) = delete;
@@ -83,7 +83,7 @@ class StopState : Immovable {
   }
 
   [[nodiscard]] bool stop_requested() const noexcept {
-    // Acquire pairs with announce() and token(): the task sees what the requester wrote before it asked.
+    // Acquire pairs with notify_listeners() and token(): the task sees what the requester wrote before it asked.
     return stopped_.load(std::memory_order_acquire) ||
            (bridge_.load(std::memory_order_acquire) != nullptr && token_has_fired());
   }
@@ -97,13 +97,13 @@ class StopState : Immovable {
   /// The same, for a caller that holds an internal lock.
   bool request_stop(StopCause cause, PendingTokens& tokens) noexcept;
 
-  /// The first request's, for a caller that has seen stop_requested(), which carries it.
+  /// The cause of the first request. Relaxed: the caller has seen stop_requested(), whose acquire carries it.
   [[nodiscard]] StopCause cause() const noexcept { return cause_.load(std::memory_order_relaxed); }
 
   /// A token that agrees with stop_requested() at every moment. The first call allocates.
   [[nodiscard]] std::stop_token token();
 
-  /// The earliest time at which somebody is known to make a request. The state has no timer of its own.
+  /// The earliest deadline at which a timer will request a stop. The state has no timer of its own.
   [[nodiscard]] Deadline deadline() const noexcept { return deadline_.load(std::memory_order_relaxed); }
 
   /// Brings deadline() forward to `deadline`, here and in the states that follow this one.
@@ -122,10 +122,10 @@ class StopState : Immovable {
   }
   [[nodiscard]] bool has_cut() const noexcept { return cuts() != 0; }
 
-  /// Whether it has, or a state that it follows had when it began to.
+  /// Whether has_cut(), or the state that this one follows was already after a cut when they were linked.
   [[nodiscard]] bool is_after_cut() const noexcept { return follows_cut_ || has_cut(); }
 
-  /// For work that has run under this state inside a task: its cut is that task's too, if the stop was.
+  /// For work that ran under this state inside another task. If that task was stopped too, the cut also counts for it.
   void pass_cut_to(StopState* outer) const noexcept {
     if (has_cut() && outer != nullptr && outer->stop_requested()) outer->note_cut();
   }
@@ -139,20 +139,20 @@ class StopState : Immovable {
   friend class StopListener;
   friend class TokenBridge;
 
-  static constexpr std::uint8_t kMostCuts = UINT8_MAX;  // the count stays there, and then every watch sees a cut
+  static constexpr std::uint8_t kMostCuts = UINT8_MAX;  // the count saturates, and then every CutWatch reports a cut
 
   [[nodiscard]] std::uint8_t cuts() const noexcept { return cuts_.load(std::memory_order_relaxed); }
   [[nodiscard]] bool has_cut_since(std::uint8_t before) const noexcept {
     const std::uint8_t count = cuts();
     return count != before || count == kMostCuts;
   }
-  void announce(PendingTokens& tokens) noexcept BOBBIN_REQUIRES(lock_);
+  void notify_listeners(PendingTokens& tokens) noexcept BOBBIN_REQUIRES(lock_);
   void bring_forward(Deadline deadline) noexcept;
   [[nodiscard]] bool token_has_fired() const noexcept;
   void release_bridge() noexcept;
 
   Lock lock_;
-  std::atomic<bool> stopped_{false};  // trails `requested_at_` while a token waits to be fired
+  std::atomic<bool> stopped_{false};  // with a token, set only once that has fired
   std::atomic<StopCause> cause_{StopCause::kRequested};
   std::atomic<std::uint8_t> cuts_{0};
   bool follows_cut_ = false;  // written before anything runs under it
@@ -184,8 +184,7 @@ class StopLink final : public StopListener {
   explicit StopLink(StopState& child) noexcept : child_(child) {}
   ~StopLink() { stop_listening(); }
 
-  /// Has the child stop with the task that the calling thread is running, if that can be stopped, and share its
-  /// deadline.
+  /// Makes the child stop with the calling task and share its deadline, if that task can be stopped.
   void follow_current_task() noexcept;
 
  private:

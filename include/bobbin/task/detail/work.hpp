@@ -23,7 +23,7 @@ class Work : public ListNode<Work>, public BlockAllocated {
 
   virtual void run() noexcept = 0;
 
-  /// It will never run. `failure` is the cause, or null if nothing went wrong that someone has yet to learn of.
+  /// It will never run. `failure` is the cause, or null if there is no failure to report.
   virtual void drop(const std::exception_ptr& failure) noexcept = 0;
 
  protected:

@@ -12,8 +12,8 @@ namespace bobbin::detail {
 class Timer;
 class TimerQueue;
 
-/// Where an armed timer stands. Its queue's lock guards it.
-class TimerPlace : public ListNode<Timer> {
+/// An armed timer's position in its queue, whose lock guards it.
+class TimerEntry : public ListNode<Timer> {
   friend class Timer;
   friend class TimerQueue;
   friend class TimingWheel;
@@ -25,7 +25,7 @@ class TimerPlace : public ListNode<Timer> {
 };
 
 /// Something that happens at a deadline. It is embedded in its owner, so arming allocates nothing.
-class Timer : public TimerPlace {
+class Timer : public TimerEntry {
  public:
   Timer(const Timer&) = delete;
   Timer& operator=(const Timer&) = delete;
