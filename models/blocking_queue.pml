@@ -5,24 +5,24 @@
 // may time out, and the queues are closed at any time. Asserts that an item is taken or left in its queue exactly once
 // if and only if its put succeeded, that nobody sleeps who could go on, and that no waiter is touched once it is freed.
 //
-// WITHOUT_FIRST_CLAIM       use_after_free  every queue may claim a waiter that has several places
-// WITHOUT_AWAIT_SIGNAL      use_after_free  try_withdraw() does not look at claimed_at
-// WITHOUT_LEAVING_THE_REST  use_after_free  a waiter that was served stays in its other lines
-// WITHOUT_LOOK_ON_ENTRY     left_undone     try_enter_for_any() does not look at the items
+// WITHOUT_FIRST_CLAIM       use_after_free  every queue may claim a waiter that has several links
+// WITHOUT_AWAIT_SIGNAL      use_after_free  a waiter that withdraws does not check claimed_by
+// WITHOUT_UNLINKING_OTHERS  use_after_free  a waiter that was served stays linked to its other queues
+// WITHOUT_CHECK_ON_LINK     left_undone     try_link_taker() does not check for items
 // WITHOUT_SERVING_PUTTER    left_undone     take() frees a slot and leaves the putter parked
-// WITHOUT_DRY_CHECK         too_early       close() sends the takers away while an item is being moved in
+// WITHOUT_RESERVED_CHECK    too_early       close() wakes the takers while an item is being moved in
 
 #include "lib/faults.pml"
 #include "lib/lock.pml"
 
-// Waiters 0 and 1 are the putters of those queues. So a line has one place at most.
+// Waiters 0 and 1 are the putters of those queues. So a list of waiters has one link at most.
 #define TAKER 2
 #define capacity(q) (1 - (q))
 #define has_room(q) ((items_[q] != 0) + reserved_[q] < capacity(q))
-#ifndef WITHOUT_DRY_CHECK
-#define is_dry(q) (closed_[q] && !reserved_[q])
+#ifndef WITHOUT_RESERVED_CHECK
+#define is_finished(q) (closed_[q] && !reserved_[q])
 #else
-#define is_dry(q) closed_[q]
+#define is_finished(q) closed_[q]
 #endif
 
 mtype = { kTryAgain, kServed, kClosed };
@@ -30,19 +30,19 @@ mtype = { kTryAgain, kServed, kClosed };
 bool lock_[2], closed_[2], reserved_[2], takers_[2], putters_[2];
 byte items_[2];
 
-typedef Waiter { bool is_alive, is_parked, is_signalled, claimed_, claimed_at; byte open_places_, item; mtype outcome }
+typedef Waiter { bool is_alive, is_parked, is_signalled, claimed_, claimed_by; byte open_queues_, item; mtype outcome }
 Waiter waiter[3];
 
 byte was_put, was_taken;  // a bit for each item
-bool was_told_closed;
+bool saw_closed;
 
 inline make_waiter(w) { waiter[w].is_alive = true; waiter[w].outcome = kTryAgain }
 
 inline free_waiter(w) {
   d_step {
     check(stale_signal, !waiter[w].is_signalled);
-    waiter[w].is_alive = false; waiter[w].claimed_ = false; waiter[w].claimed_at = false;
-    waiter[w].open_places_ = 0; waiter[w].item = 0; waiter[w].outcome = 0
+    waiter[w].is_alive = false; waiter[w].claimed_ = false; waiter[w].claimed_by = false;
+    waiter[w].open_queues_ = 0; waiter[w].item = 0; waiter[w].outcome = 0
   }
 }
 
@@ -54,17 +54,17 @@ inline signal(w, how) {
   }
 }
 
-inline await_signal(w) {
+inline block_until_signal(w) {
   atomic { waiter[w].is_signalled -> waiter[w].is_signalled = false; waiter[w].is_parked = false }
 }
 
-inline park(w) { if :: waiter[w].is_parked = true; await_signal(w) :: must_withdraw = true fi }
-inline leave(place, q) { atomic { !lock_[q] -> place = false } }
+inline park(w) { if :: waiter[w].is_parked = true; block_until_signal(w) :: must_withdraw = true fi }
+inline unlink_from(link, q) { atomic { !lock_[q] -> link = false } }
 
-// The end of try_withdraw(), once the waiter has left every line.
+// The second half of wait_or_withdraw(), once the waiter has unlinked itself from every queue.
 inline take_signal_if_claimed(w) {
 #ifndef WITHOUT_AWAIT_SIGNAL
-  if :: waiter[w].claimed_at -> await_signal(w) :: else fi;
+  if :: waiter[w].claimed_by -> block_until_signal(w) :: else fi;
 #endif
   must_withdraw = false
 }
@@ -79,20 +79,23 @@ inline claim_taker(q) {
     claimed = takers_[q];
 #endif
     waiter[TAKER].claimed_ = waiter[TAKER].claimed_ || claimed;
-    waiter[TAKER].claimed_at = waiter[TAKER].claimed_at || claimed;
+    waiter[TAKER].claimed_by = waiter[TAKER].claimed_by || claimed;
     takers_[q] = false
   }
 }
 
-inline claim_putter(q) { d_step { putters_[q] = false; waiter[q].claimed_at = true } }
+inline claim_putter(q) { d_step { putters_[q] = false; waiter[q].claimed_by = true } }
 
-// Returns in `closed_last` whether this was the taker's last place.
-inline close_place() { d_step { waiter[TAKER].open_places_--; closed_last = (waiter[TAKER].open_places_ == 0) } }
+// Returns in `closed_last` whether this was the taker's last open queue.
+inline note_queue_closed() { d_step { waiter[TAKER].open_queues_--; closed_last = (waiter[TAKER].open_queues_ == 0) } }
 
-inline close_takers_if_dry(q) {
+inline close_takers_if_finished(q) {
   if
-  :: is_dry(q) && takers_[q] ->
-    atomic { takers_[q] = false; close_place(); waiter[TAKER].claimed_at = waiter[TAKER].claimed_at || closed_last }
+  :: is_finished(q) && takers_[q] ->
+    atomic {
+      takers_[q] = false; note_queue_closed();
+      waiter[TAKER].claimed_by = waiter[TAKER].claimed_by || closed_last
+    }
   :: else
   fi
 }
@@ -102,7 +105,7 @@ inline signal_closed_taker() { if :: closed_last -> closed_last = false; signal(
 
 inline end_reservation(q, offer) {
   atomic { lock(lock_[q]); reserved_[q] = false; claim_taker(q); items_[q] = (claimed -> 0 : offer) }
-  close_takers_if_dry(q);
+  close_takers_if_finished(q);
   unlock(lock_[q]);
   if :: claimed -> serve_taker(offer) :: else fi;
   signal_closed_taker()
@@ -121,7 +124,7 @@ proctype putter(byte q; byte offer; byte last) {
     :: else ->
       atomic { make_waiter(q); waiter[q].item = offer; putters_[q] = true; unlock(lock_[q]) }
       park(q);
-      if :: must_withdraw -> leave(putters_[q], q); take_signal_if_claimed(q) :: else fi;
+      if :: must_withdraw -> unlink_from(putters_[q], q); take_signal_if_claimed(q) :: else fi;
       atomic { was_put = was_put | (waiter[q].outcome == kServed -> offer : 0); free_waiter(q) }
     fi;
     offer = offer << 1
@@ -129,7 +132,7 @@ proctype putter(byte q; byte offer; byte last) {
   od
 }
 
-// take(), with no patience.
+// take(), when it may not wait.
 inline try_take(q) {
   atomic { lock(lock_[q]); taken = items_[q]; items_[q] = 0 }
   if
@@ -144,17 +147,17 @@ inline try_take(q) {
   fi
 }
 
-inline try_enter_for_any(q) {
+inline try_link_taker(q) {
   atomic {
     !lock_[q];
     if
-#ifndef WITHOUT_LOOK_ON_ENTRY
+#ifndef WITHOUT_CHECK_ON_LINK
     :: items_[q] || putters_[q] -> must_withdraw = true
 #endif
     :: else ->
       if
-      :: is_dry(q) ->
-        close_place();
+      :: is_finished(q) ->
+        note_queue_closed();
         if :: closed_last -> waiter[TAKER].outcome = kClosed; must_withdraw = true; closed_last = false :: else fi
       :: else -> takers_[q] = true
       fi
@@ -162,30 +165,30 @@ inline try_enter_for_any(q) {
   }
 }
 
-// Each turn of the loop is one of take_any()'s.
+// Each iteration of the loop is one of take_any()'s.
 proctype taker() {
   byte taken, calls = 2;
   bool first, claimed, closed_last, must_withdraw;
   do
-  :: calls > 0 && !was_told_closed ->
+  :: calls > 0 && !saw_closed ->
     if :: first = 0 :: first = 1 fi;
     try_take(first);
     if :: !taken -> try_take(1 - first) :: else fi;
     first = 0;
     if
     :: !taken ->
-      atomic { make_waiter(TAKER); waiter[TAKER].open_places_ = 2 }
-      try_enter_for_any(0);
-      if :: !must_withdraw -> try_enter_for_any(1) :: else fi;
+      atomic { make_waiter(TAKER); waiter[TAKER].open_queues_ = 2 }
+      try_link_taker(0);
+      if :: !must_withdraw -> try_link_taker(1) :: else fi;
       if :: !must_withdraw -> park(TAKER); calls-- :: else fi;
       if
-#ifdef WITHOUT_LEAVING_THE_REST
+#ifdef WITHOUT_UNLINKING_OTHERS
       :: !must_withdraw
 #endif
-      :: else -> leave(takers_[0], 0); leave(takers_[1], 1)
+      :: else -> unlink_from(takers_[0], 0); unlink_from(takers_[1], 1)
       fi;
       if :: must_withdraw -> take_signal_if_claimed(TAKER) :: else fi;
-      atomic { taken = waiter[TAKER].item; was_told_closed = (waiter[TAKER].outcome == kClosed); free_waiter(TAKER) }
+      atomic { taken = waiter[TAKER].item; saw_closed = (waiter[TAKER].outcome == kClosed); free_waiter(TAKER) }
     :: else -> calls--
     fi;
     atomic { check(done_twice, !(was_taken & taken)); was_taken = was_taken | taken; taken = 0 }
@@ -195,7 +198,7 @@ proctype taker() {
 
 inline close(q) {
   atomic { lock(lock_[q]); closed_[q] = true; claimed = putters_[q]; if :: claimed -> claim_putter(q) :: else fi }
-  close_takers_if_dry(q);
+  close_takers_if_finished(q);
   unlock(lock_[q]);
   if :: claimed -> claimed = false; signal(q, kClosed) :: else fi;
   signal_closed_taker()
@@ -217,5 +220,5 @@ init {
   timeout;
   check(left_undone, was_put == (was_taken | items_[0]));
   check(done_twice, !(was_taken & items_[0]));
-  check(too_early, !(was_told_closed && items_[0]))
+  check(too_early, !(saw_closed && items_[0]))
 }

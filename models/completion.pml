@@ -4,8 +4,8 @@
 // Three threads wait, and any of them may give up. Asserts that set() wakes all who stay, that each claim is followed
 // by one signal, and that nobody is signalled after it has left.
 //
-// WITHOUT_KEEPING_CROWD    hang          a first waiter that withdraws clears kCrowd too
-// WITHOUT_LOCKED_JOIN      hang          join_crowd() runs before the queue's lock is taken
+// WITHOUT_KEEPING_FLAG     hang          a first waiter that withdraws clears kHasQueue too
+// WITHOUT_LOCKED_MARK      hang          mark_queued() runs before the queue's lock is taken
 // WITHOUT_AWAIT_SIGNAL     stale_signal  a first waiter that gave up leaves although it has been claimed
 // WITHOUT_COMPARE_IN_WAIT  hang          a waiter stores its parker without a compare-and-swap
 
@@ -14,7 +14,7 @@
 
 #define WAITERS 3
 #define kSet 1
-#define kCrowd 2
+#define kHasQueue 2
 #define parker_of(waiter) ((waiter + 1) << 2)
 
 byte word_;
@@ -29,24 +29,24 @@ inline signal(waiter) {
   }
 }
 
-inline await_signal() { atomic { is_signalled[_pid] -> is_signalled[_pid] = false } }
-inline park() { if :: skip; await_signal() :: gave_up = true fi }
+inline block_until_signal() { atomic { is_signalled[_pid] -> is_signalled[_pid] = false } }
+inline park() { if :: skip; block_until_signal() :: gave_up = true fi }
 
-inline join_crowd() { atomic { seen = word_; word_ = (seen == kSet -> kSet : seen | kCrowd) } }
+inline mark_queued() { atomic { seen = word_; word_ = (seen == kSet -> kSet : seen | kHasQueue) } }
 
-inline wait_in_crowd() {
-#ifndef WITHOUT_LOCKED_JOIN
+inline wait_behind_first() {
+#ifndef WITHOUT_LOCKED_MARK
   lock(queue_lock);
-  join_crowd();
+  mark_queued();
 #else
-  join_crowd();
+  mark_queued();
   lock(queue_lock);
 #endif
   atomic { is_queued[_pid] = (seen != kSet); unlock(queue_lock) }
   if :: seen != kSet -> park() :: else fi;
   if
   :: atomic { gave_up && !queue_lock && is_queued[_pid] -> is_queued[_pid] = false }
-  :: gave_up && !queue_lock && !is_queued[_pid] -> await_signal()
+  :: gave_up && !queue_lock && !is_queued[_pid] -> block_until_signal()
   :: !gave_up
   fi
 }
@@ -56,15 +56,15 @@ inline wait_as_first() {
   if
   :: atomic {
       gave_up && word_ != kSet ->
-#ifndef WITHOUT_KEEPING_CROWD
-      word_ = word_ & kCrowd
+#ifndef WITHOUT_KEEPING_FLAG
+      word_ = word_ & kHasQueue
 #else
       word_ = 0
 #endif
     }
   :: gave_up && word_ == kSet ->
 #ifndef WITHOUT_AWAIT_SIGNAL
-    await_signal()
+    block_until_signal()
 #endif
   :: !gave_up
   fi
@@ -82,7 +82,7 @@ active [WAITERS] proctype waiter() {
   :: atomic { seen == 0 -> word_ = parker_of(_pid) }
 #endif
     wait_as_first()
-  :: else -> wait_in_crowd()
+  :: else -> wait_behind_first()
   fi;
   atomic {
     check(wrong_result, gave_up || word_ == kSet);
@@ -97,7 +97,7 @@ active proctype setter() {
   atomic { before = word_; word_ = kSet }
   if :: before >> 2 -> signal((before >> 2) - 1) :: else fi;
   if
-  :: before & kCrowd ->
+  :: before & kHasQueue ->
     atomic { !queue_lock; for (each in is_queued) { is_claimed[each] = is_queued[each]; is_queued[each] = false } }
     for (each in is_claimed) { if :: is_claimed[each] -> signal(each) :: else fi }
   :: else

@@ -5,11 +5,11 @@
 // any moment the helper may be given a poller to sleep in. Asserts that it never sleeps past a timer's time, nor on its
 // futex once it has a poller.
 //
-// WITHOUT_NEVER_WHILE_LOOKING  left_undone  `next_look` keeps its old value while the helper looks at the queues
-// WITHOUT_INSERTING_FIRST      left_undone  an armer reads `next_look` before it inserts its timer
+// WITHOUT_NEVER_DURING_SCAN    left_undone  `next_scan` keeps its old value while the helper scans the queues
+// WITHOUT_INSERTING_FIRST      left_undone  an armer reads `next_scan` before it inserts its timer
 // WITHOUT_FLAG_BEFORE_WAKE     left_undone  an armer wakes the helper, and then sets `has_earlier_timer`
 // WITHOUT_COMPARE_IN_SLEEP     left_undone  the helper stores its kind of sleep over kNotified
-// WITHOUT_BUSY_BEFORE_DUTIES   left_undone  it stores kBusy after its duties
+// WITHOUT_BUSY_FIRST           left_undone  it stores kBusy after its callbacks
 // WITHOUT_INTERRUPT            left_undone  wake_helper() knows only the futex
 // WITHOUT_WAKE_FOR_POLLER      left_undone  set_helper_sleep() leaves the helper on its futex
 
@@ -23,7 +23,7 @@ mtype = { kBusy, kNotified, kOnFutex, kInSleep };
 
 byte clock = 1;
 byte due[TIMERS] = kNever;  // kNever while it is in no queue
-byte next_look = kNever;
+byte next_scan = kNever;
 bool has_earlier_timer;
 
 mtype helper_state = kBusy;
@@ -50,9 +50,9 @@ active [TIMERS] proctype armer() {
   bool is_earlier;
 #ifndef WITHOUT_INSERTING_FIRST
   atomic { select(deadline : 1 .. LAST_TIME); due[_pid] = deadline }
-  atomic { is_earlier = (deadline < next_look); deadline = 0 }
+  atomic { is_earlier = (deadline < next_scan); deadline = 0 }
 #else
-  atomic { select(deadline : 1 .. LAST_TIME); is_earlier = (deadline < next_look) }
+  atomic { select(deadline : 1 .. LAST_TIME); is_earlier = (deadline < next_scan) }
   due[_pid] = deadline;
 #endif
   if
@@ -85,16 +85,16 @@ inline expire_due(timer) {
 }
 
 inline serve_timers() {
-  atomic { time = clock; next = next_look }  // only the helper writes `next_look`
+  atomic { time = clock; next = next_scan }  // only the helper writes `next_scan`
   if
   :: atomic { !has_earlier_timer && time < next -> time = 0 }
   :: atomic { has_earlier_timer || time >= next -> has_earlier_timer = false; next = kNever }
-#ifndef WITHOUT_NEVER_WHILE_LOOKING
-    next_look = kNever;
+#ifndef WITHOUT_NEVER_DURING_SCAN
+    next_scan = kNever;
 #endif
     expire_due(0);
     expire_due(1);
-    atomic { next_look = next; time = 0 }
+    atomic { next_scan = next; time = 0 }
   fi
 }
 
@@ -103,7 +103,7 @@ active proctype helper() {
   bool uses_poller;
   do
   :: serve_timers();
-#ifdef WITHOUT_BUSY_BEFORE_DUTIES
+#ifdef WITHOUT_BUSY_FIRST
     helper_state = kBusy;
 #endif
     uses_poller = has_poller;
@@ -122,7 +122,7 @@ end:
       is_interrupted = is_interrupted && !uses_poller;
       wakes_at = 0; in_futex = false; uses_poller = false
     }
-#ifndef WITHOUT_BUSY_BEFORE_DUTIES
+#ifndef WITHOUT_BUSY_FIRST
     helper_state = kBusy
 #endif
   od

@@ -4,12 +4,12 @@
 // Asserts that no wake-up is lost, that a wait ends only for a cause that it was given, that no signal outlives its
 // wait, and that nobody touches the parker once its thread has ended.
 //
-// WITHOUT_COMPARE_IN_MARK      hang            try_mark() stores its mark over any news
+// WITHOUT_COMPARE_IN_MARK      hang            try_mark() stores its mark over a pending wake-up
 // WITHOUT_AWAIT_SIGNAL         stale_signal    a waiter that gave up leaves although it has been claimed
-// WITHOUT_STOP_CHECK_ON_ENTRY  hang            park() counts on a poke, which an earlier wait has taken
+// WITHOUT_STOP_CHECK_ON_ENTRY  hang            park() counts on an interrupt, which an earlier wait has consumed
 // WITHOUT_STOP_LISTENING       use_after_free  the thread ends while it listens to its stop state
 // WITHOUT_DISARM               use_after_free  park() leaves its alarm armed
-// WITHOUT_FUTEX_WAKE           hang            wake() only sets the news
+// WITHOUT_FUTEX_WAKE           hang            wake() only sets the bit
 
 #include "lib/faults.pml"
 #include "lib/parker.pml"
@@ -43,7 +43,7 @@ inline suspend() {
 
 active proctype thread() {
   bool marked;
-  live();
+  run_thread();
   parker_freed = true
 }
 

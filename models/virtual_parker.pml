@@ -6,35 +6,35 @@
 // its stack has one user at a time: the carrier that it leaves, the sweeper, or the carrier that runs it next.
 //
 // WITHOUT_SWITCH_FIRST       too_early   the park is committed while the thread is still on its stack
-// WITHOUT_COMPARE_IN_MARK    hang        try_commit_park() stores its mark over any news
-// WITHOUT_REQUEUE            hang        finish_switch() drops a thread whose news came first
+// WITHOUT_COMPARE_IN_MARK    hang        try_commit_park() stores its mark over a pending wake-up
+// WITHOUT_REQUEUE            hang        finish_switch() drops a thread whose wake-up came first
 // WITHOUT_ONE_RESUME         done_twice  every waker resumes the thread, and not just the first
-// WITHOUT_RANG               hang        the alarm only pokes
-// WITHOUT_DISARM_ON_RETURN   done_twice  suspend() leaves its alarm armed, and arms it again after a poke
+// WITHOUT_HAS_EXPIRED        hang        the alarm only interrupts
+// WITHOUT_DISARM_ON_RETURN   done_twice  suspend() leaves its alarm armed, and arms it again after an interrupt
 // WITHOUT_HELD_BIT           too_early   try_hold() only sees that the thread is parked
-// WITHOUT_QUIET_HOLD         done_twice  try_hold() also takes a thread that has been woken
-// WITHOUT_RESUME_ON_RELEASE  hang        release_hold() ignores the news that came meanwhile
+// WITHOUT_COMPARE_IN_HOLD    done_twice  try_hold() also takes a thread that has been woken
+// WITHOUT_RESUME_ON_RELEASE  hang        release_hold() ignores a wake-up that came meanwhile
 
 #include "lib/faults.pml"
 #include "lib/parker.pml"
 
 bool is_on_stack = true, is_queued, is_being_swept;
-bool is_owed_a_run;  // it has begun to leave, and has not been queued since
+bool needs_resume;  // it has begun to leave, and has not been queued since
 
 inline futex_wake() { assert(false) }
 
 inline resume() {
   atomic {
-    check(done_twice, is_owed_a_run);
+    check(done_twice, needs_resume);
     check(too_early, !is_on_stack && !is_being_swept);
-    is_owed_a_run = false;
+    needs_resume = false;
     is_queued = true
   }
 }
 
 // What follows the switch is done by the next context on the same carrier, so it needs no process of its own.
 inline leave_carrier() {
-  is_owed_a_run = true;
+  needs_resume = true;
 #ifndef WITHOUT_SWITCH_FIRST
   is_on_stack = false;
   try_mark(kParked);
@@ -50,7 +50,7 @@ inline leave_carrier() {
 
 inline suspend() {
   if
-  :: has_news()
+  :: has_pending_wakeup()
   :: else ->
     if :: deadline == kReal -> arm() :: else fi;
     leave_carrier();
@@ -62,11 +62,11 @@ inline suspend() {
 
 active proctype thread() {
   bool marked;
-  live();
+  run_thread();
   parker_freed = true
 }
 
-#ifndef WITHOUT_QUIET_HOLD
+#ifndef WITHOUT_COMPARE_IN_HOLD
 #define may_hold() (state_ == kParked)
 #else
 #define may_hold() (state_ & kParked)
@@ -88,19 +88,19 @@ end:
     is_being_swept = false;
     atomic { check(use_after_free, !parker_freed); before = state_; state_ = state_ & ~kHeld }
 #ifndef WITHOUT_RESUME_ON_RELEASE
-    if :: before & (kSignalled | kPoked) -> resume() :: else fi;
+    if :: before & kWakeups -> resume() :: else fi;
 #endif
     before = 0
   :: break
   od
 }
 
-// A poke that gives no cause to end the wait, as from a stop request that the wait does not heed.
-active proctype poker() {
+// An interrupt that gives no cause to end the wait, as from a stop request that the wait ignores.
+active proctype interrupter() {
   byte before;
   if
   :: atomic { listens && !stop_lock -> stop_lock = true }
-    wake(kPoked);
+    wake(kInterrupted);
     unlock(stop_lock)
   :: skip
   fi

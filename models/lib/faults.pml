@@ -4,7 +4,7 @@
 
 hidden byte use_after_free;
 hidden byte done_twice;    // something is run, taken, resumed or destroyed a second time
-hidden byte left_undone;   // all has come to rest, and something is not run, told or freed
+hidden byte left_undone;   // all has come to rest, and something is not run, notified or freed
 hidden byte too_early;     // something is used before it is ready, or ends before its work has
 hidden byte stale_signal;  // a signal outlives the wait that it was for
 hidden byte wrong_result;

@@ -1,29 +1,30 @@
 // One Parker. Mirrors src/park/parker.cpp, the first waiter of src/park/completion.cpp, and the waiter's side of
 // src/task/stop_state.cpp and src/timer/timer.cpp.
 //
-// live() waits for a Completion, and once more if that wait did not end with a signal. Any mix of a setter, a stop
-// request and a deadline may come. The model defines suspend(), resume() and futex_wake(), and sets `parker_freed`.
+// run_thread() waits for a Completion, and once more if no signal ended that wait. Any mix of a setter, a stop request
+// and a deadline may come. The model defines suspend(), resume() and futex_wake(), and sets `parker_freed`.
 
 #include "lock.pml"
 
 #define kSignalled 1
-#define kPoked 2
+#define kInterrupted 2
+#define kWakeups (kSignalled | kInterrupted)
 #define kParked 4
 #define kBlocked 8
 #define kHeld 16
-#define has_news() (state_ & (kSignalled | kPoked))
+#define has_pending_wakeup() (state_ & kWakeups)
 
 mtype = { kNever, kReal, kManual, kWaiting, kWasSignalled, kTimedOut, kStopped, kEmpty, kParker, kSet };
 
 bool has_setter, has_stopper;
 byte state_;
-bool rang, parker_freed;
+bool has_expired, parker_freed;
 bool stop_lock, stopped_, listens;  // the StopState
 bool timer_lock, in_wheel, queue_;  // the alarm, in a TimerQueue
 mtype completion = kEmpty;
 
-inline wake(news) {
-  atomic { check(use_after_free, !parker_freed); before = state_; state_ = state_ | news }
+inline wake(wakeups) {
+  atomic { check(use_after_free, !parker_freed); before = state_; state_ = state_ | wakeups }
   if
 #ifdef WITHOUT_ONE_RESUME
   :: (before & (kParked | kHeld)) == kParked -> resume()
@@ -45,10 +46,10 @@ inline try_mark(how) {
 }
 
 inline expire() {
-#ifndef WITHOUT_RANG
-  atomic { check(use_after_free, !parker_freed); rang = true }
+#ifndef WITHOUT_HAS_EXPIRED
+  atomic { check(use_after_free, !parker_freed); has_expired = true }
 #endif
-  wake(kPoked)
+  wake(kInterrupted)
 }
 
 inline arm() { atomic { !timer_lock -> check(done_twice, !queue_); in_wheel = true; queue_ = true } }
@@ -64,26 +65,26 @@ inline disarm() {
 #endif
 }
 
-// The thread is running, so its own poke has nobody to wake.
-inline listen_to() { atomic { !stop_lock -> listens = true; state_ = state_ | (stopped_ -> kPoked : 0) } }
+// The thread is running, so its own interrupt has nobody to wake.
+inline listen_to() { atomic { !stop_lock -> listens = true; state_ = state_ | (stopped_ -> kInterrupted : 0) } }
 
 inline park() {
   result = kWaiting;
-  if :: heeds_stop && !listens -> listen_to() :: else fi;
+  if :: ends_on_stop && !listens -> listen_to() :: else fi;
 #ifndef WITHOUT_STOP_CHECK_ON_ENTRY
-  if :: heeds_stop && stopped_ -> result = kStopped :: else fi;
+  if :: ends_on_stop && stopped_ -> result = kStopped :: else fi;
 #endif
   if
-  :: result == kWaiting && deadline != kNever -> rang = false; result = kTimedOut  // it has passed already
+  :: result == kWaiting && deadline != kNever -> has_expired = false; result = kTimedOut  // it has passed already
   :: result == kWaiting ->
-    rang = false;
+    has_expired = false;
     if :: deadline == kManual -> arm() :: else fi;
     do
     :: time_left = true;
       suspend();
       atomic { result = (state_ & kSignalled -> kWasSignalled : kWaiting); state_ = 0 }
-      if :: result == kWaiting && heeds_stop && stopped_ -> result = kStopped :: else fi;
-      if :: result == kWaiting && (!time_left || rang) -> result = kTimedOut :: else fi;
+      if :: result == kWaiting && ends_on_stop && stopped_ -> result = kStopped :: else fi;
+      if :: result == kWaiting && (!time_left || has_expired) -> result = kTimedOut :: else fi;
       if :: result != kWaiting -> break :: else fi
     od;
     disarm()
@@ -91,9 +92,9 @@ inline park() {
   fi
 }
 
-// Completion::wait(). The second time round the loop is await_signal().
+// Completion::wait(). The second iteration is the second block() of wait_or_withdraw().
 inline wait() {
-  heeds_stop = true;
+  ends_on_stop = true;
   atomic { if :: completion == kSet -> result = kWasSignalled :: else -> result = kWaiting; completion = kParker fi }
   do
   :: result == kWaiting ->
@@ -102,7 +103,7 @@ inline wait() {
       if
       :: result != kWasSignalled && completion == kParker -> completion = kEmpty
 #ifndef WITHOUT_AWAIT_SIGNAL
-      :: result != kWasSignalled && completion == kSet -> result = kWaiting; heeds_stop = false; deadline = kNever
+      :: result != kWasSignalled && completion == kSet -> result = kWaiting; ends_on_stop = false; deadline = kNever
 #endif
       :: else
       fi
@@ -113,9 +114,9 @@ inline wait() {
   check(wrong_result, result != kTimedOut || deadline != kNever)
 }
 
-inline live() {
+inline run_thread() {
   mtype deadline, result;
-  bool heeds_stop, time_left, is_second;
+  bool ends_on_stop, time_left, is_second;
   atomic {
     if :: has_setter = true :: skip fi;
     if :: has_stopper = true :: skip fi;
@@ -133,6 +134,6 @@ inline live() {
 #endif
   atomic {
     check(stale_signal, !(state_ & kSignalled));
-    deadline = 0; result = 0; heeds_stop = false; time_left = false; is_second = false
+    deadline = 0; result = 0; ends_on_stop = false; time_left = false; is_second = false
   }
 }

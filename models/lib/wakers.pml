@@ -13,7 +13,7 @@ active proctype stopper() {
 end:
   atomic { has_stopper && !stop_lock -> stop_lock = true }
   stopped_ = true;
-  if :: listens -> wake(kPoked) :: else fi;
+  if :: listens -> wake(kInterrupted) :: else fi;
   unlock(stop_lock)
 }
 
