@@ -60,7 +60,7 @@ constexpr std::array kPlanted{
     Scenario{"leaked-page", [](Trial&) { plant(leak_page); }},
     Scenario{"leaked-descriptor", [](Trial&) { plant(leak_descriptor); }},
     Scenario{"dropped-job", [](Trial& trial) { execute_badly(trial, [](Job) {}); }},
-    Scenario{"forgotten-job", [](Trial& trial) { execute_badly(trial, [](Job job) { std::ignore = job.release(); }); }},
+    Scenario{"forgotten-job", [](Trial& trial) { execute_badly(trial, [](Job job) { detail::release_node(job); }); }},
     Scenario{"repeated-job", run_twice},
     Scenario{"unexplained-failure", [](Trial&) { throw Timeout("no limit was set"); }},
     Scenario{"hang", [](Trial&) { Latch(1).wait(); }},
