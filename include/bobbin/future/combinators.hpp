@@ -12,8 +12,8 @@
 #include <bobbin/future/future.hpp>
 
 // Each takes a vector or a list of futures, and consumes them. Cancelling the result cancels them all. Once the result
-// is decided, the inputs that are still pending are cancelled before anyone wakes. A failure that is not passed on goes
-// to the uncaught handler, except under first_success().
+// is decided, the inputs that are still pending are cancelled before its waiters wake. A failure that is not passed on
+// goes to the uncaught handler, except under first_success().
 
 namespace bobbin {
 namespace detail {
@@ -88,7 +88,7 @@ Future<std::tuple<detail::Element<T>...>> all_of(Future<T>... futures) {
   return Future<std::tuple<detail::Element<T>...>>(detail::gather_tuple<T...>(detail::addresses_of(futures...)));
 }
 
-/// Every outcome, in the order of the inputs, once there is one for each.
+/// Every outcome, in the order of the inputs, once all have settled.
 template <class T>
 Future<std::vector<Result<T>>> all_settled(std::vector<Future<T>> futures) {
   return detail::gather_vector<Result<T>>(detail::GatherRule::kAllSettled, futures, detail::take_result<T>);
@@ -104,7 +104,8 @@ Future<std::tuple<Result<T>...>> all_settled(Future<T>... futures) {
       detail::gather<Results>(detail::GatherRule::kAllSettled, detail::addresses_of(futures...), collect));
 }
 
-/// The first outcome of any kind; the leftmost of those that are there already. Throws std::invalid_argument for none.
+/// The first outcome of any kind. If several inputs have already settled, the leftmost wins.
+/// Throws std::invalid_argument for no inputs.
 template <class T>
 Future<T> any_of(std::vector<Future<T>> futures) {
   return Future<T>(detail::gather(detail::GatherRule::kAny, detail::addresses_of(futures)));

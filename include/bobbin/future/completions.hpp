@@ -18,7 +18,7 @@ class CompletionQueue : Immovable {
 
   void add(FutureBase& future);
 
-  /// Null if none is left or, without a deadline, if none has settled. Throws Timeout at the deadline.
+  /// Null if no future is left. Throws Timeout at the deadline. Without one, returns null instead of waiting.
   [[nodiscard]] NodePtr take(std::optional<Deadline> deadline);
 
   [[nodiscard]] std::size_t size() const noexcept;
@@ -34,16 +34,16 @@ class CompletionQueue : Immovable {
 /// Gives futures back in the order in which they settle, as Java's ExecutorCompletionService does. Thread-safe.
 ///
 /// The destructor cancels those that have not been taken, and waits as cancel_and_wait() does, so their tasks may
-/// borrow variables that were declared before it. A failure among them goes to the uncaught handler. With no memory to
-/// follow a chain of stages, it ends the process rather than leave them running.
+/// borrow variables that were declared before it. A failure among them goes to the uncaught handler. If it runs out of
+/// memory while it waits for a chain of stages, it ends the process rather than leave them running.
 template <class T>
 class Completions {
  public:
   /// Never waits. Throws std::logic_error unless `future` is valid().
   void add(Future<T> future) { queue_.add(future); }
 
-  /// Waits for the next to settle, however that is, so get() on the result does not wait. Returns nothing if all have
-  /// been taken. Throws Cancelled, and takes none, if it has to wait in a task that is asked to stop.
+  /// Waits for the next future to settle, with any outcome, and returns it. Returns nothing if all have been taken.
+  /// Throws Cancelled, and takes none, if it has to wait in a task that is asked to stop.
   [[nodiscard]] std::optional<Future<T>> take() { return take_until(kNever); }
 
   /// take(), but throws Timeout if the deadline passes first.

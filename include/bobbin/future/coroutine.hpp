@@ -6,16 +6,16 @@
 #include <bobbin/future/future.hpp>
 #include <bobbin/task/executor.hpp>
 
-// A coroutine that returns a Future<T> starts at once, on its caller's thread. After `co_await future` it goes on as a
+// A coroutine that returns a Future<T> starts at once, on its caller's thread. After `co_await future` it resumes as a
 // stage would: on the thread that settles that future. Its scoped values are its caller's throughout.
 //
 // Cancelling the returned future cancels the future that the coroutine awaits, or the next one, so that the co_await
 // throws Cancelled and the coroutine unwinds. It also stops a blocking call that the coroutine is in.
 //
 // A lambda that is a coroutine keeps its captures when then_compose(), exceptionally_compose() or retry() calls it.
-// Elsewhere they go with the lambda, as in any coroutine, and parameters are best taken by value.
+// Elsewhere they are destroyed with the lambda, as in any coroutine, so take parameters by value instead.
 //
-// A coroutine of any other type may await a future too. It goes on with the scoped values that it had, and nothing can
+// A coroutine of any other type may await a future too. It resumes with the scoped values that it had, and nothing can
 // stop it but the shutdown_now() of an executor to which it has moved itself.
 //
 // StopShield, CancellableCalls, PinGuard and the lock of a Mutex belong to a thread, so they must not live across a
@@ -24,7 +24,8 @@
 namespace bobbin {
 namespace detail {
 
-/// The coroutine is the stage of an empty task, and is attached before that is handed to the executor.
+/// Resumes the coroutine as the stage of an empty task. The task is submitted only after the coroutine is attached, or
+/// it could finish first, and the coroutine would continue on the old thread.
 class ExecutorAwaiter final : public NodeAwaiter {
  public:
   ExecutorAwaiter(NodePtr task, Job job, Executor executor) noexcept

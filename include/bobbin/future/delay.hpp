@@ -12,8 +12,8 @@ namespace bobbin {
   return Future<void>(detail::start_alarm(deadline_after(delay)));
 }
 
-/// An executor that holds each task for `delay`, and then hands it to `target`, by default the common pool. If that
-/// refuses the task, its future fails. Cancelling the future removes its timer.
+/// An executor that holds each task for `delay`, and then hands it to `target`, by default the common pool. If
+/// `target` refuses the task, the task's future fails. Cancelling the future removes its timer.
 [[nodiscard]] Executor delayed_executor(Duration delay, Executor target = detail::default_executor());
 
 }  // namespace bobbin

@@ -27,8 +27,9 @@ namespace detail {
 ///
 /// A stage consumes the future and returns the next. Its function is called at most once, with the scoped values of
 /// whoever attached it, and what it throws fails the next future. It runs on the thread that settles this future, or
-/// inside the attaching call if that has happened. An `_async` stage runs on `executor`, by default the common pool,
-/// and fails if that refuses it. Cancelling the next future cancels this one, and skips or stops the function.
+/// inside the attaching call if this future has already settled. An `_async` stage runs on `executor`, by default the
+/// common pool, and fails if the executor refuses it. Cancelling the next future cancels this one, and skips or stops
+/// the function.
 ///
 /// A coroutine may co_await a future and may return one: see coroutine.hpp.
 template <class T>
@@ -45,17 +46,17 @@ class Future : public detail::FutureBase {
   /// The value is moved out, so unless T is trivially copyable a second call throws std::logic_error.
   T get() { return detail::take_settled<T>(await_value_or_cancel()); }
 
-  /// get(), except that it throws Timeout if time runs out first. Neither that nor a stop touches the task.
+  /// get(), except that it throws Timeout if time runs out first. Neither a timeout nor a stop cancels the task.
   T get_until(Deadline deadline) { return detail::take_settled<T>(await_value(deadline)); }
   T get_for(Duration limit) { return get_until(deadline_after(limit)); }
 
-  /// get(), deaf to a stop request.
+  /// get(), except that it ignores a stop request.
   T join() { return detail::take_settled<T>(join_value()); }
 
   /// A copyable handle, for more than one consumer. Defined in shared_future.hpp.
   [[nodiscard]] SharedFuture<T> share() &&;
 
-  /// On success, `function(value)` gives the next value. Anything else passes by.
+  /// On success, `function(value)` gives the next value. A failure or a cancellation passes on unchanged.
   template <class F>
   auto then_apply(F function) && {
     return detail::apply_stage<T>(source(), function);
@@ -76,7 +77,7 @@ class Future : public detail::FutureBase {
   }
 
   /// Once both have succeeded, `function(value, other_value)` gives the next value; a void is left out. As soon as
-  /// either ends otherwise, that outcome passes on and the other is cancelled.
+  /// either fails or is cancelled, that outcome passes on and the other is cancelled.
   template <class U, class F>
   auto then_combine(Future<U> other, F function) && {
     return detail::combine_stage(*this, other, function);
@@ -117,7 +118,7 @@ class Future : public detail::FutureBase {
   }
 
   /// Calls `action(const Result<T>&)` exactly once, even if the stage is cancelled or its executor drops it, and passes
-  /// the outcome on. A failure that it is shown counts as read. What the action throws replaces a success, and
+  /// the outcome on. A failure that the action sees counts as read. What the action throws replaces a success, and
   /// otherwise goes to the uncaught handler.
   template <class F>
   Future when_complete(F action) && {
@@ -153,7 +154,7 @@ class Future : public detail::FutureBase {
   [[nodiscard]] detail::FutureAwaiter<T> operator co_await() { return detail::FutureAwaiter<T>(node().share()); }
 
  private:
-  /// The alarm for a limit on this future.
+  /// Starts the timer for a timeout, and passes its deadline to this future's task, for this_thread::deadline().
   Future start_limit(Duration limit) const {
     const Deadline deadline = deadline_after(limit);
     Future alarm(detail::start_alarm(deadline));

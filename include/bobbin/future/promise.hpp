@@ -72,7 +72,7 @@ class Promise {
   /// Fails the future, or cancels it if `error` is a Cancelled. Returns false if it had an outcome already.
   bool complete_exceptionally(std::exception_ptr error) const { return node().fail(std::move(error)); }
 
-  /// Fires when the future is cancelled, by its owner or from downstream: the sign to give up the work.
+  /// Fires when the future is cancelled, by its owner or from downstream. The producer should then stop its work.
   [[nodiscard]] std::stop_token stop_token() const { return node().stop_token(); }
 
  private:

@@ -8,7 +8,7 @@
 namespace bobbin {
 namespace detail {
 
-/// Gives void and references the shape of a value.
+/// Holds a T as an object, even if T is void or a reference.
 template <class T>
 struct Box {
   template <class Make>

@@ -14,7 +14,7 @@
 namespace bobbin {
 
 struct RetryOptions {
-  /// The first included. At least 1; may be kUnbounded.
+  /// Including the first attempt. At least 1; may be kUnbounded.
   std::size_t max_attempts = 3;
 
   /// The pause after the first failure. Each later one is `multiplier` times as long, up to `max_delay`.
@@ -22,7 +22,7 @@ struct RetryOptions {
   double multiplier = 2;
   Duration max_delay = std::chrono::seconds(30);
 
-  /// From 0 to 1: each pause is shortened by a random share of up to this, so that clients do not return in step.
+  /// From 0 to 1: each pause is shortened by a random fraction of up to this, so that clients do not retry together.
   double jitter = 0.5;
 
   /// Whether a failure is worth another attempt. Empty means that every one is.
@@ -39,8 +39,8 @@ class Backoff {
   /// How long to pause after `error`. Rethrows it if there is to be no further attempt.
   [[nodiscard]] Duration pause_after(const std::exception_ptr& error);
 
-  /// Makes that pause. Also rethrows `error` if the calling task's deadline would come first, or a stop has cut a call
-  /// since `cuts` was made. Throws Cancelled.
+  /// Sleeps for pause_after(error). Also rethrows `error` if the calling task's deadline would come first, or a stop
+  /// has cut a call since `cuts` was made. Throws Cancelled.
   void sleep_after(const std::exception_ptr& error, const CutWatch& cuts);
 
  private:
@@ -89,8 +89,8 @@ std::invoke_result_t<F&> retry_in_place(F& attempt, Backoff backoff) {
 /// thread, so `attempt` should only start its work. No thread is held during a pause. Cancelling the result cancels the
 /// attempt or the pause in progress.
 ///
-/// Otherwise it blocks: the attempts and the pauses are the calling thread's, and a stop ends them with Cancelled. If
-/// a pause would last until this_thread::deadline(), it throws the last failure at once instead.
+/// Otherwise it blocks: the calling thread makes the attempts and sleeps, and a stop ends that with Cancelled. If a
+/// pause would last until this_thread::deadline(), it throws the last failure at once instead.
 template <class F>
 decltype(auto) retry(F attempt, RetryOptions options = {}) {
   static_assert(std::is_invocable_v<F&>, "retry: expected a callable that takes nothing");

@@ -12,7 +12,7 @@ namespace bobbin {
 /// A future with any number of consumers. Copyable, and thread-safe through a const reference.
 ///
 /// Each stage, and each future(), is one more consumer. Cancelling a consumer, or timing it out, leaves the others
-/// alone: it reaches the work only if that was the last consumer and no SharedFuture is left. cancel() on the
+/// alone: the work is cancelled only if that was the last consumer and no SharedFuture is left. cancel() on the
 /// SharedFuture itself cancels the work for all.
 template <class T>
 class SharedFuture : public detail::FutureBase {
@@ -33,7 +33,7 @@ class SharedFuture : public detail::FutureBase {
   ~SharedFuture() = default;
 
   /// Future's waits, any number of times. A stop ends get() and leaves the work alone, since others may want it. The
-  /// reference is good for as long as a SharedFuture of it lives.
+  /// reference is valid for as long as any copy of this SharedFuture lives.
   View get() const { return detail::view_of<T>(await_value(kNever)); }
   View get_until(Deadline deadline) const { return detail::view_of<T>(await_value(deadline)); }
   View get_for(Duration limit) const { return get_until(deadline_after(limit)); }
@@ -76,7 +76,7 @@ class SharedFuture : public detail::FutureBase {
     return view().then_combine_async(std::move(other), std::move(function), std::move(executor));
   }
 
-  // These work on a copy. For a T that has none, handle() gives its function a Result<const T&>.
+  // These work on a copy of the value. If T cannot be copied, handle() gives its function a Result<const T&>.
 
   template <class F>
   Future<T> exceptionally(F function) const {

@@ -9,14 +9,14 @@
 namespace bobbin {
 namespace detail {
 
-/// The two ends of a task, which share one allocation.
+/// A task's job, for the executor, and its future, for the caller. They share one allocation.
 template <class T>
 struct Task {
   Job job;
   Future<T> future;
 };
 
-/// The type of the future that submitting an F gives; void if F is no task, so that the static_assert is all one sees.
+/// The value type of a submitted F. It is void if F cannot be called, so that a static_assert gives the only error.
 template <class F>
 using TaskValue =
     Kept<typename std::conditional_t<std::is_invocable_v<std::decay_t<F>>, std::invoke_result<std::decay_t<F>>,
@@ -41,8 +41,8 @@ Task<TaskValue<F>> make_task(F&& function, TaskWatcher* watcher = nullptr) {
 
 enum class AfterFailure : bool { kStop, kContinue };
 
-/// A task whose Job::run() returns true until the series ends: by cancelling, by dropping the job, or by a failure
-/// under kStop, which fails the future. Every failure goes to the uncaught handler at once, under either choice.
+/// A task whose Job::run() returns true while it is to run again: until it is cancelled, its job is dropped, or it
+/// throws under kStop, which fails the future. Every failure goes to the uncaught handler at once, under either choice.
 template <class F>
 Task<void> make_periodic_task(F&& function, AfterFailure after_failure) {
   static_assert(std::is_invocable_v<std::decay_t<F>&>, "a periodic task must be a callable that takes no arguments");

@@ -26,15 +26,15 @@ class ExecutorService {
  public:
   ExecutorService(ExecutorService&& other) noexcept : core_(std::move(other.core_)) {}
 
-  /// First does to the present executor what the destructor does.
+  /// First closes the executor that is being replaced, as the destructor would.
   ExecutorService& operator=(ExecutorService&& other) noexcept;
 
   /// close(), except that it cancels tasks that are not yet due, and during unwinding it first calls shutdown_now().
-  /// Another thread's execute(), submit() or shutdown_now() may still be returning, once it has begun or stopped a task
-  /// on one of the executor's threads.
+  /// It is safe to call before another thread's execute(), submit() or shutdown_now() has returned, provided that call
+  /// has already started or stopped a task on one of the executor's threads.
   virtual ~ExecutorService();
 
-  /// Has `task` run. Its failure goes to the uncaught handler. Throws Rejected if the executor refuses it.
+  /// Schedules `task` to run. Its failure goes to the uncaught handler. Throws Rejected if the executor refuses it.
   template <class F>
   void execute(F&& task) {
     if constexpr (std::is_same_v<F, Job>) {
@@ -45,7 +45,7 @@ class ExecutorService {
     }
   }
 
-  /// execute(), with a future for what the task returns or throws. Cancelling that frees its place or stops it.
+  /// execute(), with a future for what the task returns or throws. Cancelling the future dequeues or stops the task.
   template <class F>
   Future<detail::TaskValue<F>> submit(F&& task) {
     auto made = detail::make_task(std::forward<F>(task));
@@ -90,11 +90,11 @@ class ExecutorService {
   [[nodiscard]] bool await_termination_until(Deadline deadline);
 
   /// shutdown(), and then waits until it has terminated. If the calling task is asked to stop, calls shutdown_now() and
-  /// waits on. Called by one of its own tasks, it only shuts down.
+  /// keeps waiting. Called by one of its own tasks, it only shuts down.
   void close();
 
   /// The usual three steps: shutdown(), a wait of half of `limit`, and then shutdown_now() and a wait for the rest.
-  /// Returns whether it has terminated. A stop request cuts the first wait short.
+  /// Returns whether it has terminated. A stop request ends the first wait early.
   bool shutdown_within(Duration limit);
 
   [[nodiscard]] bool is_shutdown() const;

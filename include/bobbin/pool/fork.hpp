@@ -22,12 +22,12 @@ struct ThreadContext;
 /// All that a pool knows of a forked task.
 class ForkNode : public ListNode<ForkNode>, Immovable {
  public:
-  /// Runs it as its forker would have, and then lets that go on. For whoever has taken it from a deque or a list.
+  /// Runs it with its forker's stop state and scoped values, and wakes the joiner. The caller must have dequeued it.
   void perform() noexcept;
 
   [[nodiscard]] bool is_done() const noexcept { return done_.is_set(); }
 
-  /// Who has stolen it, so that its joiner knows where to help. Storing it releases that worker's construction.
+  /// The worker that stole it, which its joiner helps. The release store publishes that worker's fields to the joiner.
   std::atomic<StealingWorker*> thief{nullptr};
 
  protected:
@@ -36,7 +36,7 @@ class ForkNode : public ListNode<ForkNode>, Immovable {
 
   void offer();
 
-  /// Returns true if the caller is to call the function. Otherwise it has been performed, here or elsewhere.
+  /// Returns true if the caller must call the function itself. Otherwise perform() has finished, on some thread.
   [[nodiscard]] bool reclaim() noexcept;
 
   /// For the destructor of a task that has not been joined.
@@ -65,7 +65,7 @@ class ForkNode : public ListNode<ForkNode>, Immovable {
 
 }  // namespace detail
 
-/// A call that another thread may be making. It lives on its forker's stack, and only that thread joins it.
+/// A call that another thread may run. It lives on the stack of the thread that forked it, which alone may join it.
 /// It must not outlive the with_timeout(), with_stop_token() or ScopedValue::where() in which it was forked.
 template <class F>
 class [[nodiscard]] ForkedTask final : detail::ForkNode {
@@ -100,7 +100,7 @@ class [[nodiscard]] ForkedTask final : detail::ForkNode {
 
 /// Lets another worker call `function`: one of the caller's own pool if that is a WorkStealingPool, and otherwise of
 /// the common pool. Allocates nothing. The function shares the caller's stop state and scoped values, and may borrow
-/// whatever was declared before the result.
+/// any variable that was declared before the returned ForkedTask.
 template <class F>
 ForkedTask<F> fork(F function) {
   static_assert(std::is_invocable_v<F>, "fork: expected a callable that takes no arguments");

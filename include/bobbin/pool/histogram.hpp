@@ -23,7 +23,7 @@ class Histogram {
 
   [[nodiscard]] std::uint64_t count() const noexcept;
 
-  /// The sum of all lengths. A double, because a deep queue collects centuries of waiting in a day.
+  /// The sum of all lengths. A double, because the waits in a deep queue could overflow 64-bit nanoseconds in a day.
   [[nodiscard]] std::chrono::duration<double> total() const noexcept { return total_; }
 
   /// Like max() and percentile(), zero if nothing was counted.

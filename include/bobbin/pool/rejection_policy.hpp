@@ -11,7 +11,7 @@ namespace bobbin {
 /// The submitter gets a Rejected that says which executor refused the task, why, and how full it was.
 struct AbortPolicy {};
 
-/// The submitter runs the task itself, without the executor's hooks, which holds back a flood. What a task given to
+/// The submitter runs the task itself, without the executor's hooks, and so is slowed down. What a task given to
 /// execute() throws reaches the submitter. After a shutdown it acts as DiscardPolicy.
 struct CallerRunsPolicy {};
 
@@ -29,8 +29,8 @@ struct BlockPolicy {
 };
 
 /// What becomes of a task that an executor cannot take, because it is full or shut down, or has no thread and cannot
-/// start one. A function is called on the submitter, which gets what it throws. It may run the job, keep it or pass it
-/// on; a job that it destroys fails its future with Rejected.
+/// start one. A function is called on the submitter's thread, and what it throws reaches the submitter. It may run the
+/// job, keep it or pass it on; a job that it destroys fails its future with Rejected.
 using RejectionPolicy = std::variant<AbortPolicy, CallerRunsPolicy, DiscardPolicy, DiscardOldestPolicy, BlockPolicy,
                                      std::function<void(Job)>>;
 

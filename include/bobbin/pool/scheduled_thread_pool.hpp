@@ -30,9 +30,9 @@ enum class OnError {
   kContinue,  ///< The next run comes as usual.
 };
 
-/// What a fixed rate does when a run is so long, or so late, that the time of others passes.
+/// What a fixed rate does when a run is so long, or so late, that later runs miss their times.
 enum class MissedRuns {
-  kCoalesce,  ///< One run stands for all of them, and then the series is back on its beat.
+  kCoalesce,  ///< One run replaces all of them, and later runs keep to the original schedule.
   kCatchUp,   ///< Each is run, back to back.
 };
 
@@ -54,7 +54,7 @@ struct Recurrence {
 
 }  // namespace detail
 
-/// Platform threads that run tasks in the order of their due times, and then of their arrival. It goes by now(), and so
+/// Platform threads that run tasks in the order of their due times, and then of their arrival. It reads now(), and so
 /// follows a ManualClock, on which it arms one timer, for its next task. It rejects a task only after a shutdown, or if
 /// it has no thread and cannot start one. Cancelling a task frees it at once.
 ///

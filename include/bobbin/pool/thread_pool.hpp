@@ -17,7 +17,7 @@ struct Priority {
 /// 1. Below `core_size` threads, a new one starts for it, even if others are idle.
 /// 2. Otherwise it goes to an idle thread, or into the queue.
 /// 3. If that is full, below `max_size` a new thread starts for it, ahead of the queue.
-/// 4. Otherwise it meets the rejection policy.
+/// 4. Otherwise it goes to the rejection policy.
 /// A step whose thread cannot be started is skipped.
 class ThreadPool : public ExecutorService {
  public:
@@ -40,12 +40,12 @@ class ThreadPool : public ExecutorService {
     return std::move(made.future);
   }
 
-  /// Raising the core starts threads for tasks that are queued. Threads beyond the core retire by the keep-alive, and
+  /// Raising the core starts threads for tasks that are queued. Threads beyond the core exit after the keep-alive, and
   /// those beyond the maximum as soon as they are between tasks. No task is disturbed. Throws std::invalid_argument,
   /// with nothing changed, as the constructor does, and std::logic_error for a single_thread_executor().
   void resize(std::size_t core_size, std::size_t max_size);
 
-  /// Also for the threads that are idle now.
+  /// Changes ThreadPoolOptions::keep_alive, also for the threads that are already idle.
   void set_keep_alive(Duration keep_alive);
 
   /// Starts the core threads that are missing, and returns how many. Throws if one cannot be started.
@@ -62,7 +62,7 @@ class ThreadPool : public ExecutorService {
 /// `threads` threads and an unbounded queue.
 [[nodiscard]] ThreadPool fixed_thread_pool(std::size_t threads);
 
-/// No queue: a thread starts whenever none is idle, without limit, and retires after 60 s without work.
+/// No queue: a thread starts whenever none is idle, without limit, and exits after 60 s without work.
 [[nodiscard]] ThreadPool cached_thread_pool();
 
 /// One thread, which runs the tasks strictly in order. Each sees what the earlier ones wrote.

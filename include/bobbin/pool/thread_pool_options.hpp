@@ -43,13 +43,13 @@ struct ThreadPoolOptions {
   /// For messages, and for its threads: NAME-thread-1 and so on. Empty means pool-1, pool-2 and so on.
   std::string name{};
 
-  /// Below this many threads, each task starts a new one. Idle threads retire down to it.
+  /// Below this many threads, each task starts a new one. Idle threads exit until this many are left.
   std::size_t core_size = 1;
 
   /// At least 1 and at least `core_size`, which is the default. May be kUnbounded.
   std::optional<std::size_t> max_size{};
 
-  /// How long a thread beyond the core stays idle before it retires.
+  /// How long a thread beyond the core stays idle before it exits.
   Duration keep_alive = std::chrono::seconds(60);
 
   /// How many tasks may wait. With 0, a task is accepted only if a thread is free for it or can be started.
@@ -65,7 +65,7 @@ struct ThreadPoolOptions {
   /// A task that has queued for longer when its turn comes is dropped, and its future fails with Rejected. Above zero.
   std::optional<Duration> max_queue_delay{};
 
-  /// Lets idle threads retire down to none. Needs a `keep_alive` above zero.
+  /// Lets idle core threads exit too. Needs a `keep_alive` above zero.
   bool allow_core_timeout = false;
 
   PoolHooks hooks{};

@@ -20,10 +20,10 @@ struct WorkStealingPoolOptions {
   /// How many workers run at once; at most 32,767. 0 means usable_cpus().
   std::size_t parallelism = 0;
 
-  /// How many more threads may stand in for blocked workers; at most 32,767.
+  /// How many more threads may take over from blocked workers; at most 32,767.
   std::size_t max_spares = 256;
 
-  /// How long an idle worker stays, in real time. A spare stays for two seconds at most.
+  /// How long a worker stays idle before it exits, in real time. For a spare it is two seconds at most.
   Duration keep_alive = std::chrono::seconds(60);
 
   OnSaturation on_saturation = OnSaturation::kReject;
