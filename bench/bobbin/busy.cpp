@@ -21,11 +21,11 @@ void nap() { bobbin::this_thread::sleep_for(std::chrono::microseconds(50)); }
 template <void (*pause)()>
 Checksum busy() {
   bobbin::Latch all_begun(kWaitingThreads);
-  std::atomic<int> volunteers = 0;
+  std::atomic<int> woken = 0;
   std::atomic<Checksum> total = 0;
   start_and_join(kWaitingThreads, [&](int) {
     all_begun.arrive_and_wait();
-    if (volunteers++ >= kBusyThreads) return;
+    if (woken++ >= kBusyThreads) return;
     Computation computation;
     for (int stretch = 0; stretch < kStretches; ++stretch) {
       computation.advance(kStepsInStretch);

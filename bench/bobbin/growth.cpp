@@ -1,5 +1,5 @@
 // Many of one thing at once. A request with a size makes that many and leaves them pending, and a request without one
-// sees them to their end. Each answers how many it dealt with.
+// finishes them. Each answers how many it dealt with.
 
 #include <algorithm>
 #include <atomic>

@@ -1,5 +1,5 @@
-// How late threads wake under a mixed load. Timers and bursts keep to a timetable, and the driver sends the pings by
-// one of its own, so a delay cannot hide by putting off what follows it.
+// How late threads wake under a mixed load. Timers and bursts follow a fixed schedule, and so do the driver's pings, so
+// a delay cannot hide by postponing the measurements that follow it (coordinated omission).
 
 #include <chrono>
 #include <cstdint>

@@ -2,7 +2,7 @@
 // did. Pools have as many workers as the driver asks for carriers.
 //
 // Most work by the thousand, which under valgrind leaves workers no time to go idle. The lone ones do one operation
-// after each lull, and so count what it costs to wake a worker and to let it look for more.
+// after each idle gap, and so count what it costs to wake a worker and to let it look for more.
 
 #include <atomic>
 #include <chrono>
@@ -21,14 +21,14 @@
 namespace bench {
 namespace {
 
-constexpr std::chrono::milliseconds kLull{1};  // long enough for a worker to fall asleep
+constexpr std::chrono::milliseconds kIdleGap{1};  // long enough for a worker to fall asleep
 
 std::size_t worker_count() {
   const char* setting = secure_getenv("BOBBIN_CARRIERS");
   return setting != nullptr ? std::stoul(setting) : 2;
 }
 
-// Under valgrind a carrier that awaits its turn looks stuck, and spares would change the number of carriers.
+// Under valgrind a carrier that waits for the CPU looks stuck, and spares would change the number of carriers.
 bobbin::Scheduler& scheduler_without_spares() {
   static bobbin::Scheduler scheduler({.carriers = worker_count(), .max_spares = 0});
   return scheduler;
@@ -55,7 +55,7 @@ Checksum yields(int count) {
 }
 
 Checksum sleeps(int count) {
-  return on_a_thousand_threads(count, [] { bobbin::this_thread::sleep_for(kLull); });
+  return on_a_thousand_threads(count, [] { bobbin::this_thread::sleep_for(kIdleGap); });
 }
 
 // The holder yields, since valgrind would otherwise hardly ever let two threads meet at the lock.
@@ -74,11 +74,11 @@ Checksum free_locks(int count) {
 
 Checksum lone_sleeps(int count) {
   int done = 0;
-  for (; done < count; ++done) bobbin::this_thread::sleep_for(kLull);
+  for (; done < count; ++done) bobbin::this_thread::sleep_for(kIdleGap);
   return done;
 }
 
-// Workers start on demand, and under valgrind a few would meet all of it.
+// Starts every worker first. They start on demand, and under valgrind a few would be enough for all the work.
 template <auto make_pool>
 bobbin::ExecutorService& fully_started() {
   static std::latch all_at_work(static_cast<std::ptrdiff_t>(worker_count()));
@@ -123,7 +123,7 @@ Checksum lone_tasks(int count) {
   Checksum done = 0;
   for (int i = 0; i < count; ++i) {
     done += executor.submit([] { return 1; }).get();
-    std::this_thread::sleep_for(kLull);
+    std::this_thread::sleep_for(kIdleGap);
   }
   return done;
 }

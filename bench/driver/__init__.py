@@ -1,1 +1,1 @@
-"""Runs bobbin and its peers turn about, and compares them. scripts/bench starts it."""
+"""Runs bobbin and its peers alternately, and compares them. scripts/bench starts it."""

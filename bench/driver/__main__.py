@@ -6,11 +6,11 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from . import chart, report, results
-from .contest import Outcome, build_programs, run_row
-from .goals import verdicts
+from .goals import goal_results
 from .methods import FULL, QUICK
 from .programs import OURS, PEERS
 from .rows import GROUPS, ROWS, Row
+from .runner import Outcome, build_programs, run_row
 
 
 def rows_named(pattern: str) -> list[Row]:
@@ -56,13 +56,14 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> int:
     arguments = parse_arguments()
-    # Leave by an exception, which ends the programs that are running or frozen.
-    for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(ending, lambda number, _: sys.exit(128 + number))
+    # Exit by an exception, so that unwinding kills the programs that are running or suspended.
+    for stop_signal in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(stop_signal, lambda number, _: sys.exit(128 + number))
 
     patterns = arguments.workloads or ([] if arguments.load else ["*"])
     rows = [row for row in ROWS if any(row in rows_named(pattern) for pattern in patterns)]
-    builds = build_programs({entrant.program for row in rows for entrant in row.entrants} & {*OURS, *arguments.peers})
+    programs = {candidate.program for row in rows for candidate in row.candidates}
+    builds = build_programs(programs & {*OURS, *arguments.peers})
 
     outcomes: list[Outcome] = []
 
@@ -76,9 +77,9 @@ def main() -> int:
     for row in rows:
         keep([run_row(row, builds, QUICK if arguments.quick else FULL)])
 
-    print(report.whole(outcomes), end="")
+    print(report.render(outcomes), end="")
     if arguments.chart:
-        arguments.chart.write_text(chart.draw(verdicts(outcomes)), encoding="utf-8")
+        arguments.chart.write_text(chart.draw(goal_results(outcomes)), encoding="utf-8")
     return 1 if any(outcome.notes.failed for outcome in outcomes) else 0
 
 

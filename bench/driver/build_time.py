@@ -5,7 +5,7 @@ import resource
 import subprocess
 from dataclasses import dataclass
 
-from .methods import Effort, Samples
+from .methods import Settings, Samples
 from .process import Command, Failure
 
 
@@ -16,9 +16,9 @@ def cpu_seconds_of_children() -> float:
 
 @dataclass(frozen=True)
 class BuildTime:
-    """The CPU time of a command that compiles, past any cache."""
+    """The CPU time of a command that compiles, with ccache turned off."""
 
-    def samples(self, command: Command, effort: Effort) -> Samples:
+    def samples(self, command: Command, settings: Settings) -> Samples:
         *words, _workload = command.words
         while True:
             before = cpu_seconds_of_children()

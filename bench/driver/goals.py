@@ -1,15 +1,15 @@
-"""Holds outcomes against their rows' goals."""
+"""Compares outcomes with their rows' goals."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from .contest import Outcome
-from .programs import Entrant
+from .programs import Candidate
 from .rows import Goal
+from .runner import Outcome
 
 
 @dataclass(frozen=True)
-class Verdict:
+class GoalResult:
     outcome: Outcome
     goal: Goal
 
@@ -19,15 +19,15 @@ class Verdict:
 
     @property
     def value(self) -> float:
-        return self.outcome.median(self.goal.entrant, self.unit)
+        return self.outcome.median(self.goal.candidate, self.unit)
 
     @property
-    def best_peer(self) -> Entrant | None:
-        """Of the goal's peers that ran."""
+    def best_peer(self) -> Candidate | None:
+        """The best of the goal's peers that ran."""
         present = [peer for peer in self.goal.peers if peer in self.outcome.samples]
         return min(present, key=lambda peer: self.outcome.median(peer, self.unit)) if present else None
 
-    def ratio_to(self, peer: Entrant) -> float:
+    def ratio_to(self, peer: Candidate) -> float:
         return self.value / self.outcome.median(peer, self.unit)
 
     @property
@@ -42,6 +42,6 @@ class Verdict:
         return "yes" if all(peer in self.outcome.samples for peer in self.goal.peers) else "yes, of those run"
 
 
-def verdicts(outcomes: Iterable[Outcome]) -> list[Verdict]:
-    return [Verdict(outcome, goal) for outcome in outcomes for goal in outcome.row.goals
-            if goal.entrant in outcome.samples]
+def goal_results(outcomes: Iterable[Outcome]) -> list[GoalResult]:
+    return [GoalResult(outcome, goal) for outcome in outcomes for goal in outcome.row.goals
+            if goal.candidate in outcome.samples]

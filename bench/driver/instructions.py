@@ -2,7 +2,7 @@
 
 The count is of all threads, in user space. Nothing is taken off for idleness: a worker that spins or searches while
 another does the operation is part of what the operation costs. But valgrind runs one thread at a time and slowly, so a
-spin that ends by the clock makes fewer turns than it would, and whatever runs by the clock, such as the watchdog,
+spin with a time limit makes fewer iterations than it would, and whatever runs on a timer, such as the watchdog,
 runs more often for each operation. The counts show how cost grows with the workers, and do not predict time.
 """
 
@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 
-from .methods import Effort, Samples
+from .methods import Settings, Samples
 from .process import Command, Failure, Unavailable, launch
 
 # The harness calls print_answer after each run, so each dump has one run.
@@ -34,7 +34,7 @@ class Instructions:
     operation: str
     size: int  # of the short run; the long one is four times that
 
-    def samples(self, command: Command, effort: Effort) -> Samples:
+    def samples(self, command: Command, settings: Settings) -> Samples:
         def instructions(size: int) -> int:
             process.run(size, size)
             return read_total(Path(folder, f"dump.{next(dumps)}"))
@@ -50,6 +50,6 @@ class Instructions:
             with launch(replace(command, words=words, environment=environment)) as process:
                 instructions(2 * self.size)  # The warm-up.
                 while True:
-                    with process.turn():
+                    with process.resumed():
                         added = instructions(4 * self.size) - instructions(self.size)
                     yield {f"instructions/{self.operation}": added / (3 * self.size)}

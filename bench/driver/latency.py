@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 
-from .methods import Effort, Sample, Samples
+from .methods import Settings, Sample, Samples
 from .process import Command, Failure, Process, launch
 
 TIME = struct.Struct("q")
@@ -22,7 +22,7 @@ def percentiles(what: str, nanoseconds: Sequence[int]) -> Sample:
 
 
 def ping(clients: Sequence[socket.socket], rounds: int, seconds: float) -> list[int]:
-    """Sends the time by a timetable, and reads the answers only afterwards: a late one puts off no ping."""
+    """Sends timestamps on a fixed schedule. It reads the answers only afterwards, so a late one delays no ping."""
     start, count = time.monotonic(), rounds * len(clients)
     for number in range(count):
         time.sleep(max(0, start + seconds * number / count - time.monotonic()))
@@ -46,10 +46,10 @@ class TimerLateness:
 
     sleeps: int
 
-    def samples(self, command: Command, effort: Effort) -> Samples:
+    def samples(self, command: Command, settings: Settings) -> Samples:
         with launch(command) as process:
             while True:
-                with process.turn():
+                with process.resumed():
                     process.ask()
                     lateness = process.answer(self.sleeps).figures
                 yield timer_percentiles(lateness, self.sleeps)
@@ -65,10 +65,10 @@ class Lateness:
     connections: int = 100
     rounds: int = 100
 
-    def samples(self, command: Command, effort: Effort) -> Samples:
+    def samples(self, command: Command, settings: Settings) -> Samples:
         try:
             with launch(command) as server, ExitStack() as opened:
-                address = ("127.0.0.1", int(server.greeting[1]))
+                address = ("127.0.0.1", int(server.ready_line[1]))
                 clients = [opened.enter_context(socket.create_connection(address, timeout=10))
                            for _ in range(self.connections)]
                 for client in clients:
@@ -80,7 +80,7 @@ class Lateness:
             raise Failure(f"does not answer its pings: {error}") from error
 
     def _drive(self, server: Process, clients: Sequence[socket.socket]) -> Sample:
-        with server.turn():
+        with server.resumed():
             server.ask()
             delays = ping(clients, self.rounds, self.seconds)
             lateness = server.answer(self.checksum).figures

@@ -9,7 +9,7 @@ import time
 from contextlib import closing
 from dataclasses import dataclass
 
-from .methods import Effort, Sample, Samples
+from .methods import Settings, Sample, Samples
 from .process import Command, Failure, Process, Unavailable, launch
 
 MILLISECONDS = {"us": 1e-3, "ms": 1, "s": 1e3, "m": 6e4}
@@ -32,7 +32,7 @@ def parse_wrk(output: str, cpu_seconds: float) -> Sample:
 
 
 def check_reply(port: int) -> None:
-    """A server's checksum: wrk does not look at what it receives."""
+    """Takes the place of a checksum, since wrk does not check the bodies that it receives."""
     try:
         with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=10)) as client:
             client.request("GET", "/")
@@ -49,9 +49,9 @@ class HttpLoad:
     connections: int
     seconds: int  # long enough that connecting hardly counts
 
-    def samples(self, command: Command, effort: Effort) -> Samples:
+    def samples(self, command: Command, settings: Settings) -> Samples:
         self._raise_descriptor_limit()
-        seconds = max(1, round(self.seconds * effort.load_share))
+        seconds = max(1, round(self.seconds * settings.load_share))
         with launch(command) as server:
             self._drive(server, math.ceil(seconds if command.has_jit else seconds / 3))  # The warm-up.
             while True:
@@ -64,13 +64,13 @@ class HttpLoad:
         resource.setrlimit(resource.RLIMIT_NOFILE, (limit, limit))
 
     def _drive(self, server: Process, seconds: int) -> Sample:
-        port = int(server.greeting[1])
+        port = int(server.ready_line[1])
         wrk = ["wrk", "-t1", f"-c{self.connections}", f"-d{seconds}s", "--timeout", "10s", "--latency"]
-        with server.turn():
+        with server.resumed():
             check_reply(port)
             before = server.cpu_seconds()
             output = subprocess.run([*wrk, f"http://127.0.0.1:{port}/"],
                                     stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False).stdout
             used = server.cpu_seconds() - before
-            time.sleep(0.1 + self.connections / 10_000)  # It closes these connections now, not in its next turn.
+            time.sleep(0.1 + self.connections / 10_000)  # Or closing the connections would count in the next sample.
         return parse_wrk(output, used)

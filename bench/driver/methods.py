@@ -13,50 +13,50 @@ Samples = Generator[Sample, None, None]
 
 
 @dataclass(frozen=True)
-class Effort:
+class Settings:
     samples: int
     warm_up_seconds: float
     jit_warm_up_runs: int
     jit_warm_up_seconds: float  # long enough for the JDK to compile its hot code
-    turn_seconds: float
+    sample_seconds: float
     idle_seconds: float
     load_share: float  # of the time for which a row asks to run wrk
 
 
-FULL = Effort(samples=5, warm_up_seconds=0.5, jit_warm_up_runs=2, jit_warm_up_seconds=3, turn_seconds=0.3,
-              idle_seconds=2, load_share=1)
-QUICK = Effort(samples=3, warm_up_seconds=0.1, jit_warm_up_runs=1, jit_warm_up_seconds=0.5, turn_seconds=0,
-               idle_seconds=1, load_share=0.4)
+FULL = Settings(samples=5, warm_up_seconds=0.5, jit_warm_up_runs=2, jit_warm_up_seconds=3, sample_seconds=0.3,
+                idle_seconds=2, load_share=1)
+QUICK = Settings(samples=3, warm_up_seconds=0.1, jit_warm_up_runs=1, jit_warm_up_seconds=0.5, sample_seconds=0,
+                 idle_seconds=1, load_share=0.4)
 
 
 class Method(Protocol):
-    def samples(self, command: Command, effort: Effort) -> Samples:
+    def samples(self, command: Command, settings: Settings) -> Samples:
         """Yields samples without end, and uses no CPU in between. Closing it ends what it started."""
 
 
 @dataclass(frozen=True)
 class Timed:
-    """Nanoseconds over `divisor`, in a warm process. A turn repeats a short run and takes the median."""
+    """Nanoseconds over `divisor`, in a warm process. A sample repeats a short run and takes the median."""
 
     unit: str
     divisor: float
     checksum: int
 
-    def samples(self, command: Command, effort: Effort) -> Samples:
+    def samples(self, command: Command, settings: Settings) -> Samples:
         def repeat(runs: int, seconds: float) -> list[int]:
             times: list[int] = []
-            with process.turn():
+            with process.resumed():
                 while len(times) < runs or sum(times) < seconds * 1e9:
                     times.append(process.run(self.checksum))
             return times
 
         with launch(command) as process:
             if command.has_jit:
-                repeat(effort.jit_warm_up_runs, effort.jit_warm_up_seconds)
+                repeat(settings.jit_warm_up_runs, settings.jit_warm_up_seconds)
             else:
-                repeat(1, effort.warm_up_seconds)
+                repeat(1, settings.warm_up_seconds)
             while True:
-                yield {self.unit: statistics.median(repeat(1, effort.turn_seconds)) / self.divisor}
+                yield {self.unit: statistics.median(repeat(1, settings.sample_seconds)) / self.divisor}
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Counted:
 
     unit: str
 
-    def samples(self, command: Command, effort: Effort) -> Samples:
+    def samples(self, command: Command, settings: Settings) -> Samples:
         with launch(command) as process:
             while True:
                 process.ask()
@@ -78,7 +78,7 @@ class PeakMemory:
 
     checksum: int
 
-    def samples(self, command: Command, effort: Effort) -> Samples:
+    def samples(self, command: Command, settings: Settings) -> Samples:
         while True:
             with launch(command) as process:
                 process.run(self.checksum)
@@ -92,7 +92,7 @@ class ParkedMemory:
 
     threads: int
 
-    def samples(self, command: Command, effort: Effort) -> Samples:
+    def samples(self, command: Command, settings: Settings) -> Samples:
         while True:
             with launch(command) as process:
                 before = process.memory_bytes("VmRSS", "VmPTE")
@@ -112,11 +112,11 @@ class SettledMemory(ParkedMemory):
         wait_while_falling(lambda: process.memory_bytes("VmRSS", "VmPTE"))
 
 
-def wait_while_falling(read: Callable[[], int], quiet_seconds: float = 2.5, most_seconds: float = 40) -> None:
-    """Returns when the reading has not fallen by a hundredth in `quiet_seconds`, or else after `most_seconds`."""
+def wait_while_falling(read: Callable[[], int], quiet_seconds: float = 2.5, max_seconds: float = 40) -> None:
+    """Returns when the reading has not fallen by a hundredth in `quiet_seconds`, or else after `max_seconds`."""
     start = last_fall = time.monotonic()
     level = read()
-    while time.monotonic() < min(last_fall + quiet_seconds, start + most_seconds):
+    while time.monotonic() < min(last_fall + quiet_seconds, start + max_seconds):
         time.sleep(0.1)
         if (reading := read()) < 0.99 * level:
             level, last_fall = reading, time.monotonic()
@@ -124,19 +124,19 @@ def wait_while_falling(read: Callable[[], int], quiet_seconds: float = 2.5, most
 
 @dataclass(frozen=True)
 class Pending:
-    """What it costs to make many of something, hold them all at once, and see them to their end.
+    """What it costs to make many of something, hold them all at once, and then finish them.
 
     Each sample has a new process, so that every size pays for the memory that it touches.
     """
 
     thing: str
-    rehearsal: int = 100  # enough to start the runtime's threads and load its code
+    warm_up_size: int = 100  # enough to start the runtime's threads and load its code
 
-    def samples(self, command: Command, effort: Effort) -> Samples:
+    def samples(self, command: Command, settings: Settings) -> Samples:
         while True:
             with launch(command) as process:
-                process.run(self.rehearsal, size=self.rehearsal)
-                process.run(self.rehearsal)
+                process.run(self.warm_up_size, size=self.warm_up_size)
+                process.run(self.warm_up_size)
                 before = process.memory_bytes("VmRSS", "VmPTE")
                 nanoseconds = process.run(command.size, size=command.size)
                 added = process.memory_bytes("VmRSS", "VmPTE") - before
@@ -150,11 +150,11 @@ class IdleCpu:
 
     checksum: int
 
-    def samples(self, command: Command, effort: Effort) -> Samples:
+    def samples(self, command: Command, settings: Settings) -> Samples:
         while True:
             with launch(command) as process:
                 process.run(self.checksum)
                 before = process.cpu_seconds()
-                time.sleep(effort.idle_seconds)
+                time.sleep(settings.idle_seconds)
                 used = process.cpu_seconds() - before
-            yield {"idle CPU %": 100 * used / effort.idle_seconds}
+            yield {"idle CPU %": 100 * used / settings.idle_seconds}

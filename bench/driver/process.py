@@ -3,7 +3,7 @@
     PROGRAM WORKLOAD [VARIANT]
 
 The program sets up and prints "ready", or "ready PORT" if it is a server. Each line of input is a size, which only some
-workloads heed. The program answers it with one run, printed as "NANOSECONDS CHECKSUM [FIGURE...]". It exits with
+workloads use. The program answers it with one run, printed as "NANOSECONDS CHECKSUM [FIGURE...]". It exits with
 EX_UNAVAILABLE if it has no such workload. Warming up, statistics and the reading of memory and CPU time are the
 driver's, so that they are the same for everyone.
 """
@@ -20,7 +20,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-PATIENCE_SECONDS = 120
+TIMEOUT_SECONDS = 120
 
 
 class Failure(Exception):
@@ -35,7 +35,7 @@ class Unavailable(Exception):
 class Command:
     words: list[str]
     environment: dict[str, str] = field(default_factory=dict)
-    size: int = 0  # for a method whose entrants differ in that
+    size: int = 0  # for a method whose candidates differ in that
     has_jit: bool = False
 
 
@@ -49,9 +49,9 @@ class Answer:
 class Process:
     def __init__(self, child: subprocess.Popen[bytes]) -> None:
         self._child = child
-        self.greeting = self._read_line()
-        if self.greeting[:1] != ["ready"]:
-            raise Failure(f"greeted with {self.greeting}")
+        self.ready_line = self._read_line()
+        if self.ready_line[:1] != ["ready"]:
+            raise Failure(f"greeted with {self.ready_line}")
 
     def run(self, expected_checksum: int, size: int = 0) -> int:
         """Asks for one run and returns its nanoseconds."""
@@ -60,7 +60,7 @@ class Process:
 
     def ask(self, size: int = 0) -> None:
         assert self._child.stdin
-        with suppress(BrokenPipeError):  # The read says how it ended.
+        with suppress(BrokenPipeError):  # The next read reports how it ended.
             os.write(self._child.stdin.fileno(), b"%d\n" % size)
 
     def answer(self, expected_checksum: int | None) -> Answer:
@@ -88,16 +88,16 @@ class Process:
         return time.clock_gettime(clock.value)
 
     @contextmanager
-    def turn(self) -> Iterator[None]:
-        """Lets the program run, then freezes it: spinning workers and collectors must not slow the next one's turn."""
+    def resumed(self) -> Iterator[None]:
+        """Lets the program run, then suspends it, or its spinning workers and collectors would slow the next."""
         self._child.send_signal(signal.SIGCONT)
         yield
         self._child.send_signal(signal.SIGSTOP)
 
     def _read_line(self) -> list[str]:
         assert self._child.stdout
-        if not select.select([self._child.stdout], [], [], PATIENCE_SECONDS)[0]:
-            raise Failure(f"gave no answer in {PATIENCE_SECONDS} s")
+        if not select.select([self._child.stdout], [], [], TIMEOUT_SECONDS)[0]:
+            raise Failure(f"gave no answer in {TIMEOUT_SECONDS} s")
         if line := self._child.stdout.readline():
             return line.decode(errors="replace").split()
         status = self._child.wait()

@@ -18,7 +18,7 @@ COMPILED = {"headers": "bench/build_time/bobbin.cpp", "std": "bench/build_time/s
 
 
 @dataclass(frozen=True)
-class Entrant:
+class Candidate:
     """A program in one configuration: one line of a row."""
 
     name: str
@@ -50,9 +50,9 @@ class Toolchain:
         """The tool from the PATH if it is new enough, or else from conda-forge."""
         prefix = BUILD / "toolchains" / self.tool
         installed = prefix / "bin" / self.tool
-        for candidate in (shutil.which(self.tool), shutil.which(str(installed))):
-            if candidate and self._version(candidate) >= self.oldest:
-                return Path(candidate).resolve()
+        for path in (shutil.which(self.tool), shutil.which(str(installed))):
+            if path and self._version(path) >= self.oldest:
+                return Path(path).resolve()
 
         wanted = f"{self.tool} {'.'.join(map(str, self.oldest))} or later"
         if not shutil.which("micromamba"):

@@ -2,19 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 
-from .contest import Outcome
-from .goals import Verdict, verdicts
-from .programs import OURS, Entrant
+from .goals import GoalResult, goal_results
+from .programs import OURS, Candidate
 from .rows import BOBBIN, BOBBIN_1, GO, GROUPS, Group
+from .runner import Outcome
 
 
 def number(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.1f}" if value >= 10 else f"{value:.2f}"
 
 
-def figure(outcome: Outcome, entrant: Entrant, unit: str) -> str:
+def figure(outcome: Outcome, candidate: Candidate, unit: str) -> str:
     """The median, and half the range as a share of it."""
-    values, median = outcome.values(entrant, unit), outcome.median(entrant, unit)
+    values, median = outcome.values(candidate, unit), outcome.median(candidate, unit)
     shown = number(median)
     return shown if shown == number(0) else f"{shown} ±{(max(values) - min(values)) / 2 / median:.0%}"
 
@@ -28,54 +28,54 @@ def section(title: str, *tables: str) -> str:
     return f"## {title}\n\n{''.join(tables)}" if any(tables) else ""
 
 
-def line_name(outcome: Outcome, entrant: Entrant) -> str:
-    return f"`{outcome.row.workload}`{entrant.name.removeprefix('bobbin')}"
+def line_name(outcome: Outcome, candidate: Candidate) -> str:
+    return f"`{outcome.row.workload}`{candidate.name.removeprefix('bobbin')}"
 
 
 def lines_beside_peers(outcome: Outcome) -> Iterator[list[str]]:
-    """A line for each unit and each of bobbin's entrants, with the peers' figures on the first."""
-    ours = [entrant for entrant in outcome.samples if entrant.program in OURS]
+    """A line for each unit and each of bobbin's candidates, with the peers' figures on the first."""
+    ours = [candidate for candidate in outcome.samples if candidate.program in OURS]
     for unit in outcome.units():
         peers = "; ".join(f"{peer.name} {figure(outcome, peer, unit)}" for peer in outcome.samples if peer not in ours)
         if not ours:
             yield [f"`{outcome.row.workload}`", unit, "", peers]
-        for entrant in ours:
-            yield [line_name(outcome, entrant), unit, figure(outcome, entrant, unit), peers]
+        for candidate in ours:
+            yield [line_name(outcome, candidate), unit, figure(outcome, candidate, unit), peers]
             peers = ""
 
 
-def tables_by_entrant(outcomes: Sequence[Outcome]) -> Iterator[str]:
-    """A column for each entrant, and so a table for each set of entrants."""
-    tables: dict[tuple[Entrant, ...], list[list[str]]] = {}
+def tables_by_candidate(outcomes: Sequence[Outcome]) -> Iterator[str]:
+    """A column for each candidate, and so a table for each set of candidates."""
+    tables: dict[tuple[Candidate, ...], list[list[str]]] = {}
     for outcome in outcomes:
-        entrants = tuple(outcome.row.entrants)
+        candidates = tuple(outcome.row.candidates)
         for unit in outcome.units():
-            cells = [figure(outcome, entrant, unit) if entrant in outcome.samples else "" for entrant in entrants]
-            tables.setdefault(entrants, []).append([f"`{outcome.row.workload}`", unit, *cells])
-    for entrants, lines in tables.items():
-        yield table(["Workload", "Unit", *(entrant.name.removeprefix("bobbin, ") for entrant in entrants)], lines)
+            cells = [figure(outcome, each, unit) if each in outcome.samples else "" for each in candidates]
+            tables.setdefault(candidates, []).append([f"`{outcome.row.workload}`", unit, *cells])
+    for candidates, lines in tables.items():
+        yield table(["Workload", "Unit", *(candidate.name.removeprefix("bobbin, ") for candidate in candidates)], lines)
 
 
 def group_section(group: Group, outcomes: Sequence[Outcome]) -> str:
     own = [outcome for outcome in outcomes if outcome.row in group.rows]
-    if group.has_column_per_entrant:
-        return section(group.title, *tables_by_entrant(own))
+    if group.has_column_per_candidate:
+        return section(group.title, *tables_by_candidate(own))
     lines = [line for outcome in own for line in lines_beside_peers(outcome)]
     return section(group.title, table(["Workload", "Unit", "bobbin", "Peers"], lines))
 
 
-def goal_line(verdict: Verdict) -> list[str]:
-    goal, best = verdict.goal, verdict.best_peer
+def goal_line(result: GoalResult) -> list[str]:
+    goal, best = result.goal, result.best_peer
     wanted = f"≤ {goal.bound:,}"
     if goal.peers:
         wanted += f" × {goal.peers[0].name if len(goal.peers) == 1 else 'best'}"
-    measured = f"{verdict.ratio_to(best):.2f} × {best.name}" if best else "" if goal.peers else number(verdict.value)
-    against_go = f"{verdict.ratio_to(GO):.2f}" if GO in verdict.outcome.samples else ""
-    return [line_name(verdict.outcome, goal.entrant), verdict.unit, wanted, measured, verdict.met, against_go]
+    measured = f"{result.ratio_to(best):.2f} × {best.name}" if best else "" if goal.peers else number(result.value)
+    against_go = f"{result.ratio_to(GO):.2f}" if GO in result.outcome.samples else ""
+    return [line_name(result.outcome, goal.candidate), result.unit, wanted, measured, result.met, against_go]
 
 
 def goals_table(outcomes: Sequence[Outcome]) -> str:
-    return table(["Workload", "Unit", "Goal", "Measured", "Met", "× Go"], [*map(goal_line, verdicts(outcomes))])
+    return table(["Workload", "Unit", "Goal", "Measured", "Met", "× Go"], [*map(goal_line, goal_results(outcomes))])
 
 
 def threads_table(outcomes: Sequence[Outcome]) -> str:
@@ -83,10 +83,10 @@ def threads_table(outcomes: Sequence[Outcome]) -> str:
     series: dict[tuple[str, str, str], dict[int, str]] = {}
     for outcome in outcomes:
         if outcome.row.threads:
-            for entrant in outcome.samples:
+            for candidate in outcome.samples:
                 unit = outcome.units()[0]
-                key = (f"`{outcome.row.workload.rpartition('_')[0]}`", unit, entrant.name)
-                series.setdefault(key, {})[outcome.row.threads] = number(outcome.median(entrant, unit))
+                key = (f"`{outcome.row.workload.rpartition('_')[0]}`", unit, candidate.name)
+                series.setdefault(key, {})[outcome.row.threads] = number(outcome.median(candidate, unit))
     return table(["Workload", "Unit", "Runtime", *(f"{size:,}" for size in sizes)],
                  [[*key, *(cells.get(size, "") for size in sizes)] for key, cells in series.items() if len(cells) > 1])
 
@@ -106,7 +106,7 @@ def durations_table(outcomes: Sequence[Outcome]) -> str:
     return table(["Group", "Seconds"], [[f"`{name}`", f"{spent:.0f}"] for name, spent in seconds.items() if spent])
 
 
-def whole(outcomes: Sequence[Outcome]) -> str:
+def render(outcomes: Sequence[Outcome]) -> str:
     notes = dict.fromkeys(line for outcome in outcomes for line in outcome.notes.lines)
     return "".join([
         *(group_section(group, outcomes) for group in GROUPS),

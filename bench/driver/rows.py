@@ -8,32 +8,33 @@ from .instructions import Instructions
 from .latency import Lateness, TimerLateness
 from .load import HttpLoad
 from .methods import Counted, IdleCpu, Method, ParkedMemory, PeakMemory, Pending, SettledMemory, Timed
-from .programs import Entrant
+from .programs import Candidate
 
-BOBBIN = Entrant("bobbin", "bobbin")
-BOBBIN_1 = Entrant("bobbin, 1 carrier", "bobbin", carriers=1)
-BOBBIN_SMALL_STACK = Entrant("bobbin, 256 KiB stack", "bobbin", "small_stack")
-BOBBIN_COMPACT = Entrant("bobbin, compact", "bobbin", "compact")
-BOBBIN_FIXED = Entrant("bobbin, fixed", "bobbin", "fixed")
-BOBBIN_STEALING = Entrant("bobbin, stealing", "bobbin", "stealing")
-GO = Entrant("Go", "go")
-GO_COLLECTED = Entrant("Go, after six collections", "go", "collected")
-JDK = Entrant("JDK", "jdk")
-JDK_FIXED = Entrant("JDK, fixed", "jdk", "fixed")
-JDK_STEALING = Entrant("JDK, stealing", "jdk", "stealing")
-FIBER = Entrant("Fiber", "fiber", "stealing")
-FIBER_1 = Entrant("Fiber, 1 thread", "fiber")
-TBB = Entrant("TBB", "tbb")
-ASIO = Entrant("Asio", "asio")
-GLIBC = Entrant("glibc", "glibc", "thread")
-BOBBIN_HEADERS = Entrant("bobbin", "headers")
-STANDARD_HEADERS = Entrant("std::future", "std")
-HOOKED = (Entrant("bobbin, virtual thread", "hooked", "virtual"), Entrant("bobbin, pool worker", "hooked", "pool"),
-          Entrant("bobbin, plain thread", "hooked", "thread"))
-CLIENTS = (Entrant("bobbin, new connections", "hooked", "new"), Entrant("bobbin, kept connections", "hooked", "kept"))
-WATCHED = (Entrant("bobbin", "hooked", "stalls"), Entrant("without the hooks", "glibc", "stalls"))
-SIZES = tuple(Entrant(f"bobbin, {size:,}", "bobbin", size=size) for size in (10**4, 10**5, 10**6))
-WORKERS = tuple(Entrant(f"bobbin, {count} workers", "bobbin", carriers=count) for count in (2, 8, 64))
+BOBBIN = Candidate("bobbin", "bobbin")
+BOBBIN_1 = Candidate("bobbin, 1 carrier", "bobbin", carriers=1)
+BOBBIN_SMALL_STACK = Candidate("bobbin, 256 KiB stack", "bobbin", "small_stack")
+BOBBIN_COMPACT = Candidate("bobbin, compact", "bobbin", "compact")
+BOBBIN_FIXED = Candidate("bobbin, fixed", "bobbin", "fixed")
+BOBBIN_STEALING = Candidate("bobbin, stealing", "bobbin", "stealing")
+GO = Candidate("Go", "go")
+GO_COLLECTED = Candidate("Go, after six collections", "go", "collected")
+JDK = Candidate("JDK", "jdk")
+JDK_FIXED = Candidate("JDK, fixed", "jdk", "fixed")
+JDK_STEALING = Candidate("JDK, stealing", "jdk", "stealing")
+FIBER = Candidate("Fiber", "fiber", "stealing")
+FIBER_1 = Candidate("Fiber, 1 thread", "fiber")
+TBB = Candidate("TBB", "tbb")
+ASIO = Candidate("Asio", "asio")
+GLIBC = Candidate("glibc", "glibc", "thread")
+BOBBIN_HEADERS = Candidate("bobbin", "headers")
+STANDARD_HEADERS = Candidate("std::future", "std")
+HOOKED = (Candidate("bobbin, virtual thread", "hooked", "virtual"), Candidate("bobbin, pool worker", "hooked", "pool"),
+          Candidate("bobbin, plain thread", "hooked", "thread"))
+CLIENTS = (Candidate("bobbin, new connections", "hooked", "new"),
+           Candidate("bobbin, kept connections", "hooked", "kept"))
+STALL_CLIENTS = (Candidate("bobbin", "hooked", "stalls"), Candidate("without the hooks", "glibc", "stalls"))
+SIZES = tuple(Candidate(f"bobbin, {size:,}", "bobbin", size=size) for size in (10**4, 10**5, 10**6))
+WORKERS = tuple(Candidate(f"bobbin, {count} workers", "bobbin", carriers=count) for count in (2, 8, 64))
 
 
 @dataclass(frozen=True)
@@ -41,8 +42,8 @@ class Goal:
     """At most `bound` times the best of `peers` or, with no peers, at most `bound`."""
 
     bound: float
-    peers: Sequence[Entrant] = ()
-    entrant: Entrant = BOBBIN
+    peers: Sequence[Candidate] = ()
+    candidate: Candidate = BOBBIN
     unit: str | None = None  # by default the row's first
 
 
@@ -50,10 +51,10 @@ class Goal:
 class Row:
     workload: str
     method: Method
-    entrants: Sequence[Entrant]
+    candidates: Sequence[Candidate]
     goals: Sequence[Goal] = ()
     threads: int | None = None  # set in the rows of a series that differ only in this
-    server: str | None = None  # what scripts/with-server starts for each entrant
+    server: str | None = None  # what scripts/with-server starts for each candidate
 
     @property
     def key(self) -> str:
@@ -68,7 +69,7 @@ class Group:
     name: str
     title: str
     rows: Sequence[Row]
-    has_column_per_entrant: bool = False
+    has_column_per_candidate: bool = False
 
 
 def timers_beside(workload: str, bound: float) -> Row:
@@ -81,11 +82,12 @@ def ready_call(workload: str, unit: str, calls: int) -> Row:
 
 def client_batch(workload: str, server: str, calls: int) -> Row:
     return Row(workload, Timed(f"ms for {calls:,} calls", 1e6, calls), CLIENTS,
-               [Goal(1000, entrant=each) for each in CLIENTS], server=server)
+               [Goal(1000, candidate=each) for each in CLIENTS], server=server)
 
 
 def client_stalls(workload: str, server: str) -> Row:
-    return Row(workload, Counted("stalls in 4 calls"), WATCHED, [Goal(0, entrant=WATCHED[0])], server=server)
+    return Row(workload, Counted("stalls in 4 calls"), STALL_CLIENTS, [Goal(0, candidate=STALL_CLIENTS[0])],
+               server=server)
 
 
 def computed(steps: int) -> int:
@@ -102,11 +104,11 @@ FIBONACCI_35 = 9_227_465
 THREAD_PEERS = (GO, JDK)
 # Boost.Fiber sets no goal: a fiber has neither thread-local variables of its own nor a pthread's stack.
 THREADS = (BOBBIN, BOBBIN_1, *THREAD_PEERS, FIBER, FIBER_1)
-# Fewer, for the rows that measure memory, and for those where each entrant keeps gigabytes between its turns.
-CROWDS = (BOBBIN, GO, JDK, FIBER)
+# Fewer, for the rows that measure memory, and for those where each candidate keeps gigabytes between its samples.
+MEMORY_HEAVY = (BOBBIN, GO, JDK, FIBER)
 PARKED = (BOBBIN, BOBBIN_SMALL_STACK, GO, JDK, FIBER)
-PARKED_GOALS = (Goal(13_500), Goal(9900, entrant=BOBBIN_SMALL_STACK))
-COMPACT_GOAL = Goal(2300, entrant=BOBBIN_COMPACT)
+PARKED_GOALS = (Goal(13_500), Goal(9900, candidate=BOBBIN_SMALL_STACK))
+COMPACT_GOAL = Goal(2300, candidate=BOBBIN_COMPACT)
 SERVERS = (BOBBIN, GO, JDK)
 POOL_PEERS = (JDK_FIXED, JDK_STEALING, TBB, ASIO)
 BOBBIN_POOLS = (BOBBIN_FIXED, BOBBIN_STEALING)
@@ -123,12 +125,12 @@ THREAD_ROWS = (
     Row("ping_pong", Timed("ns/round trip", 1e6, 10**6), THREADS, [Goal(0.6, [GO])]),
     Row("mutex", Timed("ns/lock", 1e6, 10**6), THREADS, [Goal(0.75, [JDK])]),
     Row("skynet", Timed("ms", 1e6, SKYNET_SUM), THREADS, [Goal(0.25, [GO])]),
-    Row("skynet", PeakMemory(SKYNET_SUM), CROWDS, [Goal(0.1, [GO])]),
+    Row("skynet", PeakMemory(SKYNET_SUM), MEMORY_HEAVY, [Goal(0.1, [GO])]),
     Row("busy_yielding", Timed("ms", 1e6, BUSY_SUM), [BOBBIN, GO]),
     Row("busy_sleeping", Timed("ms", 1e6, BUSY_SUM), [BOBBIN, GO]),
     Row("sleepers_10k", Timed("ms", 1e6, 10**4), THREADS, threads=10**4),
     Row("sleepers_100k", Timed("ms", 1e6, 10**5), THREADS, [Goal(1.1, THREAD_PEERS)], threads=10**5),
-    Row("sleepers_1m", Timed("ms", 1e6, 10**6), CROWDS, [Goal(1, [JDK])], threads=10**6),
+    Row("sleepers_1m", Timed("ms", 1e6, 10**6), MEMORY_HEAVY, [Goal(1, [JDK])], threads=10**6),
     Row("parked_10k", ParkedMemory(10**4), PARKED, threads=10**4),
     Row("parked_10k", SettledMemory(10**4), [BOBBIN_COMPACT], threads=10**4),
     Row("parked_100k", ParkedMemory(10**5), PARKED, PARKED_GOALS, threads=10**5),
@@ -148,7 +150,7 @@ EXECUTOR_ROWS = (
     Row("pool_throughput", Timed("ns/task", 1e6, 10**6), POOLS, [Goal(0.3, POOL_PEERS, pool) for pool in BOBBIN_POOLS]),
     Row("pool_roundtrip", Timed("µs", 1e8, ROUNDTRIP_SUM), POOLS,
         [Goal(0.15, POOL_PEERS, pool) for pool in BOBBIN_POOLS]),
-    Row("pool_roundtrip", IdleCpu(ROUNDTRIP_SUM), BOBBIN_POOLS, [Goal(1, entrant=pool) for pool in BOBBIN_POOLS]),
+    Row("pool_roundtrip", IdleCpu(ROUNDTRIP_SUM), BOBBIN_POOLS, [Goal(1, candidate=pool) for pool in BOBBIN_POOLS]),
     Row("fork_join", Timed("ms", 1e6, FIBONACCI_35), [BOBBIN, JDK, TBB], [Goal(0.5, [JDK])]),
     Row("future_chain", Timed("ns/stage", 1e7, CHAIN_SUM), [BOBBIN, JDK], [Goal(0.7, [JDK])]),
     Row("build_time", BuildTime(), [BOBBIN_HEADERS, STANDARD_HEADERS], [Goal(1.5, [STANDARD_HEADERS], BOBBIN_HEADERS)]),
@@ -165,7 +167,7 @@ INSTRUCTION_ROWS = (
     Row("count_stealing_pool", Instructions("task", 2000), WORKERS),
     Row("count_fork_join", Instructions("fork", 50_000), WORKERS),
     Row("count_per_task", Instructions("task", 1000), WORKERS),
-    # Long enough that work which runs by the clock, such as the stack sweeper, adds little to each operation.
+    # Long enough that work which runs on a timer, such as the stack sweeper, adds little to each operation.
     Row("count_lone_sleep", Instructions("sleep", 200), WORKERS),
     Row("count_lone_fixed_pool", Instructions("task", 200), WORKERS),
     Row("count_lone_stealing_pool", Instructions("task", 200), WORKERS),
@@ -190,10 +192,10 @@ HOOK_ROWS = (
 GROUPS = (
     Group("http", "HTTP", HTTP_ROWS),
     Group("threads", "Virtual threads", THREAD_ROWS),
-    Group("latency", "Tail latency", LATENCY_ROWS, has_column_per_entrant=True),
+    Group("latency", "Tail latency", LATENCY_ROWS, has_column_per_candidate=True),
     Group("executors", "Executors and futures", EXECUTOR_ROWS),
-    Group("growth", "Growth", GROWTH_ROWS, has_column_per_entrant=True),
-    Group("instructions", "Instructions per operation", INSTRUCTION_ROWS, has_column_per_entrant=True),
-    Group("hooks", "The hooks", HOOK_ROWS, has_column_per_entrant=True),
+    Group("growth", "Growth", GROWTH_ROWS, has_column_per_candidate=True),
+    Group("instructions", "Instructions per operation", INSTRUCTION_ROWS, has_column_per_candidate=True),
+    Group("hooks", "The hooks", HOOK_ROWS, has_column_per_candidate=True),
 )
 ROWS = tuple(row for group in GROUPS for row in group.rows)

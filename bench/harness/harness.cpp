@@ -12,7 +12,7 @@
 namespace bench {
 namespace {
 
-// The driver has callgrind close a count on entry to this function.
+// The driver has callgrind dump its counts on entry to this function.
 [[gnu::noinline]] void print_answer(std::chrono::nanoseconds elapsed, const Answer& answer) {
   std::cout << elapsed.count() << ' ' << answer.checksum;
   for (const std::int64_t figure : answer.figures) std::cout << ' ' << figure;

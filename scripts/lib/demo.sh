@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Runs the order service under wrk, and judges the run.
+# Runs the order service under wrk, and checks the run.
 
 # shellcheck source=scripts/lib/services.sh
 source "$(dirname "${BASH_SOURCE[0]}")/services.sh"
@@ -14,7 +14,7 @@ start_services() {
   orders_id=$server_id orders_port=$server_port
 }
 
-# The inventory goes first, so that what is still queued for a pool fails at once instead of taking its turn.
+# The inventory stops first, so that requests that are still queued in a pool fail at once instead of each waiting.
 stop_services() {
   local id
   for id in "$inventory_id" "$orders_id"; do
@@ -45,7 +45,7 @@ drive() {
   [[ ${figures[rate]} ]] || die "wrk printed no result: $(<"$scratch/wrk")"
 }
 
-# Fails, and says why, unless the last drive was faultless.
+# Fails, and says why, unless the last call of drive had no errors.
 judge() {
   ((figures[socket_errors] || figures[bad_replies] || figures[unanswered])) || return 0
   cat "$scratch/wrk" >&2

@@ -1,7 +1,7 @@
 """Checks Promela models, and their weakenings, with Spin. Usage: models.py FOLDER WORK_FOLDER [MODEL...]
 
-A model lists each weakening in a comment, as `// WITHOUT_NAME  fault  what is left out`. As it stands, it has to pass a
-complete search. With the macro WITHOUT_NAME defined, it has to show that fault, and not just any.
+A model lists each weakening in a comment, as `// WITHOUT_NAME  fault  what is left out`. Unchanged, it has to pass a
+complete search. With the macro WITHOUT_NAME defined, it has to show that fault, and no other.
 """
 
 import os
@@ -23,8 +23,8 @@ FAILED_CHECK = re.compile(r"assertion violated +\((\w+)\|\|")  # as check() of l
 CUT_SHORT = re.compile(r"Search not completed|max search depth too small")
 
 NO_FAULT = "no fault"
-MOST_STEPS = 100_000
-MOST_MEGABYTES = 1024
+MAX_STEPS = 100_000
+MAX_MEGABYTES = 1024
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Search:
 
 @dataclass(frozen=True)
 class Result:
-    ending: str
+    outcome: str
     states: int
     seconds: float
 
@@ -69,15 +69,15 @@ def run_verifier(search: Search, folder: Path) -> str:
     # Most searches take less time than gcc would take to compile them.
     for command in (
         ["spin", *defines, "-a", search.model.name],
-        ["tcc", "-w", "-DSAFETY", "-DNOFAIR", f"-DMEMLIM={MOST_MEGABYTES}", "-o", "pan", "pan.c"],
-        ["./pan", f"-m{MOST_STEPS}", "-w22"],
+        ["tcc", "-w", "-DSAFETY", "-DNOFAIR", f"-DMEMLIM={MAX_MEGABYTES}", "-o", "pan", "pan.c"],
+        ["./pan", f"-m{MAX_STEPS}", "-w22"],
     ):
         output = subprocess.check_output(command, cwd=folder, stderr=subprocess.STDOUT, text=True)
     (folder / "pan.log").write_text(output)
     return output
 
 
-def ending_of(output: str) -> str:
+def outcome_of(output: str) -> str:
     """The name of the fault that the verifier found, or NO_FAULT, or else what went wrong."""
     if error := ERROR.search(output):
         if check := FAILED_CHECK.match(error[1]):
@@ -93,13 +93,13 @@ def run(search: Search, work: Path) -> Result:
     except subprocess.CalledProcessError as error:
         return Result(f"an error from {error.cmd[0]}:\n{error.output}", 0, time.monotonic() - start)
     states = STATES.search(output)
-    return Result(ending_of(output), int(float(states[1])) if states else 0, time.monotonic() - start)
+    return Result(outcome_of(output), int(float(states[1])) if states else 0, time.monotonic() - start)
 
 
 def report(search: Search, result: Result, work: Path) -> str:
     title = f"  {search.weakening}" if search.weakening else search.name
-    line = f"{title:<32} {result.states:>9,} states {result.seconds:5.1f} s  {result.ending}"
-    if result.ending == search.expected:
+    line = f"{title:<32} {result.states:>9,} states {result.seconds:5.1f} s  {result.outcome}"
+    if result.outcome == search.expected:
         return f"ok     {line}"
     return f"FAILED {line}\n       expected {search.expected}; see {work / search.name}"
 
@@ -115,7 +115,7 @@ def main(folder: Path, work: Path, names: list[str]) -> int:
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         for search, result in zip(searches, pool.map(lambda each: run(each, work), searches)):
             print(report(search, result, work), flush=True)
-            problems += result.ending != search.expected
+            problems += result.outcome != search.expected
             states += 0 if search.weakening else result.states
     for gap in find_gaps(folder):
         print(f"FAILED {gap}")

@@ -3,7 +3,7 @@
 
 readonly NEWEST_GLIBC=$PWD/build/newest-glibc
 
-# Unpacks it afresh, since updates change it.
+# Unpacks it again each time, since updates change it.
 require_newest_glibc() {
   rm -rf "$NEWEST_GLIBC"
   mkdir -p "$NEWEST_GLIBC"

@@ -14,7 +14,7 @@ find_free_port() {
 }
 
 # start_replica NUMBER COMMAND [FLAG...]
-# A number keeps its port.
+# A replica that is restarted keeps its port.
 start_replica() {
   if [[ ! ${replica_ports[$1]-} ]]; then
     find_free_port
@@ -101,9 +101,9 @@ times_of() {
 
 largest() { printf '%s\n' "$@" | sort -n | tail -n 1; }
 
-# most_of MEASURE
+# max_of MEASURE
 # The largest that the function MEASURE prints for a replica's number.
-most_of() {
+max_of() {
   local number
   for number in "${!replica_ids[@]}"; do "$1" "$number"; done | sort -n | tail -n 1
 }

@@ -34,7 +34,7 @@ class Batch:
     flags: tuple[str, ...]
 
     def pieces(self) -> list[str]:
-        """Each file's share of the batch. The #undef makes readability-duplicate-include start afresh."""
+        """Each file's share of the batch. The #undef resets readability-duplicate-include."""
         return [
             f'#include "{file}"\n' if file.suffix == ".hpp" else file.read_text() + "\n#undef BOBBIN_NEXT_FILE\n"
             for file in self.files

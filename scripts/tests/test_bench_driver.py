@@ -9,15 +9,15 @@ from unittest import mock
 from xml.etree import ElementTree
 
 from driver import chart, report, results
-from driver.contest import Notes, Outcome, run_row
-from driver.goals import Verdict, verdicts
+from driver.goals import GoalResult, goal_results
 from driver.instructions import Instructions, read_total
 from driver.latency import TIME, TimerLateness, percentiles, ping
 from driver.load import parse_wrk
 from driver.methods import FULL, QUICK, Method, Pending, Sample, Timed, wait_while_falling
 from driver.process import Command, Failure, Unavailable
-from driver.programs import Entrant
+from driver.programs import Candidate
 from driver.rows import BOBBIN, GO, JDK, ROWS, SIZES, Goal, Row
+from driver.runner import Notes, Outcome, run_row
 
 TIMED = Timed("ms", 1e6, checksum=7)
 WRK_OUTPUT = """\
@@ -34,7 +34,7 @@ def first_sample(program: str, method: Method = TIMED, size: int = 0) -> Sample:
         return next(samples)
 
 
-def outcome_of(row: Row, values: dict[Entrant, float]) -> Outcome:
+def outcome_of(row: Row, values: dict[Candidate, float]) -> Outcome:
     return Outcome(row, {each: [{"ms": value}] for each, value in values.items()})
 
 
@@ -42,8 +42,8 @@ def row_named(workload: str) -> Row:
     return next(row for row in ROWS if row.workload == workload)
 
 
-def verdict(goal: Goal, values: dict[Entrant, float]) -> list[str]:
-    return report.goal_line(Verdict(outcome_of(Row("work", TIMED, list(values)), values), goal))[3:5]
+def goal_cells(goal: Goal, values: dict[Candidate, float]) -> list[str]:
+    return report.goal_line(GoalResult(outcome_of(Row("work", TIMED, list(values)), values), goal))[3:5]
 
 
 class ProgramTest(unittest.TestCase):
@@ -76,7 +76,7 @@ class SettlingTest(unittest.TestCase):
         with mock.patch("time.monotonic", lambda: clock[-1]), \
                 mock.patch("time.sleep", lambda seconds: clock.append(clock[-1] + seconds)):
             wait_while_falling(lambda: int(1e12 * 0.8 ** min(max(clock[-1], falls_from), falls_until)),
-                               quiet_seconds=2, most_seconds=30)
+                               quiet_seconds=2, max_seconds=30)
         return clock[-1]
 
     def test_it_outlasts_a_fall_that_starts_late(self) -> None:
@@ -178,21 +178,21 @@ class WrkTest(unittest.TestCase):
 
 class GoalTest(unittest.TestCase):
     def test_the_best_peer_sets_the_goal(self) -> None:
-        self.assertEqual(verdict(Goal(0.5, [GO, JDK]), {BOBBIN: 6, GO: 40, JDK: 10}), ["0.60 × JDK", "no"])
-        self.assertEqual(verdict(Goal(0.5, [GO, JDK]), {BOBBIN: 5, GO: 40, JDK: 10}), ["0.50 × JDK", "yes"])
+        self.assertEqual(goal_cells(Goal(0.5, [GO, JDK]), {BOBBIN: 6, GO: 40, JDK: 10}), ["0.60 × JDK", "no"])
+        self.assertEqual(goal_cells(Goal(0.5, [GO, JDK]), {BOBBIN: 5, GO: 40, JDK: 10}), ["0.50 × JDK", "yes"])
 
     def test_a_missing_peer_does_not_grant_a_goal(self) -> None:
-        self.assertEqual(verdict(Goal(0.5, [GO, JDK]), {BOBBIN: 6, GO: 40}), ["0.15 × Go", "yes, of those run"])
-        self.assertEqual(verdict(Goal(0.5, [JDK]), {BOBBIN: 6, GO: 40}), ["", "unknown"])
+        self.assertEqual(goal_cells(Goal(0.5, [GO, JDK]), {BOBBIN: 6, GO: 40}), ["0.15 × Go", "yes, of those run"])
+        self.assertEqual(goal_cells(Goal(0.5, [JDK]), {BOBBIN: 6, GO: 40}), ["", "unknown"])
 
-    def test_every_goal_is_between_entrants_of_its_row(self) -> None:
+    def test_every_goal_is_between_candidates_of_its_row(self) -> None:
         for row in ROWS:
             for goal in row.goals:
                 with self.subTest(row.key):
-                    self.assertLessEqual({goal.entrant, *goal.peers}, set(row.entrants))
+                    self.assertLessEqual({goal.candidate, *goal.peers}, set(row.candidates))
 
     def test_a_goal_without_peers_is_a_limit(self) -> None:
-        self.assertEqual(verdict(Goal(5300), {BOBBIN: 5301}), ["5,301", "no"])
+        self.assertEqual(goal_cells(Goal(5300), {BOBBIN: 5301}), ["5,301", "no"])
 
 
 class ResultsTest(unittest.TestCase):
@@ -200,7 +200,7 @@ class ResultsTest(unittest.TestCase):
         self.path = Path(self.enterContext(tempfile.TemporaryDirectory()), "results.json")
 
     def test_every_row_survives_saving(self) -> None:
-        outcomes = [Outcome(row, {each: [{"µs": index}] for index, each in enumerate(row.entrants)},
+        outcomes = [Outcome(row, {each: [{"µs": index}] for index, each in enumerate(row.candidates)},
                             Notes(["FAILED: somehow"], failed=True), seconds=3) for row in ROWS]
         results.save(outcomes, self.path)
         self.assertEqual(results.load(self.path), outcomes)
@@ -221,22 +221,22 @@ class ResultsTest(unittest.TestCase):
 class ReportTest(unittest.TestCase):
     def test_peers_share_a_cell(self) -> None:
         self.assertIn("| `yield` | ms | 30.0 ±0% | Go 150 ±0%; JDK 1,200 ±0% |\n",
-                      report.whole([outcome_of(row_named("yield"), {BOBBIN: 30, GO: 150, JDK: 1200})]))
+                      report.render([outcome_of(row_named("yield"), {BOBBIN: 30, GO: 150, JDK: 1200})]))
 
-    def test_an_entrant_that_dropped_out_keeps_its_column(self) -> None:
-        text = report.whole([outcome_of(row_named("pending_tasks"), {SIZES[0]: 1, SIZES[2]: 3})])
+    def test_a_candidate_that_dropped_out_keeps_its_column(self) -> None:
+        text = report.render([outcome_of(row_named("pending_tasks"), {SIZES[0]: 1, SIZES[2]: 3})])
         self.assertIn("| Workload | Unit | 10,000 | 100,000 | 1,000,000 |\n", text)
         self.assertIn("| `pending_tasks` | ms | 1.00 ±0% |  | 3.00 ±0% |\n", text)
 
 
 class ChartTest(unittest.TestCase):
-    def bars(self, goal: Goal, values: dict[Entrant, float]) -> list[tuple[str, str]]:
+    def bars(self, goal: Goal, values: dict[Candidate, float]) -> list[tuple[str, str]]:
         """The colour and the outline of each."""
-        svg = chart.draw(verdicts([outcome_of(Row("a<b", TIMED, list(values), [goal]), values)]))
+        svg = chart.draw(goal_results([outcome_of(Row("a<b", TIMED, list(values), [goal]), values)]))
         return [(shape.attrib["fill"], shape.attrib["d"]) for shape in ElementTree.fromstring(svg)
                 if {"fill", "d"} <= set(shape.attrib)]
 
-    def test_a_bar_has_the_length_of_its_ratio_and_the_colour_of_its_verdict(self) -> None:
+    def test_a_bar_has_the_length_of_its_ratio_and_the_colour_of_its_result(self) -> None:
         halfway = f"H{(chart.ZERO + chart.ONE) // 2}v"
         for goal, colour in ((Goal(0.6, [GO]), chart.MET), (Goal(0.4, [GO]), chart.MISSED), (Goal(20), chart.MET)):
             with self.subTest(goal):

@@ -28,9 +28,9 @@ class DistributionTest(unittest.TestCase):
             self.assertEqual(on_system(os_release, commands), ["libboost-dev", "libboost-fiber-dev"])
 
     def test_a_release_with_too_old_a_compiler_is_told_apart(self) -> None:
-        verdicts = {("debian", "11"): "old", ("debian", "12"): "new", ("ubuntu", "22.04"): "old",
-                    ("ubuntu", "24.04"): "new", ("ubuntu", "26.04"): "new"}
-        for (name, version), verdict in verdicts.items():
+        ages = {("debian", "11"): "old", ("debian", "12"): "new", ("ubuntu", "22.04"): "old",
+                ("ubuntu", "24.04"): "new", ("ubuntu", "26.04"): "new"}
+        for (name, version), age in ages.items():
             self.assertEqual(
                 on_system(f'ID={name}\nVERSION_ID="{version}"\n', "is_too_old $release && echo old || echo new"),
-                [verdict], f"{name} {version}")
+                [age], f"{name} {version}")

@@ -61,12 +61,12 @@ class ModelsTest(unittest.TestCase):
         self.assert_fails(ONCE.replace("check(done_twice, ", "assert("), " +WITHOUT_LOCK .* an error in the model")
 
     def test_a_search_that_reaches_the_depth_limit_fails(self) -> None:
-        with mock.patch.object(models, "MOST_STEPS", 100):
+        with mock.patch.object(models, "MAX_STEPS", 100):
             self.assert_fails(ONCE + "init { byte n; do :: n++ od }", "once .* an incomplete search")
 
     def test_a_search_that_reaches_the_memory_limit_fails(self) -> None:
         wide = "byte n[200]; active [3] proctype count() { do :: n[_pid] < 200 -> n[_pid]++ :: else -> break od }"
-        with mock.patch.object(models, "MOST_MEGABYTES", 64):
+        with mock.patch.object(models, "MAX_MEGABYTES", 64):
             self.assert_fails(ONCE + wide, r"once +[1-9][\d,]* states .* an incomplete search")
 
     def test_a_model_that_spin_refuses_fails(self) -> None:

@@ -27,11 +27,11 @@ func nap() { time.Sleep(50 * time.Microsecond) }
 func busy(pause func()) int {
 	var allBegun sync.WaitGroup
 	allBegun.Add(waitingThreads)
-	var volunteers, total atomic.Int64
+	var woken, total atomic.Int64
 	startAndJoin(waitingThreads, func(int) {
 		allBegun.Done()
 		allBegun.Wait()
-		if volunteers.Add(1) > busyThreads {
+		if woken.Add(1) > busyThreads {
 			return
 		}
 		product := uint64(1)

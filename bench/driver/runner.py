@@ -1,4 +1,4 @@
-"""Takes the samples of a row, one from each entrant in turn, so that a noisy minute falls on all of them."""
+"""Takes the samples of a row, one from each candidate in turn, so that a noisy period affects them all alike."""
 
 import statistics
 import sys
@@ -7,9 +7,9 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 
-from .methods import FULL, Effort, Sample, Samples
+from .methods import FULL, Settings, Sample, Samples
 from .process import Failure, Unavailable
-from .programs import Entrant, build
+from .programs import Candidate, build
 from .rows import Row
 
 
@@ -35,18 +35,18 @@ class Notes:
 @dataclass
 class Outcome:
     row: Row
-    samples: dict[Entrant, list[Sample]]
+    samples: dict[Candidate, list[Sample]]
     notes: Notes = field(default_factory=Notes)
-    seconds: float = 0  # that it took to measure
+    seconds: float = 0  # how long it took to measure
 
     def units(self) -> list[str]:
         return next((list(samples[0]) for samples in self.samples.values()), [])
 
-    def values(self, entrant: Entrant, unit: str) -> list[float]:
-        return [sample[unit] for sample in self.samples[entrant]]
+    def values(self, candidate: Candidate, unit: str) -> list[float]:
+        return [sample[unit] for sample in self.samples[candidate]]
 
-    def median(self, entrant: Entrant, unit: str) -> float:
-        return statistics.median(self.values(entrant, unit))
+    def median(self, candidate: Candidate, unit: str) -> float:
+        return statistics.median(self.values(candidate, unit))
 
 
 def build_programs(programs: Collection[str]) -> dict[str, Notes]:
@@ -58,27 +58,27 @@ def build_programs(programs: Collection[str]) -> dict[str, Notes]:
     return builds
 
 
-def run_row(row: Row, builds: Mapping[str, Notes], effort: Effort) -> Outcome:
+def run_row(row: Row, builds: Mapping[str, Notes], settings: Settings) -> Outcome:
     print(f"Measuring {row.workload}", file=sys.stderr)
     start = time.monotonic()
-    notes = Notes([] if effort == FULL else ["Measured with `--quick`, in whole or in part"])
-    wanted = {entrant.program for entrant in row.entrants}
+    notes = Notes([] if settings == FULL else ["Measured with `--quick`, in whole or in part"])
+    wanted = {candidate.program for candidate in row.candidates}
     for program, build_notes in builds.items():
         if program in wanted:
             notes.lines += build_notes.lines
             notes.failed |= build_notes.failed
     built = {program for program, build_notes in builds.items() if not build_notes.lines}
-    samples: dict[Entrant, list[Sample]] = {entrant: [] for entrant in row.entrants if entrant.program in built}
+    samples: dict[Candidate, list[Sample]] = {each: [] for each in row.candidates if each.program in built}
     with ExitStack() as running:
-        sources: dict[Entrant, Samples] = {
-            entrant: running.enter_context(
-                closing(row.method.samples(entrant.command(row.workload, row.server), effort)))
-            for entrant in samples
+        sources: dict[Candidate, Samples] = {
+            candidate: running.enter_context(
+                closing(row.method.samples(candidate.command(row.workload, row.server), settings)))
+            for candidate in samples
         }
-        for turn in range(effort.samples):
-            for entrant, taken in samples.items():
-                if len(taken) == turn:  # It has not dropped out.
-                    with notes.noting(f"{entrant.name} in {row.workload}"):
-                        taken.append(next(sources[entrant]))
-    complete = {entrant: taken for entrant, taken in samples.items() if len(taken) == effort.samples}
+        for index in range(settings.samples):
+            for candidate, taken in samples.items():
+                if len(taken) == index:  # None of its samples has failed.
+                    with notes.noting(f"{candidate.name} in {row.workload}"):
+                        taken.append(next(sources[candidate]))
+    complete = {candidate: taken for candidate, taken in samples.items() if len(taken) == settings.samples}
     return Outcome(row, complete, notes, time.monotonic() - start)
