@@ -7,7 +7,7 @@ set(CPACK_PACKAGE_DESCRIPTION "The C++20 library, its headers, and the command t
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
 
-# Whatever the umask of whoever builds it.
+# Fixed, so that they do not depend on the builder's umask.
 set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
     OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
 

@@ -27,7 +27,7 @@ endif()
 set(BOBBIN_USER_FLAG -fstack-clash-protection)
 
 if(BOBBIN_SANITIZE STREQUAL "address")
-  # The vptr check opens a pipe, and so reports sound objects once a process has run out of descriptors.
+  # The vptr check opens a pipe, and so reports valid objects once a process has run out of descriptors.
   set(BOBBIN_SANITIZER_FLAGS
       -fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=undefined -fno-omit-frame-pointer)
 elseif(BOBBIN_SANITIZE STREQUAL "thread")

@@ -18,7 +18,7 @@ set_target_properties(bobbin_test_support PROPERTIES UNITY_BUILD ${BOBBIN_BATCH_
 
 # bobbin_add_test_suite(NAME SOURCE...)
 # A GoogleTest executable, each of whose cases ctest runs in a process of its own. A suite whose name starts with
-# Heavy has the machine to itself and carries the label "heavy". The others have NAME as theirs.
+# Heavy runs with no other test in parallel, and has the label "heavy". The others have NAME as theirs.
 function(bobbin_add_test_suite name)
   add_executable(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE bobbin_test_support)

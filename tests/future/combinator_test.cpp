@@ -73,7 +73,7 @@ TEST_F(CombinatorTest, DifferentTypesGiveAVariant) {
   EXPECT_EQ(first_success(failed_future<int>(boom()), completed_future()).get().index(), 1U);
 }
 
-TEST_F(CombinatorTest, FirstSuccessPutsUpWithFailures) {
+TEST_F(CombinatorTest, FirstSuccessIgnoresFailures) {
   auto first = first_success(futures());
   promises_[0].complete_exceptionally(boom());
   promises_[2].complete(2);
@@ -90,8 +90,8 @@ TEST_F(CombinatorTest, FirstSuccessOfNoneGivesTheLastFailureRatherThanACancellat
 TEST_F(CombinatorTest, ALoserLeavesNoCallbackOrTimer) {
   ManualClock clock;
   const auto capture = std::make_shared<int>();
-  const auto everlasting = promises_[0].get_future().share();
-  auto loser = everlasting.then_apply([capture](int n) { return n; }).or_timeout(1h);
+  const auto long_lived = promises_[0].get_future().share();
+  auto loser = long_lived.then_apply([capture](int n) { return n; }).or_timeout(1h);
   auto race = any_of(std::move(loser), promises_[1].get_future());
   EXPECT_EQ(clock.armed_timers(), 1U);
   promises_[1].complete(1);

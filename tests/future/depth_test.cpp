@@ -1,4 +1,4 @@
-// Graphs far deeper and wider than the stack of the virtual thread that they are on.
+// Graphs so deep or wide that handling them by recursion would overflow a virtual thread's stack.
 
 #include "support/tasks.hpp"
 

@@ -33,10 +33,10 @@ TEST_F(FutureTest, AFailureIsTheOriginalExceptionEveryTime) {
 }
 
 TEST_F(FutureTest, CancellingFiresThePromisesToken) {
-  bool was_told = false;
-  const std::stop_callback listener(promise_.stop_token(), [&] { was_told = true; });
+  bool has_fired = false;
+  const std::stop_callback listener(promise_.stop_token(), [&] { has_fired = true; });
   EXPECT_TRUE(future_.cancel());
-  EXPECT_TRUE(was_told);
+  EXPECT_TRUE(has_fired);
   EXPECT_FALSE(promise_.complete(1));
   EXPECT_THROW(future_.get(), Cancelled);
 }
@@ -83,7 +83,7 @@ TEST_F(FutureTest, RacingCompletersHaveOneWinner) {
 class FutureWaitTest : public OnEveryThreadKind {};
 BOBBIN_ON_EVERY_THREAD_KIND(FutureWaitTest);
 
-TEST_P(FutureWaitTest, ATimeoutOrAStoppedWaitLeavesTheTaskAloneAndJoinIsDeaf) {
+TEST_P(FutureWaitTest, ATimeoutOrAStoppedWaitLeavesTheTaskAloneAndJoinIgnoresTheStop) {
   const Promise<int> promise;
   auto future = promise.get_future();
   AnyThread waiter = start([&] {

@@ -234,7 +234,7 @@ TEST_F(StageTest, StagesHaveTheScopedValuesOfWhoeverAttachedThem) {
   for (ThreadPool* pool : {&first, &second}) EXPECT_FALSE(pool->submit([&] { return request.is_bound(); }).get());
 }
 
-TEST_F(StageTest, AScopedValueNestsIsRestoredAndOutlivesItsCallOnlyForHeirs) {
+TEST_F(StageTest, AScopedValueNestsIsRestoredAndOutlivesItsCallOnlyForTasksThatInheritIt) {
   const ScopedValue<std::shared_ptr<int>> request;
   EXPECT_THROW(static_cast<void>(request.get()), Error);
   const auto value = std::make_shared<int>(1);

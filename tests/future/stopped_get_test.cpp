@@ -18,7 +18,7 @@ class StoppedGetTest : public Quiet<OnEveryThreadKind> {
 };
 BOBBIN_ON_EVERY_THREAD_KIND(StoppedGetTest);
 
-TEST_P(StoppedGetTest, ReturnsOnlyOnceTheWorkHasLetGoOfWhatItBorrowed) {
+TEST_P(StoppedGetTest, ReturnsOnlyOnceTheWorkHasFinishedWithWhatItBorrowed) {
   for (const bool is_chained : {false, true}) {
     Gate begun;
     Gate stopped;

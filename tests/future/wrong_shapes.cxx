@@ -1,4 +1,4 @@
-// Does not compile. Each line has to give the one error that its comment begins.
+// Does not compile. Each line has to give exactly one error, which begins as its comment does.
 
 #include <bobbin/bobbin.hpp>
 

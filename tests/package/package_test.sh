@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Usage: bash package_test.sh CASE BUILD_FOLDER SCRATCH_FOLDER
-# Builds and runs the programs of consumer/ against bobbin, taken in the way that CASE names. It installs nothing outside
-# SCRATCH_FOLDER, which it leaves only after a failure.
+# Builds and runs the programs of consumer/ against bobbin, taken in the way that CASE names. It installs nothing
+# outside SCRATCH_FOLDER, which it removes unless the test fails.
 set -euo pipefail
 build=$2
 scratch=$3
@@ -32,7 +32,7 @@ run_by_cmake() {
   cmake --build "$scratch/build" --parallel 2
   "$scratch/build/consumer"
   "$scratch/build/hooked_consumer"
-  "$scratch/build/secure_consumer"
+  "$scratch/build/seadvice_consumer"
   "$scratch/build/served_consumer"
   [[ $(ldd "$scratch/build/"{,hooked_}consumer) != *libssl* ]] || die "OpenSSL has reached a program without TLS"
   expect_failure "$overflow" "$scratch/build/large_frame"
@@ -85,7 +85,7 @@ test_pkg_config() {
   install_and_move "$build"
   run_by_pkg_config bobbin main.cpp
   run_by_pkg_config bobbin-hooks hooked.cpp
-  run_by_pkg_config bobbin-tls secure.cpp
+  run_by_pkg_config bobbin-tls seadvice.cpp
   run_by_pkg_config bobbin-http served.cpp
   expect_failure "$overflow" run_by_pkg_config bobbin large_frame.cpp
 }
@@ -93,10 +93,10 @@ test_pkg_config() {
 # Without address randomisation, since older TSan runtimes refuse the range that newer kernels use.
 test_thread_sanitizer() {
   install_and_move "$build"
-  local cure='fsanitize=thread.*-DBOBBIN_SANITIZE=thread'
+  local advice='fsanitize=thread.*-DBOBBIN_SANITIZE=thread'
   launcher=(setarch --addr-no-randomize)
-  expect_failure "$cure" run_by_pkg_config bobbin main.cpp -fsanitize=thread
-  expect_failure "$cure" run_by_pkg_config bobbin-hooks hooked.cpp -fsanitize=thread
+  expect_failure "$advice" run_by_pkg_config bobbin main.cpp -fsanitize=thread
+  expect_failure "$advice" run_by_pkg_config bobbin-hooks hooked.cpp -fsanitize=thread
 }
 
 test_refused() {
@@ -139,7 +139,7 @@ test_fetched() {
   run_by_cmake -DBOBBIN_INSTALL=ON
   install_and_move "$scratch/build"
   run_by_pkg_config bobbin-hooks hooked.cpp
-  run_by_pkg_config bobbin-tls secure.cpp
+  run_by_pkg_config bobbin-tls seadvice.cpp
   run_by_pkg_config bobbin-http served.cpp
 }
 

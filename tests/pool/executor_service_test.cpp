@@ -304,7 +304,7 @@ TEST_P(ServiceTest, InvokeAllCancelsWhatIsUnfinishedAtTheTimeoutAndWaitsForIt) {
   ManualClock clock;
   auto service = make();
   const std::vector<std::function<int()>> tasks{[] { return 1; }, sleeper_.task(), [] { return 3; }};
-  auto timekeeper = start_virtual_thread([&] {
+  auto advancer = start_virtual_thread([&] {
     sleeper_.begun.wait();
     clock.advance(1s);
   });
@@ -322,7 +322,7 @@ TEST_P(ServiceTest, InvokeAllCancelsWhatIsUnfinishedAtTheTimeoutAndWaitsForIt) {
 TEST_P(ServiceTest, AbandoningStragglersKeepsTheTimeout) {
   ManualClock clock;
   auto service = make(2);
-  auto timekeeper = start_virtual_thread([&] {
+  auto advancer = start_virtual_thread([&] {
     for (const int begun : {1, 2}) {
       hold_.await(begun);
       clock.advance(1s);
@@ -357,7 +357,7 @@ TEST_P(ServiceTest, InvokeAnyThrowsTheLastFailure) {
     try {
       service.invoke_any(tasks);
     } catch (...) {
-      service.close();  // TSan cannot see an exception's count of owners, so the worker lets go of it first
+      service.close();  // TSan cannot see an exception's count of owners, so the worker has to release it first
       throw;
     }
   };

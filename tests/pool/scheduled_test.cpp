@@ -68,7 +68,7 @@ TEST_F(ScheduledTest, TasksThatFallDueTogetherRunTogether) {
   hold_.let_go();
 }
 
-TEST_F(ScheduledTest, AFixedRateKeepsItsBeat) {
+TEST_F(ScheduledTest, AFixedRateKeepsToItsSchedule) {
   auto series = pool_.schedule_at_fixed_rate(ticker(1s), 0s, 3s);
   tick(6);
   EXPECT_THAT(seconds_.take(), ElementsAre(0, 3, 6));

@@ -82,7 +82,7 @@ TEST_F(ThreadPoolTest, AWorkerWithAStageToRunIsNotFree) {
   pool.close();
 }
 
-TEST_F(ThreadPoolTest, TheSurplusRetiresAfterTheKeepAliveAndTheCoreStays) {
+TEST_F(ThreadPoolTest, ThreadsBeyondTheCoreExitAfterTheKeepAliveAndTheCoreStays) {
   ManualClock clock;
   ThreadPool pool({.core_size = 1, .max_size = 3, .keep_alive = 10s, .queue_capacity = 0});
   hold_.occupy(pool, 3);
@@ -147,15 +147,15 @@ TEST_F(ThreadPoolTest, LoweringTheMaximumActsBetweenTasksAndTheCoreByTheKeepAliv
 }
 
 TEST_F(ThreadPoolTest, NonsenseNamesTheField) {
-  const auto complaint = [](ThreadPoolOptions options) {
+  const auto error_for = [](ThreadPoolOptions options) {
     return thrown<std::invalid_argument>([&] { const ThreadPool pool(std::move(options)); });
   };
-  EXPECT_THAT(complaint({.core_size = 0}), HasSubstr("max_size"));
-  EXPECT_THAT(complaint({.core_size = 3, .max_size = 2}), HasSubstr("max_size"));
-  EXPECT_THAT(complaint({.core_size = static_cast<std::size_t>(-1)}), HasSubstr("core_size"));
-  EXPECT_THAT(complaint({.keep_alive = 0s, .allow_core_timeout = true}), HasSubstr("keep_alive"));
-  EXPECT_THAT(complaint({.max_queue_delay = 0s}), HasSubstr("max_queue_delay"));
-  EXPECT_THAT(complaint({.on_rejection = std::function<void(Job)>()}), HasSubstr("on_rejection"));
+  EXPECT_THAT(error_for({.core_size = 0}), HasSubstr("max_size"));
+  EXPECT_THAT(error_for({.core_size = 3, .max_size = 2}), HasSubstr("max_size"));
+  EXPECT_THAT(error_for({.core_size = static_cast<std::size_t>(-1)}), HasSubstr("core_size"));
+  EXPECT_THAT(error_for({.keep_alive = 0s, .allow_core_timeout = true}), HasSubstr("keep_alive"));
+  EXPECT_THAT(error_for({.max_queue_delay = 0s}), HasSubstr("max_queue_delay"));
+  EXPECT_THAT(error_for({.on_rejection = std::function<void(Job)>()}), HasSubstr("on_rejection"));
   EXPECT_THROW(static_cast<void>(fixed_thread_pool(0)), std::invalid_argument);
 
   auto pool = fixed_thread_pool(2);
@@ -184,11 +184,11 @@ TEST_F(ThreadPoolTest, ATaskThatHasQueuedTooLongIsRejected) {
   hold_.occupy(pool);
   auto stale = pool.submit([] { ADD_FAILURE(); });
   clock.advance(1s);
-  auto fresh = pool.submit([] {});
+  auto recent = pool.submit([] {});
   clock.advance(2s);
   hold_.let_go();
   EXPECT_THAT(thrown<Rejected>([&] { stale.get(); }), HasSubstr("queued for more than 2000"));
-  fresh.get();
+  recent.get();
   EXPECT_EQ(pool.stats().rejected, 1U);
 }
 
@@ -316,7 +316,7 @@ TEST_F(ThreadPoolTest, AThrowingHookSettlesTheFutureAndKeepsTheWorker) {
     if (++tasks == 1) throw Boom("before");
   };
   ThreadPool pool({.hooks = {.before_task = veto_first, .after_task = [](const auto&) { throw Boom("after"); }}});
-  auto vetoed = pool.submit([] { ADD_FAILURE(); });  // outlives the worker's hold on the exception
+  auto vetoed = pool.submit([] { ADD_FAILURE(); });  // outlives the worker's reference to the exception
   EXPECT_EQ(error_of(vetoed), "before");
   EXPECT_THAT(pool.submit(this_thread::name).get(), testing::EndsWith("thread-1"));
   EXPECT_THAT(uncaught_.take(), ElementsAre("after"));

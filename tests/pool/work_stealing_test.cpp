@@ -19,7 +19,7 @@ class StealingTest : public Quiet<> {
     return first.join() + second;
   }
 
-  /// Keeps the calling worker without counting as blocked.
+  /// Keeps the calling worker busy without counting as blocked.
   static void spin_until(const std::atomic<bool>& flag) {
     while (!flag) std::this_thread::yield();
   }
@@ -92,7 +92,7 @@ TEST_F(StealingTest, AJoinerRunsWhatItsThiefHasForked) {
   EXPECT_TRUE(pool.submit(root).get());
 }
 
-TEST_F(StealingTest, ForksStayOnOfferAcrossAWaitAndAfterOne) {
+TEST_F(StealingTest, ForksCanBeStolenDuringAWaitAndAfterOne) {
   const auto root = [&] {
     for (int round = 0; round < 3; ++round) {
       Gate ran;
@@ -205,7 +205,7 @@ TEST_F(StealingTest, AForkTakesNothingFromTheHeap) {
   EXPECT_EQ(taken.get(), 0U);
 }
 
-TEST_F(StealingTest, TheCommonPoolIsQuietOnlyOnceItsTasksHaveRun) {
+TEST_F(StealingTest, TheCommonPoolIsIdleOnlyOnceItsTasksHaveRun) {
   for (int round = 0; round < 300; ++round) {
     bool has_run = false;
     common_pool().execute([&] { has_run = true; });

@@ -18,10 +18,10 @@ namespace bobbin::test {
 /// The events of the process, from its construction on.
 class EventLog {
  public:
-  EventLog() : subscription_(keeper()) {}
-  explicit EventLog(std::initializer_list<EventKind> kinds) : subscription_(kinds, keeper()) {}
+  EventLog() : subscription_(listener()) {}
+  explicit EventLog(std::initializer_list<EventKind> kinds) : subscription_(kinds, listener()) {}
 
-  /// Waits for the first that `matches`.
+  /// Waits for the first event that `matches`.
   Event await(const std::function<bool(const Event&)>& matches) {
     Event found;
     EXPECT_TRUE(eventually([&] {
@@ -38,7 +38,7 @@ class EventLog {
   }
 
  private:
-  std::function<void(const Event&)> keeper() {
+  std::function<void(const Event&)> listener() {
     return [this](const Event& event) {
       const std::scoped_lock lock(mutex_);
       events_.push_back(event);

@@ -7,7 +7,7 @@
 
 #include <bobbin/base/detail/immovable.hpp>
 
-// What the kernel says of the test's own process, and how to hem it in.
+// Reads the resource use of the test's own process, and lowers its limits.
 
 namespace bobbin::test {
 
@@ -17,7 +17,7 @@ namespace bobbin::test {
 [[nodiscard]] std::size_t platform_thread_count();
 [[nodiscard]] std::chrono::nanoseconds cpu_time();
 
-/// Otherwise each stack's guard takes two mappings, and the default vm.max_map_count allows about 32,000 threads.
+/// Without guard regions each stack takes two mappings, and the default vm.max_map_count allows about 32,000 threads.
 [[nodiscard]] bool uses_guard_regions();
 
 /// Sets an environment variable. For a process that has one thread.

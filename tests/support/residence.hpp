@@ -35,8 +35,8 @@ inline bool is_fallback() {
   return detail::uses_pthread_contexts;
 }
 
-/// For a thread in a scheduler with another carrier. Has a thread seize the caller's carrier during `wait`, and returns
-/// after a `wait` that ended on another.
+/// Repeats `wait` until the caller resumes on a different carrier. To force that, another thread keeps the caller's
+/// carrier busy meanwhile. The scheduler needs a second carrier.
 inline void migrate_during(const std::function<void()>& wait = this_thread::yield) {
   for (bool has_moved = false; !has_moved;) {
     const void* const home = current_carrier();
@@ -53,6 +53,6 @@ inline void migrate_during(const std::function<void()>& wait = this_thread::yiel
 
 }  // namespace bobbin::test
 
-/// Starts a test of what only switched threads have: small stacks that give pages back, and great numbers.
+/// Skips a test of what the fallback lacks: small stacks that give pages back, and very many threads.
 #define BOBBIN_SKIP_IN_FALLBACK() \
   if (::bobbin::test::is_fallback()) GTEST_SKIP() << "virtual threads are pthreads here"

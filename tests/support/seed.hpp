@@ -8,7 +8,7 @@
 
 namespace bobbin::test {
 
-/// A fresh seed, which it prints. BOBBIN_TEST_SEED fixes it.
+/// A random seed, which it prints. BOBBIN_TEST_SEED fixes it.
 inline std::uint64_t announced_seed() {
   const char* fixed = std::getenv("BOBBIN_TEST_SEED");  // NOLINT(concurrency-mt-unsafe): nobody sets it
   const std::uint64_t seed = fixed != nullptr ? std::stoull(fixed) : std::random_device()();

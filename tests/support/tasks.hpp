@@ -106,7 +106,7 @@ class Quiet : public Base {
   Journal<std::string> uncaught_;
 };
 
-/// Tasks that keep their threads until they are let go, and ignore a stop. It must outlive them.
+/// Makes tasks that block their threads until they are released, and ignore a stop. It must outlive them.
 class Hold {
  public:
   auto task() {

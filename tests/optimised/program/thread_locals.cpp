@@ -1,5 +1,5 @@
 // An optimiser computes the address of errno and of a thread_local once, outside a loop that parks. Exits with 0 if no
-// thread thereby touches the copy of another, wherever it is resumed. That goes for bobbin's own thread-locals too.
+// thread thereby touches the copy of another, wherever it is resumed. It checks bobbin's own thread-locals too.
 
 #include <unistd.h>
 

@@ -12,7 +12,7 @@ int main() {
   bobbin::Scheduler scheduler({.carriers = 1, .max_spares = 0});
   scheduler
       .start([&] {
-        auto keeper = bobbin::start_virtual_thread([&] { promise.set_value(42); });
+        auto setter = bobbin::start_virtual_thread([&] { promise.set_value(42); });
         answer = future.get();  // hangs unless it parks
       })
       .join();
