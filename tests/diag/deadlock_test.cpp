@@ -4,6 +4,7 @@
 #include <bobbin/pool/thread_pool.hpp>
 #include <bobbin/sync/mutex.hpp>
 #include <bobbin/vthread/task_scope.hpp>
+#include <bobbin/vthread/virtual_thread_executor.hpp>
 
 #include "base/clock.hpp"
 #include "diag/children.hpp"

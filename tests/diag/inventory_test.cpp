@@ -7,6 +7,7 @@
 #include <bobbin/pool/thread_pool.hpp>
 #include <bobbin/pool/work_stealing_pool.hpp>
 #include <bobbin/vthread/task_scope.hpp>
+#include <bobbin/vthread/virtual_thread_executor.hpp>
 
 #include "trace/platform_threads.hpp"
 #include "vthread/threads.hpp"
@@ -18,7 +19,7 @@ using detail::ExecutorKind;
 
 std::optional<detail::ExecutorReport> listed(const std::string& name) {
   for (const detail::ExecutorReport& report : detail::list_executors()) {
-    if (report.profile.name == name) return report;
+    if (report.info.name == name) return report;
   }
   return std::nullopt;
 }
@@ -29,13 +30,13 @@ TEST(InventoryTest, ListsAPoolWithItsLimitsPolicyAndCountsUntilItIsDestroyed) {
         {.name = "orders", .core_size = 2, .max_size = 3, .queue_capacity = 5, .on_rejection = DiscardPolicy()});
     ThreadPool pool = std::move(made);
     pool.submit([] {}).get();
-    const auto [profile, stats] = listed("orders").value();
-    EXPECT_EQ(profile.kind, ExecutorKind::kThreadPool);
-    EXPECT_EQ(std::tuple(profile.core_size, profile.max_size, profile.queue_capacity), std::tuple(2U, 3U, 5U));
-    EXPECT_EQ(profile.policy, detail::PolicyKind::kDiscard);
+    const auto [info, stats] = listed("orders").value();
+    EXPECT_EQ(info.kind, ExecutorKind::kThreadPool);
+    EXPECT_EQ(std::tuple(info.core_size, info.max_size, info.queue_capacity), std::tuple(2U, 3U, 5U));
+    EXPECT_EQ(info.policy, detail::PolicyKind::kDiscard);
     EXPECT_EQ(stats.completed, 1U);
     pool.close();
-    EXPECT_TRUE(listed("orders").value().profile.is_terminated);
+    EXPECT_TRUE(listed("orders").value().info.is_terminated);
   }
   EXPECT_FALSE(listed("orders"));
 }
@@ -46,10 +47,10 @@ TEST(InventoryTest, TellsTheKindsApartAndLeavesScopesOut) {
   const VirtualThreadExecutor tasks({.name = "tasks", .max_concurrency = 9});
   const TaskScope scope({.name = "scope"});
   static_cast<void>(common_pool());
-  EXPECT_EQ(listed("scheduled").value().profile.kind, ExecutorKind::kScheduled);
-  EXPECT_EQ(listed("stealing").value().profile.core_size, 3U);
-  EXPECT_EQ(listed("tasks").value().profile.max_size, 9U);
-  EXPECT_EQ(listed("common").value().profile.kind, ExecutorKind::kCommon);
+  EXPECT_EQ(listed("scheduled").value().info.kind, ExecutorKind::kScheduled);
+  EXPECT_EQ(listed("stealing").value().info.core_size, 3U);
+  EXPECT_EQ(listed("tasks").value().info.max_size, 9U);
+  EXPECT_EQ(listed("common").value().info.kind, ExecutorKind::kCommon);
   EXPECT_FALSE(listed("scope"));
 }
 
