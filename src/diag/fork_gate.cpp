@@ -56,7 +56,7 @@ void ForksHeldBack::register_fork_handlers() noexcept {
   pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }
 
-// A fork that waits at the gate may hold the carrier of one that is under way, so the gate opens between rounds.
+// A fork that blocks at the gate may hold the carrier that a fork under way needs, so the gate opens between rounds.
 ForksHeldBack::ForksHeldBack() noexcept {
   for (int round = 1; !close_gate() && round < kRounds; ++round) {
     open_gate();

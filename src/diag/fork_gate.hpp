@@ -4,14 +4,14 @@
 
 namespace bobbin::detail {
 
-/// Keeps fork() waiting while it lives, for a thread that takes locks which a forked child must not find held.
+/// Makes fork() wait while this object lives, so that no child inherits a lock that the calling thread holds.
 ///
-/// Forks never wait for each other here: one may be parked in a library's prepare handler, and the next would then
-/// block the carrier that the first needs. And this waits only a second for forks that are under way, since one that
-/// is stuck is what a dump is for.
+/// A plain mutex would make forks wait for each other: one may be parked in a library's prepare handler, and the next
+/// would then block the carrier that the first needs. The constructor waits only about a second for forks that are
+/// under way, since a dump must still work when a fork is stuck.
 class [[nodiscard]] ForksHeldBack : Immovable {
  public:
-  /// Once, before the first is made. One thread at a time may have one.
+  /// Call it once, before the first object is made. Only one object may exist at a time.
   static void register_fork_handlers() noexcept;
 
   ForksHeldBack() noexcept;

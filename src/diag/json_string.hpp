@@ -5,8 +5,8 @@
 
 namespace bobbin::detail {
 
-/// `text` as a JSON string, quotes included. It is printable ASCII and what lies beyond U+FFFF, so a terminal only
-/// displays it. What is not UTF-8 becomes U+FFFD.
+/// `text` as a JSON string, quotes included. All is escaped but printable ASCII and characters beyond U+FFFF, so it
+/// cannot control a terminal. Invalid UTF-8 becomes U+FFFD.
 [[nodiscard]] std::string json_string(std::string_view text);
 
 /// Each of `items` as `write` gives it, in brackets and on one line.

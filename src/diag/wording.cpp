@@ -92,7 +92,7 @@ std::string activity_of(const ThreadSnapshot& thread, Detail detail) {
       detail == Detail::kAll || (detail == Detail::kSharedOnly && thread.owner != 0) || !thread.component.empty();
   const auto awaited = [&] { return names_object ? awaited_by(thread) : std::string(name_of(reason_shown(thread))); };
   switch (thread.state) {
-    case ThreadState::kFresh:
+    case ThreadState::kUnstarted:
       return "not yet begun";
     case ThreadState::kReady:
       return "ready to run";
@@ -111,8 +111,8 @@ std::string status_of(const Snapshot& snapshot, const ThreadSnapshot& thread, De
   return status_with_owner(snapshot, thread, detail, names_owner ? ownership_of(snapshot, thread) : "");
 }
 
-std::string status_of_crowd(const Snapshot& snapshot, const ThreadSnapshot& thread,
-                            const std::vector<std::uint64_t>& owners) {
+std::string status_with_many_owners(const Snapshot& snapshot, const ThreadSnapshot& thread,
+                                    const std::vector<std::uint64_t>& owners) {
   return status_with_owner(
       snapshot, thread, Detail::kPlaceOnly,
       fmt::format("{}{}{}", words_before_owner(thread.wait.reason), owners.size() > 1 ? "one of " : "",

@@ -29,12 +29,12 @@ enum class Detail : std::uint8_t {
 /// Such as "running" or "waiting for a mutex at 0x7f00".
 [[nodiscard]] std::string activity_of(const ThreadSnapshot& thread, Detail detail);
 
-/// That, and what holds it up.
+/// activity_of(), followed by what holds the thread up.
 [[nodiscard]] std::string status_of(const Snapshot& snapshot, const ThreadSnapshot& thread, Detail detail);
 
 /// The same for threads like `thread` whose objects have different owners, of which it names a few.
-[[nodiscard]] std::string status_of_crowd(const Snapshot& snapshot, const ThreadSnapshot& thread,
-                                          const std::vector<std::uint64_t>& owners);
+[[nodiscard]] std::string status_with_many_owners(const Snapshot& snapshot, const ThreadSnapshot& thread,
+                                                  const std::vector<std::uint64_t>& owners);
 
 /// The labels of the first `most`, and how many more there are.
 [[nodiscard]] std::string labels_of_threads(const Snapshot& snapshot, const std::vector<std::uint64_t>& ids,

@@ -194,7 +194,7 @@ TEST_F(ProcessCommandTest, GdbListsVirtualThreadsAndTheirStacksLiveAndFromACoreF
     EXPECT_THAT(outcome.output, ContainsRegex(R"(#[0-9]+ "guest": waiting \(Sleep\))"));
     EXPECT_THAT(outcome.output, ContainsRegex(R"(#[0-9]+ "trapper\\u001b\[2J" on "shop-1": running)"));
     EXPECT_THAT(outcome.output, ContainsRegex("await_order.*await_order[^\n]* at [^\n]*stuck_program.cpp:[0-9]+"));
-    EXPECT_THAT(outcome.output, ContainsRegex(R"("dormouse"([^"]*hibernate){3}[^"]*run_thread)"));
+    EXPECT_THAT(outcome.output, ContainsRegex(R"("compacted"([^"]*sleep_nested){3}[^"]*run_thread)"));
     EXPECT_THAT(outcome.output, HasSubstr("raise"));
     const std::regex own_number(R"(table_number of #([0-9]+) = 10*\1\n)");
     EXPECT_EQ(std::distance(std::sregex_iterator(outcome.output.begin(), outcome.output.end(), own_number), {}), 3)

@@ -12,7 +12,7 @@ namespace {
 
 using testing::HasSubstr;
 
-TEST(ComponentTest, NamesakesAreAddedUpAndTheirCountsDoNotFall) {
+TEST(ComponentTest, ThoseOfOneNameAreAddedUpAndTheirCountsDoNotFall) {
   const auto used_pool = [](std::optional<ResourcePool<int>>& pool) {
     std::ignore = *pool.emplace(ResourcePoolOptions{.name = "db"}, [] { return 0; }).acquire();
   };

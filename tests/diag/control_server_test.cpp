@@ -112,14 +112,14 @@ TEST_F(ControlServerTest, DropsTheOldestClientsWhenTheyAreTooManyOrHoldTooMuch) 
 TEST_F(ControlServerTest, RefusesAnotherUserEvenIfTheFileIsOpenedToAll) {
   if (geteuid() != 0) GTEST_SKIP() << "only root can be another user";
   for (const std::string& file : {folder(), socket_folder(), path()}) ASSERT_EQ(chmod(file.c_str(), 0777), 0);
-  std::optional<OwnedDescriptor> stranger;
+  std::optional<OwnedDescriptor> other_user;
   std::thread([&] {
     // Unlike libc's call, the kernel's changes only this thread.
-    if (syscall(SYS_setresuid, -1, kNobody, -1) == 0) stranger.emplace(client_that_sends("ping\n"));
+    if (syscall(SYS_setresuid, -1, kNobody, -1) == 0) other_user.emplace(client_that_sends("ping\n"));
   }).join();
-  if (!stranger) GTEST_SKIP() << "this system has no other user to be";
+  if (!other_user) GTEST_SKIP() << "this system has no other user to be";
   serve();
-  EXPECT_THAT(reply_to(*stranger), HasSubstr("permission denied"));
+  EXPECT_THAT(reply_to(*other_user), HasSubstr("permission denied"));
 }
 
 }  // namespace

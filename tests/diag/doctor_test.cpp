@@ -12,12 +12,12 @@ using testing::HasSubstr;
 
 class DoctorTest : public WithChildren {
  protected:
-  // A crowded machine can stall a carrier, so only the tests of stalls have them reported.
+  // A busy machine can stall a carrier, so only the tests of stalls have them reported.
   Child& start_unpinned(std::vector<std::string> scene) {
     return start(std::move(scene), {"BOBBIN_PINNED_THRESHOLD_MS=3600000"});
   }
 
-  /// The first report that matches `pattern`. The scene lasts, but may not get a CPU while the doctor looks.
+  /// The first report that matches `pattern`. The scene lasts, but may not get a CPU while the doctor samples.
   [[nodiscard]] std::string report_with(const Child& program, const std::string& pattern) const {
     Outcome outcome{};
     EXPECT_TRUE(eventually([&] {
@@ -81,7 +81,7 @@ TEST_F(DoctorTest, FindsABlockingCallAndABusyLoopEachWithItsStackAndItsCure) {
   EXPECT_THAT(report_with(start({"busy"}), "pinned: thread.*monitored::spin"), HasSubstr("yield() in the loop"));
 }
 
-TEST_F(DoctorTest, FindsStoppedTasksThatGoOnEachPlaceWithItsStackAndItsCure) {
+TEST_F(DoctorTest, FindsStoppedTasksThatGoOnEachPlaceWithItsStackAndItsFix) {
   const std::string report = report_with(start_unpinned({"ignored-stops", "3"}), "2 findings.*3\\s+stopped\\s+tasks");
   EXPECT_THAT(report,
               ContainsRegex(R"(stop-ignored: thread #[0-9]+ "a\\"b\\\\c\\n\\x1b[^:]*Evidence: Its task was asked )"
@@ -124,7 +124,7 @@ TEST_F(DoctorTest, NamesTheLibraryWhoseKeysCostEveryShortThread) {
               ContainsRegex("the pthread keys of [^ ]*libcrypto.so.3 "));
 }
 
-TEST_F(DoctorTest, FindsCallsThatWaitForAPlaceAndTopShowsThem) {
+TEST_F(DoctorTest, FindsCallsThatWaitForASlotAndTopShowsThem) {
   const Child& program = start({"long-calls", "7"});
   EXPECT_THAT(report_with(program, "spares-exhausted"),
               ContainsRegex(R"("shop".* 2 blocking calls under way, 5 calls waited.*max_spares)"));
@@ -132,7 +132,7 @@ TEST_F(DoctorTest, FindsCallsThatWaitForAPlaceAndTopShowsThem) {
               ContainsRegex("SPARES .* 1 +[0-2]/2 +0 +2 +5  shop"));
 }
 
-TEST_F(DoctorTest, BadInputIsAnErrorAndNoVerdict) {
+TEST_F(DoctorTest, BadInputIsAnErrorAndNoReport) {
   const Outcome unknown = command({"doctor", "1", "--ignore", "pins"});
   EXPECT_THAT(unknown.errors, HasSubstr(R"(--ignore has "pins", but the findings are: pool-too-small)"));
   EXPECT_EQ(unknown.status, 2);

@@ -1,4 +1,4 @@
-// Gates here never open, so no scheduling can cure a scene.
+// Gates here never open, so a scene keeps its fault however it is scheduled.
 
 #include <dlfcn.h>
 #include <sys/resource.h>
@@ -59,12 +59,12 @@ VirtualThreadExecutor& requests() {
   return lasting<VirtualThreadExecutor>(bobbin::VirtualThreadExecutorOptions{.name = "requests"});
 }
 
-// Without subscribing, which would have stacks taken.
+// Polls the metrics, since subscribing to stall events would turn on stack capture.
 void await_metric(const std::string& line, bool is_there) {
   while ((bobbin::metrics_text().find(line) != std::string::npos) != is_there) sleep_for(1ms);
 }
 
-// A stall is reported once, with its cause at the time. So until now the threshold has to be for ever.
+// A stall is reported once, with its cause at the time. So the caller must have set the threshold to forever().
 void pin_carriers(bobbin::Scheduler& scheduler, std::size_t count) {
   auto& arrived = lasting<bobbin::Latch>(count);
   for (std::size_t i = 0; i < count; ++i) scheduler.start({.name = "pinner"}, [&] { wait_pinned(arrived); }).detach();
@@ -88,7 +88,7 @@ void one_pin(int /*count*/) {
   while (!bobbin::this_thread::stop_requested()) continue;
 }
 
-// As for a pin.
+// Lowers the threshold only once the carrier is stuck, as pin_carriers() does.
 void hold_carrier(void (*hold)()) {
   bobbin::set_pinned_threshold(bobbin::Duration::forever());
   auto& arrived = lasting<bobbin::Latch>(1);
@@ -241,7 +241,7 @@ void ignored_stops(int count) {
   owner.detach();
 }
 
-// It does the harmless twin of what each finding is about. Each step waits for the last, so nothing can pile up.
+// It does the harmless version of each finding's pattern. Each step waits for the last, so nothing can pile up.
 void healthy(int count) {
   shared_table(count);
   auto& pool = pool_with(

@@ -42,7 +42,7 @@ TEST(StratifiedSampleTest, WeightsAddUpForEachPartOfTheListAndARareClassIsTakenW
   EXPECT_LT(chosen, kWalks * kItems / 100);
 }
 
-// None of them moves, so every round sees all, and each counts for exactly the profile's duration.
+// None of the threads moves, so every round sees all, and each counts for exactly the profile's duration.
 TEST(ProfilerTest, ThreadsOfBothKindsCountForTheTimeThatTheyWaitedUnderTheirExecutorsAndNames) {
   Latch gate(1);
   const auto wait_as = [&](const char* name) {
@@ -86,7 +86,7 @@ TEST(ProfileTableTest, PastItsLimitItKeepsTheTimeAndDropsTheNames) {
   detail::ProfileTable table;
   for (std::size_t i = 0; i < kSamples; ++i) table.add({.name = std::to_string(i)}, 1s);
   const detail::ProfileData data = table.symbolise();
-  EXPECT_TRUE(data.is_cut);
+  EXPECT_TRUE(data.is_truncated);
   ASSERT_EQ(data.rows.size(), detail::ProfileTable::kMostRows + 1);
   EXPECT_EQ(data.rows.front().thread_name, "");
   EXPECT_EQ(data.rows.front().seconds, 1000);

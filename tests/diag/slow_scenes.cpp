@@ -186,7 +186,7 @@ void brief_holds(int threads) {
   bobbin::Latch(1).wait();
 }
 
-// A sampler that took the first that it met would see only one kind.
+// The kinds start in blocks, so a sampler that took the first threads that it met would see only one kind.
 void crowd(int threads) {
   auto& arrived = lasting<bobbin::Latch>(threads);
   auto& idlers = lasting<bobbin::VirtualThreadExecutor>(bobbin::VirtualThreadExecutorOptions{.name = "idlers"});
@@ -200,23 +200,23 @@ void crowd(int threads) {
   }
 }
 
-// One blocks every signal but while it polls, and the other sleeps outside bobbin. An interrupted call ends the
-// program.
+// One thread blocks every signal except while it polls, and the other sleeps outside bobbin. An interrupted call ends
+// the program.
 void foreign_threads(int /*count*/) {
   lasting<bobbin::ThreadPool>(bobbin::ThreadPoolOptions{});
-  auto& is_deaf = lasting<bobbin::Latch>(1);
+  auto& is_masked = lasting<bobbin::Latch>(1);
   std::thread([&] {
     sigset_t signals;
     sigfillset(&signals);
     pthread_sigmask(SIG_BLOCK, &signals, nullptr);
     sigemptyset(&signals);
-    prctl(PR_SET_NAME, "deaf");
-    is_deaf.count_down();
+    prctl(PR_SET_NAME, "masked");
+    is_masked.count_down();
     for (const timespec pause{.tv_sec = 0, .tv_nsec = 5'000'000};; apply_discounts(2'000'000)) {
       if (ppoll(nullptr, 0, &pause, &signals) != 0) _exit(EINTR);
     }
   }).detach();
-  is_deaf.wait();
+  is_masked.wait();
   std::thread([] {
     prctl(PR_SET_NAME, "sleeper");
     for (const timespec brief{.tv_sec = 0, .tv_nsec = 200'000};; compute(20'000)) {

@@ -17,13 +17,12 @@ using testing::Not;
 
 class SlownessTest : public WithChildren {
  protected:
-  // A crowded machine can stall a carrier, which is not what these tests are about.
+  // A busy machine can stall a carrier, which is not what these tests are about.
   Child& plant(std::vector<std::string> scene) {
     return start(std::move(scene), {"BOBBIN_PINNED_THRESHOLD_MS=3600000"});
   }
 
-  /// The first output, on one line, that matches `pattern`. The fault lasts, but may not get a CPU while the tool
-  /// looks.
+  /// Retries until the output, on one line, matches `pattern`, since the child may get no CPU during one run.
   std::string expect_output(const std::vector<std::string>& words,
                             const std::string& pattern) const {  // NOLINT(modernize-use-nodiscard)
     Outcome outcome{};
@@ -107,8 +106,8 @@ TEST_F(SlownessTest, AWaitProfileAndAWallProfileNameASlowDownstream) {
   for (const char* kind : {"wait", "wall"}) {
     const std::string text = expect_first_place(
         program, kind, R"(waiting for a descriptor to become readable in [^;]*ask_inventory; executor "requests")");
-    // A wall profile has the time that bobbin's own threads run. A sanitizer's frames make them look like the
-    // program's.
+    // A wall profile includes bobbin's own threads while they run. A sanitizer's frames make those threads look like
+    // the program's.
     if (kind == std::string_view("wait") && !detail::kSanitized) {
       EXPECT_THAT(text, Not(HasSubstr("bobbin-watchdog")));
     }
@@ -171,7 +170,7 @@ TEST_F(SlownessTest, AmongVeryManyThreadsAProfileStillFindsAFewAtALock) {
 
 TEST_F(SlownessTest, AThreadThatBlocksTheSignalIsCountedWithoutAStackAndNoCallIsInterrupted) {
   Child& program = plant({"foreign-threads"});
-  expect_first_place(program, "cpu", R"(running, with no stack; thread "deaf".* thread "sleeper")");
+  expect_first_place(program, "cpu", R"(running, with no stack; thread "masked".* thread "sleeper")");
   expect_output({"profile", program.id(), "--kind", "wait", "--duration", "300ms"},
                 R"(blocked in a system call in [^;]*; thread "sleeper")");
   EXPECT_EQ(program.finish(), 0);

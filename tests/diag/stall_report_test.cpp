@@ -29,7 +29,7 @@ void block_in_libc() {
   close(ends[0]);
 }
 
-// A slow machine may report a thread on its way to the stall, and then says no more. So it is tried again.
+// A slow machine may report a thread before it reaches the stall, and each stall is reported once. So this retries.
 Event report_from_within(void (*stall)(), const std::string& function, const std::string& reason) {
   EventLog log({EventKind::kVirtualThreadPinned});
   Scheduler scheduler(one_carrier());
@@ -65,18 +65,18 @@ TEST(StallReportTest, ABusyLoopHasItsStackEvenIfTheProgramBlocksEverySignal) {
   EXPECT_THAT(event.stack, has_frame("run_thread"));
 }
 
-TEST(StallReportTest, ASubscriptionThatNamesNoKindsHearsAStallOnceAndWaitsForNoStack) {
+TEST(StallReportTest, ASubscriptionThatNamesNoKindsGetsAStallOnceAndWaitsForNoStack) {
   Scheduler scheduler(one_carrier());
-  Latch heard(1);
+  Latch notified(1);
   std::vector<Event> plain;
   {
     const EventSubscription subscription([&](const Event& event) {
       if (event.kind == EventKind::kVirtualThreadPinned) plain.push_back(event);
-      heard.count_down();
+      notified.count_down();
     });
     EventLog log({EventKind::kVirtualThreadPinned});
     const auto thread = scheduler.start(sleep_while_pinned);
-    heard.wait();
+    notified.wait();
     log.await_stall_of(thread);
   }
   ASSERT_EQ(plain.size(), 1U);
@@ -94,7 +94,7 @@ TEST(StallReportTest, TheThresholdMovesTheEventAndNotTheSpare) {
   set_pinned_threshold(20ms);
 }
 
-// Schedulers that share a name have carriers that do, and the watchdog gives them all the same times.
+// Schedulers that share a name also share their carriers' names, and the watchdog gives them all the same times.
 TEST(StallReportTest, ALastingStallIsToldFromAnothersOfTheSameTimeAndSource) {
   EventLog log({EventKind::kVirtualThreadPinned});
   Scheduler scheduler(one_carrier());
@@ -113,7 +113,7 @@ TEST(StallReportTest, ALastingStallIsToldFromAnothersOfTheSameTimeAndSource) {
 
 class TracePinnedTest : public WithChildren {
  protected:
-  // As above.
+  // Retries, for the same reason as report_from_within().
   std::string trace(const std::string& level) {
     std::string printed;
     EXPECT_TRUE(eventually([&] {

@@ -141,9 +141,9 @@ void parked(int count) {
 }
 
 // Taking its address gives each frame a frame pointer.
-[[gnu::noinline]] void hibernate(std::atomic<const void*>& frame, int depth) {
+[[gnu::noinline]] void sleep_nested(std::atomic<const void*>& frame, int depth) {
   frame = __builtin_frame_address(0);
-  depth > 0 ? hibernate(frame, depth - 1) : sleep_for(1h);
+  depth > 0 ? sleep_nested(frame, depth - 1) : sleep_for(1h);
   std::puts("spring has come");
 }
 
@@ -153,7 +153,7 @@ void trap(int count) {
   auto& all = lasting<Latch>(count);
   for (int i = 0; i < count; ++i) scheduler.start({.name = "guest"}, [&] { await_order(all); }).detach();
   std::atomic<const void*> frame = nullptr;
-  scheduler.start({.name = "dormouse", .compact = true}, [&] { hibernate(frame, 2); }).detach();
+  scheduler.start({.name = "compacted", .compact = true}, [&] { sleep_nested(frame, 2); }).detach();
   const auto spring = [&] {
     table_number = 1000 + static_cast<int>(bobbin::this_thread::id());
     all.wait();

@@ -15,6 +15,7 @@
 #include <bobbin/sync/mutex.hpp>
 #include <bobbin/sync/shared_mutex.hpp>
 #include <bobbin/vthread/task_scope.hpp>
+#include <bobbin/vthread/virtual_thread_executor.hpp>
 
 #include "base/platform_thread.hpp"
 #include "diag/dumps.hpp"
@@ -64,25 +65,25 @@ TEST(ThreadDumpTest, ShowsBothKindsOfThreadWithTheirWaitAndItsFileAndLine) {
   }
 }
 
-TEST(ThreadDumpTest, ShowsTheStacksOfAFrozenThreadAndOfAMigrantThatWaitsForItsTurn) {
+TEST(ThreadDumpTest, ShowsTheStacksOfACompactedThreadAndOfOneThatWaitsForACarrier) {
   BOBBIN_SKIP_IN_FALLBACK();
   Scheduler scheduler(one_carrier());
   std::atomic<const void*> frame = nullptr;
-  const auto frozen = scheduler.start({.name = "frozen", .compact = true}, [&] {
+  const auto compacted = scheduler.start({.name = "compacted", .compact = true}, [&] {
     frame = __builtin_frame_address(0);
     sleep_until_stopped();
   });
   ASSERT_TRUE(eventually([&] { return frame != nullptr && !is_in_memory(frame); }));
   Latch latch(1);
-  const auto migrant = scheduler.start({.name = "migrant"}, [&] { wait_at_latch(latch); });
-  dump_when([](const Dump& seen) { return is_waiting(seen.named("migrant")); });
+  const auto runnable = scheduler.start({.name = "runnable"}, [&] { wait_at_latch(latch); });
+  dump_when([](const Dump& seen) { return is_waiting(seen.named("runnable")); });
   const auto spinner = scheduler.start([&] {
     latch.count_down();
     spin_until_stopped();
   });
-  const Dump dump = dump_when([](const Dump& seen) { return seen.named("migrant").state == "RUNNABLE"; });
-  EXPECT_TRUE(is_in(dump.named("frozen"), "sleep_until_stopped"));
-  EXPECT_TRUE(is_in(dump.named("migrant"), "wait_at_latch"));
+  const Dump dump = dump_when([](const Dump& seen) { return seen.named("runnable").state == "RUNNABLE"; });
+  EXPECT_TRUE(is_in(dump.named("compacted"), "sleep_until_stopped"));
+  EXPECT_TRUE(is_in(dump.named("runnable"), "wait_at_latch"));
 }
 
 TEST(ThreadDumpTest, ShowsTheStackOfABusyThreadAndGivesTheProgramItsSignalBack) {
@@ -220,9 +221,9 @@ TEST(ThreadDumpTest, ShowsThreadsThatHaveNotBegunInTheirExecutor) {
   });
   spins.wait();
   executor.execute([] {});
-  const DumpedThread fresh = Dump(own_json_dump()).named("new");
-  EXPECT_EQ(fresh.status, "not yet begun");
-  EXPECT_THAT(fresh.container, StartsWith("late/"));
+  const DumpedThread unstarted = Dump(own_json_dump()).named("new");
+  EXPECT_EQ(unstarted.status, "not yet begun");
+  EXPECT_THAT(unstarted.container, StartsWith("late/"));
 }
 
 TEST(ThreadDumpTest, TextShowsEqualStacksOnce) {
@@ -251,12 +252,12 @@ TEST(ThreadDumpTest, NamesStayText) {
   for (const char* unsafe : {"\033", "\xc2\x9b", "\xff", "\\\n"}) EXPECT_THAT(text + dump.text, Not(HasSubstr(unsafe)));
 }
 
-TEST(ThreadDumpTest, ShowsNoThreadTwiceAndNoDeadlockWhileMigrantsPassALockAround) {
+TEST(ThreadDumpTest, ShowsNoThreadTwiceAndNoDeadlockWhileMigratingThreadsPassALockAround) {
   Scheduler scheduler(two_carriers());
   Mutex lock;
   std::vector<VirtualThread> threads(40);
   for (VirtualThread& thread : threads) {
-    thread = scheduler.start({.name = "migrant", .compact = true}, [&] {
+    thread = scheduler.start({.name = "contender", .compact = true}, [&] {
       for (;; this_thread::sleep_for(1ms)) {
         const std::scoped_lock held(lock);
         this_thread::yield();
@@ -266,7 +267,7 @@ TEST(ThreadDumpTest, ShowsNoThreadTwiceAndNoDeadlockWhileMigrantsPassALockAround
   for (int round = 0; round < 5; ++round) {
     const Dump dump(own_json_dump());
     std::set<std::string> ids;
-    for (const DumpedThread& thread : dump.all_named("migrant")) EXPECT_TRUE(ids.insert(thread.id).second);
+    for (const DumpedThread& thread : dump.all_named("contender")) EXPECT_TRUE(ids.insert(thread.id).second);
     EXPECT_THAT(ids, Not(IsEmpty()));
     EXPECT_THAT(dump.deadlocks, IsEmpty());
   }

@@ -67,8 +67,7 @@ bobbin_add_fuzzer(readings ${contention_sources}
   ${tool}/monitor/executor_findings.cpp ${tool}/monitor/executor_history.cpp ${tool}/monitor/parse_reading.cpp
   ${tool}/monitor/thread_findings.cpp ${tool}/monitor/top_table.cpp)
 bobbin_add_fuzzer(reply ${tool}/process/read_reply.cpp)
-bobbin_add_fuzzer(request
-  ${src}/diag/control/control_connection.cpp ${src}/diag/control/monitor_requests.cpp ${src}/diag/control/requests.cpp)
+bobbin_add_fuzzer(request ${src}/diag/control/control_connection.cpp ${src}/diag/control/requests.cpp)
 bobbin_add_fuzzer(samples ${contention_sources}
   ${tool}/monitor/parse_reading.cpp ${tool}/profile/call_paths.cpp ${tool}/profile/flame_graph.cpp
   ${tool}/profile/pprof_format.cpp ${tool}/profile/top_ten.cpp)

@@ -13,8 +13,8 @@
 #include "base/system_files.hpp"
 #include "fuzz/fuzzer.hpp"
 #include "load_profile/csv_parser.hpp"
-#include "load_profile/flaw.hpp"
 #include "load_profile/profile.hpp"
+#include "load_profile/profile_error.hpp"
 #include "printable.hpp"
 
 namespace bobbin::fuzz {
@@ -86,7 +86,7 @@ void check_account(const tool::Profile& profile, std::string_view contents) {
   expect(std::cmp_less_equal(rows, breaks + 1), "no row counts twice");
 }
 
-/// Each row's line and cells, and the line of the flaw if there is one.
+/// Each row's line and cells, and the line of the error if there is one.
 std::vector<std::string> rows_in(std::string_view contents, std::size_t block) {
   std::vector<std::string> words;
   tool::CsvParser parser({','}, [&](const tool::CsvRow& row) {
@@ -96,8 +96,8 @@ std::vector<std::string> rows_in(std::string_view contents, std::size_t block) {
   try {
     for (std::size_t at = 0; at < contents.size(); at += block) parser.feed(contents.substr(at, block));
     parser.finish();
-  } catch (const tool::Flaw& flaw) {
-    words.push_back("a flaw on " + std::to_string(flaw.line));
+  } catch (const tool::ProfileError& error) {
+    words.push_back("an error on " + std::to_string(error.line));
   }
   return words;
 }

@@ -19,7 +19,7 @@
 #include "trace/event_demand.hpp"
 #include "trace/observation.hpp"
 
-// An empty process stands in for the runtime. Only the leases pass anything of a request on to it.
+// Stubs for the runtime, as in an empty process. Only the lease functions receive any part of a request.
 namespace bobbin::detail {
 
 std::vector<ExecutorReport> list_executors() { return {}; }

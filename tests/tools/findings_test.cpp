@@ -16,19 +16,19 @@ using detail::ExecutorReading;
 using detail::Reading;
 
 /// Readings at 100 s and each of the next four, which `step` fills in.
-Examination four_seconds(const std::function<void(Reading&, std::uint64_t second)>& step) {
-  Examination examination;
+Measurements four_seconds(const std::function<void(Reading&, std::uint64_t second)>& step) {
+  Measurements measurements;
   for (std::uint64_t second = 0; second <= 4; ++second) {
     Reading reading{.time = 100 + static_cast<double>(second), .cpus = 4};
     step(reading, second);
-    examination.readings.push_back(reading);
+    measurements.readings.push_back(reading);
   }
-  return examination;
+  return measurements;
 }
 
 /// A pool of ten with `busy` threads at work, and so many tasks a second coming and going.
-Examination pool_under(std::uint64_t in, std::uint64_t out, std::uint64_t busy,
-                       const std::function<void(ExecutorReading&)>& change = {}) {
+Measurements pool_under(std::uint64_t in, std::uint64_t out, std::uint64_t busy,
+                        const std::function<void(ExecutorReading&)>& change = {}) {
   return four_seconds([&](Reading& reading, std::uint64_t second) {
     ExecutorReading pool{.name = "p", .kind = "ThreadPool", .policy = "AbortPolicy", .core_size = 10, .max_size = 10};
     pool.threads = 10;
@@ -44,24 +44,24 @@ Examination pool_under(std::uint64_t in, std::uint64_t out, std::uint64_t busy,
 
 std::string names_of(const std::vector<Finding>& findings) {
   std::string names;
-  for (const Finding& finding : findings) names.append(names.empty() ? "" : " ").append(name_of(finding.ailment));
+  for (const Finding& finding : findings) names.append(names.empty() ? "" : " ").append(name_of(finding.kind));
   return names;
 }
 
-std::string verdict_on(const Examination& examination) {
-  return names_of(judge_contention(examination)) + names_of(judge_executors(examination)) +
-         names_of(judge_threads(examination));
+std::string finding_names(const Measurements& measurements) {
+  return names_of(check_contention(measurements)) + names_of(check_executors(measurements)) +
+         names_of(check_threads(measurements));
 }
 
 TEST(FindingsTest, AConvoyIsFourThreadsAtOneLockOnAverage) {
   const auto with_waits = [](double at_first, double at_second) {
-    Examination examination = four_seconds([](Reading&, std::uint64_t) {});
-    examination.lock_waits = {.duration = 4,
-                              .stacks = {{}},
-                              .rows = {{.seconds = at_first / 2, .lock = "a"},
-                                       {.seconds = at_first / 2, .lock = "a"},
-                                       {.seconds = at_second, .lock = "b"}}};
-    return judge_contention(examination);
+    Measurements measurements = four_seconds([](Reading&, std::uint64_t) {});
+    measurements.lock_waits = {.duration = 4,
+                               .stacks = {{}},
+                               .rows = {{.seconds = at_first / 2, .lock = "a"},
+                                        {.seconds = at_first / 2, .lock = "a"},
+                                        {.seconds = at_second, .lock = "b"}}};
+    return check_contention(measurements);
   };
   EXPECT_EQ(names_of(with_waits(15, 15)), "");
   const std::vector<Finding> findings = with_waits(16, 40);
@@ -71,7 +71,7 @@ TEST(FindingsTest, AConvoyIsFourThreadsAtOneLockOnAverage) {
 }
 
 /// Two carriers that use `cpus`, with 100 threads a second that are each delayed for `delay`.
-Examination scheduler_with(std::uint64_t seconds_of_backlog, Duration delay, double cpus) {
+Measurements scheduler_with(std::uint64_t seconds_of_backlog, Duration delay, double cpus) {
   return four_seconds([&](Reading& reading, std::uint64_t second) {
     std::vector<std::uint64_t> delays(Histogram::bucket_of(delay) + 1);
     delays.back() = 100 * second;
@@ -83,12 +83,12 @@ Examination scheduler_with(std::uint64_t seconds_of_backlog, Duration delay, dou
 
 TEST(FindingsTest, CarriersAreStarvedIfABacklogLastsAndDelaysAreLong) {
   using std::chrono::milliseconds;
-  EXPECT_EQ(verdict_on(scheduler_with(5, milliseconds(2), 2)), "");
-  EXPECT_EQ(verdict_on(scheduler_with(2, milliseconds(200), 2)), "");
-  ASSERT_EQ(verdict_on(scheduler_with(4, milliseconds(20), 2)), "starved-carriers");
-  EXPECT_THAT(judge_contention(scheduler_with(4, milliseconds(20), 2)).at(0).cure,
+  EXPECT_EQ(finding_names(scheduler_with(5, milliseconds(2), 2)), "");
+  EXPECT_EQ(finding_names(scheduler_with(2, milliseconds(200), 2)), "");
+  ASSERT_EQ(finding_names(scheduler_with(4, milliseconds(20), 2)), "starved-carriers");
+  EXPECT_THAT(check_contention(scheduler_with(4, milliseconds(20), 2)).at(0).fix,
               testing::StartsWith("The carriers are busy"));
-  EXPECT_THAT(judge_contention(scheduler_with(4, milliseconds(20), 0.5)).at(0).cure,
+  EXPECT_THAT(check_contention(scheduler_with(4, milliseconds(20), 0.5)).at(0).fix,
               testing::HasSubstr("too little CPU"));
 }
 
@@ -106,44 +106,44 @@ TEST(FindingsTest, AResourcePoolIsExhaustedIfBorrowersWaitLongOrAreRefused) {
                               {"rejected_total", refusals * time}}}};
     });
   };
-  EXPECT_EQ(verdict_on(pool_with(0, 100, 0)), "");
-  EXPECT_EQ(verdict_on(pool_with(5, 10'000, 0)), "");
-  EXPECT_EQ(verdict_on(pool_with(0, 100, 1)), "resource-pool-exhausted");
-  EXPECT_THAT(judge_contention(pool_with(5, 0, 0)).at(0).evidence, testing::HasSubstr("None of them got a lease"));
-  EXPECT_THAT(judge_contention(pool_with(20, 100, 0)).at(0).evidence,
+  EXPECT_EQ(finding_names(pool_with(0, 100, 0)), "");
+  EXPECT_EQ(finding_names(pool_with(5, 10'000, 0)), "");
+  EXPECT_EQ(finding_names(pool_with(0, 100, 1)), "resource-pool-exhausted");
+  EXPECT_THAT(check_contention(pool_with(5, 0, 0)).at(0).evidence, testing::HasSubstr("None of them got a lease"));
+  EXPECT_THAT(check_contention(pool_with(20, 100, 0)).at(0).evidence,
               testing::HasSubstr("waited about 200 ms, and kept its lease for about 100 ms"));
 }
 
-TEST(FindingsTest, LittlesLawSizesAPoolThatIsOutrun) {
-  const std::vector<Finding> findings = judge_executors(pool_under(50, 20, 10));
+TEST(FindingsTest, LittlesLawSizesAnOverloadedPool) {
+  const std::vector<Finding> findings = check_executors(pool_under(50, 20, 10));
   ASSERT_EQ(names_of(findings), "pool-too-small queue-growing");
   EXPECT_EQ(findings[0].evidence,
             "50 tasks/s that run for 500 ms need 25 threads by Little's law, and it can have 10.");
-  EXPECT_THAT(findings[0].cure, testing::HasSubstr("25 threads"));
-  EXPECT_EQ(verdict_on(pool_under(121, 100, 10)), "pool-too-small queue-growing");
-  EXPECT_EQ(verdict_on(pool_under(119, 100, 10)), "queue-growing");
-  EXPECT_EQ(verdict_on(pool_under(104, 100, 10)), "");
+  EXPECT_THAT(findings[0].fix, testing::HasSubstr("25 threads"));
+  EXPECT_EQ(finding_names(pool_under(121, 100, 10)), "pool-too-small queue-growing");
+  EXPECT_EQ(finding_names(pool_under(119, 100, 10)), "queue-growing");
+  EXPECT_EQ(finding_names(pool_under(104, 100, 10)), "");
 }
 
-TEST(FindingsTest, MoreThreadsAreNoCureForBusyCpus) {
-  Examination examination = pool_under(50, 20, 10);
-  examination.readings.back().cpu_time = 15;
-  EXPECT_THAT(judge_executors(examination).at(0).cure, testing::HasSubstr("will not help"));
+TEST(FindingsTest, MoreThreadsAreNoFixForBusyCpus) {
+  Measurements measurements = pool_under(50, 20, 10);
+  measurements.readings.back().cpu_time = 15;
+  EXPECT_THAT(check_executors(measurements).at(0).fix, testing::HasSubstr("will not help"));
 }
 
 TEST(FindingsTest, AQueueThatNeverEmptiesIsAPoolTooSmall) {
-  EXPECT_EQ(verdict_on(pool_under(20, 20, 10, [](auto& pool) { pool.queued = 11; })), "pool-too-small");
-  EXPECT_EQ(verdict_on(pool_under(20, 20, 10, [](auto& pool) { pool.queued = 9; })), "");
-  EXPECT_EQ(verdict_on(pool_under(9000, 9000, 10, [](auto& pool) { pool.queued = 800; })), "");
+  EXPECT_EQ(finding_names(pool_under(20, 20, 10, [](auto& pool) { pool.queued = 11; })), "pool-too-small");
+  EXPECT_EQ(finding_names(pool_under(20, 20, 10, [](auto& pool) { pool.queued = 9; })), "");
+  EXPECT_EQ(finding_names(pool_under(9000, 9000, 10, [](auto& pool) { pool.queued = 800; })), "");
 }
 
 TEST(FindingsTest, BatchesAndBackPressureAreHealthy) {
-  EXPECT_EQ(verdict_on(pool_under(0, 100, 10)), "");
-  EXPECT_EQ(verdict_on(pool_under(900, 20, 10,
-                                  [](auto& pool) { pool.submitted = pool.queued = pool.submitted > 0 ? 900 : 0; })),
+  EXPECT_EQ(finding_names(pool_under(0, 100, 10)), "");
+  EXPECT_EQ(finding_names(pool_under(900, 20, 10,
+                                     [](auto& pool) { pool.submitted = pool.queued = pool.submitted > 0 ? 900 : 0; })),
             "");
   const auto with_full_queue = [](const char* policy) {
-    return verdict_on(pool_under(20, 20, 10, [&](ExecutorReading& pool) {
+    return finding_names(pool_under(20, 20, 10, [&](ExecutorReading& pool) {
       pool.policy = policy;
       pool.queued = pool.capacity = 100;
       pool.rejected = pool.submitted;
@@ -157,7 +157,7 @@ TEST(FindingsTest, BatchesAndBackPressureAreHealthy) {
 
 TEST(FindingsTest, APoolIsTooLargeAtTenTimesItsNeed) {
   const auto of_size = [](std::uint64_t size, std::uint64_t rate, std::uint64_t busy) {
-    return verdict_on(
+    return finding_names(
         pool_under(rate, rate, busy, [&](auto& pool) { pool.threads = pool.core_size = pool.max_size = size; }));
   };
   EXPECT_EQ(of_size(101, 100, 10), "pool-too-large");
@@ -168,7 +168,7 @@ TEST(FindingsTest, APoolIsTooLargeAtTenTimesItsNeed) {
 
 TEST(FindingsTest, LimitsAreJudgedByWhatThePoolCanReach) {
   const auto unlimited = [](std::uint64_t busy, std::uint64_t capacity, bool grows_first) {
-    return verdict_on(pool_under(0, 0, busy, [&](ExecutorReading& pool) {
+    return finding_names(pool_under(0, 0, busy, [&](ExecutorReading& pool) {
       pool.max_size = kUnbounded;
       pool.capacity = capacity;
       pool.grows_first = grows_first;
@@ -182,9 +182,9 @@ TEST(FindingsTest, LimitsAreJudgedByWhatThePoolCanReach) {
 
 TEST(FindingsTest, TheCommonPoolMayWaitRarelyOrForAMutex) {
   const auto with_waits = [](std::size_t count, double time, const char* reason) {
-    Examination examination = pool_under(0, 0, 0, [](auto& pool) { pool.kind = "CommonPool"; });
-    examination.observations.common_pool_waits.assign(count, {.time = time, .reason = reason});
-    return verdict_on(examination);
+    Measurements measurements = pool_under(0, 0, 0, [](auto& pool) { pool.kind = "CommonPool"; });
+    measurements.observations.common_pool_waits.assign(count, {.time = time, .reason = reason});
+    return finding_names(measurements);
   };
   EXPECT_EQ(with_waits(3, 101, "waiting for a future"), "common-pool-blocked");
   EXPECT_EQ(with_waits(2, 101, "waiting for a future"), "");
@@ -194,9 +194,9 @@ TEST(FindingsTest, TheCommonPoolMayWaitRarelyOrForAMutex) {
 
 TEST(FindingsTest, PinsCountIfTheyAreManyOrLong) {
   const auto with_pins = [](std::size_t count, double time, double duration, const char* state = "idle") {
-    Examination examination = four_seconds([&](Reading& reading, auto) { reading.carriers = {{.state = state}}; });
-    examination.observations.pins.assign(count, {.time = time, .duration = duration});
-    return verdict_on(examination);
+    Measurements measurements = four_seconds([&](Reading& reading, auto) { reading.carriers = {{.state = state}}; });
+    measurements.observations.pins.assign(count, {.time = time, .duration = duration});
+    return finding_names(measurements);
   };
   EXPECT_EQ(with_pins(3, 101, 0.02), "pinned");
   EXPECT_EQ(with_pins(2, 101, 0.02), "");
@@ -206,24 +206,24 @@ TEST(FindingsTest, PinsCountIfTheyAreManyOrLong) {
 }
 
 TEST(FindingsTest, ALongPinCountsIfItBeganBeforeTheWatchAndEndedDuringIt) {
-  Examination examination = four_seconds(
+  Measurements measurements = four_seconds(
       [](Reading& reading, std::uint64_t second) { reading.carriers = {{.state = second < 2 ? "stuck" : "idle"}}; });
-  examination.observations.pins = {{.time = 40, .duration = 0.02, .thread_id = 1, .reason = "earlier"},
-                                   {.time = 50, .duration = 0.02, .thread_id = 2}};
-  const std::vector<Finding> findings = judge_threads(examination);
+  measurements.observations.pins = {{.time = 40, .duration = 0.02, .thread_id = 1, .reason = "earlier"},
+                                    {.time = 50, .duration = 0.02, .thread_id = 2}};
+  const std::vector<Finding> findings = check_threads(measurements);
   ASSERT_EQ(names_of(findings), "pinned");
   EXPECT_EQ(findings[0].subject, "thread #2");
 }
 
 TEST(FindingsTest, AFewConsumersAreNoPool) {
-  Examination examination = pool_under(0, 0, 0);
-  examination.observations.queues = {{.threads = 3}, {.threads = 4}};
-  EXPECT_EQ(verdict_on(examination), "pooled-virtual-threads");
+  Measurements measurements = pool_under(0, 0, 0);
+  measurements.observations.queues = {{.threads = 3}, {.threads = 4}};
+  EXPECT_EQ(finding_names(measurements), "pooled-virtual-threads");
 }
 
-TEST(FindingsTest, AThreadLocalIsWasteIfItIsDearAndItsThreadsAreShort) {
+TEST(FindingsTest, AThreadLocalIsWasteIfItIsCostlyAndItsThreadsAreShortLived) {
   const auto with_local = [](std::uint64_t rate, std::uint64_t bytes, double fastest, bool threads_end = true) {
-    return verdict_on(four_seconds([&](Reading& reading, std::uint64_t second) {
+    return finding_names(four_seconds([&](Reading& reading, std::uint64_t second) {
       reading.locals = {{.builds = rate * second, .first_build = 100, .fastest = fastest, .bytes = bytes}};
       reading.virtual_threads = threads_end ? 0 : rate * second;
     }));
@@ -236,9 +236,9 @@ TEST(FindingsTest, AThreadLocalIsWasteIfItIsDearAndItsThreadsAreShort) {
 }
 
 TEST(TopTableTest, GivesRatesAndKeepsToTheScreen) {
-  Examination examination = pool_under(50, 20, 10, [](auto& pool) { pool.name = "a\033b"; });
-  const Reading& before = examination.readings.front();
-  Reading& after = examination.readings.back();
+  Measurements measurements = pool_under(50, 20, 10, [](auto& pool) { pool.name = "a\033b"; });
+  const Reading& before = measurements.readings.front();
+  Reading& after = measurements.readings.back();
   after.cpu_time = 2;
   const auto lines = top_table(7, before, after, 24);
   EXPECT_THAT(lines.front(), testing::StartsWith("process 7: 50% CPU"));
@@ -253,11 +253,11 @@ TEST(TopTableTest, GivesRatesAndKeepsToTheScreen) {
 }
 
 TEST(TopTableTest, ShowsAComponentsGaugesAndTheRatesOfItsCountersThatMoved) {
-  const Examination examination = four_seconds([](Reading& reading, std::uint64_t second) {
+  const Measurements measurements = four_seconds([](Reading& reading, std::uint64_t second) {
     const double leases = 30 * static_cast<double>(second);
     reading.components = {{"ResourcePool", "d\033b", {{"in_use", 3}, {"leases_total", leases}, {"made_total", 3}}}};
   });
-  EXPECT_EQ(top_table(7, examination.readings.front(), examination.readings.back(), 24).back(),
+  EXPECT_EQ(top_table(7, measurements.readings.front(), measurements.readings.back(), 24).back(),
             R"(  d\x1bb (ResourcePool): in_use 3, leases 30/s)");
 }
 

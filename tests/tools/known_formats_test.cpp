@@ -77,7 +77,7 @@ TEST_F(KnownFormats, FlagsOverrideAFormat) {
   expect_usual(jmeter_header_ + jmeter_row(250, 250, "a") + jmeter_row(2625, 1125, "a"), {.end_column = "timeStamp"});
   expect_usual("REQUEST\t\t250\t1741944413000\t1741944413001\tOK\nREQUEST\t\t1125\t1741944414500\t1741944414501\tOK\n",
                {.duration_column = "3", .duration_unit = 1ms});
-  expect_flaw(jmeter_header_ + jmeter_row(0, 1, "a"), "has no unit", {.duration_column = "responseCode"});
+  expect_error(jmeter_header_ + jmeter_row(0, 1, "a"), "has no unit", {.duration_column = "responseCode"});
 }
 
 TEST_F(KnownFormats, HowAKnownFileWasSavedMakesNoDifference) {
@@ -127,7 +127,7 @@ TEST_F(KnownFormats, JMeterTransactionsAreLeftOutAndTheirSamplersKept) {
   expect_read(jmeter_header_ + jmeter_row(0, 250, "a") + jmeter_row(1500, 1125, "b") + total, "JMeter", one_total);
   expect_read(jmeter_header_ + total + jmeter_row(0, 250, "Buy-0") + jmeter_row(1500, 1125, "Buy-1"), "JMeter",
               one_total);
-  expect_flaw(jmeter_header_ + total, "it has no request, only 1 row of transaction totals");
+  expect_error(jmeter_header_ + total, "it has no request, only 1 row of transaction totals");
 }
 
 TEST_F(KnownFormats, GatlingLogsAreReadInEveryTextLayout) {
@@ -148,8 +148,8 @@ TEST_F(KnownFormats, GatlingLogsAreReadInEveryTextLayout) {
     std::string log = "ASSERTION\tAAECAAEF\n" + run;
     for (int users = 0; users < 5'000; ++users) log += user;
     expect_usual(log + requests);
-    expect_flaw(log, "it has no request, only 5,00");
-    expect_flaw(requests + request + "\tpay\t1741944414500\t17419", "line 5: the row has");
+    expect_error(log, "it has no request, only 5,00");
+    expect_error(requests + request + "\tpay\t1741944414500\t17419", "line 5: the row has");
   }
 }
 
@@ -157,7 +157,7 @@ TEST_F(KnownFormats, ADamagedGatlingRequestIsNotLeftOut) {
   const std::string log = "USER\tBuy\tSTART\t1741944412500\nERROR\ttwo\nlines\t1741944412600\n";
   const std::string cells = "\t\tpay\t1741944413000\t1741944413250\tOK\t \n";
   EXPECT_THAT(requests_in(log + "REQUEST" + cells), ElementsAre(Request{0ms, 250ms}));
-  expect_flaw(log + "EQUEST" + cells, "line 4: 'EQUEST' is no kind of row that Gatling writes");
+  expect_error(log + "EQUEST" + cells, "line 4: 'EQUEST' is no kind of row that Gatling writes");
 }
 
 TEST_F(KnownFormats, VegetaNeedsNoHeaderHoweverLongItsBodies) {
@@ -167,13 +167,13 @@ TEST_F(KnownFormats, VegetaNeedsNoHeaderHoweverLongItsBodies) {
   };
   expect_read(results("b2s="), "vegeta", {});
   expect_read(results(std::string(100'000, 'A')), "vegeta", {});
-  expect_flaw(results(std::string(1 << 20, 'A')), "limit of 1 MiB; leave out long cells, such as bodies");
+  expect_error(results(std::string(1 << 20, 'A')), "limit of 1 MiB; leave out long cells, such as bodies");
 }
 
 TEST_F(KnownFormats, RowsUnderAnotherHeaderAreNotTakenForVegetas) {
   const std::string rows = "1741944413000000000,200,250,0,0,,\n1741944414500000000,200,1125,0,0,,\n";
   expect_read("time,code,took_ms,out,in,error,body\n" + rows, "", {});
-  expect_flaw("when,code,length,out,in,error,body\n" + rows, "found no time column");
+  expect_error("when,code,length,out,in,error,body\n" + rows, "found no time column");
 }
 
 TEST_F(KnownFormats, HeyCountsInSeconds) {
@@ -186,11 +186,11 @@ TEST_F(KnownFormats, HeyCountsInSeconds) {
 
 TEST_F(KnownFormats, AFileThatIsNoTableIsNamed) {
   using namespace std::string_literals;
-  expect_flaw("\0\0\0\0\0063.13.5\0\0\0\0\005s.Buy"s, "the binary log of Gatling 3.12 or later");
-  expect_flaw("\xff\x9a\xff\x81\003\001\001\006Result\001\xff\x82\0"s, "vegeta encode --to csv");
-  expect_flaw("\x1f\x8b\010\0"s, "it is compressed");
-  expect_flaw(R"({"type":"Metric","data":{"name":"http_reqs"}})", "it is JSON");
-  expect_flaw("<?xml version=\"1.0\"?>\n<testResults>", "it is XML");
+  expect_error("\0\0\0\0\0063.13.5\0\0\0\0\005s.Buy"s, "the binary log of Gatling 3.12 or later");
+  expect_error("\xff\x9a\xff\x81\003\001\001\006Result\001\xff\x82\0"s, "vegeta encode --to csv");
+  expect_error("\x1f\x8b\010\0"s, "it is compressed");
+  expect_error(R"({"type":"Metric","data":{"name":"http_reqs"}})", "it is JSON");
+  expect_error("<?xml version=\"1.0\"?>\n<testResults>", "it is XML");
 }
 
 }  // namespace

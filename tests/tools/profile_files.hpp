@@ -26,7 +26,7 @@ class ProfileFiles : public InScratchFolder {
     EXPECT_THAT(requests_in(contents, format), ElementsAre(Request{0ms, 250ms}, Request{1500ms, 1125ms}));
   }
 
-  void expect_flaw(const std::string& contents, const std::string& message, const ProfileFormat& format = {}) const {
+  void expect_error(const std::string& contents, const std::string& message, const ProfileFormat& format = {}) const {
     EXPECT_THAT([&] { return requests_in(contents, format); },
                 testing::ThrowsMessage<std::runtime_error>(HasSubstr(message)))
         << contents.substr(0, 200);

@@ -14,8 +14,8 @@ TEST_F(ProfileFiles, JMeterResultsAreReadAsTheyAre) {
       "1741944414500,1125,GET /c,500,\"two\nlines, \"\"quoted\"\"\",Users 1-2,false,9,0,1\n");
   expect_usual("timeStamp\telapsed\tlabel\n2025/03/14 09:26:53.000\t250\ta\n2025/03/14 09:26:54.500\t1,125\tb\n");
   EXPECT_EQ(requests_in("timeStamp,elapsed,label\n1741944413000,8.80E+02,a\n").front().service, 880ms);
-  expect_flaw("timestamp,elapsed,label\n1741944413,0.25,a\n",
-              "line 2: '0.25' in 'elapsed' is not the whole milliseconds");
+  expect_error("timestamp,elapsed,label\n1741944413,0.25,a\n",
+               "line 2: '0.25' in 'elapsed' is not the whole milliseconds");
 }
 
 TEST_F(ProfileFiles, HowAFileWasSavedMakesNoDifference) {
@@ -55,7 +55,7 @@ TEST_F(ProfileFiles, FlagsNameColumnsAndUnits) {
   expect_usual("a_ms,b_ms\n0,250\n1500,1125\n", {.time_column = "1", .duration_column = "2"});
 }
 
-TEST_F(ProfileFiles, AnEndColumnStandsInForTheDurationOrTheStart) {
+TEST_F(ProfileFiles, AnEndColumnReplacesTheDurationOrTheStart) {
   const ProfileFormat by_end{.end_column = "end"};
   expect_usual("start,end\n1741944413000,1741944413250\n2025-03-14T09:26:54.5Z,1741944415.625\n", by_end);
   expect_usual("start,end,took_ms\n0s,250ms,1\n1.5s,2625ms,1\n", by_end);
@@ -71,72 +71,72 @@ TEST_F(ProfileFiles, AnEndColumnStandsInForTheDurationOrTheStart) {
 
 TEST_F(ProfileFiles, AnEndThatCannotBeRightIsRefused) {
   const ProfileFormat by_end{.end_column = "end"};
-  expect_flaw("start,end\n1s,2s\n", "or that of the end times with --end-column");
-  expect_flaw("start,stop\n1s,2s\n", "found no end column 'end' among", by_end);
-  expect_flaw("start,end\n2s,1s\n", "line 2: '1s' in 'end' is before the start, '2s'", by_end);
-  expect_flaw("start,end\n2.500s,1.500s\n", "a request ends before it starts", by_end);
-  expect_flaw("start,end\n0h,25h\n", "line 2: '25h' in 'end' is more than the limit of 24 hours after", by_end);
-  expect_flaw("start,end\n2025-03-14 09:00Z,09:01\n", "only one of them has a date", by_end);
-  expect_flaw("start,end\n1s,\n", "line 2: 'end' is empty", by_end);
-  expect_flaw("start,end\n1s,2s\n", "the time and the end are one column", {.time_column = "2", .end_column = "end"});
-  expect_flaw("a,b,c\n1s,1s,2s\n", "at most two of", {.time_column = "a", .duration_column = "b", .end_column = "c"});
+  expect_error("start,end\n1s,2s\n", "or that of the end times with --end-column");
+  expect_error("start,stop\n1s,2s\n", "found no end column 'end' among", by_end);
+  expect_error("start,end\n2s,1s\n", "line 2: '1s' in 'end' is before the start, '2s'", by_end);
+  expect_error("start,end\n2.500s,1.500s\n", "a request ends before it starts", by_end);
+  expect_error("start,end\n0h,25h\n", "line 2: '25h' in 'end' is more than the limit of 24 hours after", by_end);
+  expect_error("start,end\n2025-03-14 09:00Z,09:01\n", "only one of them has a date", by_end);
+  expect_error("start,end\n1s,\n", "line 2: 'end' is empty", by_end);
+  expect_error("start,end\n1s,2s\n", "the time and the end are one column", {.time_column = "2", .end_column = "end"});
+  expect_error("a,b,c\n1s,1s,2s\n", "at most two of", {.time_column = "a", .duration_column = "b", .end_column = "c"});
 }
 
 TEST_F(ProfileFiles, OtherNumbersShowWhatAMarkMeans) {
   expect_usual("time_s;duration_ms\n0;250\n1,5;1.125\n");
   expect_usual("time_s,duration_ms\n0,250\n1.5,\"1,125\"\n");
   expect_usual("time_ms;duration_ms\n0;250\n1500;1.125,0\n");
-  const std::string doubtful = "time_ms;duration_ms\n0;250\n1500;1,125\n";
-  expect_flaw(doubtful, "line 3: the mark in '1,125' may set off decimals or thousands");
-  expect_usual(doubtful, {.decimal_mark = '.'});
-  EXPECT_EQ(requests_in(doubtful, {.decimal_mark = ','}).back().service, 1125us);
+  const std::string ambiguous = "time_ms;duration_ms\n0;250\n1500;1,125\n";
+  expect_error(ambiguous, "line 3: the mark in '1,125' may set off decimals or thousands");
+  expect_usual(ambiguous, {.decimal_mark = '.'});
+  EXPECT_EQ(requests_in(ambiguous, {.decimal_mark = ','}).back().service, 1125us);
 }
 
 TEST_F(ProfileFiles, WhatIsAmbiguousIsNotGuessed) {
-  expect_flaw("time_ms,duration\n0,250\n", "line 2: '250' in 'duration' has no unit; give --duration-unit");
-  expect_flaw("time,duration_ms\n12,250\n", "line 2: '12' in 'time' is not an epoch time and has no unit");
-  expect_flaw("time,duration_ms\n45730.3936689815,250\n", "in 'time' may be a spreadsheet's count of days");
+  expect_error("time_ms,duration\n0,250\n", "line 2: '250' in 'duration' has no unit; give --duration-unit");
+  expect_error("time,duration_ms\n12,250\n", "line 2: '12' in 'time' is not an epoch time and has no unit");
+  expect_error("time,duration_ms\n45730.3936689815,250\n", "in 'time' may be a spreadsheet's count of days");
   expect_usual("time,duration_ms\n45730,250\n45731.5,1125\n", {.time_unit = 1s});
-  expect_flaw("time,latency_ms,duration_ms\n0s,1,2\n", "line 1: the duration column may be any of 2 'latency_ms', 3");
-  expect_flaw("time,took_s\n2025-03-14 09:00Z,1\n2025-03-14 09:01,1\n", "only one of them has a zone");
-  expect_flaw("time,took_s\n23:59:59,1\n00:00:01,1\n", "before or after the time on line 2");
+  expect_error("time,latency_ms,duration_ms\n0s,1,2\n", "line 1: the duration column may be any of 2 'latency_ms', 3");
+  expect_error("time,took_s\n2025-03-14 09:00Z,1\n2025-03-14 09:01,1\n", "only one of them has a zone");
+  expect_error("time,took_s\n23:59:59,1\n00:00:01,1\n", "before or after the time on line 2");
   const std::string dates = "time,duration_ms\n01/02/2024 23:59:59,250\n02/02/2024 00:00:00.5,1125\n";
-  expect_flaw(dates, "--date-order");
+  expect_error(dates, "--date-order");
   expect_usual(dates, {.date_order = DateOrder::kDayFirst});
 }
 
 TEST_F(ProfileFiles, WhatIsBrokenGetsItsLineAndCause) {
   const std::string start = "title\r\n\r\ntime,duration_ms,note\r\n1741944413,1,\"a\r\nb\"\r\n";
-  expect_flaw(start + "1741944414,fast,x\r\n", "p.csv, line 6: 'fast' in 'duration_ms' is not a duration");
-  expect_flaw(start + "1741944414,-5,x\n", "line 6: '-5' in 'duration_ms' is negative");
-  expect_flaw(start + "#N/A,1,x\n", "line 6: '#N/A' in 'time' is not a time");
-  expect_flaw(start + "1741944414,,x\n", "line 6: 'duration_ms' is empty");
-  expect_flaw(start + "1741944414,99999999999999999999,x\n", "is too large");
-  expect_flaw(start + "2025-02-30T00:00:00Z,1,x\n", "line 6: '2025-02-30T00:00:00Z' in 'time' is not a time");
-  expect_flaw(start + "1.74194E+12,1,x\n", "has lost its last digits");
-  expect_flaw(start + "1741944414,1,5,x\n", "line 6: the row has 4 cells for 3 columns");
-  expect_flaw(start + "1741944414,12", "line 6: the row has 2 cells for 3 columns; was the file cut short?");
-  expect_flaw(start + "1741944414,1,\"x\n", "line 6: a quote is left open");
-  expect_flaw(start + "1741944414,1,\"x\n1741944415,1,\"y\"\n", "line 6: a quote is left open");
-  expect_flaw("when,duration_ms\n1,2\n", "line 1: found no time column among 1 'when', 2 'duration_ms'");
-  expect_flaw("time,duration_ms\n", "line 1: no request follows the header");
-  expect_flaw("", "no header");
-  expect_flaw(std::string("\xff\xfet\0i\0m\0e\0", 10), "not UTF-8");
+  expect_error(start + "1741944414,fast,x\r\n", "p.csv, line 6: 'fast' in 'duration_ms' is not a duration");
+  expect_error(start + "1741944414,-5,x\n", "line 6: '-5' in 'duration_ms' is negative");
+  expect_error(start + "#N/A,1,x\n", "line 6: '#N/A' in 'time' is not a time");
+  expect_error(start + "1741944414,,x\n", "line 6: 'duration_ms' is empty");
+  expect_error(start + "1741944414,99999999999999999999,x\n", "is too large");
+  expect_error(start + "2025-02-30T00:00:00Z,1,x\n", "line 6: '2025-02-30T00:00:00Z' in 'time' is not a time");
+  expect_error(start + "1.74194E+12,1,x\n", "has lost its last digits");
+  expect_error(start + "1741944414,1,5,x\n", "line 6: the row has 4 cells for 3 columns");
+  expect_error(start + "1741944414,12", "line 6: the row has 2 cells for 3 columns; was the file cut short?");
+  expect_error(start + "1741944414,1,\"x\n", "line 6: a quote is left open");
+  expect_error(start + "1741944414,1,\"x\n1741944415,1,\"y\"\n", "line 6: a quote is left open");
+  expect_error("when,duration_ms\n1,2\n", "line 1: found no time column among 1 'when', 2 'duration_ms'");
+  expect_error("time,duration_ms\n", "line 1: no request follows the header");
+  expect_error("", "no header");
+  expect_error(std::string("\xff\xfet\0i\0m\0e\0", 10), "not UTF-8");
 }
 
 TEST_F(ProfileFiles, LimitsAreRefusedWhereTheyArePassed) {
   const std::string start = "time_s,duration_s\n0,1\n";
   EXPECT_EQ(requests_in(start + "1,1\n", {.most_lines = 3}).size(), 2U);
-  expect_flaw(start + "rubbish\n2,1\n", "it passes the limit of 3 lines", {.most_lines = 3});
-  expect_flaw(start + "1,1\r2,1\r", "it passes the limit of 3 lines", {.most_lines = 3});
-  expect_flaw(start + "1,86401\n", "limit of 24 hours");
-  expect_flaw(start + "40000000,1\n", "limit of a year from the time on line 2");
-  expect_flaw(start + "1," + std::string(1 << 20, '1'), "line 3: the row passes the limit of 1 MiB");
+  expect_error(start + "rubbish\n2,1\n", "it passes the limit of 3 lines", {.most_lines = 3});
+  expect_error(start + "1,1\r2,1\r", "it passes the limit of 3 lines", {.most_lines = 3});
+  expect_error(start + "1,86401\n", "limit of 24 hours");
+  expect_error(start + "40000000,1\n", "limit of a year from the time on line 2");
+  expect_error(start + "1," + std::string(1 << 20, '1'), "line 3: the row passes the limit of 1 MiB");
   std::filesystem::resize_file(path_of("p.csv"), kMostProfileBytes + 1);
   expect_refusal("rehearse p.csv --dry-run", "limit of 8 GiB");
 }
 
-TEST_F(ProfileFiles, RowsAndLinesSurviveTheEdgesOfBlocks) {
+TEST_F(ProfileFiles, RowsAndLinesSurviveBlockBoundaries) {
   std::string contents = "time_ms,duration_us\r\n";
   std::vector<Request> expected;
   for (int row = 0; row < 20'000; ++row) {
@@ -144,7 +144,7 @@ TEST_F(ProfileFiles, RowsAndLinesSurviveTheEdgesOfBlocks) {
     expected.push_back({row * 1ms, row % 977 * 1us});
   }
   EXPECT_TRUE(requests_in(contents) == expected);
-  expect_flaw(contents + "x,1\r\n", "line 20002: 'x'");
+  expect_error(contents + "x,1\r\n", "line 20002: 'x'");
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// The command as a user runs it, in real time. No verdict here depends on how fast the machine is.
+// The command as a user runs it, in real time. No result here depends on how fast the machine is.
 
 #include <array>
 #include <numeric>
@@ -26,13 +26,13 @@ class Rehearse : public InScratchFolder {
   }
 
   static constexpr const char* kProfile = "time_ms,duration_ms\n0,10\n5,10\n20,10\n";
-  const std::string patient_ = " --max-wait 100h --drain 100h";
+  const std::string generous_limits_ = " --max-wait 100h --drain 100h";
 };
 
 TEST_F(Rehearse, TheSamplePassesAndEveryRequestIsInTheTimeline) {
   std::filesystem::copy_file(SAMPLE_PROFILE, path_of("sample.csv"));
   EXPECT_THAT(load("sample.csv"), StartsWith("# Generated"));
-  const Ran ran = run_bobbin("rehearse sample.csv --threads 16 --speed 1000 --json" + patient_);
+  const Ran ran = run_bobbin("rehearse sample.csv --threads 16 --speed 1000 --json" + generous_limits_);
   ASSERT_EQ(ran.status, 0) << ran.errors;
   EXPECT_EQ(ran.errors, "");
 
@@ -46,14 +46,15 @@ TEST_F(Rehearse, TheSamplePassesAndEveryRequestIsInTheTimeline) {
 }
 
 TEST_F(Rehearse, AGoalShorterThanTheServiceTimeFails) {
-  const Ran ran = run_bobbin("rehearse p.csv --executor cached --max-p99 9ms" + patient_);
+  const Ran ran = run_bobbin("rehearse p.csv --executor cached --max-p99 9ms" + generous_limits_);
   EXPECT_EQ(ran.status, 1);
   EXPECT_THAT(ran.output, AllOf(HasSubstr("3 completed"), HasSubstr("FAIL\n"), HasSubstr("FAILED    p99 latency")));
 }
 
 TEST_F(Rehearse, AnOutageThroughoutFailsEveryCall) {
-  const Ran ran = run_bobbin(
-      "rehearse p.csv --executor virtual --outage-at 0 --outage-for 100h --outage-mode fail --html r.html" + patient_);
+  const Ran ran =
+      run_bobbin("rehearse p.csv --executor virtual --outage-at 0 --outage-for 100h --outage-mode fail --html r.html" +
+                 generous_limits_);
   EXPECT_EQ(ran.status, 1);
   EXPECT_THAT(ran.output, HasSubstr("0 completed, 0 rejected, 3 failed"));
   const std::string page = load("r.html");
@@ -68,7 +69,7 @@ TEST_F(Rehearse, EveryReportSaysHowTheFileWasRead) {
   save("k6.csv",
        "metric_name,timestamp,metric_value\nvus,1741944413,1\nhttp_req_duration,1741944413,5\n"
        "http_req_duration,1741944413,7\n");
-  const std::string command = "rehearse k6.csv --threads 1 --speed 100 --html r.html" + patient_;
+  const std::string command = "rehearse k6.csv --threads 1 --speed 100 --html r.html" + generous_limits_;
   EXPECT_THAT(run_bobbin(command).output,
               StartsWith("Profile     k6.csv, columns 'timestamp' (the end) and 'metric_value'\n"
                          "Format      k6\n"
@@ -90,7 +91,7 @@ TEST_F(Rehearse, EveryReportSaysHowTheFileWasRead) {
 TEST_F(Rehearse, NamesStayText) {
   const std::string name = "<i>&\"\x1b[2J\n\xff\u00e9";
   save(name, kProfile);
-  const std::string command = "rehearse " + name + " --threads 1 --html r.html --name " + name + patient_;
+  const std::string command = "rehearse " + name + " --threads 1 --html r.html --name " + name + generous_limits_;
   EXPECT_THAT(run_bobbin(command).output,
               AllOf(HasSubstr("<i>&\"\\x1b[2J\\n\\xff\u00e9: 1 thread"), Not(HasSubstr("\x1b"))));
   EXPECT_THAT(load("r.html"), AllOf(HasSubstr("&#60;i&#62;&#38;&#34;"), Not(HasSubstr("<i>"))));
@@ -103,7 +104,7 @@ TEST_F(Rehearse, ATerminalGetsAProgressBar) {
   const int terminal = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
   std::array<char, 64> name{};
   ASSERT_TRUE(terminal >= 0 && unlockpt(terminal) == 0 && ptsname_r(terminal, name.data(), name.size()) == 0);
-  EXPECT_EQ(run_bobbin("rehearse p.csv --threads 1" + patient_, name.data()).status, 0);
+  EXPECT_EQ(run_bobbin("rehearse p.csv --threads 1" + generous_limits_, name.data()).status, 0);
   std::string drawn;
   for (char byte = 0; read(terminal, &byte, 1) == 1;) drawn += byte;
   close(terminal);

@@ -44,9 +44,9 @@ class Replays : public testing::Test {
     return make_report(profile_, demand_, plan_, *recording_);
   }
 
-  [[nodiscard]] std::string fates() const {
+  [[nodiscard]] std::string statuses() const {
     std::string letters;
-    for (const Outcome& outcome : recording_->outcomes) letters += "ucfr"[static_cast<int>(outcome.fate)];
+    for (const Outcome& outcome : recording_->outcomes) letters += "ucfr"[static_cast<int>(outcome.status)];
     return letters;
   }
 
@@ -78,7 +78,7 @@ TEST_F(Replays, APoolGrowsWhenItsQueueIsFullAndThenRejects) {
   pass(1s, 2, 2);
   pass(1s, 2, 3);
   const Report report = finish();
-  EXPECT_EQ(fates(), "cccrr");
+  EXPECT_EQ(statuses(), "cccrr");
   EXPECT_EQ(report.total.peak.threads, 2U);
   EXPECT_EQ(report.total.latency->max, 2s);
   EXPECT_FALSE(report.passes());
@@ -89,7 +89,7 @@ TEST_F(Replays, DiscardOldestRejectsThoseThatQueued) {
   pass(1s, 1, 2);
   pass(1s, 1, 3);
   EXPECT_TRUE(finish().passes());
-  EXPECT_EQ(fates(), "crrc");
+  EXPECT_EQ(statuses(), "crrc");
 }
 
 TEST_F(Replays, ArrivalsKeepToTheClockWhileThePolicyHoldsUpTheCaller) {
@@ -112,7 +112,7 @@ TEST_F(Replays, ABlockedCallerGivesUpAtItsTimeout) {
   pass(300ms, 2, 0);
   pass(700ms, 1, 1);
   EXPECT_EQ(finish().total.rejected, 1U);
-  EXPECT_EQ(fates(), "cr");
+  EXPECT_EQ(statuses(), "cr");
 }
 
 TEST_F(Replays, AHangingDownstreamHoldsThreadsUntilTheTimeout) {
@@ -121,7 +121,7 @@ TEST_F(Replays, AHangingDownstreamHoldsThreadsUntilTheTimeout) {
   pass(1s, 2, 0);
   pass(1500ms, 1, 1);
   const Report report = finish();
-  EXPECT_EQ(fates(), "fc");
+  EXPECT_EQ(statuses(), "fc");
   EXPECT_EQ(report.total.latency->max, 2500ms);
   EXPECT_EQ(report.total.peak.threads, 2U);
   EXPECT_FALSE(report.passes());
@@ -132,7 +132,7 @@ TEST_F(Replays, WhatIsLeftAfterTheDrainIsUnfinishedAndFails) {
   pass(1s, 1, 0);
   pass(500ms, 1, 1);
   const Report report = finish();
-  EXPECT_EQ(fates(), "cuuu");
+  EXPECT_EQ(statuses(), "cuuu");
   EXPECT_FALSE(report.passes());
 }
 

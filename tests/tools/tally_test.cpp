@@ -41,8 +41,8 @@ TEST(Tallies, IntervalsWidenAndKeepTheirPeaks) {
 
 TEST(Tallies, LatencyCountsWhereARequestArrivedAndThroughputWhereItEnded) {
   const Profile profile{.requests = std::vector<Request>(201)};
-  Recording recording{{{.fate = Fate::kRejected}}, Gauges(120s)};
-  for (int rank = 200; rank > 0; --rank) recording.outcomes.push_back({0s, rank * 10ms, Fate::kCompleted});
+  Recording recording{{{.status = RequestStatus::kRejected}}, Gauges(120s)};
+  for (int rank = 200; rank > 0; --rank) recording.outcomes.push_back({0s, rank * 10ms, RequestStatus::kCompleted});
   recording.gauges.note(2s, {});
 
   const std::vector<Tally> timeline = tally(profile, recording, 100);

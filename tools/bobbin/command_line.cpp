@@ -100,7 +100,7 @@ void add_doctor(CLI::App& app, Chosen& chosen) {
 
 // Subcommands for before a release.
 
-/// Declares flags under one heading of the help. Their values stay text, for the subcommand to judge.
+/// Declares flags under one heading of the help. Their values stay text, for the subcommand to parse.
 struct FlagGroup {
   CLI::App& command;
   std::string heading;
@@ -155,11 +155,11 @@ void add_rehearse(CLI::App& app, Chosen& chosen) {
   replay.add("--timeout", "TIME", options.timeout, "A call to the downstream fails after this long");
   replay.add("--drain", "TIME", options.drain, "How long to wait for a backlog at the end");
 
-  const FlagGroup verdict{command, "The verdict"};
-  verdict.add("--max-p99", "TIME", options.max_p99, "For the 99th percentile of latency");
-  verdict.add("--max-wait", "TIME", options.max_wait, "For that of the wait for a thread (1s if neither is given)");
-  verdict.add("--max-rejected", "SHARE", options.max_rejected, "Such as 0.1% (default: 0)");
-  verdict.add("--max-failed", "SHARE", options.max_failed, "For calls that fail or time out (default: 0)");
+  const FlagGroup result{command, "The verdict"};
+  result.add("--max-p99", "TIME", options.max_p99, "For the 99th percentile of latency");
+  result.add("--max-wait", "TIME", options.max_wait, "For that of the wait for a thread (1s if neither is given)");
+  result.add("--max-rejected", "SHARE", options.max_rejected, "Such as 0.1% (default: 0)");
+  result.add("--max-failed", "SHARE", options.max_failed, "For calls that fail or time out (default: 0)");
 
   const FlagGroup profile{command, "The profile"};
   profile.add("--time-column", "COLUMN", options.time_column, "The name or number of the arrival times");

@@ -16,7 +16,7 @@ namespace {
 using FractionalSeconds = std::chrono::duration<double>;
 
 // With random arrivals the wait for a worker grows as 1 / (1 - busy share), which is steep beyond this.
-constexpr double kComfortablyBusy = 0.8;
+constexpr double kTargetUtilisation = 0.8;
 
 // Keeps the rounding error of 8 / (1 - 0.9) from costing a thread.
 constexpr double kRoundingError = 1e-11;
@@ -25,7 +25,7 @@ std::size_t round_up(double workers) { return static_cast<std::size_t>(std::ceil
 
 void print_headroom_for(double busy_workers) {
   fmt::print("Headroom: add 25%, for {} in all, so that they are at most 80% busy and a burst can drain.\n",
-             format_count(round_up(busy_workers / kComfortablyBusy), "worker"));
+             format_count(round_up(busy_workers / kTargetUtilisation), "worker"));
 }
 
 void print_workers(double rate, FractionalSeconds latency) {
@@ -40,7 +40,7 @@ void print_rate(std::size_t workers, FractionalSeconds latency) {
   fmt::print("{} requests/s\n", format_number(rate));
   fmt::print("By Little's law: {} / {} each.\n", format_count(workers, "worker"), format_length(latency));
   fmt::print("Headroom: plan for {} requests/s, so that they are 80% busy and a burst can drain.\n",
-             format_number(rate * kComfortablyBusy));
+             format_number(rate * kTargetUtilisation));
 }
 
 void print_latency(std::size_t workers, double rate) {
@@ -48,7 +48,7 @@ void print_latency(std::size_t workers, double rate) {
   fmt::print("{} for each request\n", format_length(latency));
   fmt::print("By Little's law: {} / {} requests/s.\n", format_count(workers, "worker"), format_number(rate));
   fmt::print("Headroom: keep the mean under {}, so that they are 80% busy and a burst can drain.\n",
-             format_length(latency * kComfortablyBusy));
+             format_length(latency * kTargetUtilisation));
 }
 
 int check_workers(std::size_t workers, double rate, FractionalSeconds latency) {
@@ -62,7 +62,7 @@ int check_workers(std::size_t workers, double rate, FractionalSeconds latency) {
   }
   fmt::print("By Little's law: {} requests/s x {} each occupy {} of {}.\n", format_number(rate), format_length(latency),
              format_number(busy), format_count(workers, "worker"));
-  if (round_up(busy / kComfortablyBusy) > workers) print_headroom_for(busy);
+  if (round_up(busy / kTargetUtilisation) > workers) print_headroom_for(busy);
   return is_enough ? kExitSuccess : kExitCheckFailed;
 }
 
@@ -78,7 +78,7 @@ void print_threads(std::size_t cores, double wait) {
     fmt::print("Headroom: add 1 thread, to fill in during a page fault. More would only take turns.\n");
   } else {
     fmt::print("Headroom: add 25%, for {} in all, so that the cores stay busy when waits run long.\n",
-               format_count(round_up(threads / kComfortablyBusy), "thread"));
+               format_count(round_up(threads / kTargetUtilisation), "thread"));
   }
 }
 

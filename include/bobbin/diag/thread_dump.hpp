@@ -12,8 +12,8 @@ enum class DumpFormat {
 /// Every platform and virtual thread of the process, by executor and scope: its state and for how long, what it waits
 /// for, who owns that, and its stack. Deadlocks are listed. `bobbin dump` gives the same from outside.
 ///
-/// The program goes on running, and no blocked call is disturbed. The caller waits, deaf to stop requests, while a new
-/// platform thread does the work. Throws std::system_error if that cannot be started. Thread-safe.
+/// The program goes on running, and no blocked call is disturbed. The caller waits, ignoring stop requests, while a new
+/// platform thread does the work. Throws std::system_error if that thread cannot be started. Thread-safe.
 [[nodiscard]] std::string thread_dump(DumpFormat format = DumpFormat::kText);
 
 }  // namespace bobbin

@@ -39,14 +39,14 @@ void remove_socket_at_exit() {
   if (const ControlListener* listener = process_listener.load()) listener->remove_file();
 }
 
-// A child that kept the socket open would make it look alive after the parent's death. If the child can use bobbin, it
-// opens its own.
+// A forked child that kept the socket open would make it look alive after the parent's death. A child that can use
+// bobbin opens its own.
 void leave_socket_to_parent() {
   if (ControlListener* listener = process_listener.load()) listener->abandon();
   has_tried_control.store(false);
 }
 
-// An answer takes the runtime's locks, which a forked child must not find held. So a fork waits for it.
+// Answering takes the runtime's locks, which a forked child must not inherit locked. So fork() waits meanwhile.
 std::string answer_between_forks(std::string_view request) {
   const ForksHeldBack held_back;
   return answer_request(request);
@@ -62,17 +62,17 @@ Deadline take_samples_between_forks() {
 
 void serve_control_socket(const ControlListener* listener) noexcept {
   set_kernel_thread_name("bobbin-control");
-  if (__lsan_disable != nullptr) __lsan_disable();  // a forked child has what this thread holds, and not the thread
+  if (__lsan_disable != nullptr) __lsan_disable();  // or a forked child would report this thread's memory as leaked
   try {
     listener->sweep_folder();
   } catch (const std::exception&) {
     // The next process to start sweeps again.
   }
   ControlServer(*listener, answer_between_forks, {}, take_samples_between_forks).run();
-  advance_profiles(kNever);  // which drops them all
+  advance_profiles(kNever);  // expires every profile
 }
 
-// Not start_background_thread(): nothing waits for this thread, so a child that is forked now can still use bobbin.
+// Not start_background_thread(), which would bar children forked later from using bobbin. They do not need this thread.
 void open_control_socket() BOBBIN_REQUIRES(control_lock) {
   auto listener = std::make_unique<ControlListener>(control_path(geteuid(), getpid()));
   {

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <chrono>
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -16,6 +17,9 @@ namespace bobbin::detail {
 inline constexpr std::size_t kLongestRequest = 1024;
 inline constexpr std::string_view kReplyOk = "ok";
 inline constexpr std::string_view kReplyError = "error";
+
+/// How long a lease on events or on a profile lasts unless it is renewed.
+inline constexpr std::chrono::seconds kLeaseDuration{30};
 
 /// Where the processes of `user` keep their sockets: bobbin-UID, in /tmp or BOBBIN_CONTROL_DIR.
 [[nodiscard]] std::string control_folder(uid_t user);

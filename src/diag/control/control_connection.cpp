@@ -20,8 +20,8 @@ namespace {
 
 bool is_root_or_own(std::optional<uid_t> user) noexcept { return user == 0U || user == system_call(SYS_geteuid); }
 
-// In a user namespace, every user without a mapping has this one id, the host's root included. Where all ids
-// have a mapping, it is an ordinary user's.
+// In a user namespace, every user without a mapping appears as the overflow id, the host's root included. Where all ids
+// have a mapping, the overflow id is an ordinary user's.
 bool is_unmapped(uid_t user) {
   if (read_system_file("/proc/self/uid_map").find(" 4294967295\n") != std::string::npos) return false;
   const std::string setting = read_system_file("/proc/sys/kernel/overflowuid");
@@ -29,7 +29,7 @@ bool is_unmapped(uid_t user) {
   return user == parse_positive(std::string_view(setting).substr(0, setting.find('\n'))).value_or(kDefault);
 }
 
-// If so, a peer who is neither its owner nor our root got through it by a privilege over all of our files.
+// Only the owner can enter such a folder, so any other peer that has connected is privileged over all of our files.
 bool is_in_private_folder(int socket) {
   sockaddr_un address{};
   socklen_t size = sizeof address - 1;
@@ -38,7 +38,7 @@ bool is_in_private_folder(int socket) {
   return is_root_or_own(sole_user_of(std::string(path.substr(0, path.rfind('/')))));
 }
 
-// The file's mode says the same, but it can be changed, and the process can change its user.
+// The socket file's mode is not enough: it can be changed, and the process can change its user.
 bool is_trusted(int socket) {
   ucred peer{};
   socklen_t size = sizeof peer;

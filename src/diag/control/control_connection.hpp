@@ -19,18 +19,18 @@ struct ControlLimits {
   std::chrono::milliseconds request_time{5'000};  ///< To send the whole request.
   std::chrono::milliseconds reply_time{30'000};   ///< To take the whole reply.
 
-  // Beyond either of these the oldest client is dropped, so those that stall keep nobody out.
+  // Beyond either limit the oldest client is dropped, so that clients that hang cannot lock others out.
   std::size_t clients = 16;
-  std::size_t reply_bytes = std::size_t{256} << 20U;  ///< Held for all but the newest.
+  std::size_t reply_bytes = std::size_t{256} << 20U;  ///< Over all unsent replies. The newest reply is always kept.
 };
 
 /// One client of the control socket. It never waits.
 class ControlConnection {
  public:
-  /// A client that is neither root nor this process's user is refused unheard.
+  /// A client that is neither root nor this process's user is refused before its request is read.
   ControlConnection(OwnedDescriptor socket, const ControlLimits& limits);
 
-  /// Goes as far as the client allows. Returns false when it is finished, or has run out of time.
+  /// Reads and writes what it can without blocking. Returns false when the connection is finished or has timed out.
   [[nodiscard]] bool advance(const Responder& respond);
 
   [[nodiscard]] int descriptor() const noexcept { return socket_.get(); }

@@ -29,7 +29,7 @@ void claim_folder(const std::string& folder) {
   }
 }
 
-// A pid says little, since containers can share a folder.
+// Tests the socket itself: containers can share a folder, so a pid that is unknown here may be alive in another.
 void remove_if_stale(const std::string& path) {
   if (UnixAddress(path).is_stale()) system_call(SYS_unlinkat, AT_FDCWD, path.c_str(), 0);
 }

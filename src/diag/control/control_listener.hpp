@@ -22,7 +22,7 @@ class ControlListener : Immovable {
 
   [[nodiscard]] int descriptor() const noexcept { return socket_.get(); }
 
-  /// False once the program has closed the descriptor, whose number may by now be another's.
+  /// False once the program has closed the descriptor, whose number may by now belong to another file.
   [[nodiscard]] bool is_intact() const noexcept;
 
   /// Does nothing in a forked child. Safe while another thread serves.

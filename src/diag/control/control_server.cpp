@@ -14,7 +14,7 @@
 namespace bobbin::detail {
 namespace {
 
-constexpr std::chrono::milliseconds kPauseInShortage{100};
+constexpr std::chrono::milliseconds kPauseAfterError{100};
 
 }  // namespace
 
@@ -25,15 +25,15 @@ ControlServer::ControlServer(const ControlListener& listener, Responder respond,
 void ControlServer::run() noexcept {
   for (;;) {
     try {
-      if (!take_turn()) return;
+      if (!serve_once()) return;
     } catch (const std::exception&) {
-      clients_.clear();  // memory has run out, and they hold some
-      pause_platform_thread(kPauseInShortage);
+      clients_.clear();  // out of memory, so free their buffers
+      pause_platform_thread(kPauseAfterError);
     }
   }
 }
 
-bool ControlServer::take_turn() {
+bool ControlServer::serve_once() {
   const Deadline next_work = background_ ? background_() : kNever;
   const Deadline time = real_now();
   const bool accepts = time >= next_accept_;
@@ -47,31 +47,31 @@ bool ControlServer::take_turn() {
   timespec limit = to_timespec(std::max(wake_up, time) - time);
   const long ready =
       system_call(SYS_ppoll, watched.data(), watched.size(), wake_up == kNever ? nullptr : &limit, nullptr, 0);
-  if (ready < 0 && ready != -EINTR) pause_platform_thread(kPauseInShortage);
+  if (ready < 0 && ready != -EINTR) pause_platform_thread(kPauseAfterError);
 
   if (!listener_.is_intact() || (watched.front().revents & POLLHUP) != 0) return false;
-  if ((watched.front().revents & POLLIN) != 0) admit_client();
+  if ((watched.front().revents & POLLIN) != 0) accept_client();
   for (auto client = clients_.begin(); client != clients_.end();) {
     const std::size_t held = client->reply_bytes();
-    const bool goes_on = client->advance(respond_);
-    const bool holds_more = goes_on && client->reply_bytes() > held;
-    client = goes_on ? std::next(client) : clients_.erase(client);
-    if (holds_more) break;  // to shed before the next reply is made
+    const bool is_open = client->advance(respond_);
+    const bool holds_more = is_open && client->reply_bytes() > held;
+    client = is_open ? std::next(client) : clients_.erase(client);
+    if (holds_more) break;  // enforce the limit on reply bytes before building another reply
   }
-  shed_clients();
+  drop_excess_clients();
   return true;
 }
 
-void ControlServer::admit_client() {
+void ControlServer::accept_client() {
   const long socket = system_call(SYS_accept4, listener_.descriptor(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC);
   if (socket >= 0) {
     clients_.emplace_back(OwnedDescriptor(socket, "cannot accept"), limits_);
   } else if (socket != -EAGAIN && socket != -ECONNABORTED) {
-    next_accept_ = real_now() + kPauseInShortage;
+    next_accept_ = real_now() + kPauseAfterError;
   }
 }
 
-void ControlServer::shed_clients() noexcept {
+void ControlServer::drop_excess_clients() noexcept {
   if (clients_.size() > limits_.clients) clients_.pop_front();
   std::size_t held = 0;
   for (const ControlConnection& client : clients_) held += client.reply_bytes();

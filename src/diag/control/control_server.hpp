@@ -12,7 +12,7 @@ namespace bobbin::detail {
 /// Requests are answered one at a time.
 class ControlServer {
  public:
-  /// Does what is due of the work that requests have started, and returns when it next has any.
+  /// Runs the background work that is due, such as sampling for a profile, and returns when more will be.
   using Background = std::function<Deadline()>;
 
   ControlServer(const ControlListener& listener, Responder respond, ControlLimits limits = {},
@@ -22,16 +22,16 @@ class ControlServer {
   void run() noexcept;
 
  private:
-  [[nodiscard]] bool take_turn();
-  void admit_client();
-  void shed_clients() noexcept;
+  [[nodiscard]] bool serve_once();
+  void accept_client();
+  void drop_excess_clients() noexcept;
 
   const ControlListener& listener_;
   Responder respond_;
   ControlLimits limits_;
   Background background_;
   std::list<ControlConnection> clients_;  // the oldest first
-  Deadline next_accept_;                  // later than now while descriptors or memory are short
+  Deadline next_accept_;                  // in the future after accept() lacked descriptors or memory
 };
 
 }  // namespace bobbin::detail

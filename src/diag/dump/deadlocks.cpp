@@ -6,15 +6,15 @@
 namespace bobbin::detail {
 namespace {
 
-// For each thread, the indices of those that it needs.
-using Needs = std::vector<std::vector<std::size_t>>;
+// For each thread, the indices of the threads that it needs before it can go on.
+using WaitForGraph = std::vector<std::vector<std::size_t>>;
 
-Needs needs_of_threads(const Snapshot& snapshot, FunctionRef<bool(const ThreadSnapshot&)> counts) {
+WaitForGraph needs_of_threads(const Snapshot& snapshot, FunctionRef<bool(const ThreadSnapshot&)> counts) {
   std::unordered_map<const void*, const Container*> awaited;
   for (const Container& container : snapshot.containers) {
     if (container.executor && container.executor->awaited_as) awaited[container.executor->awaited_as] = &container;
   }
-  Needs needs(snapshot.threads.size());
+  WaitForGraph needs(snapshot.threads.size());
   for (std::size_t index = 0; index < needs.size(); ++index) {
     const ThreadSnapshot& thread = snapshot.threads[index];
     if (!counts(thread)) continue;
@@ -31,10 +31,10 @@ Needs needs_of_threads(const Snapshot& snapshot, FunctionRef<bool(const ThreadSn
   return needs;
 }
 
-// Drops the needs of whatever can go on. That is a thread once all that it needs can, and a queue once any of its
-// executor's threads can. The queues follow the threads in `needs`.
-void keep_only_stuck(Needs& needs, std::size_t threads) {
-  Needs needed_by(needs.size());
+// Removes the edges of every node that can go on. A thread can once all that it needs can, and a queue once any of its
+// executor's threads can. In `needs`, the first `threads` nodes are threads and the rest are queues.
+void keep_only_stuck(WaitForGraph& needs, std::size_t threads) {
+  WaitForGraph needed_by(needs.size());
   std::vector<std::size_t> missing(needs.size());
   std::vector<std::size_t> free;
   for (std::size_t index = 0; index < needs.size(); ++index) {
@@ -54,8 +54,8 @@ void keep_only_stuck(Needs& needs, std::size_t threads) {
 }
 
 // A thread that waits for a queued task needs that queue, which needs the executor's threads.
-Needs needs_with_queues(const Snapshot& snapshot, FunctionRef<bool(const ThreadSnapshot&)> counts) {
-  Needs needs = needs_of_threads(snapshot, counts);
+WaitForGraph needs_with_queues(const Snapshot& snapshot, FunctionRef<bool(const ThreadSnapshot&)> counts) {
+  WaitForGraph needs = needs_of_threads(snapshot, counts);
   std::unordered_map<std::size_t, std::size_t> queues;
   for (std::size_t index = 0; index < snapshot.threads.size(); ++index) {
     const ThreadSnapshot& thread = snapshot.threads[index];
@@ -72,7 +72,7 @@ Needs needs_with_queues(const Snapshot& snapshot, FunctionRef<bool(const ThreadS
 // threads.
 class CycleFinder {
  public:
-  explicit CycleFinder(Needs needs) : needs_(std::move(needs)), lowest_(needs_.size(), kUnseen) {}
+  explicit CycleFinder(WaitForGraph needs) : needs_(std::move(needs)), lowest_(needs_.size(), kUnseen) {}
 
   std::vector<std::vector<std::size_t>> find() {
     for (std::size_t root = 0; root < needs_.size(); ++root) {
@@ -120,7 +120,7 @@ class CycleFinder {
     open_.erase(start, open_.end());
   }
 
-  Needs needs_;
+  WaitForGraph needs_;
   std::vector<std::size_t> lowest_;  // the lowest place in `open_` that a thread is known to reach
   std::vector<std::size_t> open_;    // entered, and in no component yet
   std::vector<Visit> path_;
@@ -143,8 +143,8 @@ std::vector<std::vector<std::uint64_t>> find_deadlocks(const Snapshot& snapshot,
 }
 
 bool all_need(const Snapshot& snapshot, const std::vector<std::uint64_t>& threads, std::uint64_t needed) {
-  const Needs needs = needs_of_threads(snapshot, [](const ThreadSnapshot&) { return true; });
-  Needs needed_by(needs.size());
+  const WaitForGraph needs = needs_of_threads(snapshot, [](const ThreadSnapshot&) { return true; });
+  WaitForGraph needed_by(needs.size());
   std::vector<std::size_t> to_visit;
   for (std::size_t index = 0; index < needs.size(); ++index) {
     for (const std::size_t other : needs[index]) needed_by[other].push_back(index);

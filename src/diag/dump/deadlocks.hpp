@@ -18,8 +18,8 @@ namespace bobbin::detail {
 [[nodiscard]] std::vector<std::vector<std::uint64_t>> find_deadlocks(const Snapshot& snapshot,
                                                                      FunctionRef<bool(const ThreadSnapshot&)> counts);
 
-/// Whether each of `threads` has ended, is `needed`, or cannot go on without it in that sense, directly or not. A wait
-/// for a future or a fork whose thread is unknown is taken for one that needs it.
+/// Whether each of `threads` has ended, is `needed`, or depends on `needed` by the rules above, directly or not. A wait
+/// for a future or a fork whose thread is unknown counts as depending on it.
 [[nodiscard]] bool all_need(const Snapshot& snapshot, const std::vector<std::uint64_t>& threads, std::uint64_t needed);
 
 }  // namespace bobbin::detail

@@ -1,4 +1,4 @@
-// Written as text, with each different stack made once: a tree of values for 100,000 threads would take gigabytes.
+// Builds the text directly, and formats each distinct stack once. A JSON tree for 100,000 threads would take gigabytes.
 
 #include <algorithm>
 
@@ -111,13 +111,13 @@ class JsonDump {
     json_.append(R"(, "stack": )").append(stacks_[thread.stack]);
     if (thread.is_mounted) add(R"(, "carrier": {})", json_id(snapshot_.carriers[*thread.carrier].thread_id));
 
-    // The rest is not in the JDK's.
+    // The JDK's format has none of the keys below.
     if (!thread.is_virtual()) add(R"(, "osThreadId": "{}")", thread.kernel_id);
     add(R"(, "status": {})", json_string(status_of(snapshot_, thread, Detail::kAll)));
     if (thread.since) add(R"(, "millisInState": {})", millis_since(*thread.since));
     if (thread.stopped_at) {
       add(R"(, "ignoredStop": {{"millisSinceRequest": {}, "cure": {}}})", millis_since(*thread.stopped_at),
-          json_string(cure_for_ignored_stop(thread)));
+          json_string(fix_for_ignored_stop(thread)));
     }
     if (thread.owner != 0) add(R"(, "waitsFor": {})", json_id(thread.owner));
     if (thread.awaited_queue != 0) add(R"(, "waitsForQueueOf": {})", name_of_container(thread.awaited_queue));

@@ -104,7 +104,7 @@ std::string status_of_group(const Snapshot& snapshot, const Threads& threads) {
   const std::vector<std::uint64_t> owners = different_ids(threads, &ThreadSnapshot::owner);
   const bool share_object = std::ranges::all_of(
       threads, [&](const ThreadSnapshot* thread) { return thread->wait.object == first.wait.object; });
-  if (owners.size() > 1 || (first.owner != 0 && !share_object)) return status_of_crowd(snapshot, first, owners);
+  if (owners.size() > 1 || (first.owner != 0 && !share_object)) return status_with_many_owners(snapshot, first, owners);
   return status_of(snapshot, first, share_object ? Detail::kAll : Detail::kSharedOnly);
 }
 
@@ -121,7 +121,7 @@ std::string group_text(const Snapshot& snapshot, const Threads& threads) {
   }
   return fmt::format("\n  {}\n    {}{}\n{}{}", who, time_in_state(snapshot, threads),
                      status_of_group(snapshot, threads),
-                     first.stopped_at ? fmt::format("    Cure: {}\n", cure_for_ignored_stop(first)) : "",
+                     first.stopped_at ? fmt::format("    Cure: {}\n", fix_for_ignored_stop(first)) : "",
                      stack_lines(snapshot.stacks[first.stack]));
 }
 
@@ -138,8 +138,8 @@ std::vector<Threads> split_by(const Threads& threads, const KeyOf& key_of) {
   return groups;
 }
 
-// Threads that do one thing at one place are one group. But whoever holds a lock is often the cause of a hang, so the
-// few locks with the most waiters have a group each.
+// Threads with the same stack and status form one group. But a lock's holder is often the cause of a hang, so the few
+// locks with the most waiters get a group each, which names the holder.
 std::vector<Threads> groups_of(const Snapshot& snapshot, const Threads& threads) {
   const auto place_of = [&](const ThreadSnapshot& thread) {
     return std::tuple(thread.stack, thread.is_virtual(), thread.owner != 0,

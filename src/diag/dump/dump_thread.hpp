@@ -4,9 +4,9 @@
 
 namespace bobbin::detail {
 
-/// Runs `work`, which takes a snapshot, on a new platform thread, while the caller waits and is seen to. libdw needs
-/// more stack than a virtual thread may have, and a carrier should not be held for so long. Throws what `work` throws,
-/// and std::system_error.
+/// Runs `work`, which takes a snapshot, on a new platform thread. It starts once the caller waits, so that the snapshot
+/// shows the caller waiting. libdw needs more stack than a virtual thread may have, and would hold a carrier for too
+/// long. Throws what `work` throws, and std::system_error.
 void run_on_dump_thread(FunctionRef<void()> work);
 
 }  // namespace bobbin::detail

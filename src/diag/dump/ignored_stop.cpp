@@ -17,7 +17,7 @@ std::optional<Deadline> read_stop_request(const void* stop_slot) noexcept {
   return time > Deadline() && time <= real_now() && read_slot() == state ? std::optional(time) : std::nullopt;
 }
 
-std::string_view cure_for_ignored_stop(const ThreadSnapshot& thread) noexcept {
+std::string_view fix_for_ignored_stop(const ThreadSnapshot& thread) noexcept {
   if (thread.state == ThreadState::kRunning) return "Call this_thread::throw_if_stop_requested() in the loop.";
   if (thread.state == ThreadState::kBlocked && thread.wait.object == nullptr) {
     return "Link bobbin::hooks, which ends a wait for a connection, or give the call a time limit from "

@@ -10,13 +10,13 @@
 namespace bobbin::detail {
 
 /// When a thread's task was asked to stop, if it was. `stop_slot` is the address of its ThreadContext::stop. The thread
-/// goes on running, and may destroy the stop state or end, so all is read through the kernel.
+/// keeps running and may free that memory, so it is read through the kernel, where a bad address cannot crash.
 [[nodiscard]] std::optional<Deadline> read_stop_request(const void* stop_slot) noexcept;
 
-/// What would let a stop end the thread's present activity.
-[[nodiscard]] std::string_view cure_for_ignored_stop(const ThreadSnapshot& thread) noexcept;
+/// Advice on how to make the thread's current wait or loop end on a stop request.
+[[nodiscard]] std::string_view fix_for_ignored_stop(const ThreadSnapshot& thread) noexcept;
 
-/// Whether the thread merely waits for other work that has been stopped, and is the one to look at.
+/// Whether the thread only waits for other work that has also been stopped, so that the fault lies in that work.
 [[nodiscard]] bool awaits_stopped_work(const Snapshot& snapshot, const ThreadSnapshot& thread) noexcept;
 
 }  // namespace bobbin::detail

@@ -17,7 +17,7 @@
 namespace bobbin::detail {
 namespace {
 
-// Either lock is one word, so a copy can tell its owner.
+// Mutex and SharedMutex are one word each, so the owner can be read from a copy.
 template <class Lockable>
 std::uint64_t owner_of_copy(std::uintptr_t lock) noexcept {
   static_assert(sizeof(Lockable) == sizeof(std::uint64_t) && std::is_trivially_destructible_v<Lockable>);
@@ -44,7 +44,7 @@ LockHolder holder_of(const WaitStatus& wait) noexcept {
       return {.id = owner_of_copy<SharedMutex>(lock)};
     case WaitReason::kPthreadMutex:
       return {.id = read_own<std::uint64_t>(lock + kMutexOwnerOffset).value_or(0)};
-    case WaitReason::kPthreadRwlock:  // it is aligned, and a writer that waits at its gate waits for its second word
+    case WaitReason::kPthreadRwlock:  // rounds down, since a writer may wait on the lock's second 32-bit word
       return {.id = read_own<std::uint64_t>(lock - (lock % alignof(std::uint64_t)) + kRwlockWriterOffset).value_or(0)};
     case WaitReason::kInitializer:
       return {.id = find_initializer(wait.object)};

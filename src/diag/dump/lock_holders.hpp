@@ -8,7 +8,7 @@
 
 namespace bobbin::detail {
 
-/// Nobody, or else a thread by one of its two numbers.
+/// A thread, by its bobbin id or by its glibc id. Both are 0 if nobody holds the lock.
 struct LockHolder {
   std::uint64_t id = 0;
   pid_t libc_id = 0;  // for a mutex that glibc itself implements
@@ -20,12 +20,12 @@ struct LockHolder {
   }
 };
 
-/// Whether the wait is for something that one thread holds at a time, or that many may hold to read. As in a
-/// ThreadSnapshot, an object without a reason is one of glibc's own mutexes.
+/// Whether the wait is for a mutex, a reader-writer lock or an initializer. As in a ThreadSnapshot, an object without a
+/// reason is one of glibc's own mutexes.
 [[nodiscard]] bool is_for_lock(const WaitStatus& wait) noexcept;
 
-/// Who holds that lock, other than to read. It is read through the kernel, so it may be gone, and the answer is then
-/// wrong. Safe in a signal handler.
+/// The exclusive holder of the lock that `wait` is for. The lock is read through the kernel, so one that has been
+/// destroyed gives a wrong answer and no crash. Safe in a signal handler.
 [[nodiscard]] LockHolder holder_of(const WaitStatus& wait) noexcept;
 
 }  // namespace bobbin::detail

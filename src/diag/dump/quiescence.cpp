@@ -2,7 +2,7 @@
 // Threads are read one by one, so one pass could miss work that hops from a later thread to an earlier. If two passes
 // find the same threads asleep, with the same counts of context switches, then all were asleep between the passes.
 //
-// Another thread does the looking, so that the caller waits like any other thread and its carrier falls asleep.
+// The polling runs on another thread, so that the caller parks like any other thread and its carrier can fall asleep.
 
 #include "diag/dump/quiescence.hpp"
 
@@ -27,8 +27,8 @@ namespace {
 constexpr std::chrono::microseconds kFirstPause{50};
 constexpr std::chrono::microseconds kLongestPause{5000};
 
-// Two lookers would each see the other running.
-constinit Lock looker_lock;
+// Two threads that polled at once would each see the other running, and never finish.
+constinit Lock quiescence_lock;
 
 // The other threads with their counts of switches, or nothing if one of them is awake.
 std::optional<std::string> list_sleepers() {
@@ -52,8 +52,8 @@ bool has_work(Carrier& carrier) noexcept {
   return carrier.events() != nullptr && poll_for_input(carrier.events()->poller.number()) > 0;
 }
 
-// All threads can be asleep meanwhile: a thief naps before it steals, and the watchdog takes a tick to notice that a
-// blocked carrier has ready threads or descriptors.
+// Work can be pending while every platform thread sleeps: a searching carrier naps before it steals, and the watchdog
+// takes a tick to notice that a blocked carrier has ready threads or descriptors.
 bool has_ready_virtual_threads() {
   bool has_any = false;
   SchedulerCore::for_each([&](SchedulerCore& scheduler) {
@@ -64,7 +64,7 @@ bool has_ready_virtual_threads() {
 }
 
 bool is_quiescent() {
-  const LockGuard guard(looker_lock);
+  const LockGuard guard(quiescence_lock);
   const std::optional<std::string> sleepers = list_sleepers();
   return sleepers && !has_ready_virtual_threads() && sleepers == list_sleepers();
 }
@@ -74,15 +74,15 @@ bool is_quiescent() {
 void await_quiescence() {
   yield_if_slice_is_over();
   const auto interest = std::make_shared<bool>();
-  auto looking = DetachedCall<bool>::start([interest = std::weak_ptr(interest)] {
+  auto polling = DetachedCall<bool>::start([interest = std::weak_ptr(interest)] {
     for (auto pause = kFirstPause; !interest.expired(); pause = std::min(2 * pause, kLongestPause)) {
       pause_platform_thread(pause);
       if (is_quiescent()) return true;
     }
     return false;
   });
-  in_time(looking.wait(kNever));
-  static_cast<void>(looking.take());
+  in_time(polling.wait(kNever));
+  static_cast<void>(polling.take());
 }
 
 }  // namespace bobbin::detail

@@ -4,8 +4,8 @@
 #include <unordered_set>
 #include <utility>
 
-#include "diag/dump/census.hpp"
 #include "diag/dump/lock_holders.hpp"
+#include "diag/dump/snapshot_steps.hpp"
 #include "diag/monitor/inventory.hpp"
 #include "diag/wording.hpp"
 #include "executor/scope_threads.hpp"
@@ -19,7 +19,7 @@ using ThreadsByObject = std::unordered_map<const void*, std::uint64_t>;
 struct ListedExecutor {
   Container container;
   std::vector<WorkerInfo> workers;
-  std::vector<const void*> awaited_in_queue;  // futures; only if its queue cannot move until a thread's wait ends
+  std::vector<const void*> awaited_in_queue;  // futures of queued tasks; filled only if is_held_up()
 };
 
 // Whether the executor has all the threads that it will start, and each waits inside a task.
@@ -61,7 +61,7 @@ std::map<std::uint64_t, ListedExecutor> executors_by_id(const Snapshot& snapshot
   return executors;
 }
 
-// Returns the threads that are to settle futures.
+// Returns, for each running task's future, the thread that will settle it.
 ThreadsByObject add_executors(Snapshot& snapshot) {
   ThreadsByObject unstarted;
   for (const ThreadSnapshot& thread : snapshot.threads) {
@@ -92,7 +92,7 @@ ThreadsByObject add_executors(Snapshot& snapshot) {
   return settlers;
 }
 
-// A scope lies in the one that its owner opened before it, or else where its owner is.
+// A scope's parent is the scope that its owner opened before it, or else its owner's container.
 void nest_scopes(Snapshot& snapshot) {
   std::unordered_map<std::uint64_t, std::size_t> last_opened;
   for (std::size_t index = 0; index < snapshot.containers.size(); ++index) {
@@ -103,7 +103,7 @@ void nest_scopes(Snapshot& snapshot) {
   }
 }
 
-// A free lock stays free until the waiter that was woken for it has run.
+// A lock has no owner until the waiter that was woken for it runs, so the other waiters really wait for that thread.
 ThreadsByObject next_holders(const Snapshot& snapshot) {
   ThreadsByObject holders;
   for (const ThreadSnapshot& thread : snapshot.threads) {

@@ -3,19 +3,19 @@
 #include <algorithm>
 
 #include "base/futex.hpp"
-#include "diag/dump/census.hpp"
 #include "diag/dump/deadlocks.hpp"
+#include "diag/dump/snapshot_steps.hpp"
 
 namespace bobbin::detail {
 namespace {
 
-// Several of the watchdog's ticks, by which a virtual thread's progress is told.
+// Several watchdog ticks, since a virtual thread's `progress` is a time that is only accurate to one tick.
 constexpr std::chrono::milliseconds kTimeToConfirm{30};
 
-Snapshot look_at_threads(StackTable& stacks, ParkedStacks parked) {
+Snapshot read_threads(StackTable& stacks, ParkedStacks parked) {
   Snapshot snapshot;
-  count_virtual_threads(snapshot, stacks, parked);
-  count_platform_threads(snapshot, stacks);
+  collect_virtual_threads(snapshot, stacks, parked);
+  collect_platform_threads(snapshot, stacks);
   snapshot.date = std::chrono::system_clock::now();
   snapshot.time = real_now();
   std::ranges::sort(snapshot.threads, {}, &ThreadSnapshot::id);
@@ -23,20 +23,20 @@ Snapshot look_at_threads(StackTable& stacks, ParkedStacks parked) {
   return snapshot;
 }
 
-// Threads are read at different moments, which can make a cycle of waits that never overlapped. One is real if none of
-// its threads has moved by the time of a second look. Whoever holds up their carriers may change, unless it is in the
-// cycle too.
+// Threads are read at different moments, so a cycle may consist of waits that never overlapped. It is a deadlock only
+// if none of its threads has moved by a second snapshot. The threads that hold up their carriers may differ between the
+// two, unless they are in the cycle too.
 std::vector<std::vector<std::uint64_t>> confirmed_deadlocks(const Snapshot& first, StackTable& stacks) {
   if (find_deadlocks(first, [](const ThreadSnapshot&) { return true; }).empty()) return {};
   pause_platform_thread(kTimeToConfirm);
-  const Snapshot second = look_at_threads(stacks, ParkedStacks::kSkip);
+  const Snapshot second = read_threads(stacks, ParkedStacks::kSkip);
   return find_deadlocks(first, [&](const ThreadSnapshot& thread) {
     const ThreadSnapshot* later = second.find(thread.id);
     if (later == nullptr || later->state != thread.state || later->progress != thread.progress ||
         later->is_mounted != thread.is_mounted) {
       return false;
     }
-    // Only stacks show that wait, and the second look has none.
+    // Only stacks show this wait, and the second snapshot has none.
     if (thread.state == ThreadState::kBlocked && thread.wait.reason == WaitReason::kInitializer) return true;
     return later->wait == thread.wait && later->owner == thread.owner &&
            (later->awaited_queue != 0) == (thread.awaited_queue != 0);
@@ -63,7 +63,7 @@ std::uint64_t Snapshot::holding_up(const ThreadSnapshot& thread) const noexcept 
     may_one_leave |= holder->state == ThreadState::kRunning || holder->wait.is_timed;
     if (chosen == 0 || holder->owner == thread.id) chosen = holder->id;
   }
-  return holders > 1 && may_one_leave ? 0 : chosen;  // any one carrier would do
+  return holders > 1 && may_one_leave ? 0 : chosen;  // one freed carrier would be enough
 }
 
 std::vector<std::size_t> Snapshot::containers_in_order() const {
@@ -82,12 +82,12 @@ std::vector<std::size_t> Snapshot::containers_in_order() const {
 
 Snapshot take_snapshot_without_stacks() {
   StackTable stacks;
-  return look_at_threads(stacks, ParkedStacks::kSkip);
+  return read_threads(stacks, ParkedStacks::kSkip);
 }
 
 Snapshot take_snapshot() {
   StackTable stacks;
-  Snapshot snapshot = look_at_threads(stacks, ParkedStacks::kRead);
+  Snapshot snapshot = read_threads(stacks, ParkedStacks::kRead);
   snapshot.stacks = stacks.symbolise();
   find_initializers_in_stacks(snapshot);
   snapshot.deadlocks = confirmed_deadlocks(snapshot, stacks);

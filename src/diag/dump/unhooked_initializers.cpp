@@ -1,14 +1,14 @@
 // A thread that is blocked in __cxa_guard_acquire() waits for another that is in the same function of the program, and
-// has got past that call. One that is blocked in call_once() waits for another that is inside a call_once() and has the
-// flag's address on its stack, where glibc keeps it for cancellation. Others can look the same, as in two instances of
-// a template. But the true one is among them, so an owner is named only where one alone fits.
+// has got past that call. A thread that is blocked in call_once() waits for another that is inside a call_once() and
+// has the flag's address on its stack, where glibc keeps it for cancellation. Other threads can match too, as in two
+// instances of a template. The true owner always matches, so an owner is named only if exactly one thread does.
 
 #include <algorithm>
 #include <map>
 #include <span>
 #include <string_view>
 
-#include "diag/dump/census.hpp"
+#include "diag/dump/snapshot_steps.hpp"
 
 namespace bobbin::detail {
 namespace {
@@ -21,7 +21,7 @@ bool is_once_call(const SourceFrame& frame) noexcept {
   return frame.is_in_runtime && frame.function.find("_once") != std::string::npos;
 }
 
-// Where the frames end by which a thread has blocked.
+// Skips the library frames through which the thread blocked.
 SourceStack::const_iterator first_frame_of_program(const SourceStack& stack) noexcept {
   return std::ranges::find(stack, false, &SourceFrame::is_in_runtime);
 }
@@ -53,7 +53,7 @@ Candidates inside_once(const Snapshot& snapshot, std::uintptr_t flag) {
   return candidates;
 }
 
-// A waiter fits if it is inside another initializer. It is the owner of this one only if no other thread can be.
+// A thread that waits for `guard` also matches if it is inside another initializer. It is named only if no other does.
 std::uint64_t sole_owner(Candidates candidates, std::uintptr_t guard) {
   if (candidates.size() > 1)
     std::erase_if(candidates, [&](const ThreadSnapshot* one) { return one->futex_word == guard; });

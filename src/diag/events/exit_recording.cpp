@@ -34,14 +34,14 @@ constinit Lock exit_recording_lock;
 constinit std::atomic<bool> has_read_record_setting{false};
 constinit const std::filesystem::path* recording_pattern = nullptr;  // set once, before the exit handler exists
 
-// Only the file's own name may hold %p, since the folder may be one that the user did not spell out.
+// Expands %p only in the file's name. The folder may come from the working directory, and contain %p by chance.
 std::filesystem::path recording_path(std::filesystem::path pattern) {
   std::string name = pattern.filename();
   if (const std::size_t at = name.find("%p"); at != std::string::npos) name.replace(at, 2, std::to_string(getpid()));
   return pattern.replace_filename(name);
 }
 
-// It is found out now, and not after the run that was to be recorded.
+// Checked at start-up, so that a bad path is not discovered after the run that was to be recorded.
 void check_writable(const std::filesystem::path& path) {
   const auto may_write = [](const std::filesystem::path& place) {
     return system_call(SYS_faccessat, AT_FDCWD, place.c_str(), W_OK);

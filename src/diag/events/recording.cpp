@@ -14,7 +14,7 @@
 namespace bobbin::detail {
 namespace {
 
-// Each wait has its own copy, in the file and several times on the way there.
+// A limit is needed because each wait carries its own copy of its stack, in the file and several times in memory.
 constexpr std::size_t kBytesOfStacks = std::size_t{8} << 20U;
 
 struct LastingStall {
@@ -30,8 +30,7 @@ std::uint64_t running_id(Carrier& carrier) {
   return id;
 }
 
-// A stall's event has the time from which its carrier has been held, so that time and its thread tell it from
-// every other.
+// A stall's event carries its carrier's `held_since` as its time, so the time and the thread together identify it.
 std::vector<LastingStall> find_lasting_stalls(const std::vector<RecordedEvent>& events) {
   std::vector<LastingStall> stalls;
   SchedulerCore::for_each([&](SchedulerCore& scheduler) {
@@ -61,7 +60,7 @@ void read_missing_stacks(std::vector<RecordedEvent>& events, std::vector<Lasting
   }
 }
 
-// If they do not all fit, the program's innermost frames are kept, and one of them at least.
+// If the frames exceed `room` bytes, keeps the program's innermost ones, and at least one.
 std::vector<std::string> frames_within(SourceStack stack, std::size_t room) {
   const auto size_of = [](const SourceFrame& frame) { return frame.compact().size() + sizeof(std::string); };
   std::size_t size = 0;
@@ -89,7 +88,7 @@ void name_call_chains(Recording& recording) {
     const auto [frames, is_new] = known.try_emplace(std::exchange(event.call_chain, {}));
     if (is_new) {
       frames->second =
-          frames_within(without_plumbing_of_wait(reader.symboliser.symbolise(frames->first)), kBytesOfStacks / waits);
+          frames_within(without_wait_internals(reader.symboliser.symbolise(frames->first)), kBytesOfStacks / waits);
     }
     event.stack = frames->second;
   }

@@ -10,18 +10,18 @@ namespace bobbin::detail {
 /// Rises when a reader of the last version could misread a recording.
 inline constexpr int kRecordingVersion = 1;
 
-/// Reading a stack takes more room than a virtual thread may have.
+/// kRead needs more stack than a virtual thread may have.
 enum class MissingStacks : bool { kLeave, kRead };
 
 struct LiveRecording : Recording {
   std::vector<bool> lasts;  // for each event, whether it is a stall that has not ended
 };
 
-/// read_recording(), once the stalls that are being symbolised are in it, which it waits two seconds for at most. A
-/// stall that still lasts gets its duration so far.
+/// Waits up to two seconds for stalls that are still being symbolised, and then calls read_recording(). A stall that
+/// has not ended gets its duration so far.
 [[nodiscard]] LiveRecording take_recording(EventSet kinds, MissingStacks stacks);
 
-/// Gives each wait its stack, which MissingStacks::kRead does too. Beyond 8 MiB in all, the stacks are shortened.
+/// Symbolises the stack of each wait, as MissingStacks::kRead does too. Beyond 8 MiB in all, stacks are shortened.
 void name_call_chains(Recording& recording);
 
 /// Chrome's trace-event JSON, with a line for each event. A thread has a track, and others for its stalls and states.

@@ -31,7 +31,7 @@ constexpr std::chrono::seconds kLongestWaitForReports{2};
 constinit Lock stalls_lock;
 constinit NeverDestroyed<std::vector<Stall>> queued_stalls BOBBIN_GUARDED_BY(stalls_lock);
 constinit bool has_reporter BOBBIN_GUARDED_BY(stalls_lock) = false;
-constinit std::atomic<std::uint32_t> unreported_stalls{0};  // queued, or not yet printed and told; a futex
+constinit std::atomic<std::uint32_t> unreported_stalls{0};  // not yet printed and delivered; a futex
 constinit std::atomic<std::uint32_t> has_queued_stalls{0};  // a futex, written under the lock
 
 SourceStack programs_innermost_frames(SourceStack stack) {
@@ -40,7 +40,7 @@ SourceStack programs_innermost_frames(SourceStack stack) {
   return stack;
 }
 
-// A stall counts as unreported for as long as one of these lives for it.
+// Keeps a stall counted in `unreported_stalls` until the event thread has delivered it.
 struct Unreported {
   Unreported() noexcept { ++unreported_stalls; }
   Unreported(const Unreported& /*other*/) noexcept : Unreported() {}
@@ -83,10 +83,10 @@ void report_batch(std::vector<Stall>& stalls, TracePinned tracing, std::optional
   }
 }
 
-// Empty when it is time to end.
+// Returns none after kReporterKeepAlive without a stall, and the reporter thread then exits.
 std::vector<Stall> await_stalls() noexcept {
-  const Deadline give_up = real_now() + kReporterKeepAlive;
-  while (has_queued_stalls.load() == 0 && futex_wait(has_queued_stalls, 0, give_up)) {
+  const Deadline deadline = real_now() + kReporterKeepAlive;
+  while (has_queued_stalls.load() == 0 && futex_wait(has_queued_stalls, 0, deadline)) {
   }
   const LockGuard guard(stalls_lock);
   has_queued_stalls.store(0);
@@ -100,7 +100,7 @@ void report_stalls(TracePinned tracing) noexcept {
     try {
       report_batch(stalls, tracing, reader);
     } catch (const std::bad_alloc&) {
-      // These reports are lost, and the next may do better.
+      // Out of memory: drop this batch, and keep the thread for the next.
     }
     unreported_stalls -= static_cast<std::uint32_t>(stalls.size());
     futex_wake(unreported_stalls);
@@ -110,9 +110,9 @@ void report_stalls(TracePinned tracing) noexcept {
 }  // namespace
 
 void await_stall_reports() {
-  const Deadline give_up = real_now() + kLongestWaitForReports;
+  const Deadline deadline = real_now() + kLongestWaitForReports;
   while (const std::uint32_t left = is_forked_child() ? 0 : unreported_stalls.load()) {
-    if (!futex_wait(unreported_stalls, left, give_up)) return;
+    if (!futex_wait(unreported_stalls, left, deadline)) return;
   }
 }
 

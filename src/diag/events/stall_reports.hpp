@@ -4,12 +4,12 @@
 
 namespace bobbin::detail {
 
-/// Has the stack of a stall printed as `tracing` says, and published with it. Reading symbols can take a good part
-/// of a second, so a thread of its own does that, which lives only while there are stalls. Without room for that thread
-/// the report has no stack. Either way the caller neither prints nor calls a listener.
+/// Reads the stack of a stall, prints it as `tracing` says, and publishes it with the event. Reading symbols can take
+/// most of a second, so it runs on a thread that lives only while there are stalls. If that thread cannot start, the
+/// report has no stack. Either way the caller neither prints nor calls a listener.
 void report_with_stack(Stall stall, TracePinned tracing);
 
-/// Blocks until those in hand have been reported, or for two seconds.
+/// Blocks until the queued stalls have been reported, for at most two seconds.
 void await_stall_reports();
 
 }  // namespace bobbin::detail

@@ -12,7 +12,7 @@ struct KnownTime {
   std::vector<const Event*> waits;  // by time
 };
 
-// The others are published about a thread, and do not show that it ran.
+// A default event may be published by another thread, so it does not prove that its thread ran.
 bool is_published_by_its_thread(EventKind kind) noexcept { return !contains(kDefaultEvents, kind); }
 
 }  // namespace

@@ -13,8 +13,8 @@ struct RunningSpan {
   Deadline until;
 };
 
-/// The time between a thread's recorded waits, in which it ran or had only shorter ones. That is known only from one of
-/// its events to another, and only since the recording has had every wait.
+/// The spans between a thread's recorded waits, in which it ran or waited for less than the threshold. They cover only
+/// the time between its first and last events, and only since waits have been recorded without a gap.
 [[nodiscard]] std::vector<RunningSpan> find_running_spans(const Recording& recording);
 
 }  // namespace bobbin::detail

@@ -38,7 +38,8 @@ std::string arguments_of(const Event& event, bool lasts) {
   return json += '}';
 }
 
-// The spans of one track must nest. A stall may begin in a task and outlast it, and so may a thread's running.
+// The spans of one track must nest. A stall or a running state may begin in a task and outlast it, so each kind has its
+// own track.
 enum class Track : std::uint8_t { kEvents, kStates, kStalls };
 
 // A thread that serves one request after another may have many names.
@@ -136,7 +137,7 @@ class TraceWriter {
     json_ += fmt::format(R"("ph":"X","dur":{},"args":{}}})", microseconds_of(length), arguments);
   }
 
-  // Its last part is a slice of its own, which repeats the details only if it is the longer.
+  // The time spent ready at the end is a slice of its own, which repeats the arguments only if it is the longer part.
   void add_wait(const Event& event, const std::string& arguments) {
     const std::size_t track = track_of(event.thread_id, Track::kStates);
     const std::chrono::nanoseconds waiting = event.duration - event.ready_time;
@@ -147,7 +148,7 @@ class TraceWriter {
              event.ready_time > waiting ? arguments : few_arguments);
   }
 
-  // Tracks are numbered afresh, because the format's numbers have 32 bits and a thread's id has 64.
+  // Tracks are renumbered, because the format's numbers have 32 bits and a thread's id has 64.
   std::size_t track_of(std::uint64_t thread_id, Track track) {
     const auto [found, is_new] = tracks_.emplace(std::pair(thread_id, track), process_ + tracks_.size() + 1);
     if (is_new) {

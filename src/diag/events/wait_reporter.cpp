@@ -30,7 +30,7 @@ void report_next_waits(std::optional<StackReader>& reader) {
   }
   if (!reader || !std::ranges::all_of(waits, is_known)) reader.emplace();
   for (RecordedEvent& wait : waits) {
-    wait.stack = compact_frames(without_plumbing_of_wait(reader->symboliser.symbolise(wait.call_chain)));
+    wait.stack = compact_frames(without_wait_internals(reader->symboliser.symbolise(wait.call_chain)));
     tell_subscribers(wait);
   }
 }
@@ -40,7 +40,7 @@ void report_next_waits(std::optional<StackReader>& reader) {
     try {
       report_next_waits(reader);
     } catch (const std::bad_alloc&) {
-      pause_platform_thread(std::chrono::milliseconds(100));  // these reports are lost, and later ones may do better
+      pause_platform_thread(std::chrono::milliseconds(100));  // out of memory: drop this batch, and back off
     }
   }
 }

@@ -2,8 +2,8 @@
 
 namespace bobbin::detail {
 
-/// Starts the thread that gives the waits in the backlog their stacks and tells the subscribers, unless it runs. Throws
-/// std::system_error, and Error in a forked child.
+/// Starts the thread that symbolises the waits in the backlog and delivers them to subscribers, unless it is running.
+/// Throws std::system_error, and Error in a forked child.
 void start_wait_reporter();
 
 }  // namespace bobbin::detail

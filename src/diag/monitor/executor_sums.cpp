@@ -1,5 +1,4 @@
-// Prometheus takes a count that falls for one that has restarted from zero, and would show all that is left as new
-// work.
+// Prometheus takes a counter that falls for one that has restarted from zero, and would count the remainder again.
 
 #include "diag/monitor/executor_sums.hpp"
 
@@ -17,7 +16,7 @@ namespace {
 
 struct LastSums {
   std::vector<ExecutorReport> executors;
-  std::map<std::string, ExecutorStats> departed;
+  std::map<std::string, ExecutorStats> destroyed;
 };
 
 constinit Lock sums_lock;
@@ -54,17 +53,17 @@ void add_live(ExecutorSum& sum, const ExecutorReport& executor) {
 std::map<std::string, ExecutorSum> sum_executors() {
   const LockGuard guard(sums_lock);
   if (last_sums == nullptr) last_sums = new LastSums;
-  LastSums next{.executors = list_executors(), .departed = last_sums->departed};
+  LastSums next{.executors = list_executors(), .destroyed = last_sums->destroyed};
   const auto id_of = [](const ExecutorReport& executor) { return executor.info.id; };
   for (const ExecutorReport& earlier : last_sums->executors) {
     if (std::ranges::binary_search(next.executors, id_of(earlier), {}, id_of)) continue;
-    add_counts(next.departed[label_of_executor(earlier.info)], earlier.stats);
+    add_counts(next.destroyed[label_of_executor(earlier.info)], earlier.stats);
   }
 
   std::map<std::string, ExecutorSum> sums;
   for (const ExecutorReport& executor : next.executors) add_live(sums[label_of_executor(executor.info)], executor);
-  std::erase_if(next.departed, [&](const auto& entry) { return !sums.contains(entry.first); });
-  for (const auto& [label, stats] : next.departed) add_counts(sums.at(label).stats, stats);
+  std::erase_if(next.destroyed, [&](const auto& entry) { return !sums.contains(entry.first); });
+  for (const auto& [label, stats] : next.destroyed) add_counts(sums.at(label).stats, stats);
   *last_sums = std::move(next);
   return sums;
 }

@@ -13,8 +13,8 @@ struct ExecutorSum {
   double queue_capacity = 0;
 };
 
-/// The live executors, added up by name, or by class if they have none. While a sum lasts its counts never fall: it
-/// keeps those that an earlier call saw in an executor that has since gone. Thread-safe.
+/// The live executors, added up by name, or by class if they have none. A sum's counters never fall: it keeps what an
+/// earlier call saw in an executor that has since been destroyed. Thread-safe.
 [[nodiscard]] std::map<std::string, ExecutorSum> sum_executors();
 
 }  // namespace bobbin::detail

@@ -12,8 +12,8 @@
 #include "metrics/component.hpp"
 #include "pool/service/executor_info.hpp"
 
-// The live executors, schedulers and components of the process, as plain values. Thread-safe, and needs no carrier to
-// be moving.
+// The live executors, schedulers and components of the process, as plain values. Thread-safe, and works while every
+// carrier is stuck.
 
 namespace bobbin::detail {
 
@@ -33,7 +33,7 @@ struct SchedulerReport {
   SchedulerOptions options;  // with the defaults filled in
   SchedulerStats stats;
   std::vector<CarrierReport> carriers;  // those that run
-  std::size_t injected = 0;             // threads that are queued with no carrier
+  std::size_t injected = 0;             // threads in the injection queue
 };
 
 /// By id. Scopes are left out, since there may be one for each request.
@@ -42,7 +42,7 @@ struct SchedulerReport {
 /// The oldest first.
 [[nodiscard]] std::vector<SchedulerReport> list_schedulers();
 
-/// With one for all the calls of retry(), once any has met a failure.
+/// Includes one report for all calls of retry() together, once any attempt has failed.
 [[nodiscard]] std::vector<ComponentReport> list_components();
 
 }  // namespace bobbin::detail

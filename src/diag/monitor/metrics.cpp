@@ -72,7 +72,7 @@ void add_scheduler_metrics(MetricsPage& page, const std::vector<SchedulerReport>
            contexts);
 }
 
-// A family's series have to stand together, and those of one kind are next to each other in the list.
+// The format needs each family's series together. `components` is already grouped by kind.
 void add_component_metrics(MetricsPage& page, const std::vector<ComponentReport>& components) {
   for (auto first = components.begin(), last = first; first != components.end(); first = last) {
     last = std::find_if(first, components.end(),

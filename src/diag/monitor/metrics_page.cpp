@@ -14,8 +14,7 @@ namespace {
 constexpr std::chrono::nanoseconds kFirstBound{std::int64_t{1} << 10U};
 constexpr std::chrono::nanoseconds kLastBound{std::int64_t{1} << 36U};
 
-// The format has escapes for a backslash, a quote and a newline. Any other that a terminal needs stays visible, as
-// text.
+// The format has escapes only for a backslash, a quote and a newline. Any other escape gets a second backslash.
 std::string label_text(std::string_view label, std::string_view value) {
   const std::string escaped = in_quotes(value);
   std::string text = std::string(label) + '=';

@@ -6,8 +6,8 @@
 
 #include <bobbin/base/limits.hpp>
 
-// What a process tells `bobbin top` and `bobbin doctor`, as JSON. Each struct's fields() names its keys once, for the
-// writer and the reader both. Times are in seconds, and moments are on the process's monotonic clock.
+// What a process sends to `bobbin top` and `bobbin doctor`, as JSON. Each struct's fields() names its keys once, for
+// both the writer and the reader. Times are in seconds, and moments are on the process's monotonic clock.
 
 namespace bobbin::detail {
 
@@ -84,7 +84,7 @@ struct SchedulerReading {
 };
 
 struct CarrierReading {
-  std::uint64_t scheduler = 0;  // its place among the schedulers, whose names may be alike
+  std::uint64_t scheduler = 0;  // an index, since schedulers may share a name
   std::string name{};
   std::string state{};  // idle, running, in call or stuck
   std::uint64_t queued = 0;
@@ -169,7 +169,7 @@ struct Reading {
 };
 
 /// A recorded event.
-struct Incident {
+struct EventReading {
   double time = 0;
   double duration = 0;
   bool lasts = false;
@@ -208,14 +208,14 @@ struct QueueReading {
   }
 };
 
-/// The tasks at one place that were asked to stop some time ago, told by the one that was asked first.
+/// The tasks with one stack that go on after a stop request. The details are those of the task that was asked first.
 struct IgnoredStop {
   std::uint64_t tasks = 0;
   double duration = 0;  // since the request
   std::uint64_t thread_id = 0;
   std::string thread_name{};
   std::string activity{};
-  std::string cure{};
+  std::string fix{};
   std::vector<std::string> stack{};
 
   static void fields(auto& self, auto visit) {
@@ -224,7 +224,7 @@ struct IgnoredStop {
     visit("threadId", self.thread_id);
     visit("threadName", self.thread_name);
     visit("activity", self.activity);
-    visit("cure", self.cure);
+    visit("cure", self.fix);
     visit("stack", self.stack);
   }
 };
@@ -246,10 +246,10 @@ struct DestructorReading {
   }
 };
 
-/// What is known at the end of an observation. Its incidents may be older than that.
+/// What is known at the end of an observation. Its events may be older than the observation.
 struct Observations {
-  std::vector<Incident> pins{};
-  std::vector<Incident> common_pool_waits{};
+  std::vector<EventReading> pins{};
+  std::vector<EventReading> common_pool_waits{};
   std::vector<QueueReading> queues{};
   std::vector<IgnoredStop> ignored_stops{};
   std::vector<DestructorReading> destructors{};

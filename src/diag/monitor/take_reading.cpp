@@ -26,7 +26,7 @@ namespace {
 double seconds_of(std::chrono::nanoseconds length) { return std::chrono::duration<double>(length).count(); }
 double seconds_of(Deadline time) { return seconds_of(time.time_since_epoch()); }
 
-// The kernel is asked, so a task that blocks in libc counts too. One that joins a fork is doing what the pool is for.
+// Asks the kernel, so that a task that blocks in libc counts too. Joining a fork is normal in this pool, and does not.
 std::uint64_t count_blocked_tasks(const StealingCore& pool) {
   const std::vector<WorkerInfo> workers = pool.workers();
   const std::vector<RegisteredThread> threads = registered_threads();
@@ -111,7 +111,7 @@ void read_components(Reading& reading) {
   }
 }
 
-// Up to this long, a task may just be finishing a write or waiting for its turn at a lock.
+// Up to this long, a task may just be finishing a write or waiting for a lock.
 constexpr std::chrono::milliseconds kTimeToStop{250};
 
 std::vector<const ThreadSnapshot*> threads_slow_to_stop(const Snapshot& snapshot) {
@@ -136,7 +136,7 @@ std::vector<IgnoredStop> find_ignored_stops() {
                         .thread_id = thread->id,
                         .thread_name = thread->name,
                         .activity = activity_of(*thread, Detail::kAll),
-                        .cure = std::string(cure_for_ignored_stop(*thread))});
+                        .fix = std::string(fix_for_ignored_stop(*thread))});
       places.back().stack = compact_frames(snapshot.stacks[thread->stack]);
     }
     ++places[entry->second].tasks;

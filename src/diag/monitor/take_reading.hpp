@@ -4,10 +4,10 @@
 
 namespace bobbin::detail {
 
-/// It needs no carrier to be moving, and visits no virtual thread.
+/// Works while every carrier is stuck, and visits no virtual thread.
 [[nodiscard]] Reading take_reading();
 
-/// Ends the observation. For a platform thread with room on its stack.
+/// Ends the observation. The caller must be a platform thread with a large stack.
 [[nodiscard]] Observations take_observations();
 
 }  // namespace bobbin::detail

@@ -18,7 +18,7 @@ namespace {
 constexpr std::size_t kSlotsPerCpu = 8;
 constexpr std::size_t kFewestSlots = 32;
 constexpr std::size_t kMostSlots = 1024;
-constexpr std::chrono::milliseconds kLongestSilence = 10 * CpuSampler::kPeriod;
+constexpr std::chrono::milliseconds kLongestUnsampledTime = 10 * CpuSampler::kPeriod;
 
 }  // namespace
 
@@ -35,20 +35,19 @@ bool CpuSampler::find_threads(Take take) {
     has_new |= known.empty();
     KnownThread& thread = present[kernel_id] =
         known ? std::move(known.mapped()) : KnownThread{.cpu_time = read_clock(cpu_clock_of(kernel_id))};
-    look_at(kernel_id, thread, take);
+    refresh_timer(kernel_id, thread, take);
   }
   for (const auto& [kernel_id, ended] : threads_) timers_.stop(kernel_id);
   threads_ = std::move(present);
   return has_new;
 }
 
-// A thread's mask can change, so one without a timer gets another look when it has run, and so does one whose samples
-// have stopped coming. The first expiry is at a random time, or threads that use less than a period each would never
-// be seen.
-void CpuSampler::look_at(pid_t kernel_id, KnownThread& thread, Take take) {
+// A thread's signal mask can change. So a thread without a timer is checked again once it has run, and so is one whose
+// samples have stopped. The first expiry is random, or threads that each use less than a period would never be sampled.
+void CpuSampler::refresh_timer(pid_t kernel_id, KnownThread& thread, Take take) {
   const bool is_new = thread.name.empty();
   const std::chrono::nanoseconds unsampled = read_clock(cpu_clock_of(kernel_id)) - thread.cpu_time;
-  if (!is_new && unsampled <= (thread.has_timer ? kLongestSilence : std::chrono::milliseconds())) return;
+  if (!is_new && unsampled <= (thread.has_timer ? kLongestUnsampledTime : std::chrono::milliseconds())) return;
   timers_.stop(kernel_id);
   const std::string name = read_kernel_name(kernel_id);
   if (!is_new) take({.thread = {.name = name, .kernel_id = kernel_id}, .kernel_id = kernel_id, .cpu_time = unsampled});

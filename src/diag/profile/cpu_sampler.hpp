@@ -36,11 +36,11 @@ class CpuSampler final : SampleTimers::Receiver {
 
   explicit CpuSampler(StackTable& stacks);
 
-  /// Starts to sample the threads that are new. One that blocks the signal gives a sample without a stack instead, of
-  /// the time that it has used since the last call. Returns whether any was new.
+  /// Starts to sample new threads, and returns whether there were any. A thread that blocks the signal instead gives a
+  /// sample without a stack, for the CPU time that it has used since the last call.
   bool find_threads(Take take);
 
-  /// Empties the slots, which have room for about 80 ms. Samples that find none free are lost.
+  /// Empties the slots, which have room for about 80 ms of samples. A sample whose slot is still full is lost.
   void collect(Take take);
 
   /// From now on a sample tells which of these locks its thread holds. Those beyond kMostLocksWatched are left out.
@@ -64,7 +64,7 @@ class CpuSampler final : SampleTimers::Receiver {
     InterruptedStack stack;
   };
 
-  /// Relaxed. A handler that reads the two halves of different locks only gets a holder that is nobody.
+  /// Relaxed. A handler that mixes the fields of two locks reads through the kernel, and at worst finds no holder.
   struct WatchedLock {
     std::atomic<const void*> object{nullptr};
     std::atomic<WaitReason> reason{WaitReason::kNone};
@@ -73,12 +73,12 @@ class CpuSampler final : SampleTimers::Receiver {
   struct KnownThread {
     std::string name{};  // the kernel's
     bool has_timer = false;
-    std::chrono::nanoseconds cpu_time{};  // up to which its samples account for it
+    std::chrono::nanoseconds cpu_time{};  // how much of its CPU time has been sampled
   };
 
   void on_sample(const Registers& registers, unsigned expiries) noexcept override;
   void note_locks_held(Slot& slot) const noexcept;
-  void look_at(pid_t kernel_id, KnownThread& thread, Take take);
+  void refresh_timer(pid_t kernel_id, KnownThread& thread, Take take);
 
   StackTable& stacks_;
   std::map<pid_t, KnownThread> threads_;

@@ -8,7 +8,7 @@
 
 #include "base/text.hpp"
 
-// What a process tells `bobbin profile`, as JSON in the way of readings.hpp. Times are in seconds.
+// What a process sends to `bobbin profile`, as JSON in the way of readings.hpp. Times are in seconds.
 
 namespace bobbin::detail {
 
@@ -51,7 +51,7 @@ struct ProfileFrame {
 /// The samples that have all of this in common but the holder's name.
 struct ProfileRow {
   std::uint64_t samples = 0;
-  double seconds = 0;  // that they stand for, over all threads
+  double seconds = 0;  // the time that they represent, over all threads
   std::uint64_t stack = 0;
   std::string state{};  // such as "running" or "waiting for a mutex"
   std::string executor{};
@@ -61,7 +61,7 @@ struct ProfileRow {
   std::string lock{};          // such as "a mutex at 0x7f00"
   std::string holder_state{};  // empty if the holder is unknown
   std::uint64_t holder_stack = 0;
-  std::uint64_t holder_id = 0;  // of the last that was seen there
+  std::uint64_t holder_id = 0;  // of the last holder that was seen with that stack
   std::string holder_name{};
 
   static void fields(auto& self, auto visit) {
@@ -84,7 +84,7 @@ struct ProfileData {
   std::string kind{};
   std::uint64_t date = 0;  // of its start, in nanoseconds since 1970
   double duration = 0;
-  bool is_cut = false;  // it grew past a limit, so later samples lack their threads' names or their stacks
+  bool is_truncated = false;  // it grew past a limit, so later samples lack their threads' names or their stacks
   std::vector<ProfileFrame> frames{};
   std::vector<std::vector<std::uint64_t>> stacks{};  // indices of frames, innermost first
   std::vector<ProfileRow> rows{};
@@ -94,7 +94,7 @@ struct ProfileData {
     visit("kind", self.kind);
     visit("date", self.date);
     visit("duration", self.duration);
-    visit("isCut", self.is_cut);
+    visit("isCut", self.is_truncated);
     visit("frames", self.frames);
     visit("stacks", self.stacks);
     visit("rows", self.rows);

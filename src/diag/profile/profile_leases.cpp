@@ -16,16 +16,16 @@ namespace {
 
 static_assert(kMostProfiles < SampleTimers::kMostAtOnce);
 
-// It has no destructor, since registering one would take the loader's lock, which a stuck program may hold.
+// No destructor: registering one for a thread_local takes the loader's lock, which a stuck program may hold.
 struct ProfileLease {
   std::uint64_t holder = 0;
-  Profiler* profiler = nullptr;  // owned; null if the place is free
+  Profiler* profiler = nullptr;  // owned; null if the entry is free
   Deadline expiry{};
 };
 
 using ProfileLeases = std::array<ProfileLease, kMostProfiles>;
 
-// Owned while it has any. It is a pointer, since every virtual thread has a copy of each thread-local variable.
+// Owned, and null while there is no lease. A pointer, since every virtual thread has a copy of each thread_local.
 constinit thread_local ProfileLeases* own_profiles = nullptr;
 
 std::span<ProfileLease> profile_leases() noexcept {

@@ -8,18 +8,18 @@
 
 #include "diag/profile/profile_data.hpp"
 
-// The profiles that the calling thread is taking, which is the one that serves the control socket. They need no thread
-// of their own, and a forked child, which starts that thread anew, has none of its parent's.
+// The profiles that the control thread is taking. They are thread-local, so a forked child, which starts a new control
+// thread, inherits none.
 
 namespace bobbin::detail {
 
 inline constexpr std::size_t kMostProfiles = 4;
 
-/// Starts a profile for `holder` unless it has one, which is dropped at `expiry`. So a command that is killed costs
-/// nothing for long. Throws std::runtime_error if kMostProfiles are being taken for others.
+/// Starts a profile for `holder`, or renews it. It is dropped at `expiry`, so that a command that is killed does not
+/// leave it running. Throws std::runtime_error if kMostProfiles are being taken for others.
 void lease_profile(std::uint64_t holder, ProfileKind kind, Deadline expiry);
 
-/// Ends it, if it has one.
+/// Discards the profile of `holder`, if there is one.
 void drop_profile(std::uint64_t holder) noexcept;
 [[nodiscard]] std::optional<ProfileData> finish_profile(std::uint64_t holder);
 

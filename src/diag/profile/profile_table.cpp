@@ -20,7 +20,7 @@ class StackNumbers {
     if (!is_new) return known->second;
     const SourceStack frames = table_.symbolise(stack);
     std::vector<std::uint64_t> numbers;
-    for (const SourceFrame& frame : is_running ? frames : without_plumbing_of_wait(frames))
+    for (const SourceFrame& frame : is_running ? frames : without_wait_internals(frames))
       numbers.push_back(number_of(frame));
     const auto [same, is_unique] = by_frames_.try_emplace(numbers, data_.stacks.size());
     if (is_unique) data_.stacks.push_back(std::move(numbers));
@@ -43,7 +43,7 @@ class StackNumbers {
 
 }  // namespace
 
-// Past the limit, names go first, since each request may have its own.
+// Past the limit on rows, thread names are dropped first, since each request may have its own.
 void ProfileTable::add(const ThreadSnapshot& thread, std::chrono::nanoseconds time, const ThreadSnapshot* holder) {
   const bool waits = thread.state == ThreadState::kWaiting || thread.state == ThreadState::kBlocked;
   const bool waits_for_lock = waits && is_for_lock(thread.wait);
@@ -57,7 +57,7 @@ void ProfileTable::add(const ThreadSnapshot& thread, std::chrono::nanoseconds ti
           .holder_state = holder != nullptr ? activity_of(*holder, Detail::kPlaceOnly) : "",
           .holder_stack = holder != nullptr ? holder->stack : 0};
   if (rows_.size() >= kMostRows && !rows_.contains(key)) {
-    is_cut_ = true;
+    is_truncated_ = true;
     key.thread_name.clear();
     if (rows_.size() >= 2 * kMostRows && !rows_.contains(key))
       key = {.state = key.state, .reason = key.reason, .waits_for_lock = waits_for_lock};
@@ -78,7 +78,7 @@ void ProfileTable::add(const ThreadSnapshot& thread, std::chrono::nanoseconds ti
   row.holder_name = holder->name.substr(0, kLongestPublishedName);
 }
 
-// With no frame of the program's, it is one of bobbin's own threads, or a server's that waits for a client.
+// A waiting thread with no frame of the program's is one of bobbin's own, or a server's that waits for a client.
 bool ProfileTable::is_idle(const Key& key, const ProfileData& data, std::uint64_t stack) {
   const bool is_in_kernel = key.state == ThreadState::kBlocked && !key.waits_for_lock;
   const bool has_nothing_to_do =
@@ -88,7 +88,7 @@ bool ProfileTable::is_idle(const Key& key, const ProfileData& data, std::uint64_
 }
 
 ProfileData ProfileTable::symbolise() {
-  ProfileData data{.is_cut = is_cut_ || stacks_.is_full()};
+  ProfileData data{.is_truncated = is_truncated_ || stacks_.is_full()};
   StackNumbers numbers(stacks_, data);
   for (auto& [key, row] : rows_) {
     row.stack = numbers.of(key.stack, key.state == ThreadState::kRunning);

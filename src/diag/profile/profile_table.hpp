@@ -17,10 +17,10 @@ class ProfileTable {
   static constexpr std::size_t kMostStacks = 20'000;
   static constexpr std::size_t kMostRows = 50'000;
 
-  /// The one that numbers the samples' stacks.
+  /// The table that the samples' stack numbers refer to.
   [[nodiscard]] StackTable& stacks() noexcept { return stacks_; }
 
-  /// `holder` is of the lock that `thread` waits for, or null.
+  /// `holder` is the holder of the lock that `thread` waits for, or null.
   void add(const ThreadSnapshot& thread, std::chrono::nanoseconds time, const ThreadSnapshot* holder = nullptr);
 
   /// The frames, stacks and rows. It leaves out bobbin's own threads, workers and connections while they idle.
@@ -45,7 +45,7 @@ class ProfileTable {
 
   StackTable stacks_{kMostStacks};
   std::map<Key, ProfileRow> rows_;  // their stacks are numbered by symbolise()
-  bool is_cut_ = false;
+  bool is_truncated_ = false;
 };
 
 }  // namespace bobbin::detail

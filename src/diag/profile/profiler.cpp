@@ -20,13 +20,13 @@ constexpr std::chrono::milliseconds kTimeBetweenSearches = 50ms;
 constexpr std::chrono::milliseconds kTimeBetweenSearchesInChurn = 2ms;
 constexpr std::size_t kMostRememberedSamples = 4096;
 
-// Threads are sampled apart by the reason for their wait, and by these.
+// The strata of the sample are these classes, each divided by the reason for the wait.
 enum ThreadClass : std::uint8_t { kPlatform, kRunnable, kLatelyParked, kLongParked, kThreadClasses };
 
 }  // namespace
 
-// The first rounds also read the program's files, so the cheapest of the last few sets the pace.
-void Profiler::Pace::run(std::chrono::nanoseconds shortest_gap, FunctionRef<void()> task) {
+// The first rounds also read the program's files and cost far more, so the cheapest of the last three sets the gap.
+void Profiler::Throttle::run(std::chrono::nanoseconds shortest_gap, FunctionRef<void()> task) {
   const std::chrono::nanoseconds before = read_clock(CLOCK_THREAD_CPUTIME_ID);
   task();
   costs_ = {read_clock(CLOCK_THREAD_CPUTIME_ID) - before, costs_[0], costs_[1]};
@@ -51,7 +51,7 @@ void Profiler::advance() {
   collect_cpu_samples();
   if (kind_ == ProfileKind::kCpu || real_now() < rounds_.due()) return;
   rounds_.run((kMeanTimeBetweenRounds / 2) + std::chrono::microseconds(random_() % kMeanTimeBetweenRounds.count()),
-              [this] { survey(); });
+              [this] { run_round(); });
 }
 
 void Profiler::collect_cpu_samples() {
@@ -81,60 +81,60 @@ void Profiler::take(CpuSample sample) {
   running.has_sample = true;
 }
 
-void Profiler::add_running(const Sighting& sighting, std::chrono::nanoseconds time) {
-  RunningThread& running = running_[sighting.runs_on];
-  running.time_owed += time;
+void Profiler::add_running(const SampledThread& sampled, std::chrono::nanoseconds time) {
+  RunningThread& running = running_[sampled.runs_on];
+  running.pending_time += time;
   if (running.has_sample) {
-    table_.add(running.latest, std::exchange(running.time_owed, {}));
+    table_.add(running.latest, std::exchange(running.pending_time, {}));
   } else {
-    running.latest = sighting.thread;
+    running.latest = sampled.thread;
   }
 }
 
-void Profiler::settle_running_threads() {
+void Profiler::flush_running_threads() {
   for (const auto& [kernel_id, running] : std::exchange(running_, {})) {
-    if (running.time_owed.count() > 0) table_.add(running.latest, running.time_owed);
+    if (running.pending_time.count() > 0) table_.add(running.latest, running.pending_time);
   }
 }
 
-void Profiler::survey() {
+void Profiler::run_round() {
   const Deadline last_round = std::exchange(last_round_, real_now());
   const std::chrono::nanoseconds elapsed = last_round_ - last_round;
-  std::vector<Sighting> at_locks;
-  const auto take_sighting = [&](const Sighting& sighting) {
-    const ThreadSnapshot& thread = sighting.thread;
-    const std::chrono::nanoseconds time = elapsed * static_cast<long>(sighting.weight);
+  std::vector<SampledThread> at_locks;
+  const auto take_sampled = [&](const SampledThread& sampled) {
+    const ThreadSnapshot& thread = sampled.thread;
+    const std::chrono::nanoseconds time = elapsed * static_cast<long>(sampled.weight);
     if (thread.state == ThreadState::kRunning) {
-      if (kind_ == ProfileKind::kWall) add_running(sighting, time);
+      if (kind_ == ProfileKind::kWall) add_running(sampled, time);
     } else if (thread.state != ThreadState::kReady && is_for_lock(thread.wait)) {
-      at_locks.push_back(sighting);
+      at_locks.push_back(sampled);
     } else if (kind_ != ProfileKind::kLocks) {
       table_.add(thread, time);
     }
   };
-  if (running_.size() > kMostRememberedSamples) settle_running_threads();
+  if (running_.size() > kMostRememberedSamples) flush_running_threads();
   choice_.begin_walk();
-  survey_.walk([&](const Glance& glance) { return weight_of(glance, last_round); }, take_sighting);
+  walker_.walk([&](const ThreadSummary& summary) { return weight_of(summary, last_round); }, take_sampled);
   if (!at_locks.empty()) add_waits_for_locks(at_locks, elapsed);
 }
 
 // Only the kernel knows whether a thread that shows no wait is blocked on one of glibc's mutexes.
-std::size_t Profiler::weight_of(const Glance& glance, Deadline last_round) noexcept {
-  const bool may_want_lock = is_for_lock({.reason = glance.reason, .object = this});
-  if (glance.reason == WaitReason::kTask || (kind_ == ProfileKind::kLocks && !may_want_lock)) return 0;
+std::size_t Profiler::weight_of(const ThreadSummary& summary, Deadline last_round) noexcept {
+  const bool may_want_lock = is_for_lock({.reason = summary.reason, .object = this});
+  if (summary.reason == WaitReason::kTask || (kind_ == ProfileKind::kLocks && !may_want_lock)) return 0;
   ThreadClass thread_class = kPlatform;
-  if (const ThreadControl* thread = glance.control) {
+  if (const ThreadControl* thread = summary.control) {
     const bool has_moved = thread->left_at.load(std::memory_order_relaxed) >= last_round;
     const ThreadClass if_parked = has_moved ? kLatelyParked : kLongParked;
     thread_class = thread->is_parked() ? if_parked : kRunnable;
   }
-  return choice_.weight_of_next((thread_class * kWaitReasons) + static_cast<std::size_t>(glance.reason));
+  return choice_.weight_of_next((thread_class * kWaitReasons) + static_cast<std::size_t>(summary.reason));
 }
 
-void Profiler::add_waits_for_locks(const std::vector<Sighting>& waiters, std::chrono::nanoseconds elapsed) {
+void Profiler::add_waits_for_locks(const std::vector<SampledThread>& waiters, std::chrono::nanoseconds elapsed) {
   std::map<const void*, std::size_t> queue_lengths;
   std::vector<WaitStatus> locks;
-  for (const Sighting& waiter : waiters) {
+  for (const SampledThread& waiter : waiters) {
     std::size_t& length = queue_lengths[waiter.thread.wait.object];
     if (length == 0) locks.push_back(waiter.thread.wait);
     length += waiter.weight;
@@ -143,7 +143,7 @@ void Profiler::add_waits_for_locks(const std::vector<Sighting>& waiters, std::ch
   if (!cpu_) cpu_.emplace(table_.stacks());
   cpu_->watch(locks);
 
-  std::map<const void*, ThreadSnapshot> holders = find_holders(survey_, locks);
+  std::map<const void*, ThreadSnapshot> holders = find_holders(walker_, locks);
   for (const WaitStatus& lock : locks) {
     const auto holder = holders.find(lock.object);
     if (holder == holders.end() || holder->second.state != ThreadState::kRunning) continue;
@@ -155,7 +155,7 @@ void Profiler::add_waits_for_locks(const std::vector<Sighting>& waiters, std::ch
     running->second.cpu_time_left -= elapsed;
     holder->second = running->second.latest;
   }
-  for (const Sighting& waiter : waiters) {
+  for (const SampledThread& waiter : waiters) {
     const auto holder = holders.find(waiter.thread.wait.object);
     table_.add(waiter.thread, elapsed * static_cast<long>(waiter.weight),
                holder != holders.end() ? &holder->second : nullptr);
@@ -169,11 +169,12 @@ std::chrono::nanoseconds Profiler::cpu_time_of_others() noexcept {
 ProfileData Profiler::finish() {
   searches_for_threads_ = {};
   collect_cpu_samples();
-  if (kind_ != ProfileKind::kCpu) survey();
-  settle_running_threads();
+  if (kind_ != ProfileKind::kCpu) run_round();
+  flush_running_threads();
   const Deadline end = kind_ != ProfileKind::kCpu ? last_round_ : real_now();
 
-  // Threads that end before they are found give no samples. A smaller gap may be chance: each has begun a period.
+  // Threads that end before they are found give no samples. A small gap is normal, since each thread is part-way
+  // through a period.
   const std::chrono::nanoseconds unseen = cpu_time_of_others() - cpu_time_accounted_for_;
   if (kind_ == ProfileKind::kCpu && unseen > 5 * CpuSampler::kPeriod)
     table_.add({.name = "(threads too short-lived to sample)"}, unseen);

@@ -8,9 +8,9 @@
 
 namespace bobbin::detail {
 
-/// Chooses about as many items from each class of a list that is walked again and again, so that ten threads at a lock
-/// are seen among 100,000 that sleep. It takes one at random from each run of items of a class, to stand for the run.
-/// So the weights add up to the true number on average, wherever in the list the items are.
+/// Chooses a similar number of items from each class of a list that is walked repeatedly, so that ten threads at a lock
+/// are seen among 100,000 that sleep. From each run of items of a class it picks one at random, weighted by the run's
+/// length. So the weights add up to the true count on average, wherever in the list the items are.
 class StratifiedSample {
  public:
   StratifiedSample(std::size_t classes, std::uint32_t seed) : strata_(classes), random_(seed) {}
@@ -25,7 +25,7 @@ class StratifiedSample {
     per_class_ = std::clamp(total / kStepsPerChoice, kFewestPerClass, kMostPerClass);
   }
 
-  /// For how many items the next of that class stands. 0 if it is not chosen.
+  /// How many items the next item of `item_class` represents, or 0 if it is not chosen.
   [[nodiscard]] std::size_t weight_of_next(std::size_t item_class) noexcept {
     Stratum& stratum = strata_[item_class];
     if (stratum.seen == stratum.end_of_run) {

@@ -34,7 +34,7 @@ class DebugIndex {
   [[nodiscard]] Ranges& functions_of(Dwarf_Die& unit);
   void index_children(Dwarf_Die& parent, const Dwarf_Die& scope, Ranges& functions);
 
-  // Entries are known by where their bytes are.
+  // The keys of the last two are Dwarf_Die::addr.
   std::unordered_map<const Dwarf*, Ranges> units_;
   std::unordered_map<const void*, Ranges> functions_;
   std::unordered_map<const void*, Dwarf_Die> scopes_;

@@ -20,39 +20,40 @@ constexpr unsigned kFpNumber = 29;
 constexpr unsigned kSpNumber = 31;
 #endif
 
-Recipe from_register(Dwarf_Word number, Dwarf_Word offset) noexcept {
+RegisterRule from_register(Dwarf_Word number, Dwarf_Word offset) noexcept {
   if (number != kSpNumber && number != kFpNumber) return {};
-  return {.base = number == kSpNumber ? Recipe::Base::kSp : Recipe::Base::kFp, .offset = offset};
+  return {.base = number == kSpNumber ? RegisterRule::Base::kSp : RegisterRule::Base::kFp, .offset = offset};
 }
 
-Recipe value_of_expression(std::span<const Dwarf_Op> operations) noexcept {
-  Recipe recipe;
+RegisterRule value_of_expression(std::span<const Dwarf_Op> operations) noexcept {
+  RegisterRule rule;
   for (const Dwarf_Op& operation : operations) {
     if (operation.atom == DW_OP_call_frame_cfa) {
-      recipe = {.base = Recipe::Base::kCfa};
+      rule = {.base = RegisterRule::Base::kCfa};
     } else if (operation.atom == DW_OP_bregx) {
-      recipe = from_register(operation.number, operation.number2);
+      rule = from_register(operation.number, operation.number2);
     } else if (operation.atom >= DW_OP_breg0 && operation.atom <= DW_OP_breg31) {
-      recipe = from_register(operation.atom - DW_OP_breg0, operation.number);
-    } else if (operation.atom == DW_OP_plus_uconst && recipe.loads == 0) {
-      recipe.offset += operation.number;
+      rule = from_register(operation.atom - DW_OP_breg0, operation.number);
+    } else if (operation.atom == DW_OP_plus_uconst && rule.loads == 0) {
+      rule.offset += operation.number;
     } else if (operation.atom == DW_OP_deref) {
-      ++recipe.loads;
+      ++rule.loads;
     } else {
       return {};
     }
   }
-  return recipe;
+  return rule;
 }
 
-Recipe recipe_for_register(Dwarf_Frame* frame, int number) noexcept {
+RegisterRule rule_for_register(Dwarf_Frame* frame, int number) noexcept {
   std::array<Dwarf_Op, 3> room{};
   Dwarf_Op* operations = nullptr;
   std::size_t count = 0;
   if (dwarf_frame_register(frame, number, room.data(), &operations, &count) != 0) return {};
-  if (count == 0) return {.base = operations == nullptr ? Recipe::Base::kUnchanged : Recipe::Base::kUnknown};
+  if (count == 0)
+    return {.base = operations == nullptr ? RegisterRule::Base::kUnchanged : RegisterRule::Base::kUnknown};
   if (operations[count - 1].atom == DW_OP_stack_value) return value_of_expression({operations, count - 1});
-  Recipe location = value_of_expression({operations, count});
+  RegisterRule location = value_of_expression({operations, count});
   ++location.loads;
   return location;
 }
@@ -78,8 +79,8 @@ FrameRule frame_rule_at(const Modules& modules, std::uintptr_t address) {
   std::size_t count = 0;
   if (frame == nullptr || dwarf_frame_cfa(frame.get(), &operations, &count) != 0) return rule;
   rule.cfa = value_of_expression({operations, count});
-  rule.pc = recipe_for_register(frame.get(), dwarf_frame_info(frame.get(), nullptr, nullptr, &rule.is_signal_frame));
-  rule.fp = recipe_for_register(frame.get(), kFpNumber);
+  rule.pc = rule_for_register(frame.get(), dwarf_frame_info(frame.get(), nullptr, nullptr, &rule.is_signal_frame));
+  rule.fp = rule_for_register(frame.get(), kFpNumber);
   return rule;
 }
 

@@ -6,8 +6,8 @@
 
 namespace bobbin::detail {
 
-/// How to work out one value of the caller's frame: a base, plus an offset, and then as many loads.
-struct Recipe {
+/// How to compute one register of the caller's frame: take a base, add an offset, and dereference `loads` times.
+struct RegisterRule {
   enum class Base : std::uint8_t { kUnknown, kUnchanged, kSp, kFp, kCfa };
 
   Base base = Base::kUnknown;
@@ -15,16 +15,16 @@ struct Recipe {
   std::uintptr_t offset = 0;  // wraps around
 };
 
-/// The call frame information for one instruction, cut down to what compilers and signal trampolines use. libdw's own
-/// unwinder works it out afresh for each frame of each thread, whereas this can be kept.
+/// The call frame information for one instruction, reduced to what compilers and signal trampolines use. libdw's own
+/// unwinder recomputes it for each frame of each thread, whereas this can be cached.
 struct FrameRule {
-  Recipe cfa;  // the caller's stack pointer
-  Recipe pc;
-  Recipe fp;
+  RegisterRule cfa;  // the caller's stack pointer
+  RegisterRule pc;
+  RegisterRule fp;
   bool is_signal_frame = false;
 };
 
-/// Every recipe is unknown if `address` has no such information.
+/// Every rule is kUnknown if `address` has no such information.
 [[nodiscard]] FrameRule frame_rule_at(const Modules& modules, std::uintptr_t address);
 
 }  // namespace bobbin::detail

@@ -8,8 +8,9 @@
 
 namespace bobbin::detail {
 
-/// What the frame pointer of the function that is at `registers` may be, found by searching the stack for its return
-/// address. The kernel does not tell a blocked thread's, and code built to keep one cannot be unwound without.
+/// Candidates for the frame pointer of the function at `registers`, found by searching the stack for its return
+/// address. The kernel does not expose a blocked thread's frame pointer, and code that keeps one cannot be unwound
+/// without it.
 [[nodiscard]] std::vector<std::uintptr_t> possible_frame_pointers(const Modules& modules, const StackImage& image,
                                                                   const Registers& registers);
 

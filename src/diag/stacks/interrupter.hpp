@@ -14,7 +14,8 @@
 
 namespace bobbin::detail {
 
-/// Asks some running platform threads for their stacks, once. A second one waits for the first to end.
+/// Has some running platform threads copy their stacks, once each. Constructing a second blocks until the first is
+/// gone.
 class Interrupter final : SampleTimers::Receiver {
  public:
   explicit Interrupter(const std::vector<pid_t>& threads);

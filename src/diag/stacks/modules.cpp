@@ -22,7 +22,8 @@ bool is_own_program(std::string_view path) noexcept {
   return size > 0 && path == std::string_view(own.data(), static_cast<std::size_t>(size));
 }
 
-// libdw's own would leak descriptors to the program's children, and miss a program that a release has replaced.
+// libdw's own callback would leak descriptors to child processes, and miss an executable that has been replaced on
+// disk.
 int open_module(Dwfl_Module* module, void** data, const char* name, Dwarf_Addr base, char** file_name, Elf** elf) {
   if (*name != '/') return dwfl_linux_proc_find_elf(module, data, name, base, file_name, elf);  // the vDSO
   const char* path = is_own_program(name) ? "/proc/self/exe" : name;

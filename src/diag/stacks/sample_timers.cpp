@@ -17,13 +17,13 @@
 
 namespace bobbin::detail {
 
-// A timer's signal carries the address of its channel. A handler counts itself and then reads `receiver`. The
-// destructor clears that and then waits for a count of zero. Both are sequentially consistent, so no handler meets a
-// receiver that is gone.
+// A timer's signal carries the address of its channel. A handler increments `handlers_inside` and then reads
+// `receiver`. The destructor clears `receiver` and then waits for a count of zero. All four are sequentially
+// consistent, so no handler calls a receiver that has been destroyed.
 struct SampleTimers::Channel {
   std::atomic<Receiver*> receiver{nullptr};
   std::atomic<unsigned> handlers_inside{0};
-  long process = 0;  // that uses it, under `channels_lock`. To a forked child, those of its parent are free
+  long process = 0;  // the owner, under `channels_lock`; a forked child treats its parent's channels as free
 };
 
 namespace {
@@ -71,7 +71,7 @@ SampleTimers::SampleTimers(Receiver& receiver) noexcept {
   const LockGuard guard(channels_lock);
   channel_ = std::ranges::find_if(channels, [&](const Channel& channel) { return channel.process != process; });
   if (channel_ == channels.end()) panic("more threads are being sampled at once than there are channels for");
-  if (std::exchange(channel_->process, process) != 0) channel_->handlers_inside = 0;  // the fork left them behind
+  if (std::exchange(channel_->process, process) != 0) channel_->handlers_inside = 0;  // they were the parent's
   channel_->receiver.store(&receiver);
   if (struct sigaction action{}; !has_sample_handler(action)) {
     programs_action = std::exchange(action, {});

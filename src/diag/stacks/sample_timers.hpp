@@ -16,8 +16,8 @@
 
 namespace bobbin::detail {
 
-/// Timers on the CPU clocks of platform threads. While any of these lives, bobbin handles kSampleSignal, and passes
-/// those that are not its own to the program's handler.
+/// Timers on the CPU clocks of platform threads. While any such object lives, bobbin handles kSampleSignal, and passes
+/// signals from other senders to the program's handler.
 class SampleTimers : Immovable {
  public:
   /// One for each profile, and one for an Interrupter.
@@ -37,8 +37,8 @@ class SampleTimers : Immovable {
   /// Returns once no thread is in the receiver.
   ~SampleTimers();
 
-  /// Expires when `thread` has run for `first`, and then for each `interval` unless that is zero. The kernel looks only
-  /// at the ticks of its clock. Returns false if it refuses, as for a thread that has ended.
+  /// Expires when `thread` has run for `first`, and then for each `interval` unless that is zero. The kernel checks
+  /// only at its clock ticks. Returns false if the timer cannot be made, as for a thread that has ended.
   bool start(pid_t thread, std::chrono::nanoseconds first, std::chrono::nanoseconds interval);
 
   void stop(pid_t thread) noexcept;

@@ -32,7 +32,7 @@ long read_through_proc(std::uintptr_t address, std::span<std::byte> into) noexce
 
 }  // namespace
 
-// Every thread but the first has its block above its frames, so nothing beyond that is worth copying.
+// Every thread but the main one has its thread block above its frames, so the copy can end at the thread pointer.
 void InterruptedStack::copy(const Registers& registers) noexcept {
   const std::size_t size = std::min<std::size_t>(read_thread_pointer() - registers.sp, kLargestImage);
   registers_ = registers;
@@ -58,12 +58,12 @@ std::uintptr_t without_signature(std::uintptr_t return_address) noexcept {
   return return_address;
 }
 
-StackImage copy_suspended_stack(const void* saved, std::span<const std::byte> stack, const std::uintptr_t* frozen) {
+StackImage copy_suspended_stack(const void* saved, std::span<const std::byte> stack, const std::uintptr_t* compacted) {
   const auto address = reinterpret_cast<std::uintptr_t>(saved);
   const std::size_t offset = address - reinterpret_cast<std::uintptr_t>(stack.data());
   const std::size_t count = offset < stack.size() ? std::min(stack.size() - offset, kLargestImage) / sizeof address : 0;
   if (count < kSavedWords) return {};
-  const auto* words = frozen != nullptr ? frozen : static_cast<const std::uintptr_t*>(saved);
+  const auto* words = compacted != nullptr ? compacted : static_cast<const std::uintptr_t*>(saved);
   std::array<std::uintptr_t, kSavedWords> registers{};
   copy_frame_words(words, registers.data(), kSavedWords);
   StackImage image{

@@ -51,16 +51,16 @@ class InterruptedStack {
   Registers registers_;
 };
 
-/// Those that a signal interrupted.
+/// The registers at the point that a signal interrupted.
 [[nodiscard]] Registers registers_in(const ucontext_t& context) noexcept;
 
 /// Removes what AArch64's pointer authentication puts in the high bits of a saved return address.
 [[nodiscard]] std::uintptr_t without_signature(std::uintptr_t return_address) noexcept;
 
-/// Copies a suspended context, whose SavedRegisters are at `saved` on `stack`. If the context runs meanwhile
-/// the image is wrong, but nothing outside `stack` is read. `frozen` is where its frames are kept, if not there.
+/// Copies a suspended context, whose SavedRegisters are at `saved` on `stack`. If the context runs meanwhile the image
+/// is wrong, but nothing outside `stack` is read. `compacted` is the heap copy of a compacted stack, or null.
 [[nodiscard]] StackImage copy_suspended_stack(const void* saved, std::span<const std::byte> stack,
-                                              const std::uintptr_t* frozen);
+                                              const std::uintptr_t* compacted);
 
 /// Copies this process's memory through the kernel, so any address will do. Returns how many bytes could be read, at
 /// most kLargestImage. Safe in a signal handler.

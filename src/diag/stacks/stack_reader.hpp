@@ -10,7 +10,7 @@
 
 namespace bobbin::detail {
 
-/// What has been read of the program's files, which is worth keeping from one stack to the next.
+/// Caches what has been read of the program's files from one stack to the next.
 struct StackReader {
   Modules modules;
   Unwinder unwinder{modules};
@@ -18,13 +18,13 @@ struct StackReader {
 
   [[nodiscard]] SourceStack frames_of(const StackImage& image) { return symboliser.symbolise(unwinder.unwind(image)); }
 
-  /// If not, a library may have been loaded since this reader was made.
+  /// Whether every address is in a known module. If not, a library may have been loaded since this reader was made.
   [[nodiscard]] bool knows(const CallChain& chain) const noexcept {
     return std::ranges::all_of(chain, [&](std::uintptr_t address) { return modules.at(address) != nullptr; });
   }
 };
 
-/// As an Event has them.
+/// The frames in the form of Event::stack.
 [[nodiscard]] inline std::vector<std::string> compact_frames(const SourceStack& stack) {
   std::vector<std::string> frames(stack.size());
   std::ranges::transform(stack, frames.begin(), &SourceFrame::compact);

@@ -17,8 +17,8 @@ namespace {
 
 constexpr std::string_view kParkFunction = "bobbin::detail::Parker::park";
 constexpr std::string_view kInternalPrefix = "bobbin::detail::";
-constexpr std::string_view kPlumbing[]{"std::__invoke",   "std::invoke",    "std::_Function_handler",
-                                       "std::function::", "std::thread::_", "bobbin_stack_"};
+constexpr std::string_view kForwardingFunctions[]{"std::__invoke",   "std::invoke",    "std::_Function_handler",
+                                                  "std::function::", "std::thread::_", "bobbin_stack_"};
 constexpr std::string_view kRuntimePrefixes[]{"bobbin::", "std::", "__"};
 constexpr std::string_view kSystemLibraries[]{"libc.so", "libstdc++.so", "[vdso"};
 
@@ -35,11 +35,13 @@ bool is_runtime_file(std::string_view path) noexcept {
 }
 
 // `frames` are those of one address, so the last is the function and the others are inlined in it.
-void remove_plumbing(SourceStack& frames) {
-  const auto is_plumbing = [](const SourceFrame& frame) { return starts_with_any(frame.function, kPlumbing); };
-  const bool keeps_function = !is_plumbing(frames.back());
+void remove_forwarding_frames(SourceStack& frames) {
+  const auto is_forwarding = [](const SourceFrame& frame) {
+    return starts_with_any(frame.function, kForwardingFunctions);
+  };
+  const bool keeps_function = !is_forwarding(frames.back());
   std::erase_if(frames, [&](const SourceFrame& frame) {
-    return is_plumbing(frame) || (keeps_function && frame.is_inlined && frame.function.starts_with(kInternalPrefix));
+    return is_forwarding(frame) || (keeps_function && frame.is_inlined && frame.function.starts_with(kInternalPrefix));
   });
 }
 
@@ -77,7 +79,7 @@ const char* linkage_name(Dwarf_Die& function) noexcept {
 
 std::string SourceFrame::compact() const { return fmt::format("{}({})", function, place.substr(place.rfind('/') + 1)); }
 
-SourceStack without_plumbing_of_wait(SourceStack stack) {
+SourceStack without_wait_internals(SourceStack stack) {
   const auto program = std::ranges::find(stack, false, &SourceFrame::is_in_runtime);
   const auto is_internal = [](const SourceFrame& frame) { return frame.function.starts_with(kInternalPrefix); };
   if (program != stack.end()) stack.erase(std::remove_if(stack.begin(), program, is_internal), program);
@@ -128,7 +130,7 @@ SourceStack Symboliser::frames_at(std::uintptr_t address) {
     if (frame.function.empty()) frame.function = "??";
     if (frame.place.empty()) frame.place = place_in_module;
   }
-  remove_plumbing(frames);
+  remove_forwarding_frames(frames);
   return frames;
 }
 

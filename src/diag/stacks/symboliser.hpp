@@ -26,7 +26,7 @@ struct SourceFrame {
 using SourceStack = std::vector<SourceFrame>;
 
 /// Leaves out the innermost frames of a waiting thread that are internal to bobbin, and so are alike in all waits.
-[[nodiscard]] SourceStack without_plumbing_of_wait(SourceStack stack);
+[[nodiscard]] SourceStack without_wait_internals(SourceStack stack);
 
 /// Gives addresses their functions, files and lines, inlined calls included. It remembers what it has read.
 class Symboliser {
@@ -34,7 +34,7 @@ class Symboliser {
   explicit Symboliser(const Modules& modules);
   ~Symboliser();
 
-  /// Leaves out what only passes a call on: std::invoke and its kin, what is inlined of bobbin's internals, and the
+  /// Leaves out frames that only forward a call: std::invoke and the like, inlined internals of bobbin, and the context
   /// switch below a park.
   [[nodiscard]] SourceStack symbolise(const CallChain& chain);
 

@@ -19,9 +19,9 @@ namespace {
 
 using Activity = ThreadSample::Activity;
 
-constexpr std::chrono::milliseconds kTimeBetweenLooks{1};
-constexpr std::chrono::seconds kPatienceWithStarved{5};
-constexpr std::chrono::milliseconds kCpuTimeToAnswer{100};  // one that has had more is busy inside the kernel
+constexpr std::chrono::milliseconds kSamplePollInterval{1};
+constexpr std::chrono::seconds kSampleTimeout{5};
+constexpr std::chrono::milliseconds kCpuTimeToAnswer{100};  // a thread that uses more is busy inside the kernel
 
 std::uint64_t parse_hex(std::string_view text) noexcept {
   if (text.starts_with("0x")) text.remove_prefix(2);
@@ -68,14 +68,14 @@ bool copy_blocked_stack(pid_t thread, ThreadSample& sample, std::span<std::uintp
   return true;
 }
 
-// Returns whether there is no more to learn.
-bool look_from_outside(pid_t thread, ThreadSample& sample, std::span<std::uintptr_t> scratch) {
+// Returns whether the sample is final. If not, the thread is running and has to be interrupted.
+bool read_from_proc(pid_t thread, ThreadSample& sample, std::span<std::uintptr_t> scratch) {
   read_status(thread, sample);
   if (sample.activity == Activity::kBlocked) return copy_blocked_stack(thread, sample, scratch);
   return sample.activity == Activity::kGone || !sample.takes_signal;
 }
 
-// `call` is the text of the thread's syscall file. Unless it shows a call, the thread may be in any.
+// `call` is the text of the thread's syscall file. If it names no call, assume one that replaces the signal mask.
 bool may_have_mask_of_call(std::string_view call) {
   constexpr std::uint64_t kEpollPwait2 = 441;  // on every architecture; older headers lack it
   const std::vector<std::string_view> fields = split(call, " \n");
@@ -89,15 +89,15 @@ bool may_have_mask_of_call(std::string_view call) {
 
 }  // namespace
 
-// A thread that has been woken from such a call keeps its mask until it runs. So the thread's own is shown only in
-// another call, or once it has run for a while without sleeping.
+// A thread that is woken from ppoll() or the like keeps that call's mask until it runs. So the mask in /proc is the
+// thread's own only while it is blocked in another call, or once it has run for a while without sleeping.
 bool is_known_to_take_signal(pid_t thread) {
-  constexpr int kLooks = 4;
+  constexpr int kMostAttempts = 4;
   constexpr std::chrono::microseconds kPause{200};
   constexpr std::chrono::microseconds kTimeToLeaveCall{50};
   std::optional<std::uint64_t> sleeps;
   std::chrono::nanoseconds cpu_time{};
-  for (int look = 0; look < kLooks; ++look) {
+  for (int attempt = 0; attempt < kMostAttempts; ++attempt) {
     const std::chrono::nanoseconds ran = read_clock(cpu_clock_of(thread)) - cpu_time;
     const std::string call = read_task_file(thread, "syscall");
     ThreadSample sample;
@@ -131,10 +131,10 @@ std::string read_kernel_name(pid_t thread) {
   return name;
 }
 
-ThreadSample look_at_thread(pid_t thread, std::span<std::uintptr_t> scratch) {
+ThreadSample inspect_thread(pid_t thread, std::span<std::uintptr_t> scratch) {
   ThreadSample sample;
   sample.name = read_kernel_name(thread);
-  static_cast<void>(look_from_outside(thread, sample, scratch));
+  static_cast<void>(read_from_proc(thread, sample, scratch));
   return sample;
 }
 
@@ -150,7 +150,7 @@ std::vector<ThreadSample> sample_threads(const std::vector<pid_t>& threads) {
   std::list<Pending> pending;
   for (std::size_t i = 0; i < threads.size(); ++i) {
     samples[i].name = read_kernel_name(threads[i]);
-    if (look_from_outside(threads[i], samples[i], scratch)) continue;
+    if (read_from_proc(threads[i], samples[i], scratch)) continue;
     pending.push_back({.request = running.size(), .sample = &samples[i], .cpu_limit = {}});
     running.push_back(threads[i]);
   }
@@ -158,13 +158,13 @@ std::vector<ThreadSample> sample_threads(const std::vector<pid_t>& threads) {
 
   const Interrupter interrupter(running);
   for (Pending& one : pending) one.cpu_limit = read_clock(cpu_clock_of(running[one.request])) + kCpuTimeToAnswer;
-  for (const Deadline give_up = real_now() + kPatienceWithStarved; !pending.empty() && real_now() < give_up;) {
-    pause_platform_thread(kTimeBetweenLooks);
+  for (const Deadline deadline = real_now() + kSampleTimeout; !pending.empty() && real_now() < deadline;) {
+    pause_platform_thread(kSamplePollInterval);
     pending.remove_if([&](const Pending& one) {
       const pid_t thread = running[one.request];
-      const bool had_its_chance = read_clock(cpu_clock_of(thread)) > one.cpu_limit;
+      const bool is_past_cpu_limit = read_clock(cpu_clock_of(thread)) > one.cpu_limit;
       std::optional<StackImage> answer = interrupter.answer_of(one.request);
-      if (!answer) return look_from_outside(thread, *one.sample, scratch) || had_its_chance;
+      if (!answer) return read_from_proc(thread, *one.sample, scratch) || is_past_cpu_limit;
       one.sample->activity = Activity::kRunning;
       one.sample->stack = std::move(*answer);
       return true;

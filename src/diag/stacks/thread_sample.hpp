@@ -18,7 +18,7 @@ struct ThreadSample {
   Activity activity = Activity::kGone;
   std::string name;
   std::uint64_t sleeps = 0;         // how often it has blocked
-  std::uintptr_t futex_word = 0;    // that it waits for without a time limit
+  std::uintptr_t futex_word = 0;    // the futex that it waits on without a time limit, or 0
   bool futex_is_like_lock = false;  // it has the value of a lock that is held and has waiters
   bool takes_signal = false;        // kSampleSignal
   StackImage stack;                 // empty if it could not be had
@@ -30,13 +30,13 @@ struct ThreadSample {
 /// Empty if the thread has ended.
 [[nodiscard]] std::string read_kernel_name(pid_t thread);
 
-/// What the kernel says, which the thread does not notice. It has a stack only if it is blocked, and stays so
+/// Reads the thread through /proc, without disturbing it. The sample has a stack only if the thread stays blocked
 /// meanwhile. `scratch` is room for kLargestImage.
-[[nodiscard]] ThreadSample look_at_thread(pid_t thread, std::span<std::uintptr_t> scratch);
+[[nodiscard]] ThreadSample inspect_thread(pid_t thread, std::span<std::uintptr_t> scratch);
 
-/// Whether it is safe to have a timer raise kSampleSignal on the thread again and again. If that blocks the signal, it
-/// would stay pending, and end its next sigwait() or ppoll(). The kernel shows the mask of such a call in place of the
-/// thread's own, so false may also mean that it is not known yet. It may pause for a millisecond.
+/// Whether a periodic timer may safely raise kSampleSignal on the thread. If the thread blocks the signal, it would
+/// stay pending and end the next sigwait() or ppoll(). During such a call the kernel shows the call's mask and not the
+/// thread's own, so false may also mean "not known yet". It may pause for a millisecond.
 [[nodiscard]] bool is_known_to_take_signal(pid_t thread);
 
 /// One sample for each of `threads`, which do not include the caller. A blocked thread is read from outside and notices

@@ -9,14 +9,14 @@ namespace {
 
 using Word = std::optional<std::uintptr_t>;
 
-Word follow(const Recipe& recipe, const StackImage& image, const Registers& registers, Word cfa, Word unchanged) {
+Word evaluate(const RegisterRule& rule, const StackImage& image, const Registers& registers, Word cfa, Word unchanged) {
   Word value;
-  if (recipe.base == Recipe::Base::kUnchanged) return unchanged;
-  if (recipe.base == Recipe::Base::kSp) value = registers.sp;
-  if (recipe.base == Recipe::Base::kFp) value = registers.fp;
-  if (recipe.base == Recipe::Base::kCfa) value = cfa;
-  if (value) *value += recipe.offset;
-  for (unsigned load = 0; value && load < recipe.loads; ++load) value = image.word_at(*value);
+  if (rule.base == RegisterRule::Base::kUnchanged) return unchanged;
+  if (rule.base == RegisterRule::Base::kSp) value = registers.sp;
+  if (rule.base == RegisterRule::Base::kFp) value = registers.fp;
+  if (rule.base == RegisterRule::Base::kCfa) value = cfa;
+  if (value) *value += rule.offset;
+  for (unsigned load = 0; value && load < rule.loads; ++load) value = image.word_at(*value);
   return value;
 }
 
@@ -33,22 +33,22 @@ bool Unwinder::extend(CallChain& chain, const StackImage& image, Registers regis
   while (registers.pc != 0 && chain.size() < kMostFrames) {
     const std::uintptr_t address = registers.is_interrupted ? registers.pc : registers.pc - 1;
     const FrameRule& rule = rule_at(address);
-    if (rule.cfa.base == Recipe::Base::kFp && !registers.fp)
+    if (rule.cfa.base == RegisterRule::Base::kFp && !registers.fp)
       return extend_without_frame_pointer(chain, image, registers);
     chain.push_back(address);
-    const Word cfa = follow(rule.cfa, image, registers, std::nullopt, std::nullopt);
-    if (cfa && rule.pc.base == Recipe::Base::kUnknown) return true;  // how the ABI marks the outermost frame
-    const Word pc = follow(rule.pc, image, registers, cfa, registers.link);
+    const Word cfa = evaluate(rule.cfa, image, registers, std::nullopt, std::nullopt);
+    if (cfa && rule.pc.base == RegisterRule::Base::kUnknown) return true;  // how the ABI marks the outermost frame
+    const Word pc = evaluate(rule.pc, image, registers, cfa, registers.link);
     if (!cfa || !pc || *cfa < registers.sp) break;
     // In an epilogue the saved frame pointer may lie below the stack pointer, which means that it has been restored.
-    const Word fp = follow(rule.fp, image, registers, cfa, registers.fp);
+    const Word fp = evaluate(rule.fp, image, registers, cfa, registers.fp);
     registers = {
         .pc = without_signature(*pc), .sp = *cfa, .fp = fp ? fp : registers.fp, .is_interrupted = rule.is_signal_frame};
   }
   return false;
 }
 
-// A return address that an earlier call has left behind looks like the real one, but soon leads nowhere.
+// A stale return address looks like the real one, but unwinding from it soon fails. So each guess is tried.
 bool Unwinder::extend_without_frame_pointer(CallChain& chain, const StackImage& image, Registers registers) {
   const CallChain known = chain;
   chain.push_back(registers.is_interrupted ? registers.pc : registers.pc - 1);

@@ -26,7 +26,7 @@ bool try_read(const ThreadControl& thread, VirtualSample& sample, ParkedStacks p
   entry.wait = thread.wait_status();
   entry.progress = static_cast<std::uint64_t>(left_at.time_since_epoch().count());
   if (entry.is_mounted) {
-    // On its way into a park or out of one, it does not keep the carrier.
+    // Only a wait that blocks the carrier counts. A thread that is entering or leaving a park is shown as running.
     entry.state = thread.is_blocked() ? ThreadState::kWaiting : ThreadState::kRunning;
     const Deadline held_since = sample.carrier->heartbeat().held_since.load(std::memory_order_relaxed);
     entry.since = held_since != kNever ? std::optional(held_since) : std::nullopt;
@@ -50,7 +50,7 @@ VirtualSample sample_virtual_thread(const ThreadControl& thread, ParkedStacks pa
   VirtualSample sample{{.id = thread.context.id,
                         .name = copy_name(thread.context),
                         .executor = thread.context.executor.load(std::memory_order_acquire),
-                        .state = ThreadState::kFresh,
+                        .state = ThreadState::kUnstarted,
                         .libc_id = libc_id_of(thread),
                         .control = &thread,
                         .ended = &thread.ended}};

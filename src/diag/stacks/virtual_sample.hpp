@@ -4,8 +4,8 @@
 #include "diag/stacks/stack_image.hpp"
 #include "vthread/thread/thread_control.hpp"
 
-// Nothing is stopped. The caller holds the lock of the thread's shard of the registry, which keeps the thread and its
-// stack alive, but it goes on running.
+// The caller holds the lock of the thread's registry shard, which keeps the thread and its stack alive. The thread is
+// not stopped, and may run while it is read.
 
 namespace bobbin::detail {
 
@@ -19,7 +19,7 @@ struct VirtualSample {
 
 [[nodiscard]] VirtualSample sample_virtual_thread(const ThreadControl& thread, ParkedStacks parked);
 
-/// What glibc's locks know it by. 0 if it has not begun, or has been put away.
+/// The thread's owner id in glibc's locks. 0 if it is unstarted or compacted.
 [[nodiscard]] pid_t libc_id_of(const ThreadControl& thread) noexcept;
 
 }  // namespace bobbin::detail

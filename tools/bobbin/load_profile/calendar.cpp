@@ -11,7 +11,7 @@
 #include <date/date.h>
 #pragma GCC diagnostic pop
 
-#include "load_profile/flaw.hpp"
+#include "load_profile/profile_error.hpp"
 
 namespace bobbin::tool {
 namespace {
@@ -55,8 +55,8 @@ std::optional<Nanoseconds> Calendar::read(std::string_view text) {
   const std::optional<Nanoseconds> day = parse(std::string(text));
   if (!day) return std::nullopt;
   known_.emplace(text, *day);
-  if (!doubtful_.empty() && known_.size() > 1) {
-    throw BadCell("adds a second date to a file in which " + excerpt(doubtful_) +
+  if (!ambiguous_.empty() && known_.size() > 1) {
+    throw BadCell("adds a second date to a file in which " + excerpt(ambiguous_) +
                   " may start with the day or the month; give --date-order dmy or mdy");
   }
   return day;
@@ -70,7 +70,7 @@ std::optional<Nanoseconds> Calendar::parse(const std::string& text) {
   const auto day_first = parse_date(text, {"%d/%m/%Y", "%d-%m-%Y", "%d/%m/%y"});
   const auto month_first = parse_date(text, {"%m/%d/%Y", "%m-%d-%Y", "%m/%d/%y"});
   if (order_ != DateOrder::kUnknown) return order_ == DateOrder::kDayFirst ? day_first : month_first;
-  if (day_first && month_first && day_first != month_first) doubtful_ = text;
+  if (day_first && month_first && day_first != month_first) ambiguous_ = text;
   return day_first ? day_first : month_first;
 }
 

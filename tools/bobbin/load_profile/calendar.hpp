@@ -14,8 +14,8 @@ class Calendar {
  public:
   explicit Calendar(DateOrder order) : order_(order) {}
 
-  /// From 1970 to the start of the day, if `text` is a date between then and 2200. Throws BadCell for a second date in
-  /// a file that has one such as 01/02/2024: while there is only one, it makes no difference which day it is.
+  /// From 1970 to the start of the day, if `text` is a date between then and 2200. An ambiguous date such as 01/02/2024
+  /// is accepted while it is the file's only date, since only differences matter. A second date then throws BadCell.
   [[nodiscard]] std::optional<Nanoseconds> read(std::string_view text);
 
  private:
@@ -23,7 +23,7 @@ class Calendar {
 
   DateOrder order_;
   std::map<std::string, Nanoseconds, std::less<>> known_;  // Parsing a date takes longer than all the rest of a row.
-  std::string doubtful_;
+  std::string ambiguous_;
 };
 
 /// From midnight to a time such as 14:05, 14:05:09.25 or 2:05:09 PM. Takes it off the front of `text`.

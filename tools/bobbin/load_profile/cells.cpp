@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "load_profile/flaw.hpp"
+#include "load_profile/profile_error.hpp"
 
 namespace bobbin::tool {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "load_profile/flaw.hpp"
+#include "load_profile/profile_error.hpp"
 
 namespace bobbin::tool {
 namespace {
@@ -47,13 +47,13 @@ void CsvParser::feed_piece(std::string_view piece) {
   row_bytes_ += piece.size();
   if (row_bytes_ > kLongestRow) {
     const char* hint = line_ == row_line_ ? "leave out long cells, such as bodies" : "is a quote left open?";
-    throw Flaw(row_line_, std::string("the row passes the limit of 1 MiB; ") + hint);
+    throw ProfileError(row_line_, std::string("the row passes the limit of 1 MiB; ") + hint);
   }
 
-  // A stray quote is harmless within a line. A row that spans lines is held to the rules, or it could swallow others.
+  // A stray quote is harmless within a line. A row that spans lines is parsed strictly, or it could swallow later rows.
   csv_set_opts(&parser_, line_ == row_line_ ? CSV_REPALL_NL : CSV_REPALL_NL | CSV_STRICT);
   if (csv_parse(&parser_, piece.data(), piece.size(), on_cell, on_row_end, this) != piece.size()) {
-    throw Flaw(row_line_, csv_error(&parser_) == CSV_EPARSE ? "a quote is left open" : "out of memory");
+    throw ProfileError(row_line_, csv_error(&parser_) == CSV_EPARSE ? "a quote is left open" : "out of memory");
   }
   if (piece.back() == '\r' || (piece.back() == '\n' && (!follows_return_ || piece.size() > 1))) ++line_;
   follows_return_ = piece.back() == '\r';
@@ -62,7 +62,7 @@ void CsvParser::feed_piece(std::string_view piece) {
 
 void CsvParser::finish() {
   csv_set_opts(&parser_, CSV_STRICT | CSV_STRICT_FINI);
-  if (csv_fini(&parser_, on_cell, on_row_end, this) != 0) throw Flaw(row_line_, "a quote is left open");
+  if (csv_fini(&parser_, on_cell, on_row_end, this) != 0) throw ProfileError(row_line_, "a quote is left open");
   if (is_row_complete_) deliver(false);
 }
 
@@ -86,8 +86,8 @@ void parse_head(std::string_view head, Dialect dialect, std::function<void(const
   try {
     parser.feed(head);
     parser.feed("\n");
-  } catch (const Flaw&) {
-    // Either the delimiter is wrong, or the flaw is met again when the rows are read.
+  } catch (const ProfileError&) {
+    // Either the delimiter is wrong, or the error is met again when the rows are read.
   }
 }
 

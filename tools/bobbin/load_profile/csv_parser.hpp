@@ -35,8 +35,8 @@ class CsvParser : detail::Immovable {
   CsvParser(Dialect dialect, std::function<void(const CsvRow&)> on_row);
   ~CsvParser();
 
-  /// Takes the next bytes, cut anywhere. Throws Flaw for bad quoting or a row past kLongestRow, and what `on_row`
-  /// throws.
+  /// Takes the next bytes, cut anywhere. Throws ProfileError for bad quoting or a row past kLongestRow, and what
+  /// `on_row` throws.
   void feed(std::string_view bytes);
   void finish();
 

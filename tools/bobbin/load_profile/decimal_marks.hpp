@@ -19,14 +19,14 @@ class DecimalMarks {
 
   DecimalMarks(char delimiter, std::optional<char> given) : delimiter_(delimiter), given_(given) {}
 
-  /// Takes note of a number, spelled `text` on `line`, that went into `field` of the request at `index`.
+  /// Records a number, spelled `text` on `line`, that went into `field` of the request at `index`.
   void note(const Number& number, std::string_view text, std::size_t line, std::size_t index, Field field);
 
-  /// Corrects the requests whose mark turns out to be one of thousands. Throws Flaw if the file does not show that.
-  void settle(std::vector<Request>& requests) const;
+  /// Corrects the requests whose mark turns out to separate thousands. Throws ProfileError if the file leaves it open.
+  void resolve(std::vector<Request>& requests) const;
 
  private:
-  struct Doubts {
+  struct AmbiguousCells {
     Field field;
     char mark;
     std::vector<bool> requests{};
@@ -36,12 +36,12 @@ class DecimalMarks {
     bool has_bare_numbers = false;   // Such as 250, beside which 1,250 may well be a whole number.
   };
 
-  [[nodiscard]] bool is_decimal(const Doubts& doubts) const;
+  [[nodiscard]] bool is_decimal(const AmbiguousCells& cells) const;
   [[nodiscard]] bool is_proved(char mark) const;
 
   char delimiter_;
   std::optional<char> given_;
-  std::array<Doubts, 4> doubts_{
+  std::array<AmbiguousCells, 4> ambiguous_{
       {{&Request::arrival, '.'}, {&Request::arrival, ','}, {&Request::service, '.'}, {&Request::service, ','}}};
 };
 

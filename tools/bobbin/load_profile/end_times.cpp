@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <map>
 
-#include "load_profile/flaw.hpp"
+#include "load_profile/profile_error.hpp"
 
 namespace bobbin::tool {
 
@@ -13,7 +13,7 @@ using namespace std::chrono_literals;
 void subtract_starts(std::vector<Request>& requests) {
   for (Request& request : requests) {
     if (request.service < request.arrival || request.service - kLongestService > request.arrival) {
-      throw Flaw(0, "a request ends before it starts, or more than 24 hours after; is --decimal-mark needed?");
+      throw ProfileError(0, "a request ends before it starts, or more than 24 hours after; is --decimal-mark needed?");
     }
     request.service -= request.arrival;
   }

@@ -5,11 +5,11 @@
 #include "load_profile/profile.hpp"
 
 // For a file that says when requests end. Ends are read into the field that the file lacks, and converted once the
-// decimal marks are settled.
+// decimal marks are resolved.
 
 namespace bobbin::tool {
 
-/// Turns the end in each `service` into a duration. Throws Flaw if one is negative or past the limit.
+/// Turns the end in each `service` into a duration. Throws ProfileError if one is negative or past the limit.
 void subtract_starts(std::vector<Request>& requests);
 
 /// Turns the end in each `arrival` into a start.

@@ -10,7 +10,7 @@
 #include "base/text.hpp"
 #include "load_profile/column_name.hpp"
 #include "load_profile/csv_parser.hpp"
-#include "load_profile/flaw.hpp"
+#include "load_profile/profile_error.hpp"
 #include "load_profile/recognise.hpp"
 
 namespace bobbin::tool {
@@ -18,7 +18,7 @@ namespace {
 
 using Indices = std::vector<std::size_t>;
 
-/// A row that may be the header, with the columns that may be the two.
+/// A row that may be the header, with its candidates for the time and duration columns.
 struct Candidate {
   Dialect dialect{};
   std::size_t line = 0;
@@ -117,8 +117,9 @@ Candidate find_header(std::string_view head, const ProfileFormat& format) {
     });
   }
   if (best.columns_found() < 2) {
-    if (head.find('\0') != std::string_view::npos) throw Flaw(0, "it is not UTF-8 text; save it as CSV in UTF-8");
-    if (best.cells.empty()) throw Flaw(0, "it has no header and no requests");
+    if (head.find('\0') != std::string_view::npos)
+      throw ProfileError(0, "it is not UTF-8 text; save it as CSV in UTF-8");
+    if (best.cells.empty()) throw ProfileError(0, "it has no header and no requests");
   }
   return best;
 }
@@ -142,16 +143,17 @@ struct Wanted {
 Column choose(const Candidate& header, const Indices& found, const Wanted& wanted) {
   const auto& [role, asked, unit] = wanted;
   if (found.size() == 1) return {found[0], header.cells[found[0]], unit ? unit : unit_in_name(header.cells[found[0]])};
-  const std::string cure = fmt::format("give its name or number with --{}-column", role);
+  const std::string fix = fmt::format("give its name or number with --{}-column", role);
   if (found.size() > 1) {
-    throw Flaw(header.line, fmt::format("the {} column may be any of {}; {}", role, list_of(header, found), cure));
+    throw ProfileError(header.line,
+                       fmt::format("the {} column may be any of {}; {}", role, list_of(header, found), fix));
   }
   Indices all;
   while (all.size() < header.cells.size()) all.push_back(all.size());
-  throw Flaw(
+  throw ProfileError(
       header.line,
       fmt::format("found no {} column{} among {}; {}{}", role, asked ? ' ' + excerpt(*asked) : "", list_of(header, all),
-                  cure, role == "duration" && !asked ? ", or that of the end times with --end-column" : ""));
+                  fix, role == "duration" && !asked ? ", or that of the end times with --end-column" : ""));
 }
 
 Layout lay_out(const Candidate& header, const ProfileFormat& format) {
@@ -169,7 +171,7 @@ Layout lay_out(const Candidate& header, const ProfileFormat& format) {
   layout.time = choose(header, header.times, first);
   layout.duration = choose(header, header.durations, second);
   if (layout.time.index == layout.duration.index) {
-    throw Flaw(header.line, fmt::format("the {} and the {} are one column", first.role, second.role));
+    throw ProfileError(header.line, fmt::format("the {} and the {} are one column", first.role, second.role));
   }
 
   // Columns that are given by number need no header, and a name does not start with a digit.
@@ -218,7 +220,7 @@ Layout lay_out_known(const Recognised& found, const ProfileFormat& format) {
 
 Layout find_layout(std::string_view head, const ProfileFormat& format) {
   if (format.time_column && format.duration_column && format.end_column) {
-    throw Flaw(0, "give at most two of --time-column, --duration-column and --end-column");
+    throw ProfileError(0, "give at most two of --time-column, --duration-column and --end-column");
   }
   refuse_other_files(head);
   if (const std::optional<Recognised> found = recognise(head)) return lay_out_known(*found, format);

@@ -40,12 +40,11 @@ struct Layout {
   std::optional<std::size_t> filtered{};
   std::optional<std::size_t> label{};
   std::optional<std::size_t> thread{};
-  std::optional<Column>
-      elapsed{};  ///< The format's own durations, where sub-results need them and `duration` is another.
+  std::optional<Column> elapsed{};  ///< The format's own durations, for SubResults, if `duration` is another column.
 };
 
 /// Finds in `head`, the start of a file, a known format or else the first row that has both columns, under any usual
-/// delimiter. Throws Flaw if there is none, or if it leaves a choice of columns.
+/// delimiter. Throws ProfileError if there is none, or if it leaves a choice of columns.
 [[nodiscard]] Layout find_layout(std::string_view head, const ProfileFormat& format);
 
 }  // namespace bobbin::tool

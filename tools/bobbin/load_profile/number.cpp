@@ -4,7 +4,7 @@
 #include <cmath>
 #include <string>
 
-#include "load_profile/flaw.hpp"
+#include "load_profile/profile_error.hpp"
 
 namespace bobbin::tool {
 namespace {
@@ -42,7 +42,7 @@ void take_groups(std::string_view& text, Number& number) {
     if (take_thousands(rest, mark).empty()) continue;
     if (mark == "," || mark == ".") {
       if (!rest.starts_with(',') && !rest.starts_with('.')) {
-        if (!rest.starts_with('e') && !rest.starts_with('E')) number.doubtful_mark = mark[0];
+        if (!rest.starts_with('e') && !rest.starts_with('E')) number.ambiguous_mark = mark[0];
         return;
       }
       number.decimal_mark = mark == "," ? '.' : ',';
@@ -57,7 +57,7 @@ std::size_t take_fraction(std::string_view& text, Number& number) {
   if (!text.starts_with('.') && !text.starts_with(',')) return 0;
   const char mark = text[0];
   if (number.decimal_mark != 0 && number.decimal_mark != mark) return 0;
-  if (number.doubtful_mark == 0) number.decimal_mark = mark;
+  if (number.ambiguous_mark == 0) number.decimal_mark = mark;
   text.remove_prefix(1);
   const std::string_view digits = take_digits(text);
   for (std::size_t at = digits.size(); at > 0; --at) number.fraction = (number.fraction + (digits[at - 1] - '0')) / 10;

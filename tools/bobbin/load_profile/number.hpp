@@ -14,7 +14,7 @@ struct Number {
   double fraction = 0;
   double last_digit = 1;    ///< What its last digit is worth, which only an exponent makes more than 1.
   char decimal_mark = 0;    ///< The file's, if this spelling shows it.
-  char doubtful_mark = 0;   ///< That of 1,234 or 1.234. It is read as a decimal mark, and may be one of thousands.
+  char ambiguous_mark = 0;  ///< As in 1,234 or 1.234. It is read as a decimal mark, but may separate thousands.
   std::string_view suffix;  ///< What follows it, without leading spaces.
 
   /// This many of `unit`. Throws BadCell if that overflows.

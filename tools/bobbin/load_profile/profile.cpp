@@ -9,7 +9,7 @@
 
 #include <fmt/format.h>
 
-#include "load_profile/flaw.hpp"
+#include "load_profile/profile_error.hpp"
 #include "load_profile/row_reader.hpp"
 
 namespace bobbin::tool {
@@ -25,7 +25,7 @@ class ProfileFile {
     is_regular_ = S_ISREG(status.st_mode);
   }
 
-  /// Refuses a long file in a small part of the time that parsing would take to get there. A pipe cannot be read twice.
+  /// Refuses a file with too many lines far sooner than parsing would. Skips a pipe, which cannot be read twice.
   void check_lines(std::size_t limit) {
     if (!is_regular_) return;
     std::size_t lines = 0;
@@ -52,7 +52,7 @@ class ProfileFile {
   }
 
   static void check_size(std::size_t bytes) {
-    if (bytes > kMostProfileBytes) throw Flaw(0, "it passes the limit of 8 GiB; split it");
+    if (bytes > kMostProfileBytes) throw ProfileError(0, "it passes the limit of 8 GiB; split it");
   }
 
   std::string path_;
@@ -87,9 +87,9 @@ Profile read_profile(const std::string& path, const ProfileFormat& format) try {
   Profile profile = std::move(reader).finish();
   profile.path = path;
   return profile;
-} catch (const Flaw& flaw) {
+} catch (const ProfileError& error) {
   throw std::runtime_error(
-      fmt::format("{}{}: {}", path, flaw.line > 0 ? fmt::format(", line {}", flaw.line) : "", flaw.what()));
+      fmt::format("{}{}: {}", path, error.line > 0 ? fmt::format(", line {}", error.line) : "", error.what()));
 }
 
 }  // namespace bobbin::tool

@@ -45,7 +45,7 @@ inline constexpr std::size_t kMostProfileBytes = std::size_t{8} << 30;
 inline constexpr std::chrono::hours kLongestProfile{366 * 24};
 inline constexpr std::chrono::hours kLongestService{24};
 
-/// What the user says of a file, where it does not speak for itself. It overrides what a known format says.
+/// What the user's flags say of a file. They override what a known format says.
 struct ProfileFormat {
   std::optional<std::string> time_column{};  ///< A name, or a number from 1.
   std::optional<std::string> duration_column{};

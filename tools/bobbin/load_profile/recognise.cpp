@@ -4,8 +4,8 @@
 
 #include "base/text.hpp"
 #include "load_profile/column_name.hpp"
-#include "load_profile/flaw.hpp"
 #include "load_profile/number.hpp"
+#include "load_profile/profile_error.hpp"
 
 namespace bobbin::tool {
 namespace {
@@ -67,7 +67,7 @@ std::optional<Recognised> recognise_row(const CsvRow& row, Dialect dialect, bool
     if (has_names(keys, format.header)) {
       return Recognised{&format, dialect, row.line, true, {row.cells.begin(), row.cells.end()}, row.cells.size()};
     }
-    // Under someone else's header, the same numbers may be in other units. A row that names its own kind is safe.
+    // Below an unknown header, the same numbers may be in other units. A row that names its own kind is still safe.
     if (may_be_under_header && format.filter.rule != RowFilter::Rule::kKeepIfEqual) continue;
     if (std::ranges::any_of(format.rows, [&](auto shapes) { return starts_like(row.cells.subspan(margin), shapes); })) {
       return name_columns(format, row, margin, dialect);
@@ -98,17 +98,18 @@ void refuse_other_files(std::string_view head) {
   using namespace std::string_view_literals;
   // A record type of zero, and the version after four bytes of its length.
   if (head.size() > 6 && head.starts_with("\0\0\0\0"sv) && head[5] >= '3' && head[5] <= '9' && head[6] == '.') {
-    throw Flaw(0,
-               "it is the binary log of Gatling 3.12 or later; convert it to a CSV file of starts and ends, and give "
-               "--end-column");
+    throw ProfileError(
+        0,
+        "it is the binary log of Gatling 3.12 or later; convert it to a CSV file of starts and ends, and give "
+        "--end-column");
   }
   // Go's gob encoding starts with the name of the type, after its length.
   if (head.substr(0, 32).find("\x06Result\x01") != std::string_view::npos) {
-    throw Flaw(0, "it is vegeta's binary format; convert it with vegeta encode --to csv");
+    throw ProfileError(0, "it is vegeta's binary format; convert it with vegeta encode --to csv");
   }
-  if (head.starts_with("\x1f\x8b")) throw Flaw(0, "it is compressed; unpack it with gunzip");
-  if (head.starts_with("<?xml")) throw Flaw(0, "it is XML; have the results saved as CSV");
-  if (head.starts_with("{\"")) throw Flaw(0, "it is JSON; have the results saved as CSV");
+  if (head.starts_with("\x1f\x8b")) throw ProfileError(0, "it is compressed; unpack it with gunzip");
+  if (head.starts_with("<?xml")) throw ProfileError(0, "it is XML; have the results saved as CSV");
+  if (head.starts_with("{\"")) throw ProfileError(0, "it is JSON; have the results saved as CSV");
 }
 
 }  // namespace bobbin::tool

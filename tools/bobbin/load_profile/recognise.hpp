@@ -23,7 +23,7 @@ struct Recognised {
 /// Finds the first such row in `head`, the start of a file.
 [[nodiscard]] std::optional<Recognised> recognise(std::string_view head);
 
-/// Throws Flaw if `head` starts a file of a kind that load tools write and that is no table.
+/// Throws ProfileError if `head` starts a file of a kind that load tools write and that is no table.
 void refuse_other_files(std::string_view head);
 
 }  // namespace bobbin::tool

@@ -8,20 +8,20 @@
 #include "base/text.hpp"
 #include "load_profile/column_name.hpp"
 #include "load_profile/end_times.hpp"
-#include "load_profile/flaw.hpp"
+#include "load_profile/profile_error.hpp"
 
 namespace bobbin::tool {
 namespace {
 
-/// Returns what `read` makes of the row's cell in `column`, and adds to its complaint which cell that is.
+/// Applies `read` to the row's cell in `column`. Turns BadCell into a ProfileError that names the cell.
 template <class Read>
 auto read_cell(const CsvRow& row, const Column& column, Read read) {
   const std::string& text = row.cells[column.index];
-  if (text.empty()) throw Flaw(row.line, excerpt(column.name) + " is empty");
+  if (text.empty()) throw ProfileError(row.line, excerpt(column.name) + " is empty");
   try {
     return read(text);
   } catch (const BadCell& bad) {
-    throw Flaw(row.line, fmt::format("{} in {} {}", excerpt(text), excerpt(column.name), bad.what()));
+    throw ProfileError(row.line, fmt::format("{} in {} {}", excerpt(text), excerpt(column.name), bad.what()));
   }
 }
 
@@ -30,7 +30,7 @@ std::string_view cell_at(const CsvRow& row, std::optional<std::size_t> index) {
   return index && *index < row.cells.size() ? row.cells[*index] : std::string_view{};
 }
 
-bool has_doubtful_mark(const CellValue& cell) { return cell.number && cell.number->doubtful_mark != 0; }
+bool has_ambiguous_mark(const CellValue& cell) { return cell.number && cell.number->ambiguous_mark != 0; }
 
 std::string_view what_only_one_has(TimeKind one, TimeKind other) {
   return one == TimeKind::kWithoutDate || other == TimeKind::kWithoutDate ? "date" : "zone";
@@ -45,14 +45,15 @@ void put_in_order(std::vector<Request>& requests) {
   for (Request& request : requests) {
     request.arrival -= first;
     if (request.arrival > kLongestProfile || request.service > kLongestService) {
-      throw Flaw(0, "it passes the limit of a year, or of 24 hours for a request; are its marks those of thousands?");
+      throw ProfileError(
+          0, "it passes the limit of a year, or of 24 hours for a request; are its marks those of thousands?");
     }
   }
 }
 
 }  // namespace
 
-Flaw too_many_lines(std::size_t limit) {
+ProfileError too_many_lines(std::size_t limit) {
   return {0, fmt::format("it passes the limit of {}; split it", format_count(limit, "line"))};
 }
 
@@ -80,7 +81,7 @@ void RowReader::read(const CsvRow& row) {
   requests_.push_back({arrival.value, service});
 }
 
-// Titles, comments and the header are none. The header comes again where two files were joined.
+// Titles, comments and the header are not data. The header is repeated where two files were joined.
 bool RowReader::is_data(const CsvRow& row) const {
   if (row.line < layout_.first_line) return false;
   const Column& time = layout_.time;
@@ -104,7 +105,8 @@ bool RowReader::is_filtered_out(const CsvRow& row) const {
   const auto is_text = [&](std::string_view kind) { return detail::equal_in_any_case(text, kind); };
   if (!other_kinds_.empty() && std::ranges::none_of(other_kinds_, is_text) &&
       cell_at(row, layout_.time.index).find_first_of("0123456789") == 0) {
-    throw Flaw(row.line, fmt::format("{} is no kind of row that {} writes", excerpt(text), layout_.known->name));
+    throw ProfileError(row.line,
+                       fmt::format("{} is no kind of row that {} writes", excerpt(text), layout_.known->name));
   }
   return true;
 }
@@ -116,12 +118,14 @@ void RowReader::check_width(const CsvRow& row) const {
   };
   if (width > layout_.width && !layout_.may_be_wider &&
       !std::ranges::all_of(row.cells.subspan(layout_.width), &std::string::empty)) {
-    throw Flaw(row.line, fmt::format("{}; a cell that holds '{}' needs quotes", counts(), layout_.dialect.delimiter));
+    throw ProfileError(row.line,
+                       fmt::format("{}; a cell that holds '{}' needs quotes", counts(), layout_.dialect.delimiter));
   }
-  if (width < layout_.width && !row.has_line_break) throw Flaw(row.line, counts() + "; was the file cut short?");
+  if (width < layout_.width && !row.has_line_break)
+    throw ProfileError(row.line, counts() + "; was the file cut short?");
   const std::size_t elapsed = layout_.elapsed ? layout_.elapsed->index : 0;
   if (width <= std::max({layout_.time.index, layout_.duration.index, layout_.date.value_or(0), elapsed})) {
-    throw Flaw(row.line, counts() + ", and starts with " + excerpt(row.cells[0]));
+    throw ProfileError(row.line, counts() + ", and starts with " + excerpt(row.cells[0]));
   }
 }
 
@@ -165,7 +169,7 @@ Nanoseconds RowReader::read_end(const std::string& text, const CsvRow& row, cons
     throw BadCell(fmt::format("cannot be compared with the start: only one of them has a {}",
                               what_only_one_has(end.kind, start.kind)));
   }
-  if (has_doubtful_mark(start) || has_doubtful_mark(end)) return end.value;  // Either may yet grow a thousandfold.
+  if (has_ambiguous_mark(start) || has_ambiguous_mark(end)) return end.value;  // Either may yet grow a thousandfold.
   if (end.value < start.value) throw BadCell("is before the start, " + excerpt(row.cells[layout_.time.index]));
   if (end.value - kLongestService > start.value) throw BadCell("is more than the limit of 24 hours after the start");
   return end.value;
@@ -174,7 +178,7 @@ Nanoseconds RowReader::read_end(const std::string& text, const CsvRow& row, cons
 Nanoseconds RowReader::read_service(const std::string& text, const CsvRow& row) {
   CellValue service = read_duration(text, layout_.duration.unit);
   if (layout_.has_whole_durations && service.number && service.number->suffix.empty()) {
-    if (service.number->doubtful_mark != 0) {
+    if (service.number->ambiguous_mark != 0) {
       service.value *= 1000;
     } else if (service.number->fraction > 0) {
       throw BadCell(fmt::format("is not the whole {} that {} writes; give --duration-unit", layout_.known->whole_unit,
@@ -192,7 +196,7 @@ void RowReader::note_label(const CsvRow& row) {
   if (layout_.elapsed) {
     elapsed = read_cell(row, *layout_.elapsed, [&](const auto& text) {
       const CellValue length = read_duration(text, layout_.elapsed->unit);
-      return std::min<Nanoseconds>(has_doubtful_mark(length) ? length.value * 1000 : length.value, kLongestService);
+      return std::min<Nanoseconds>(has_ambiguous_mark(length) ? length.value * 1000 : length.value, kLongestService);
     });
   }
   sub_results_.note(cell_at(row, layout_.label), cell_at(row, layout_.thread), elapsed);
@@ -205,11 +209,11 @@ Profile RowReader::finish() && {
   (layout_.timing == Timing::kStartAndEnd ? profile.end_column : profile.duration_column) = layout_.duration.name;
   if (filtered_out_ > 0) profile.left_out.push_back({filtered_out_, std::string(layout_.known->filter.reason)});
   if (requests_.empty()) {
-    if (filtered_out_ > 0) throw Flaw(0, "it has no request, only " + describe(profile.left_out));
-    throw Flaw(layout_.first_line - 1, "no request follows the header");
+    if (filtered_out_ > 0) throw ProfileError(0, "it has no request, only " + describe(profile.left_out));
+    throw ProfileError(layout_.first_line - 1, "no request follows the header");
   }
 
-  marks_.settle(requests_);
+  marks_.resolve(requests_);
   if (layout_.timing == Timing::kStartAndEnd) subtract_starts(requests_);
   if (layout_.timing == Timing::kEndAndDuration) {
     profile.has_spread_times = spread_whole_seconds(requests_);

@@ -7,15 +7,15 @@
 #include "load_profile/cells.hpp"
 #include "load_profile/csv_parser.hpp"
 #include "load_profile/decimal_marks.hpp"
-#include "load_profile/flaw.hpp"
 #include "load_profile/layout.hpp"
+#include "load_profile/profile_error.hpp"
 #include "load_profile/sub_results.hpp"
 
 namespace bobbin::tool {
 
-[[nodiscard]] Flaw too_many_lines(std::size_t limit);
+[[nodiscard]] ProfileError too_many_lines(std::size_t limit);
 
-/// Turns the rows of one file into requests. Its members throw Flaw.
+/// Turns the rows of one file into requests. Its members throw ProfileError.
 class RowReader {
  public:
   RowReader(Layout layout, const ProfileFormat& format);
@@ -26,7 +26,7 @@ class RowReader {
   [[nodiscard]] Profile finish() &&;
 
  private:
-  struct Sighting {
+  struct TimeOnLine {
     Nanoseconds time{};
     std::size_t line = 0;
   };
@@ -49,8 +49,8 @@ class RowReader {
   std::vector<std::string_view> other_kinds_;  // The items of RowFilter::others.
   std::size_t filtered_out_ = 0;
   TimeKind kind_ = TimeKind::kUniversal;
-  Sighting earliest_;
-  Sighting latest_;
+  TimeOnLine earliest_;
+  TimeOnLine latest_;
 };
 
 }  // namespace bobbin::tool

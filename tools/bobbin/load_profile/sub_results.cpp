@@ -15,7 +15,7 @@ using namespace std::chrono_literals;
 struct Parent {
   std::size_t key;
   Nanoseconds start;
-  Nanoseconds end;  ///< The latest so far for this key, so that one parent answers for all that started before it.
+  Nanoseconds end;  ///< The latest so far for this key, so that one lookup covers all earlier parents too.
 
   [[nodiscard]] std::pair<std::size_t, Nanoseconds> place() const { return {key, start}; }
 };
@@ -30,7 +30,7 @@ std::size_t key_of(std::string_view label, std::string_view thread) {
 void SubResults::note(std::string_view label, std::string_view thread, std::optional<Nanoseconds> elapsed) {
   const std::size_t dash = label.find_last_not_of("0123456789");
   if (dash != std::string_view::npos && label[dash] == '-' && dash + 1 < label.size()) {
-    // The space that ended the parent's label went with the padding of its cell.
+    // A trailing space was trimmed from the parent's own cell, so it is trimmed here too.
     const std::string_view parent = label.substr(0, dash);
     numbered_.push_back({keys_.size(), key_of(parent.substr(0, parent.find_last_not_of(' ') + 1), thread)});
     if (label.ends_with("-0")) parents_.insert(numbered_.back().parent);

@@ -19,7 +19,7 @@ namespace bobbin::tool {
 /// of rows.
 class SubResults {
  public:
-  /// Takes note of the next request. Give `elapsed` for all or for none: it is needed if `service` is something else.
+  /// Records the next request. Give `elapsed` for all or for none: it is needed if `service` is something else.
   void note(std::string_view label, std::string_view thread, std::optional<Nanoseconds> elapsed);
 
   /// Removes the parts from `requests`, which are those noted, in order. Returns how many there were.

@@ -20,18 +20,18 @@ constexpr std::size_t kMostConvoys = 5;
 constexpr std::size_t kFramesOfConvoy = 8;
 constexpr std::chrono::milliseconds kLongQueueing{10};
 
-bool is_most_of(std::size_t count, const Examination& examination) {
-  return 4 * count >= 3 * examination.readings.size();
+bool is_most_of(std::size_t count, const Measurements& measurements) {
+  return 4 * count >= 3 * measurements.readings.size();
 }
 
-double seconds_watched(const Examination& examination) {
-  return std::max(examination.readings.back().time - examination.readings.front().time, 1e-9);
+double seconds_watched(const Measurements& measurements) {
+  return std::max(measurements.readings.back().time - measurements.readings.front().time, 1e-9);
 }
 
 Finding describe_convoy(const detail::ProfileData& data, const Place& lock) {
   const detail::ProfileRow& waiter = *places_of_threads(data, lock.rows).front().heaviest;
   Finding finding{
-      Ailment::kLockConvoy, printable(waiter.lock),
+      FindingKind::kLockConvoy, printable(waiter.lock),
       fmt::format("On average {} threads queued for it, most of them", format_number(lock.seconds / data.duration)),
       "Do less while holding it: compute and do I/O before or after, or hand that work to one thread through a "
       "BlockingQueue. If that is not enough, split the data over several locks.",
@@ -50,7 +50,7 @@ Finding describe_convoy(const detail::ProfileData& data, const Place& lock) {
   return finding;
 }
 
-void judge_locks(const detail::ProfileData& data, std::vector<Finding>& findings) {
+void check_locks(const detail::ProfileData& data, std::vector<Finding>& findings) {
   std::map<std::string_view, Place> by_lock;
   for (const detail::ProfileRow& row : data.rows) {
     if (row.lock.empty()) continue;
@@ -67,7 +67,7 @@ void judge_locks(const detail::ProfileData& data, std::vector<Finding>& findings
 }
 
 // In CPUs. A carrier that was not there at first has used all of its time since.
-double cpu_of_carriers(const Examination& examination, const std::string& scheduler) {
+double cpu_of_carriers(const Measurements& measurements, const std::string& scheduler) {
   const auto cpu_times = [&](const detail::Reading& reading) {
     std::map<std::string_view, double> times;
     for (const detail::CarrierReading& one : reading.carriers) {
@@ -76,36 +76,37 @@ double cpu_of_carriers(const Examination& examination, const std::string& schedu
     }
     return times;
   };
-  auto before = cpu_times(examination.readings.front());
+  auto before = cpu_times(measurements.readings.front());
   double used = 0;
-  for (const auto& [name, time] : cpu_times(examination.readings.back())) used += std::max(time - before[name], 0.0);
-  return used / seconds_watched(examination);
+  for (const auto& [name, time] : cpu_times(measurements.readings.back())) used += std::max(time - before[name], 0.0);
+  return used / seconds_watched(measurements);
 }
 
 // A long delay alone may be one burst, or one pause of the whole machine. A queue alone is how a busy server batches.
-void judge_carriers(const Examination& examination, std::vector<Finding>& findings) {
+void check_carriers(const Measurements& measurements, std::vector<Finding>& findings) {
   std::map<std::string, std::vector<const detail::SchedulerReading*>> backlogs;
-  for (const detail::Reading& reading : examination.readings) {
+  for (const detail::Reading& reading : measurements.readings) {
     for (const detail::SchedulerReading& one : reading.schedulers) {
       if (one.queued >= std::max<std::uint64_t>(one.carriers, 2)) backlogs[one.name].push_back(&one);
     }
   }
   for (const auto& [name, readings] : backlogs) {
-    const Histogram delays = delays_between(examination.readings.front(), examination.readings.back(), name);
-    if (!is_most_of(readings.size(), examination) || (delays.count() > 0 && delays.percentile(90) < kLongQueueing))
+    const Histogram delays = delays_between(measurements.readings.front(), measurements.readings.back(), name);
+    if (!is_most_of(readings.size(), measurements) || (delays.count() > 0 && delays.percentile(90) < kLongQueueing))
       continue;
     const auto& worst = *std::ranges::max(readings, {}, &detail::SchedulerReading::queued);
-    const double cpus = cpu_of_carriers(examination, name);
-    const bool are_busy = cpus >= 0.8 * static_cast<double>(std::min(worst.carriers, examination.readings.back().cpus));
+    const double cpus = cpu_of_carriers(measurements, name);
+    const bool are_busy =
+        cpus >= 0.8 * static_cast<double>(std::min(worst.carriers, measurements.readings.back().cpus));
     const std::string waits =
         delays.count() == 0 ? "None of them got one"
                             : fmt::format("The scheduling delay was {} at p50 and {} at p90",
                                           format_length(delays.percentile(50)), format_length(delays.percentile(90)));
     findings.push_back(
-        {Ailment::kStarvedCarriers, "the scheduler " + detail::in_quotes(name),
+        {FindingKind::kStarvedCarriers, "the scheduler " + detail::in_quotes(name),
          fmt::format("Up to {} were ready and had no carrier. {}. Its {} used {:.0f}% CPU, and the process may use {}.",
                      format_count(worst.queued, "thread"), waits, format_count(worst.carriers, "carrier"), 100 * cpus,
-                     format_count(examination.readings.back().cpus, "CPU")),
+                     format_count(measurements.readings.back().cpus, "CPU")),
          are_busy
              ? "The carriers are busy: `bobbin profile` shows with what. Compute less, move that work to a ThreadPool, "
                "admit fewer requests at once, or give the scheduler more carriers and CPUs."
@@ -120,8 +121,8 @@ double metric_of(const detail::ComponentReading& component, std::string_view nam
   return found != component.metrics.end() ? found->value : 0;
 }
 
-// By Little's law, a borrower waits for the length of the queue over the rate of leases.
-void judge_resource_pool(const Examination& examination, const std::vector<const detail::ComponentReading*>& readings,
+// By Little's law, a borrower's mean wait is the number of waiters divided by the rate of leases.
+void check_resource_pool(const Measurements& measurements, const std::vector<const detail::ComponentReading*>& readings,
                          std::vector<Finding>& findings) {
   const auto growth = [&](std::string_view metric) {
     return metric_of(*readings.back(), metric) - metric_of(*readings.front(), metric);
@@ -132,11 +133,11 @@ void judge_resource_pool(const Examination& examination, const std::vector<const
     return sum / static_cast<double>(readings.size());
   };
   const auto is_exhausted = [](const detail::ComponentReading* one) {
-    return metric_of(*one, "waiters") > 0;  // only a full one has any, and those that share a name are added up
+    return metric_of(*one, "waiters") > 0;  // not in_use, since pools that share a name are added up
   };
-  const double rate = growth("leases_total") / seconds_watched(examination);
+  const double rate = growth("leases_total") / seconds_watched(measurements);
   const bool waits_long =
-      is_most_of(static_cast<std::size_t>(std::ranges::count_if(readings, is_exhausted)), examination) &&
+      is_most_of(static_cast<std::size_t>(std::ranges::count_if(readings, is_exhausted)), measurements) &&
       mean("waiters") >= rate * in_seconds(kLongQueueing);
   const std::string& name = readings.back()->name;
   if (!waits_long && growth("rejected_total") <= 0) return;
@@ -150,7 +151,7 @@ void judge_resource_pool(const Examination& examination, const std::vector<const
   if (growth("rejected_total") > 0)
     evidence += fmt::format(" Past max_waiters, it refused {}.", format_number(growth("rejected_total")));
   findings.push_back(
-      {Ailment::kResourcePoolExhausted,
+      {FindingKind::kResourcePoolExhausted,
        name.empty() ? "a ResourcePool without a name" : "the ResourcePool " + detail::in_quotes(name), evidence,
        "Give leases back sooner: `bobbin profile --kind wait` shows what the borrowers wait for. Raise max_size "
        "only if the service behind it can take more."});
@@ -158,17 +159,17 @@ void judge_resource_pool(const Examination& examination, const std::vector<const
 
 }  // namespace
 
-std::vector<Finding> judge_contention(const Examination& examination) {
+std::vector<Finding> check_contention(const Measurements& measurements) {
   std::vector<Finding> findings;
-  judge_locks(examination.lock_waits, findings);
-  judge_carriers(examination, findings);
+  check_locks(measurements.lock_waits, findings);
+  check_carriers(measurements, findings);
   std::map<std::string_view, std::vector<const detail::ComponentReading*>> pools;
-  for (const detail::Reading& reading : examination.readings) {
+  for (const detail::Reading& reading : measurements.readings) {
     for (const detail::ComponentReading& one : reading.components) {
       if (one.kind == "ResourcePool") pools[one.name].push_back(&one);
     }
   }
-  for (const auto& [name, readings] : pools) judge_resource_pool(examination, readings, findings);
+  for (const auto& [name, readings] : pools) check_resource_pool(measurements, readings, findings);
   return findings;
 }
 

@@ -13,8 +13,8 @@
 #include "base/text.hpp"
 #include "exit_status.hpp"
 #include "monitor/ask_reading.hpp"
-#include "monitor/attendance.hpp"
 #include "monitor/findings.hpp"
+#include "monitor/monitor_lease.hpp"
 #include "process/control_client.hpp"
 #include "quantities.hpp"
 
@@ -26,31 +26,31 @@ constexpr std::size_t kReportWidth = 100;
 
 void check_ignored(const std::vector<std::string_view>& names) {
   for (const std::string_view name : names) {
-    if (std::ranges::find(kAilmentNames, name) != std::end(kAilmentNames)) continue;
+    if (std::ranges::find(kFindingKindNames, name) != std::end(kFindingKindNames)) continue;
     throw std::invalid_argument(fmt::format("--ignore has {}, but the findings are: {}", detail::in_quotes(name),
-                                            fmt::join(kAilmentNames, ", ")));
+                                            fmt::join(kFindingKindNames, ", ")));
   }
 }
 
-// Each gap is counted from the last reading, so a delay stretches the whole and leaves no readings side by side.
-Examination examine(pid_t process, Nanoseconds duration) {
-  Attendance attendance(process, {.events = "", .profile = detail::ProfileKind::kLocks});
+// Each gap starts at the previous reading, so a delay lengthens the run and does not bunch the readings together.
+Measurements measure(pid_t process, Nanoseconds duration) {
+  MonitorLease lease(process, {.events = "", .profile = detail::ProfileKind::kLocks});
   static_cast<void>(ask(process, "observe"));
-  Examination examination{.readings = {ask_reading(process)}};
-  bool goes_on = true;
-  for (int gap = 0; goes_on && gap < kGapsBetweenReadings; ++gap) {
-    goes_on = attendance.wait_until(detail::real_now() + duration / kGapsBetweenReadings);
-    examination.readings.push_back(ask_reading(process));
+  Measurements measurements{.readings = {ask_reading(process)}};
+  bool is_uninterrupted = true;
+  for (int gap = 0; is_uninterrupted && gap < kGapsBetweenReadings; ++gap) {
+    is_uninterrupted = lease.wait_until(detail::real_now() + duration / kGapsBetweenReadings);
+    measurements.readings.push_back(ask_reading(process));
   }
-  examination.lock_waits = ask_profile(process, attendance.holder());
-  examination.observations = ask_observations(process);
-  if (!goes_on) throw std::runtime_error("interrupted, so there is no verdict");
-  return examination;
+  measurements.lock_waits = ask_profile(process, lease.holder());
+  measurements.observations = ask_observations(process);
+  if (!is_uninterrupted) throw std::runtime_error("interrupted, so there is no verdict");
+  return measurements;
 }
 
-std::uint64_t most_spares(const Examination& examination) {
+std::uint64_t most_spares(const Measurements& measurements) {
   std::uint64_t most = 0;
-  for (const detail::Reading& reading : examination.readings) {
+  for (const detail::Reading& reading : measurements.readings) {
     std::uint64_t spares = 0;
     for (const detail::SchedulerReading& scheduler : reading.schedulers) spares += scheduler.spares;
     most = std::max(most, spares);
@@ -75,12 +75,12 @@ void print_frames(const std::vector<std::string>& stack) {
 }
 
 void print_finding(const Finding& finding) {
-  fmt::print("\n{}: {}\n", name_of(finding.ailment), finding.subject);
+  fmt::print("\n{}: {}\n", name_of(finding.kind), finding.subject);
   print_paragraph("Evidence:", finding.evidence);
   print_frames(finding.stack);
   if (!finding.holder.empty()) print_paragraph("Holder:", finding.holder);
   print_frames(finding.holder_stack);
-  print_paragraph("Cure:", finding.cure);
+  print_paragraph("Cure:", finding.fix);
 }
 
 }  // namespace
@@ -88,19 +88,19 @@ void print_finding(const Finding& finding) {
 int run_doctor(const DoctorOptions& options) {
   const std::vector<std::string_view> unwanted = detail::split(options.ignored, ", ");
   check_ignored(unwanted);
-  const Examination examination = examine(options.process, parse_positive_length("--duration", options.duration));
+  const Measurements measurements = measure(options.process, parse_positive_length("--duration", options.duration));
   // A queue for a lock, a carrier or a resource is often why an executor's tasks are slow, so those come first.
-  std::vector<Finding> findings = judge_contention(examination);
-  std::ranges::move(judge_executors(examination), std::back_inserter(findings));
-  std::ranges::move(judge_threads(examination), std::back_inserter(findings));
+  std::vector<Finding> findings = check_contention(measurements);
+  std::ranges::move(check_executors(measurements), std::back_inserter(findings));
+  std::ranges::move(check_threads(measurements), std::back_inserter(findings));
   const std::size_t ignored = std::erase_if(findings, [&](const Finding& finding) {
-    return std::ranges::find(unwanted, name_of(finding.ailment)) != unwanted.end();
+    return std::ranges::find(unwanted, name_of(finding.kind)) != unwanted.end();
   });
   fmt::print("Watched process {} for {}: {}{}.\n", options.process,
-             format_seconds(examination.readings.back().time - examination.readings.front().time),
+             format_seconds(measurements.readings.back().time - measurements.readings.front().time),
              findings.empty() ? "no findings" : format_count(findings.size(), "finding"),
              ignored != 0 ? fmt::format(", and {} ignored", ignored) : "");
-  if (const std::uint64_t spares = most_spares(examination)) {
+  if (const std::uint64_t spares = most_spares(measurements)) {
     fmt::print("Up to {} stood in for carriers that were blocked or busy.\n", format_count(spares, "spare"));
   }
   for (const Finding& finding : findings) print_finding(finding);

@@ -17,12 +17,15 @@ using detail::ExecutorKind;
 using detail::PolicyKind;
 using Figures = detail::ExecutorReading;
 
-class ExecutorJudge {
+class ExecutorChecker {
  public:
-  ExecutorJudge(const Examination& examination, const Figures& executor, std::vector<Finding>& findings)
-      : examination_(examination), now_(executor), history_(examination.readings, executor.id), findings_(findings) {}
+  ExecutorChecker(const Measurements& measurements, const Figures& executor, std::vector<Finding>& findings)
+      : measurements_(measurements),
+        now_(executor),
+        history_(measurements.readings, executor.id),
+        findings_(findings) {}
 
-  void judge() {
+  void check_all() {
     if (history_.has_steady_load()) {
       check_too_small();
       check_too_large();
@@ -46,42 +49,42 @@ class ExecutorJudge {
   }
 
   [[nodiscard]] bool are_cpus_busy() const {
-    const detail::Reading& first = examination_.readings.front();
-    const detail::Reading& last = examination_.readings.back();
+    const detail::Reading& first = measurements_.readings.front();
+    const detail::Reading& last = measurements_.readings.back();
     return last.cpu_time - first.cpu_time >= 0.8 * (last.time - first.time) * static_cast<double>(last.cpus);
   }
 
-  void report(Ailment ailment, std::string evidence, std::string cure) {
-    findings_.push_back({ailment, "executor " + detail::in_quotes(now_.name), std::move(evidence), std::move(cure)});
+  void report(FindingKind kind, std::string evidence, std::string fix) {
+    findings_.push_back({kind, "executor " + detail::in_quotes(now_.name), std::move(evidence), std::move(fix)});
   }
 
-  // Open traffic shows as more arriving than the threads can take. Clients that each wait for their answer arrive only
-  // as fast as they are served, and show as a queue that never empties.
+  // Under open-loop load, more arrives than the threads can take. Closed-loop clients, which each wait for their
+  // answer, arrive only as fast as they are served, so there the sign is a queue that never empties.
   void check_too_small() {
     const bool holds_back = now_.capacity != kUnbounded && (has(PolicyKind::kBlock) || has(PolicyKind::kCallerRuns));
     const auto limit = static_cast<double>(reachable_threads());
     const double busy = history_.mean(&Figures::active);
     if (holds_back || !(is(ExecutorKind::kThreadPool) || is(ExecutorKind::kPerTask)) || busy < 0.75 * limit) return;
 
-    // By Little's law again, since the time of tasks that have not ended is in no histogram.
+    // The run time comes from Little's law, since the histogram lacks tasks that have not ended.
     const double completed = history_.rise(&Figures::completed);
     const double run = completed > 0 ? busy * history_.seconds() / completed : history_.seconds();
     const double queued = history_.mean(&Figures::queued);
     const double wait = queued / rate();
-    const bool is_outrun = rate() * run >= 1.2 * limit && history_.arrivals() - completed >= 10;
-    const bool stands = history_.least(&Figures::queued) >= reachable_threads() && wait >= std::max(run, 0.1) &&
-                        history_.arrivals() >= 0.9 * completed;
-    if (!is_outrun && !stands) return;
-    const std::string needed = format_number(std::ceil(is_outrun ? rate() * run : busy + queued));
+    const bool is_overloaded = rate() * run >= 1.2 * limit && history_.arrivals() - completed >= 10;
+    const bool has_standing_queue = history_.least(&Figures::queued) >= reachable_threads() &&
+                                    wait >= std::max(run, 0.1) && history_.arrivals() >= 0.9 * completed;
+    if (!is_overloaded && !has_standing_queue) return;
+    const std::string needed = format_number(std::ceil(is_overloaded ? rate() * run : busy + queued));
     std::string evidence = fmt::format("{} tasks/s that run for {}{} ", format_number(rate()),
                                        completed > 0 ? "" : "at least ", format_seconds(run));
-    evidence += is_outrun ? fmt::format("need {} threads", needed)
-                          : fmt::format("and wait for {} make {} at once", format_seconds(wait), needed);
+    evidence += is_overloaded ? fmt::format("need {} threads", needed)
+                              : fmt::format("and wait for {} make {} at once", format_seconds(wait), needed);
     evidence += fmt::format(" by Little's law, and it can have {}.", format_number(limit));
-    report(Ailment::kPoolTooSmall, evidence, cure_for_too_few(needed));
+    report(FindingKind::kPoolTooSmall, evidence, fix_for_too_few(needed));
   }
 
-  [[nodiscard]] std::string cure_for_too_few(const std::string& needed) const {
+  [[nodiscard]] std::string fix_for_too_few(const std::string& needed) const {
     if (are_cpus_busy()) return "The CPUs are busy, so more threads will not help: add CPUs, or do less work.";
     if (history_.rise(&Figures::completed) == 0) return "No task ended, so first see with `bobbin dump` if they hang.";
     return "Allow it " + needed +
@@ -89,7 +92,7 @@ class ExecutorJudge {
            "need no sizing.";
   }
 
-  // Threads beyond the core retire by themselves.
+  // Only core threads count, since the others exit when idle.
   void check_too_large() {
     const std::uint64_t kept = std::min(now_.core_size, history_.least(&Figures::threads));
     const double runs = history_.rise(&Figures::runs);
@@ -98,7 +101,7 @@ class ExecutorJudge {
     const auto peak = static_cast<double>(history_.most(&Figures::active));
     const double needed = std::max(rate() * run, peak);
     if (needed * 10 > static_cast<double>(kept)) return;
-    report(Ailment::kPoolTooLarge,
+    report(FindingKind::kPoolTooLarge,
            fmt::format("{} tasks/s that run for {} need {} threads by Little's law. It keeps {}, and no more than {} "
                        "were seen busy.",
                        format_number(rate()), format_seconds(run), format_number(rate() * run), format_count(kept),
@@ -111,7 +114,7 @@ class ExecutorJudge {
     const double growth = history_.rise(&Figures::queued);
     if (now_.capacity != kUnbounded || now_.sheds || is(ExecutorKind::kScheduled)) return;
     if (growth < std::max(20.0, 0.05 * history_.arrivals()) || history_.quarters_rising(&Figures::queued) < 4) return;
-    report(Ailment::kQueueGrowing,
+    report(FindingKind::kQueueGrowing,
            fmt::format("Its queue has no limit, and went from {} to {} tasks in {}: {} came in and {} ended.",
                        format_count(history_.first().queued), format_count(now_.queued), watched(),
                        format_number(history_.arrivals()), format_number(history_.rise(&Figures::completed))),
@@ -123,7 +126,7 @@ class ExecutorJudge {
     const std::uint64_t peak = history_.most(&Figures::active);
     if (!is(ExecutorKind::kThreadPool) || reachable_threads() != kUnbounded) return;
     if (peak < std::max<std::uint64_t>(100, 2 * cpus())) return;
-    report(Ailment::kThreadFlood,
+    report(FindingKind::kThreadFlood,
            fmt::format("It has no limit on threads. At {} tasks/s, {} platform threads were busy at once, on {}.",
                        format_number(rate()), format_count(peak), format_count(cpus(), "CPU")),
            "Give it a max_size and a rejection policy, or use virtual threads with a max_concurrency.");
@@ -131,7 +134,7 @@ class ExecutorJudge {
 
   void check_unreachable_maximum() {
     if (reachable_threads() >= now_.max_size) return;
-    report(Ailment::kMaxSizeUnreachable,
+    report(FindingKind::kMaxSizeUnreachable,
            fmt::format("Its max_size is {}, but it grows only when its queue is full, and that has no limit. It will "
                        "never have more than {}.",
                        now_.max_size == kUnbounded ? "unbounded" : format_count(now_.max_size),
@@ -139,13 +142,13 @@ class ExecutorJudge {
            "Set a queue_capacity, or Growth::kBeforeQueueing, or raise core_size.");
   }
 
-  // A wait for a mutex is usually brief, so it counts only by being seen.
+  // A wait for a mutex is usually brief, so its event is ignored. It counts only if a reading finds the task asleep.
   void check_common_pool() {
     if (!is(ExecutorKind::kCommon)) return;
     std::size_t waits = 0;
-    const detail::Incident* latest = nullptr;
-    for (const detail::Incident& wait : examination_.observations.common_pool_waits) {
-      if (wait.time >= examination_.readings.front().time && !wait.reason.ends_with("mutex")) ++waits;
+    const detail::EventReading* latest = nullptr;
+    for (const detail::EventReading& wait : measurements_.observations.common_pool_waits) {
+      if (wait.time >= measurements_.readings.front().time && !wait.reason.ends_with("mutex")) ++waits;
       latest = &wait;
     }
     const double share = history_.share_with(&Figures::blocked);
@@ -156,7 +159,7 @@ class ExecutorJudge {
     if (waits > 0) evidence += fmt::format(" {} began to wait in {}.", format_count(waits, "task"), watched());
     if (latest != nullptr)
       evidence += fmt::format(" The last known was thread #{}, {}.", latest->thread_id, printable(latest->reason));
-    report(Ailment::kCommonPoolBlocked, evidence,
+    report(FindingKind::kCommonPoolBlocked, evidence,
            "Pass those tasks an executor of their own, or wrap the wait in managed_block(). `bobbin dump` shows where "
            "they wait.");
   }
@@ -164,15 +167,15 @@ class ExecutorJudge {
   void check_silent_drops() {
     if (now_.rejected == 0 || !(has(PolicyKind::kDiscard) || has(PolicyKind::kDiscardOldest))) return;
     report(
-        Ailment::kSilentDrops,
+        FindingKind::kSilentDrops,
         fmt::format("With {}, it has dropped {} ({} in the last {}). Only a task's future tells of that.", now_.policy,
                     format_count(now_.rejected, "task"), format_number(history_.rise(&Figures::rejected)), watched()),
         "Use AbortPolicy, CallerRunsPolicy or BlockPolicy, or a function that logs what it drops.");
   }
 
-  [[nodiscard]] std::uint64_t cpus() const { return examination_.readings.back().cpus; }
+  [[nodiscard]] std::uint64_t cpus() const { return measurements_.readings.back().cpus; }
 
-  const Examination& examination_;
+  const Measurements& measurements_;
   const Figures& now_;
   const ExecutorHistory history_;
   std::vector<Finding>& findings_;
@@ -180,10 +183,10 @@ class ExecutorJudge {
 
 }  // namespace
 
-std::vector<Finding> judge_executors(const Examination& examination) {
+std::vector<Finding> check_executors(const Measurements& measurements) {
   std::vector<Finding> findings;
-  for (const Figures& executor : examination.readings.back().executors) {
-    ExecutorJudge(examination, executor, findings).judge();
+  for (const Figures& executor : measurements.readings.back().executors) {
+    ExecutorChecker(measurements, executor, findings).check_all();
   }
   return findings;
 }

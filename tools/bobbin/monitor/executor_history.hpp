@@ -7,7 +7,7 @@
 
 namespace bobbin::tool {
 
-/// One executor through the readings that have it. It borrows them.
+/// One executor's figures over the readings that include it, which must outlive this object.
 class ExecutorHistory {
  public:
   using Figure = std::uint64_t detail::ExecutorReading::*;
@@ -25,7 +25,7 @@ class ExecutorHistory {
   [[nodiscard]] std::uint64_t least(Figure figure) const;
   [[nodiscard]] std::uint64_t most(Figure figure) const;
 
-  /// Of the readings, in which `figure` is above zero.
+  /// The share of the readings in which `figure` is above zero.
   [[nodiscard]] double share_with(Figure figure) const;
 
   /// In how many quarters of the time `figure` rose. None, with fewer than five readings.

@@ -7,17 +7,17 @@
 #include "diag/monitor/readings.hpp"
 #include "diag/profile/profile_data.hpp"
 
-// The doctor's judgement, as a pure function of what it saw. Text from the program is escaped for a terminal.
+// The doctor's findings, as a pure function of its measurements. Text from the program is escaped for a terminal.
 
 namespace bobbin::tool {
 
-struct Examination {
+struct Measurements {
   std::vector<detail::Reading> readings;  // at least two, about evenly spaced
   detail::Observations observations{};
   detail::ProfileData lock_waits{};
 };
 
-enum class Ailment {
+enum class FindingKind {
   kPoolTooSmall,
   kPoolTooLarge,
   kQueueGrowing,
@@ -35,29 +35,29 @@ enum class Ailment {
   kResourcePoolExhausted,
 };
 
-/// In the order of Ailment.
-inline constexpr std::string_view kAilmentNames[]{
+/// In the order of FindingKind.
+inline constexpr std::string_view kFindingKindNames[]{
     "pool-too-small",      "pool-too-large",   "queue-growing", "max-size-unreachable",   "thread-flood",
     "common-pool-blocked", "silent-drops",     "pinned",        "pooled-virtual-threads", "thread-local-cache",
     "stop-ignored",        "spares-exhausted", "lock-convoy",   "starved-carriers",       "resource-pool-exhausted",
 };
 
-constexpr std::string_view name_of(Ailment ailment) { return kAilmentNames[static_cast<std::size_t>(ailment)]; }
+constexpr std::string_view name_of(FindingKind kind) { return kFindingKindNames[static_cast<std::size_t>(kind)]; }
 
 struct Finding {
-  Ailment ailment;
+  FindingKind kind;
   std::string subject;
   std::string evidence;
-  std::string cure;
+  std::string fix;
   std::vector<std::string> stack{};
   std::string holder{};  // what the holder of a lock does, and where
   std::vector<std::string> holder_stack{};
 };
 
-/// Those that threads queue for: locks, carriers and resources.
-[[nodiscard]] std::vector<Finding> judge_contention(const Examination& examination);
+/// Checks what threads queue for: locks, carriers and resources.
+[[nodiscard]] std::vector<Finding> check_contention(const Measurements& measurements);
 
-[[nodiscard]] std::vector<Finding> judge_executors(const Examination& examination);
-[[nodiscard]] std::vector<Finding> judge_threads(const Examination& examination);
+[[nodiscard]] std::vector<Finding> check_executors(const Measurements& measurements);
+[[nodiscard]] std::vector<Finding> check_threads(const Measurements& measurements);
 
 }  // namespace bobbin::tool

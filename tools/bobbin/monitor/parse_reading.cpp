@@ -41,9 +41,7 @@ T parse_as(pid_t process, std::string_view json) {
 }
 
 bool is_consistent(const detail::ProfileData& data) {
-  const auto is_time = [](double seconds) {
-    return seconds >= 1e-9 && seconds < 9e9;
-  };  // in nanoseconds it fits 63 bits
+  const auto is_time = [](double seconds) { return seconds >= 1e-9 && seconds < 9e9; };  // fits 63 bits of nanoseconds
   const auto is_frame = [&](std::uint64_t frame) { return frame < data.frames.size(); };
   const auto is_stack = [&](const std::vector<std::uint64_t>& stack) { return std::ranges::all_of(stack, is_frame); };
   const auto is_row = [&](const detail::ProfileRow& row) {

@@ -9,7 +9,7 @@
 #include "base/terminal.hpp"
 #include "base/text.hpp"
 #include "exit_status.hpp"
-#include "monitor/attendance.hpp"
+#include "monitor/monitor_lease.hpp"
 #include "process/control_client.hpp"
 #include "quantities.hpp"
 #include "trace/event_kinds.hpp"
@@ -27,7 +27,7 @@ std::string names_in(detail::EventSet kinds) {
   return names;
 }
 
-// A threshold is of no use without waits, so it asks for them.
+// --threshold applies only to waits, so it turns them on.
 std::string events_to_lease(const RecordOptions& options) {
   const detail::EventSet kinds = detail::parse_events("--events", options.events);
   if (options.threshold.empty()) return names_in(kinds);
@@ -43,11 +43,11 @@ int run_record(const RecordOptions& options) {
   const std::string path = options.output.empty() ? fmt::format("bobbin-{}.json", options.process) : options.output;
   check_new_output_path(path, options.overwrite);
 
-  Attendance attendance(options.process, {.events = events});
+  MonitorLease lease(options.process, {.events = events});
   if (duration.count() != 0) {
     fmt::print(stderr, "Recording process {} for {}. Ctrl-C ends it early.\n", options.process,
                format_length(duration));
-    static_cast<void>(attendance.wait_until(detail::real_now() + duration));
+    static_cast<void>(lease.wait_until(detail::real_now() + duration));
   }
   const std::string reply = ask(options.process, "recording");
   const std::string_view head = std::string_view(reply).substr(0, reply.find('\n'));

@@ -26,7 +26,7 @@ constexpr std::string_view kSchedulerRow = "{:>9} {:>9} {:>9} {:>8} {:>8} {:>7} 
 constexpr std::string_view kCarrierRow = "{:>9} {:>7} {:>11}  {}";
 constexpr std::size_t kLinesAroundRows = 5;
 
-// A count that has fallen belongs to something new.
+// A count that has fallen belongs to a new object, which started from zero.
 template <class T>
 double growth_of(T before, T after) {
   return static_cast<double>(after >= before ? after - before : after);

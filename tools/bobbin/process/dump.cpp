@@ -27,7 +27,7 @@ int run_dump(const DumpOptions& options) {
     write_whole_file(options.output, dump);
     return kExitSuccess;
   }
-  // The dump of an earlier hang cannot be taken again.
+  // Never replace a file silently: the dump of an earlier hang cannot be taken again.
   const std::string where = detail::in_quotes(options.output);
   const int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
   const long opened = detail::system_call(SYS_openat, AT_FDCWD, options.output.c_str(), flags, DEFFILEMODE);

@@ -13,7 +13,7 @@ struct DumpOptions {
   bool overwrite = false;
 };
 
-/// Writes the thread dump of a running process. The command writes the file, so that process needs no right to.
+/// Writes the thread dump of a running process. The command writes the file, so the process needs no access to it.
 [[nodiscard]] int run_dump(const DumpOptions& options);
 
 }  // namespace bobbin::tool

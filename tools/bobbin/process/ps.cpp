@@ -16,7 +16,7 @@
 namespace bobbin::tool {
 namespace {
 
-constexpr std::chrono::seconds kPatienceWithEach{5};
+constexpr std::chrono::seconds kTimeoutPerProcess{5};
 constexpr std::string_view kPsRow = "{:>8}  {:<8} {:>9} {:>8} {:>5} {:>9} {:>8}  {}\n";
 
 std::vector<pid_t> all_processes() {
@@ -37,18 +37,18 @@ std::string command_of(pid_t process) {
 
 void print_process(pid_t process) {
   std::string summary;
-  std::string trouble;
+  std::string error_note;
   try {
-    summary = printable(ask(process, "summary", kPatienceWithEach));
+    summary = printable(ask(process, "summary", kTimeoutPerProcess));
   } catch (const Unreachable&) {
     return;
   } catch (const std::runtime_error& error) {
-    trouble = fmt::format(" ({})", printable(error.what()));
+    error_note = fmt::format(" ({})", printable(error.what()));
   }
   std::vector<std::string_view> cells = detail::split(summary, " ");
   cells.resize(6, "?");
   fmt::print(kPsRow, process, cells[0], cells[1], cells[2], cells[3], cells[4], cells[5],
-             command_of(process) + trouble);
+             command_of(process) + error_note);
 }
 
 }  // namespace

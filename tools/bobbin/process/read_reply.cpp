@@ -21,8 +21,8 @@ constexpr std::string_view kNotAReply = "sent something that is not a reply";
 
 class ReplyReader {
  public:
-  ReplyReader(pid_t process, int socket, std::chrono::milliseconds patience)
-      : process_(process), socket_(socket), patience_(patience) {}
+  ReplyReader(pid_t process, int socket, std::chrono::milliseconds timeout)
+      : process_(process), socket_(socket), timeout_(timeout) {}
 
   std::string read() {
     while (text_.find('\n') == std::string::npos && text_.size() < kLongestHead) read_more();
@@ -50,8 +50,8 @@ class ReplyReader {
 
   void read_more() {
     pollfd watched{.fd = socket_, .events = POLLIN, .revents = 0};
-    if (poll(&watched, 1, static_cast<int>(patience_.count())) == 0) {
-      fail(fmt::format("has not answered for {:g} s", std::chrono::duration<double>(patience_).count()));
+    if (poll(&watched, 1, static_cast<int>(timeout_.count())) == 0) {
+      fail(fmt::format("has not answered for {:g} s", std::chrono::duration<double>(timeout_).count()));
     }
     const ssize_t size = ::read(socket_, chunk_.data(), chunk_.size());
     if (size < 0 && (errno == EAGAIN || errno == EINTR)) return;
@@ -61,15 +61,15 @@ class ReplyReader {
 
   pid_t process_;
   int socket_;
-  std::chrono::milliseconds patience_;
+  std::chrono::milliseconds timeout_;
   std::string text_;
   std::array<char, 65536> chunk_{};
 };
 
 }  // namespace
 
-std::string read_reply(pid_t process, int socket, std::chrono::milliseconds patience) {
-  return ReplyReader(process, socket, patience).read();
+std::string read_reply(pid_t process, int socket, std::chrono::milliseconds timeout) {
+  return ReplyReader(process, socket, timeout).read();
 }
 
 }  // namespace bobbin::tool

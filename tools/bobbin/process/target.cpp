@@ -54,8 +54,8 @@ uid_t inner_user(const Identity& identity) {
   return identity.user;
 }
 
-// Read from the process's own namespace, the map is the parent namespace's, so the id as we see it is tried too.
-// A process that has given up root may have opened its socket before.
+// If we share the process's user namespace, its uid_map refers to the parent namespace, so the id as we see it is tried
+// too. So is root's, since the process may have opened its socket before giving up root.
 std::vector<std::string> possible_paths(const Identity& identity) {
   std::vector<std::string> paths;
   for (const uid_t user : {inner_user(identity), identity.user, uid_t{0}}) {

@@ -15,8 +15,8 @@ class Unreachable : public std::runtime_error {
 };
 
 /// A non-blocking connection to the control socket of `process`, which may be in a container or have a /tmp of its own.
-/// The kernel vouches that it is that process which listens. Throws Unreachable, or another std::runtime_error if it
-/// has a socket and cannot answer.
+/// SO_PEERCRED confirms that the listener is that process. Throws Unreachable, or another std::runtime_error if it has
+/// a socket and cannot answer.
 [[nodiscard]] detail::OwnedDescriptor connect_to(pid_t process);
 
 }  // namespace bobbin::tool

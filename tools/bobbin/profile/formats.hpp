@@ -11,7 +11,7 @@
 
 namespace bobbin::tool {
 
-/// What it is of, and how much it has.
+/// One line on the process, the duration and the number of samples.
 [[nodiscard]] std::string summary_of(pid_t process, const detail::ProfileData& data);
 
 /// The ten places that took the most time.

@@ -16,7 +16,7 @@ using detail::ProfileData;
 using detail::ProfileRow;
 using FrameNumbers = std::vector<std::uint64_t>;
 
-// If the program has none, the innermost of all.
+// The program's innermost frame, or the innermost of all if the program has none.
 FrameNumbers::const_iterator innermost_of_program(const ProfileData& data, const FrameNumbers& stack) {
   const auto found =
       std::ranges::find_if(stack, [&](std::uint64_t frame) { return !data.frames[frame].is_in_runtime; });

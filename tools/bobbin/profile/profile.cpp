@@ -12,7 +12,7 @@
 #include "base/terminal.hpp"
 #include "exit_status.hpp"
 #include "monitor/ask_reading.hpp"
-#include "monitor/attendance.hpp"
+#include "monitor/monitor_lease.hpp"
 #include "profile/formats.hpp"
 #include "quantities.hpp"
 #include "whole_file.hpp"
@@ -52,10 +52,10 @@ int run_profile(const ProfilerOptions& options) {
   const ProfileFormat format = format_for(options.output);
   if (!options.output.empty()) check_new_output_path(options.output, options.overwrite);
 
-  Attendance attendance(options.process, {.profile = kind});
+  MonitorLease lease(options.process, {.profile = kind});
   fmt::print(stderr, "Profiling process {} for {}. Ctrl-C ends it early.\n", options.process, format_length(duration));
-  static_cast<void>(attendance.wait_until(detail::real_now() + duration));
-  const detail::ProfileData data = ask_profile(options.process, attendance.holder());
+  static_cast<void>(lease.wait_until(detail::real_now() + duration));
+  const detail::ProfileData data = ask_profile(options.process, lease.holder());
   if (options.output.empty()) {
     detail::write_all(STDOUT_FILENO, format(options.process, data), "cannot write the output");
   } else {

@@ -67,10 +67,11 @@ std::string place_text(const detail::ProfileData& data, const Place& place, doub
 std::string summary_of(pid_t process, const detail::ProfileData& data) {
   std::uint64_t samples = 0;
   for (const detail::ProfileRow& row : data.rows) samples += row.samples;
-  return fmt::format("A {} profile of process {} ({}) for {}: {} over all threads, from {}.{}", printable(data.kind),
-                     process, printable(data.program), format_seconds(data.duration), format_seconds(seconds_in(data)),
-                     format_count(samples, "sample"),
-                     data.is_cut ? " It grew past its limit, so some lack their threads' names or their stacks." : "");
+  return fmt::format(
+      "A {} profile of process {} ({}) for {}: {} over all threads, from {}.{}", printable(data.kind), process,
+      printable(data.program), format_seconds(data.duration), format_seconds(seconds_in(data)),
+      format_count(samples, "sample"),
+      data.is_truncated ? " It grew past its limit, so some lack their threads' names or their stacks." : "");
 }
 
 std::string as_top_ten(pid_t process, const detail::ProfileData& data) {

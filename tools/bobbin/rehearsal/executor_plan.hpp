@@ -50,7 +50,7 @@ struct ExecutorPlan {
   /// Such as "8 to 64 threads, a queue of 256, policy abort".
   [[nodiscard]] std::string describe() const;
 
-  /// The real thing, with its lengths divided by `speed`.
+  /// Builds the executor, with its lengths of time divided by `speed`.
   [[nodiscard]] std::unique_ptr<ExecutorService> build(double speed) const;
 };
 

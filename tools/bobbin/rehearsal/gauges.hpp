@@ -29,7 +29,7 @@ class Gauges {
   /// Starts with a round width that cuts `expected_length` into at most half of kMostIntervals.
   explicit Gauges(Nanoseconds expected_length);
 
-  /// `time` never goes back. An interval in which nobody looked keeps the level that was seen last.
+  /// `time` never goes back. An interval without a sample keeps the last level.
   void note(Nanoseconds time, const Level& level);
 
   [[nodiscard]] Nanoseconds width() const { return width_; }

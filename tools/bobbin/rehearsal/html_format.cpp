@@ -76,19 +76,19 @@ std::string table_as_html(const std::vector<TableRow>& rows) {
 }
 
 template <std::size_t Tally::* Count>
-std::optional<double> rate_of(const Tally& stretch) {
-  return stretch.per_second(stretch.*Count);
+std::optional<double> rate_of(const Tally& interval) {
+  return interval.per_second(interval.*Count);
 }
 
 template <std::size_t Level::* Gauge>
-std::optional<double> peak_of(const Tally& stretch) {
-  return static_cast<double>(stretch.peak.*Gauge);
+std::optional<double> peak_of(const Tally& interval) {
+  return static_cast<double>(interval.peak.*Gauge);
 }
 
 template <std::optional<Percentiles> Tally::* Lengths, Nanoseconds Percentiles::* Rank>
-std::optional<double> milliseconds_of(const Tally& stretch) {
-  if (!(stretch.*Lengths)) return std::nullopt;
-  return in_seconds(*(stretch.*Lengths).*Rank) * 1000;
+std::optional<double> milliseconds_of(const Tally& interval) {
+  if (!(interval.*Lengths)) return std::nullopt;
+  return in_seconds(*(interval.*Lengths).*Rank) * 1000;
 }
 
 template <std::optional<Percentiles> Tally::* Lengths>

@@ -21,21 +21,21 @@ Json json_of(const std::optional<Percentiles>& lengths) {
           {"max", in_milliseconds(lengths->max)}};
 }
 
-Json json_of(const Tally& stretch) {
-  return {{"begin_s", in_seconds(stretch.begin)},
-          {"length_s", in_seconds(stretch.length)},
-          {"arrived", stretch.arrived},
-          {"completed", stretch.completed},
-          {"rejected", stretch.rejected},
-          {"failed", stretch.failed},
-          {"unfinished", stretch.unfinished},
-          {"ran_on_caller", stretch.ran_on_caller},
-          {"throughput_per_s", stretch.per_second(stretch.completions)},
-          {"latency_ms", json_of(stretch.latency)},
-          {"wait_ms", json_of(stretch.wait)},
-          {"peak_queued", stretch.peak.queued},
-          {"peak_threads", stretch.peak.threads},
-          {"peak_active", stretch.peak.active}};
+Json json_of(const Tally& interval) {
+  return {{"begin_s", in_seconds(interval.begin)},
+          {"length_s", in_seconds(interval.length)},
+          {"arrived", interval.arrived},
+          {"completed", interval.completed},
+          {"rejected", interval.rejected},
+          {"failed", interval.failed},
+          {"unfinished", interval.unfinished},
+          {"ran_on_caller", interval.ran_on_caller},
+          {"throughput_per_s", interval.per_second(interval.completions)},
+          {"latency_ms", json_of(interval.latency)},
+          {"wait_ms", json_of(interval.wait)},
+          {"peak_queued", interval.peak.queued},
+          {"peak_threads", interval.peak.threads},
+          {"peak_active", interval.peak.active}};
 }
 
 Json json_of(const ExecutorPlan& executor) {
@@ -102,7 +102,7 @@ std::string report_as_json(const Report& report) {
     document["checks"][check.name] = {{"passes", check.passes}, {"finding", check.finding}};
   document["notes"] = report.notes;
   document["total"] = json_of(report.total);
-  for (const Tally& stretch : report.timeline) document["timeline"].push_back(json_of(stretch));
+  for (const Tally& interval : report.timeline) document["timeline"].push_back(json_of(interval));
   return write_out(document);
 }
 

@@ -12,8 +12,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-void require(bool holds, std::string_view complaint) {
-  if (!holds) throw std::invalid_argument(std::string(complaint));
+void require(bool holds, std::string_view message) {
+  if (!holds) throw std::invalid_argument(std::string(message));
 }
 
 /// The position of `text` among `names`.

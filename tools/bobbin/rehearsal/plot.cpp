@@ -25,7 +25,7 @@ struct Axes {
 Axes fit_axes(const std::vector<Tally>& timeline, const std::vector<Series>& lines) {
   double highest = 4;
   for (const Series& line : lines) {
-    for (const Tally& stretch : timeline) highest = std::max(highest, line.value(stretch).value_or(0));
+    for (const Tally& interval : timeline) highest = std::max(highest, line.value(interval).value_or(0));
   }
   const double step = round_step(highest / 5);
   return {in_seconds(timeline.back().begin + timeline.back().length), step,
@@ -54,11 +54,11 @@ std::string draw_grid(const Axes& axes) {
 std::string draw_steps(const std::vector<Tally>& timeline, const Series& line, const Axes& axes) {
   std::string path;
   bool is_joined = false;
-  for (const Tally& stretch : timeline) {
-    const std::optional<double> value = line.value(stretch);
+  for (const Tally& interval : timeline) {
+    const std::optional<double> value = line.value(interval);
     if (value) {
-      path += fmt::format("{}{:.1f} {:.1f}H{:.1f}", is_joined ? 'L' : 'M', axes.x(in_seconds(stretch.begin)),
-                          axes.y(*value), axes.x(in_seconds(stretch.begin + stretch.length)));
+      path += fmt::format("{}{:.1f} {:.1f}H{:.1f}", is_joined ? 'L' : 'M', axes.x(in_seconds(interval.begin)),
+                          axes.y(*value), axes.x(in_seconds(interval.begin + interval.length)));
     }
     is_joined = value.has_value();
   }
@@ -72,10 +72,10 @@ std::string draw_band(const Axes& axes, Nanoseconds begin, Nanoseconds end, std:
                      left, kTop, axes.x(in_seconds(end)) - left, kBottom - kTop, tip);
 }
 
-std::string tip_for(const Tally& stretch, const std::vector<Series>& lines) {
-  std::string tip = "from " + format_length(stretch.begin);
+std::string tip_for(const Tally& interval, const std::vector<Series>& lines) {
+  std::string tip = "from " + format_length(interval.begin);
   for (const Series& line : lines) {
-    if (const auto value = line.value(stretch)) tip += fmt::format(", {} {}", line.name, format_number(*value));
+    if (const auto value = line.value(interval)) tip += fmt::format(", {} {}", line.name, format_number(*value));
   }
   return tip;
 }
@@ -94,8 +94,8 @@ std::string draw_plot(const Report& report, std::string_view title, const std::v
     legend += R"( <span class="outage">outage</span>)";
     svg += draw_band(axes, outage->begin, outage->end, "outage", "outage");
   }
-  for (const Tally& stretch : report.timeline) {
-    svg += draw_band(axes, stretch.begin, stretch.begin + stretch.length, "tip", tip_for(stretch, lines));
+  for (const Tally& interval : report.timeline) {
+    svg += draw_band(axes, interval.begin, interval.begin + interval.length, "tip", tip_for(interval, lines));
   }
   return fmt::format(
       R"(<figure><figcaption><b>{0}</b>{1}</figcaption><svg viewBox="0 0 520 210" role="img" aria-label="{0}">{2}</svg></figure>)"

@@ -12,7 +12,7 @@ namespace bobbin::tool {
 /// One line of a plot. It has a gap where `value` gives none.
 struct Series {
   std::string_view name;
-  std::optional<double> (*value)(const Tally& stretch);
+  std::optional<double> (*value)(const Tally& interval);
 };
 
 /// An HTML figure of up to three series over the report's timeline, with the outage shaded. Its words are not escaped.

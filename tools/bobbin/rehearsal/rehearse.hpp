@@ -26,7 +26,7 @@ struct RehearseOptions {
   bool no_progress = false;
 };
 
-/// Replays a profile against an executor, prints the report, and returns the verdict as an exit status. Whatever is
+/// Replays a profile against an executor, prints the report, and returns pass or fail as an exit status. Whatever is
 /// wrong with the flags, the profile or the output's path throws before the replay starts.
 int run_rehearse(const RehearseOptions& options);
 

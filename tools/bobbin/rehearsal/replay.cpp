@@ -40,7 +40,7 @@ class Replay {
       const Deadline due = next < requests_.size() ? origin_ + real(requests_[next].arrival) : kNever;
       this_thread::sleep_until(std::min(due, now() + pause));
       next = offer_those_due(next);
-      look();
+      sample_gauges();
     }
     stop();
     recording_.gauges.note(time(), {});
@@ -70,7 +70,7 @@ class Replay {
   }
   [[nodiscard]] Nanoseconds time() const { return std::chrono::ceil<Nanoseconds>((now() - origin_) * plan_.speed); }
 
-  /// Returns the first request that it left. It leaves some of a flood, so that the gauges see that too.
+  /// Returns the first request not yet offered. It offers at most 256, so that the gauges are sampled during a flood.
   std::size_t offer_those_due(std::size_t next) {
     for (const std::size_t end = std::min(next + 256, requests_.size()); next < end; ++next) {
       const Nanoseconds lateness = time() - requests_[next].arrival;
@@ -101,18 +101,19 @@ class Replay {
     const Nanoseconds start = time();
     const Call call = plan_.downstream.call(start, requests_[index].service);
     this_thread::sleep_until(origin_ + real(call.end));
-    recording_.outcomes[index] = {start, time(), call.fails ? Fate::kFailed : Fate::kCompleted, is_caller};
+    recording_.outcomes[index] = {start, time(), call.fails ? RequestStatus::kFailed : RequestStatus::kCompleted,
+                                  is_caller};
     ++progress_.settled;
   }
 
   void reject(std::size_t index) noexcept {
     if (is_stopping_) return;
-    recording_.outcomes[index].fate = Fate::kRejected;
+    recording_.outcomes[index].status = RequestStatus::kRejected;
     ++progress_.rejected;
     ++progress_.settled;
   }
 
-  void look() {
+  void sample_gauges() {
     const ExecutorStats stats = executor_->stats();
     const std::size_t queued = stats.queued + (callers_ ? callers_->stats().queued : 0);
     recording_.gauges.note(time(), {queued, stats.threads, stats.active});

@@ -12,13 +12,13 @@
 
 namespace bobbin::tool {
 
-enum class Fate : std::uint8_t { kUnfinished, kCompleted, kFailed, kRejected };
+enum class RequestStatus : std::uint8_t { kUnfinished, kCompleted, kFailed, kRejected };
 
 /// What became of one request. It has a start and an end only if it completed or failed.
 struct Outcome {
   Nanoseconds start{};
   Nanoseconds end{};
-  Fate fate = Fate::kUnfinished;
+  RequestStatus status = RequestStatus::kUnfinished;
   bool ran_on_caller = false;
 };
 

@@ -36,14 +36,14 @@ std::vector<Check> check_goals(const Tally& total, const Plan& plan) {
   return checks;
 }
 
-/// Sets how long the requests took, which is more exact than the intervals, and how true their sleeps were.
+/// Sets the total length, which is more exact than the intervals, and how much the requests overslept.
 void measure_ends(const Recording& recording, Report& report) {
   std::chrono::duration<double> planned{};
   std::chrono::duration<double> taken{};
   Nanoseconds last_end = std::max(report.demand.last_arrival, Nanoseconds(1));
   for (std::size_t index = 0; index < recording.outcomes.size(); ++index) {
     const Outcome& outcome = recording.outcomes[index];
-    if (outcome.fate != Fate::kCompleted && outcome.fate != Fate::kFailed) continue;
+    if (outcome.status != RequestStatus::kCompleted && outcome.status != RequestStatus::kFailed) continue;
     planned += report.plan.downstream.call(outcome.start, report.profile.requests[index].service).end - outcome.start;
     taken += outcome.end - outcome.start;
     last_end = std::max(last_end, outcome.end);
@@ -57,8 +57,8 @@ std::vector<std::string> write_notes(const Report& report) {
   const ExecutorPlan& executor = report.plan.executor;
   const Demand& demand = report.demand;
   std::vector<std::string> notes;
-  const bool is_stunted = executor.kind == ExecutorKind::kPool && !executor.can_grow();
-  const std::size_t reachable = is_stunted ? std::max<std::size_t>(executor.core_threads, 1) : executor.max_threads;
+  const bool never_grows = executor.kind == ExecutorKind::kPool && !executor.can_grow();
+  const std::size_t reachable = never_grows ? std::max<std::size_t>(executor.core_threads, 1) : executor.max_threads;
   if (reachable < executor.max_threads) {
     notes.emplace_back(
         "A pool grows only when its queue is full, so --max-threads does nothing without --queue or --grow-first.");

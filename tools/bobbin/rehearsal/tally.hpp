@@ -16,7 +16,7 @@ struct Percentiles {
   Nanoseconds max{};
 };
 
-/// One stretch of a rehearsal. A request counts where it arrived, except in `completions`.
+/// One interval of a rehearsal. A request counts where it arrived, except in `completions`.
 struct Tally {
   Nanoseconds begin{};
   Nanoseconds length{};
@@ -36,7 +36,7 @@ struct Tally {
   [[nodiscard]] double per_second(std::size_t count) const { return static_cast<double>(count) / in_seconds(length); }
 };
 
-/// The whole rehearsal, in at most `most` stretches of one length.
+/// The whole rehearsal, in at most `most` intervals of one length.
 [[nodiscard]] std::vector<Tally> tally(const Profile& profile, const Recording& recording, std::size_t most);
 
 }  // namespace bobbin::tool

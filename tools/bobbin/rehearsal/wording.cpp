@@ -69,12 +69,13 @@ std::vector<Fact> result_facts(const Report& report) {
 
 std::vector<TableRow> outline_table(const Report& report) {
   std::vector<TableRow> rows{{"from", "arrived/s", "done/s", "p50", "p99", "queued", "threads", "rejected", "failed"}};
-  for (const Tally& stretch : report.outline) {
-    rows.push_back({format_length(stretch.begin), format_number(stretch.per_second(stretch.arrived)),
-                    format_number(stretch.per_second(stretch.completions)),
-                    stretch.latency ? format_length(stretch.latency->p50) : "-",
-                    stretch.latency ? format_length(stretch.latency->p99) : "-", format_count(stretch.peak.queued),
-                    format_count(stretch.peak.threads), format_count(stretch.rejected), format_count(stretch.failed)});
+  for (const Tally& interval : report.outline) {
+    rows.push_back({format_length(interval.begin), format_number(interval.per_second(interval.arrived)),
+                    format_number(interval.per_second(interval.completions)),
+                    interval.latency ? format_length(interval.latency->p50) : "-",
+                    interval.latency ? format_length(interval.latency->p99) : "-", format_count(interval.peak.queued),
+                    format_count(interval.peak.threads), format_count(interval.rejected),
+                    format_count(interval.failed)});
   }
   return rows;
 }

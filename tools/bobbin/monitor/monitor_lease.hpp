@@ -14,23 +14,23 @@
 
 namespace bobbin::tool {
 
-/// What a process is to do for the command.
-struct Leases {
+/// What the process is to record or sample for the command.
+struct LeaseOptions {
   std::optional<std::string> events{};  ///< Record these, and stalls with their stacks.
   std::optional<detail::ProfileKind> profile{};
 };
 
-/// While it lives, `process` keeps those leases, and SIGINT or SIGTERM ends a wait in place of the command. Its
-/// functions throw as ask() does.
-class Attendance : detail::Immovable {
+/// While it lives, `process` keeps recording or sampling, and SIGINT or SIGTERM ends wait_until() and not the command.
+/// Its functions throw as ask() does.
+class MonitorLease : detail::Immovable {
  public:
-  Attendance(pid_t process, const Leases& leases);
-  ~Attendance();
+  MonitorLease(pid_t process, const LeaseOptions& options);
+  ~MonitorLease();
 
   /// Returns false if a signal comes first.
   [[nodiscard]] bool wait_until(Deadline deadline);
 
-  /// What the process knows the leases by.
+  /// The id by which the process knows this lease.
   [[nodiscard]] const std::string& holder() const noexcept { return holder_; }
 
  private:
@@ -40,8 +40,8 @@ class Attendance : detail::Immovable {
   std::string holder_;
   std::vector<std::string> requests_;
   Deadline next_renewal_;
-  sigset_t endings_{};
-  sigset_t usual_mask_{};
+  sigset_t stop_signals_{};
+  sigset_t saved_mask_{};
 };
 
 }  // namespace bobbin::tool

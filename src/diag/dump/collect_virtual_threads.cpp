@@ -1,11 +1,10 @@
-// The lock of a shard of the registry is held only to copy a few threads at a time, since threads that start or end
-// need it too.
+// A registry shard is locked only to copy a few threads at a time, since threads need that lock to start or end.
 
 #include <unordered_map>
 #include <utility>
 
-#include "diag/dump/census.hpp"
 #include "diag/dump/ignored_stop.hpp"
+#include "diag/dump/snapshot_steps.hpp"
 #include "vthread/scheduler/carrier.hpp"
 #include "vthread/scheduler/scheduler_core.hpp"
 
@@ -15,15 +14,15 @@ namespace {
 constexpr std::size_t kWordsAtOnce = 16'384;
 constexpr std::size_t kThreadsAtOnce = 128;
 
-class SchedulerCensus {
+class VirtualThreadCollector {
  public:
-  SchedulerCensus(Snapshot& snapshot, StackTable& stacks, ParkedStacks parked) noexcept
+  VirtualThreadCollector(Snapshot& snapshot, StackTable& stacks, ParkedStacks parked) noexcept
       : snapshot_(snapshot), stacks_(stacks), parked_(parked), container_(snapshot.containers.size()) {}
 
-  void take(SchedulerCore& scheduler) {
+  void collect(SchedulerCore& scheduler) {
     const SchedulerStats stats = scheduler.stats();
     const std::size_t expected = snapshot_.threads.size() + stats.threads;
-    snapshot_.threads.reserve(expected + (expected / 8));  // growing would take long, and under a shard's lock
+    snapshot_.threads.reserve(expected + (expected / 8));  // or it would reallocate under a shard's lock
     snapshot_.containers.push_back(
         {.name = scheduler.name(), .has_no_spare_left = scheduler.options().max_spares == stats.spares});
     for (Carrier* carrier : scheduler.carriers()) {
@@ -81,9 +80,9 @@ class SchedulerCensus {
 
 }  // namespace
 
-void count_virtual_threads(Snapshot& snapshot, StackTable& stacks, ParkedStacks parked) {
+void collect_virtual_threads(Snapshot& snapshot, StackTable& stacks, ParkedStacks parked) {
   SchedulerCore::inspect_each(
-      [&](SchedulerCore& scheduler) { SchedulerCensus(snapshot, stacks, parked).take(scheduler); });
+      [&](SchedulerCore& scheduler) { VirtualThreadCollector(snapshot, stacks, parked).collect(scheduler); });
 }
 
 }  // namespace bobbin::detail

@@ -3,19 +3,19 @@
 #include <unordered_map>
 
 #include "context/context_kind.hpp"
-#include "diag/dump/census.hpp"
 #include "diag/dump/ignored_stop.hpp"
 #include "diag/dump/lock_holders.hpp"
+#include "diag/dump/snapshot_steps.hpp"
 #include "diag/stacks/thread_sample.hpp"
 #include "trace/platform_threads.hpp"
 
 namespace bobbin::detail {
 namespace {
 
-class PlatformCensus {
+class PlatformThreadCollector {
  public:
-  PlatformCensus(Snapshot& snapshot, StackTable& stacks) : snapshot_(snapshot), stacks_(stacks) {
-    for (RegisteredThread& thread : registered_threads()) enrolled_[thread.kernel_id] = std::move(thread);
+  PlatformThreadCollector(Snapshot& snapshot, StackTable& stacks) : snapshot_(snapshot), stacks_(stacks) {
+    for (RegisteredThread& thread : registered_threads()) registered_[thread.kernel_id] = std::move(thread);
     for (std::size_t i = 0; i < snapshot.carriers.size(); ++i) carriers_[snapshot.carriers[i].kernel_id] = i;
     for (std::size_t i = 0; i < snapshot.threads.size(); ++i) {
       if (snapshot.threads[i].is_mounted) mounted_[snapshot.threads[i].id] = i;
@@ -23,7 +23,7 @@ class PlatformCensus {
     }
   }
 
-  // In the fallback each virtual thread has a pthread. That is not listed, and is sampled in place of its carrier.
+  // In the fallback each virtual thread has a pthread, which is not listed but is sampled in place of the carrier.
   [[nodiscard]] bool is_virtual(pid_t kernel_id) const { return virtual_ids_.contains(kernel_id); }
 
   [[nodiscard]] pid_t sampled_for(pid_t kernel_id) const {
@@ -34,7 +34,7 @@ class PlatformCensus {
 
   void add(pid_t kernel_id, const ThreadSample& sample) {
     ThreadSnapshot thread{.id = id_of(kernel_id), .name = sample.name, .kernel_id = kernel_id};
-    if (const auto known = enrolled_.find(kernel_id); known != enrolled_.end()) {
+    if (const auto known = registered_.find(kernel_id); known != registered_.end()) {
       if (!known->second.name.empty()) thread.name = known->second.name;
       thread.stopped_at = read_stop_request(known->second.stop_slot);
       if (known->second.wait.reason != WaitReason::kNone) {
@@ -45,7 +45,7 @@ class PlatformCensus {
     }
     ThreadSnapshot* active = &thread;
     if (const auto index = carriers_.find(kernel_id); index != carriers_.end()) {
-      active = &take_as_carrier(index->second, thread, sample);
+      active = &add_carrier_thread(index->second, thread, sample);
     }
     apply(sample, *active);
     snapshot_.threads.push_back(std::move(thread));
@@ -54,37 +54,37 @@ class PlatformCensus {
  private:
   [[nodiscard]] std::uint64_t id_of(pid_t kernel_id) const {
     if (is_virtual(kernel_id)) return virtual_ids_.at(kernel_id);
-    const auto known = enrolled_.find(kernel_id);
-    return known != enrolled_.end() ? known->second.id : kFirstForeignId + static_cast<std::uint64_t>(kernel_id);
+    const auto known = registered_.find(kernel_id);
+    return known != registered_.end() ? known->second.id : kFirstForeignId + static_cast<std::uint64_t>(kernel_id);
   }
 
-  // Returns the thread that the sample is of.
-  ThreadSnapshot& take_as_carrier(std::size_t index, ThreadSnapshot& thread, const ThreadSample& sample) {
+  // Returns the thread that the sample shows: the mounted virtual thread, or else the carrier's own.
+  ThreadSnapshot& add_carrier_thread(std::size_t index, ThreadSnapshot& thread, const ThreadSample& sample) {
     CarrierSnapshot& carrier = snapshot_.carriers[index];
     carrier.thread_id = thread.id;
     thread.name = carrier.name;
     thread.carrier = index;
     thread.container = carrier.container;
     if (carrier.mounted == 0) return thread;
-    ThreadSnapshot& guest = snapshot_.threads[mounted_.at(carrier.mounted)];
+    ThreadSnapshot& mounted = snapshot_.threads[mounted_.at(carrier.mounted)];
     const std::uintptr_t depth =
-        sample.stack.registers.sp - reinterpret_cast<std::uintptr_t>(guest.stack_memory.data());
-    if (depth >= guest.stack_memory.size() && !sample.stack.words.empty()) {
-      carrier.mounted = 0;  // it has moved on since
+        sample.stack.registers.sp - reinterpret_cast<std::uintptr_t>(mounted.stack_memory.data());
+    if (depth >= mounted.stack_memory.size() && !sample.stack.words.empty()) {
+      carrier.mounted = 0;  // the carrier has switched to another stack since
       return thread;
     }
     if (sample.activity == ThreadSample::Activity::kBlocked) {
       carrier.is_stuck = true;
       thread.state = ThreadState::kBlocked;
     }
-    return guest;
+    return mounted;
   }
 
   void apply(const ThreadSample& sample, ThreadSnapshot& thread) {
     thread.stack = stacks_.add(sample.stack);
     thread.stack_pointer = sample.stack.registers.sp;
     thread.progress = sample.sleeps;
-    // One that has been woken still shows its wait until it gets a CPU.
+    // A woken thread still publishes its wait until it gets a CPU, so the kernel's state decides.
     const bool sleeps = sample.activity == ThreadSample::Activity::kBlocked;
     if (sleeps && thread.state == ThreadState::kWaiting) return;
     if (!thread.is_mounted) thread.since.reset();
@@ -100,7 +100,7 @@ class PlatformCensus {
 
   Snapshot& snapshot_;
   StackTable& stacks_;
-  std::unordered_map<pid_t, RegisteredThread> enrolled_;
+  std::unordered_map<pid_t, RegisteredThread> registered_;
   std::unordered_map<pid_t, std::size_t> carriers_;
   std::unordered_map<std::uint64_t, std::size_t> mounted_;
   std::unordered_map<pid_t, std::uint64_t> virtual_ids_;  // by libc_id
@@ -108,17 +108,17 @@ class PlatformCensus {
 
 }  // namespace
 
-void count_platform_threads(Snapshot& snapshot, StackTable& stacks) {
-  PlatformCensus census(snapshot, stacks);
+void collect_platform_threads(Snapshot& snapshot, StackTable& stacks) {
+  PlatformThreadCollector collector(snapshot, stacks);
   std::vector<pid_t> threads = other_platform_threads();
-  std::erase_if(threads, [&](pid_t thread) { return census.is_virtual(thread); });
+  std::erase_if(threads, [&](pid_t thread) { return collector.is_virtual(thread); });
   std::vector<pid_t> sampled(threads.size());
-  std::ranges::transform(threads, sampled.begin(), [&](pid_t thread) { return census.sampled_for(thread); });
+  std::ranges::transform(threads, sampled.begin(), [&](pid_t thread) { return collector.sampled_for(thread); });
   const std::vector<ThreadSample> samples = sample_threads(sampled);
   for (std::size_t i = 0; i < threads.size(); ++i) {
     const bool is_starting_or_ending = sampled[i] == threads[i] && samples[i].name == kNameOfPthreadContext;
     if (samples[i].activity != ThreadSample::Activity::kGone && !is_starting_or_ending)
-      census.add(threads[i], samples[i]);
+      collector.add(threads[i], samples[i]);
   }
 }
 

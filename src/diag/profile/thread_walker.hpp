@@ -18,40 +18,40 @@ namespace bobbin::detail {
 
 class SchedulerCore;
 
-/// What is cheap to know of a thread, by which to choose it.
-struct Glance {
+/// What is cheap to read of a thread, and enough to decide whether to sample it.
+struct ThreadSummary {
   std::uint64_t id = 0;
   WaitReason reason = WaitReason::kNone;
-  const ThreadControl* control = nullptr;  // of a virtual thread, while the choice is made
+  const ThreadControl* control = nullptr;  // of a virtual thread; valid only during Choose
 };
 
-struct Sighting {
+struct SampledThread {
   ThreadSnapshot thread;  // with no stack if it is running
-  pid_t runs_on = 0;      // the platform thread, if it is
+  pid_t runs_on = 0;      // the platform thread that runs it, or 0
   std::size_t weight = 0;
 };
 
 /// Walks all threads of both kinds, but for the carriers and the caller, and reads those that are chosen as a dump
 /// would. It interrupts none. For one thread.
-class ThreadSurvey {
+class ThreadWalker {
  public:
-  /// Gives the thread's weight, or 0 to pass it by. It may run under a lock that keeps threads from starting or ending.
-  using Choose = FunctionRef<std::size_t(const Glance&)>;
+  /// Returns the thread's weight, or 0 to skip it. It may run under a lock that keeps threads from starting or ending.
+  using Choose = FunctionRef<std::size_t(const ThreadSummary&)>;
 
   /// Runs under no lock, as soon as the thread has been read.
-  using Take = FunctionRef<void(const Sighting&)>;
+  using Take = FunctionRef<void(const SampledThread&)>;
 
-  explicit ThreadSurvey(StackTable& stacks) : stacks_(stacks) {}
+  explicit ThreadWalker(StackTable& stacks) : stacks_(stacks) {}
 
   void walk(Choose choose, Take take);
   void walk_virtual_threads(Choose choose, Take take);
 
   /// Reads the holder at once, if it is one of the platform threads that the last walk met.
-  [[nodiscard]] std::optional<Sighting> read_platform_thread(const LockHolder& holder);
+  [[nodiscard]] std::optional<SampledThread> read_platform_thread(const LockHolder& holder);
 
  private:
-  /// What the kernel last said of a platform thread. It holds while that is blocked and its CPU time stands still,
-  /// which spares reading /proc for each idle thread in each walk.
+  /// What the kernel last said of a platform thread. It stays valid while the thread is blocked and its CPU time does
+  /// not change, which saves reading /proc for each idle thread in each walk.
   struct KernelView {
     std::chrono::nanoseconds cpu_time{};
     std::string name{};
@@ -64,15 +64,14 @@ class ThreadSurvey {
 
   void walk_scheduler(SchedulerCore& scheduler, Choose choose, Take take);
   void walk_platform_threads(Choose choose, Take take);
-  [[nodiscard]] std::optional<Sighting> sighting_of(const RegisteredThread& thread, std::size_t weight);
-  [[nodiscard]] Sighting finish_reading(VirtualSample sample, std::size_t weight);
+  [[nodiscard]] std::optional<SampledThread> sample_of(const RegisteredThread& thread, std::size_t weight);
+  [[nodiscard]] SampledThread finish_reading(VirtualSample sample, std::size_t weight);
   [[nodiscard]] const KernelView& view_of(pid_t kernel_id);
-  static void apply(const KernelView& view, pid_t kernel_id, Sighting& sighting) noexcept;
+  static void apply(const KernelView& view, pid_t kernel_id, SampledThread& sampled) noexcept;
 
   StackTable& stacks_;
-  std::unordered_set<pid_t>
-      passed_by_;  // in this walk: the carriers, and in the fallback the virtual threads' pthreads
-  std::vector<RegisteredThread> platform_threads_;  // all others, enrolled or not
+  std::unordered_set<pid_t> skipped_;               // the carriers, and the fallback's pthreads
+  std::vector<RegisteredThread> platform_threads_;  // all others, registered or not
   std::unordered_map<pid_t, KernelView> views_;
   std::vector<std::uintptr_t> scratch_ = std::vector<std::uintptr_t>(kLargestImage / sizeof(std::uintptr_t));
 };

@@ -1,4 +1,4 @@
-#include "monitor/attendance.hpp"
+#include "monitor/monitor_lease.hpp"
 
 #include <pthread.h>
 
@@ -9,49 +9,49 @@
 #include <fmt/format.h>
 
 #include "base/clock.hpp"
-#include "diag/control/monitor_requests.hpp"
+#include "diag/control/control_address.hpp"
 #include "process/control_client.hpp"
 
 namespace bobbin::tool {
 namespace {
 
-constexpr std::chrono::seconds kRenewal{1};  // which also shows soon that the process has gone
-static_assert(kRenewal * 10 < detail::kEventLease);
+constexpr std::chrono::seconds kRenewal{1};  // short, to notice soon that the process has gone
+static_assert(kRenewal * 10 < detail::kLeaseDuration);
 
 }  // namespace
 
 // The holder is random, since commands in different containers can have the same process id.
-Attendance::Attendance(pid_t process, const Leases& leases)
+MonitorLease::MonitorLease(pid_t process, const LeaseOptions& options)
     : process_(process), holder_(std::to_string(std::max(std::random_device()(), 1U))) {
-  if (leases.events) requests_.push_back(fmt::format("lease {} {}", holder_, *leases.events));
-  if (leases.profile) requests_.push_back(fmt::format("profile {} {}", holder_, name_of(*leases.profile)));
+  if (options.events) requests_.push_back(fmt::format("lease {} {}", holder_, *options.events));
+  if (options.profile) requests_.push_back(fmt::format("profile {} {}", holder_, name_of(*options.profile)));
   renew();
-  sigemptyset(&endings_);
-  sigaddset(&endings_, SIGINT);
-  sigaddset(&endings_, SIGTERM);
-  pthread_sigmask(SIG_BLOCK, &endings_, &usual_mask_);
+  sigemptyset(&stop_signals_);
+  sigaddset(&stop_signals_, SIGINT);
+  sigaddset(&stop_signals_, SIGTERM);
+  pthread_sigmask(SIG_BLOCK, &stop_signals_, &saved_mask_);
 }
 
-Attendance::~Attendance() {
+MonitorLease::~MonitorLease() {
   try {
     static_cast<void>(ask(process_, "release " + holder_, kRenewal));
   } catch (const std::exception&) {
     // The lease runs out by itself.
   }
-  pthread_sigmask(SIG_SETMASK, &usual_mask_, nullptr);
+  pthread_sigmask(SIG_SETMASK, &saved_mask_, nullptr);
 }
 
-bool Attendance::wait_until(Deadline deadline) {
+bool MonitorLease::wait_until(Deadline deadline) {
   for (;;) {
     const Deadline time = detail::real_now();
     const timespec limit = detail::to_timespec(std::max(std::min(deadline, next_renewal_), time) - time);
-    if (sigtimedwait(&endings_, nullptr, &limit) > 0) return false;
+    if (sigtimedwait(&stop_signals_, nullptr, &limit) > 0) return false;
     if (detail::real_now() >= next_renewal_) renew();
     if (detail::real_now() >= deadline) return true;
   }
 }
 
-void Attendance::renew() {
+void MonitorLease::renew() {
   for (const std::string& request : requests_) static_cast<void>(ask(process_, request));
   next_renewal_ = detail::real_now() + kRenewal;
 }

@@ -8,8 +8,8 @@
 namespace bobbin::tool {
 
 /// What is wrong with a profile, and where.
-struct Flaw : std::runtime_error {
-  Flaw(std::size_t at_line, const std::string& cause) : std::runtime_error(cause), line(at_line) {}
+struct ProfileError : std::runtime_error {
+  ProfileError(std::size_t at_line, const std::string& cause) : std::runtime_error(cause), line(at_line) {}
 
   std::size_t line;  ///< From 1, or 0 for the file as a whole.
 };

@@ -1,40 +1,39 @@
-#include "diag/profile/thread_survey.hpp"
+#include "diag/profile/thread_walker.hpp"
 
 #include <algorithm>
 #include <utility>
 
 #include "base/clock.hpp"
 #include "diag/stacks/thread_sample.hpp"
-#include "trace/platform_threads.hpp"
 #include "vthread/scheduler/scheduler_core.hpp"
 
 namespace bobbin::detail {
 namespace {
 
-constexpr std::size_t kGlancesAtOnce = 256;
+constexpr std::size_t kVisitsPerLockHold = 256;
 
 }  // namespace
 
-void ThreadSurvey::walk(Choose choose, Take take) {
-  passed_by_.clear();
+void ThreadWalker::walk(Choose choose, Take take) {
+  skipped_.clear();
   walk_virtual_threads(choose, take);
   walk_platform_threads(choose, take);
 }
 
-void ThreadSurvey::walk_virtual_threads(Choose choose, Take take) {
+void ThreadWalker::walk_virtual_threads(Choose choose, Take take) {
   SchedulerCore::inspect_each([&](SchedulerCore& scheduler) { walk_scheduler(scheduler, choose, take); });
 }
 
-void ThreadSurvey::walk_scheduler(SchedulerCore& scheduler, Choose choose, Take take) {
-  for (const Carrier* carrier : scheduler.carriers()) passed_by_.insert(carrier->own_kernel_id());
+void ThreadWalker::walk_scheduler(SchedulerCore& scheduler, Choose choose, Take take) {
+  for (const Carrier* carrier : scheduler.carriers()) skipped_.insert(carrier->own_kernel_id());
   std::optional<VirtualSample> chosen;
   std::size_t weight = 0;
-  std::size_t glances = 0;
+  std::size_t visited = 0;
   const auto visit = [&](const ThreadControl& thread) {
-    if (uses_pthread_contexts) passed_by_.insert(thread.execution.kernel_id());
+    if (uses_pthread_contexts) skipped_.insert(thread.execution.kernel_id());
     weight = choose({.id = thread.context.id, .reason = thread.wait_reason(), .control = &thread});
     if (weight != 0) chosen = sample_virtual_thread(thread, ParkedStacks::kRead);
-    return weight == 0 && ++glances % kGlancesAtOnce != 0;
+    return weight == 0 && ++visited % kVisitsPerLockHold != 0;
   };
   const auto pause = [&] {
     if (chosen) take(finish_reading(*std::exchange(chosen, std::nullopt), weight));
@@ -42,58 +41,58 @@ void ThreadSurvey::walk_scheduler(SchedulerCore& scheduler, Choose choose, Take 
   for (RegistryShard& shard : scheduler.registry().shards()) shard.tour(visit, pause);
 }
 
-Sighting ThreadSurvey::finish_reading(VirtualSample sample, std::size_t weight) {
-  Sighting sighting{.thread = std::move(sample.thread), .weight = weight};
+SampledThread ThreadWalker::finish_reading(VirtualSample sample, std::size_t weight) {
+  SampledThread sampled{.thread = std::move(sample.thread), .weight = weight};
   if (sample.carrier == nullptr) {
-    sighting.thread.stack = stacks_.add(sample.stack);
-    return sighting;
+    sampled.thread.stack = stacks_.add(sample.stack);
+    return sampled;
   }
   const pid_t kernel_id = sample.carrier->running_kernel_id();
   const KernelView& view = view_of(kernel_id);
-  const std::span<const std::byte> memory = sighting.thread.stack_memory;
+  const std::span<const std::byte> memory = sampled.thread.stack_memory;
   const bool has_moved_on =
       view.stack_pointer != 0 && view.stack_pointer - reinterpret_cast<std::uintptr_t>(memory.data()) >= memory.size();
-  apply(has_moved_on ? KernelView() : view, kernel_id, sighting);
-  return sighting;
+  apply(has_moved_on ? KernelView() : view, kernel_id, sampled);
+  return sampled;
 }
 
-void ThreadSurvey::walk_platform_threads(Choose choose, Take take) {
-  std::unordered_map<pid_t, RegisteredThread> enrolled;
-  for (RegisteredThread& thread : registered_threads()) enrolled[thread.kernel_id] = std::move(thread);
+void ThreadWalker::walk_platform_threads(Choose choose, Take take) {
+  std::unordered_map<pid_t, RegisteredThread> registered;
+  for (RegisteredThread& thread : registered_threads()) registered[thread.kernel_id] = std::move(thread);
   std::vector<pid_t> threads = other_platform_threads();
   platform_threads_.clear();
   for (const pid_t kernel_id : threads) {
-    if (passed_by_.contains(kernel_id)) continue;
-    const auto [entry, is_foreign] = enrolled.try_emplace(kernel_id);
+    if (skipped_.contains(kernel_id)) continue;
+    const auto [entry, is_foreign] = registered.try_emplace(kernel_id);
     if (is_foreign) entry->second.id = kFirstForeignId + static_cast<std::uint64_t>(kernel_id);
     entry->second.kernel_id = kernel_id;
     const RegisteredThread& thread = platform_threads_.emplace_back(std::move(entry->second));
     const std::size_t weight = choose({.id = thread.id, .reason = thread.wait.reason});
-    if (std::optional<Sighting> sighting = weight != 0 ? sighting_of(thread, weight) : std::nullopt) take(*sighting);
+    if (std::optional<SampledThread> sampled = weight != 0 ? sample_of(thread, weight) : std::nullopt) take(*sampled);
   }
   if (views_.size() <= 2 * threads.size()) return;
   std::ranges::sort(threads);
   std::erase_if(views_, [&](const auto& entry) { return !std::ranges::binary_search(threads, entry.first); });
 }
 
-// What it published may have changed since the walk. The kernel is asked first, since a hold may be over in
-// microseconds.
-std::optional<Sighting> ThreadSurvey::read_platform_thread(const LockHolder& holder) {
+// The holder's published wait may have changed since the walk, so it is read again. The kernel is asked first, since
+// the lock may be released within microseconds.
+std::optional<SampledThread> ThreadWalker::read_platform_thread(const LockHolder& holder) {
   const auto is_holder = [&](const RegisteredThread& thread) { return holder.is(thread.id, thread.kernel_id); };
   const auto met = std::ranges::find_if(platform_threads_, is_holder);
   if (met == platform_threads_.end()) return std::nullopt;
   if (view_of(met->kernel_id).is_blocked && met->id < kFirstForeignId) {
-    const std::vector<RegisteredThread> enrolled = registered_threads();
-    if (const auto now = std::ranges::find(enrolled, met->id, &RegisteredThread::id); now != enrolled.end())
+    const std::vector<RegisteredThread> registered = registered_threads();
+    if (const auto now = std::ranges::find(registered, met->id, &RegisteredThread::id); now != registered.end())
       *met = *now;
   }
-  return sighting_of(*met, 1);
+  return sample_of(*met, 1);
 }
 
-std::optional<Sighting> ThreadSurvey::sighting_of(const RegisteredThread& thread, std::size_t weight) {
+std::optional<SampledThread> ThreadWalker::sample_of(const RegisteredThread& thread, std::size_t weight) {
   const KernelView& view = view_of(thread.kernel_id);
   if (view.is_gone || view.name == kNameOfPthreadContext) return std::nullopt;
-  Sighting sighting{
+  SampledThread sampled{
       .thread = {.id = thread.id,
                  .name = thread.name.empty() ? view.name : thread.name,
                  .executor = thread.executor,
@@ -102,15 +101,15 @@ std::optional<Sighting> ThreadSurvey::sighting_of(const RegisteredThread& thread
                  .wait = thread.wait,
                  .libc_id = thread.kernel_id},
       .weight = weight};
-  apply(view, thread.kernel_id, sighting);
-  return sighting;
+  apply(view, thread.kernel_id, sampled);
+  return sampled;
 }
 
-const ThreadSurvey::KernelView& ThreadSurvey::view_of(pid_t kernel_id) {
+const ThreadWalker::KernelView& ThreadWalker::view_of(pid_t kernel_id) {
   const std::chrono::nanoseconds cpu_time = read_clock(cpu_clock_of(kernel_id));
   KernelView& view = views_[kernel_id];
   if (view.is_blocked && view.cpu_time == cpu_time) return view;
-  const ThreadSample sample = look_at_thread(kernel_id, scratch_);
+  const ThreadSample sample = inspect_thread(kernel_id, scratch_);
   const bool wants_mutex = sample.futex_is_like_lock && stacks_.is_in_pthread_mutex_lock(sample.stack);
   return view = {.cpu_time = cpu_time,
                  .name = sample.name,
@@ -121,14 +120,14 @@ const ThreadSurvey::KernelView& ThreadSurvey::view_of(pid_t kernel_id) {
                  .mutex = wants_mutex ? reinterpret_cast<const void*>(sample.futex_word) : nullptr};
 }
 
-// One that has been woken still shows its wait until it gets a CPU.
-void ThreadSurvey::apply(const KernelView& view, pid_t kernel_id, Sighting& sighting) noexcept {
-  ThreadSnapshot& thread = sighting.thread;
+// A woken thread still publishes its wait until it gets a CPU, so the kernel's state decides.
+void ThreadWalker::apply(const KernelView& view, pid_t kernel_id, SampledThread& sampled) noexcept {
+  ThreadSnapshot& thread = sampled.thread;
   thread.stack = view.stack;
   if (view.is_blocked && thread.state == ThreadState::kWaiting) return;
   thread.state = view.is_blocked ? ThreadState::kBlocked : ThreadState::kRunning;
   thread.wait = {.object = view.mutex};
-  sighting.runs_on = view.is_blocked ? 0 : kernel_id;
+  sampled.runs_on = view.is_blocked ? 0 : kernel_id;
 }
 
 }  // namespace bobbin::detail
