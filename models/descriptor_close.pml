@@ -1,5 +1,5 @@
 // Closing a descriptor while others use it. Mirrors Descriptor::use() and close() in src/reactor/descriptor.*, and
-// DescriptorEntry::begin_use(), end_use() and retire().
+// DescriptorEntry::begin_use(), end_use() and end_generation().
 //
 // Two threads each make a call and two each close, all with whichever generation they found. So one closer may still
 // wait when the other ends the next generation. Asserts that no call meets a number that has been closed, that each
@@ -9,7 +9,7 @@
 // WITHOUT_WAKING_ALL         hang            the last user wakes one closer
 // WITHOUT_CLEAR_BEFORE_WAKE  hang            the last user wakes the closers, and then clears the flag
 // WITHOUT_COUNTING_FIRST     use_after_free  begin_use() reads the generation, and then counts
-// WITHOUT_ONE_CLOSER         done_twice      retire() does not compare the generation
+// WITHOUT_ONE_CLOSER         done_twice      end_generation() does not compare the generation
 
 #include "lib/faults.pml"
 

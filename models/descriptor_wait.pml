@@ -1,18 +1,19 @@
-// Waiting for a descriptor to become readable. Mirrors Descriptor::await_edge(), Watchlist::wait() and alert(), and
-// DescriptorEntry::add(), note_waiter(), dispatch() and retire(), all in src/reactor, as TcpStream::read() uses them.
+// Waiting for a descriptor to become readable. Mirrors Descriptor::await_readiness(), Watchlist::wait() and alert(),
+// and DescriptorEntry::add(), note_waiter(), dispatch() and end_generation(), all in src/reactor, as TcpStream::read()
+// uses them.
 //
 // A peer sends up to three times, and then the descriptor may be closed. The reader waits in either of two pollers.
 // The descriptor may move at any wait elsewhere, and be dropped at any event that finds nobody. Asserts that the reader
 // is never left waiting for what has come, nor for a descriptor that is closed.
 //
-// WITHOUT_EDGE_BEFORE_CALL    left_undone  the reader takes the edge after the call that would have blocked
-// WITHOUT_EDGE_AFTER_ADD      left_undone  await_edge() compares the edge only before it adds its watch
+// WITHOUT_COUNT_BEFORE_CALL   left_undone  the reader reads the readiness count after the call that would have blocked
+// WITHOUT_COUNT_AFTER_ADD     left_undone  await_readiness() compares the count only before it adds its watch
 // WITHOUT_COMPARE_IN_WAIT     left_undone  Watchlist::wait() stores kWaiting over an alert
 // WITHOUT_REPORT_ON_MOVE      left_undone  the new home reports only what comes later
 // WITHOUT_FORGETTING_HOME     left_undone  a descriptor that is dropped still names its home
 // WITHOUT_SPARING_WAITERS     left_undone  an event that nobody wants drops it, though a thread waits for another
-// WITHOUT_GENERATION_IN_ADD   left_undone  add() accepts a watch after retire()
-// WITHOUT_ALERT_ON_RETIRE     left_undone  retire() leaves the waiters alone
+// WITHOUT_GENERATION_IN_ADD   left_undone  add() accepts a watch after end_generation()
+// WITHOUT_ALERT_ON_CLOSE      left_undone  end_generation() leaves the waiters alone
 
 #include "lib/faults.pml"
 #include "lib/lock.pml"
@@ -26,8 +27,8 @@ mtype = { kQuiet, kWaiting, kAlerted };
 // The kernel. An epoll instance lists a descriptor when something happens, and reports what holds when it is asked.
 bool has_data, is_registered[POLLERS], is_listed[POLLERS];
 
-bool lock_, is_retired, has_watch;
-bool edge_has_moved;  // since the reader took it
+bool lock_, is_closed, has_watch;
+bool count_has_changed;  // since the reader read the readiness count
 byte home_ = kNone;
 mtype state_ = kQuiet;
 bool is_signalled;
@@ -49,7 +50,7 @@ inline add() {
   lock(lock_);
   if
 #ifndef WITHOUT_GENERATION_IN_ADD
-  :: is_retired -> alert()
+  :: is_closed -> alert()
 #endif
   :: else ->
     has_watch = true;
@@ -75,12 +76,12 @@ end:
   atomic { !is_parking || is_signalled -> is_signalled = false; is_parking = false }
 }
 
-inline await_edge() {
-#ifndef WITHOUT_EDGE_AFTER_ADD
+inline await_readiness() {
+#ifndef WITHOUT_COUNT_AFTER_ADD
   add();
-  if :: !edge_has_moved -> wait() :: else fi;
+  if :: !count_has_changed -> wait() :: else fi;
 #else
-  if :: !edge_has_moved -> add(); wait() :: else fi;
+  if :: !count_has_changed -> add(); wait() :: else fi;
 #endif
   atomic { !lock_ -> has_watch = false; state_ = kQuiet }
 }
@@ -89,16 +90,16 @@ inline await_edge() {
 active proctype reader() {
   bool must_wait, is_parking;
   do
-  :: edge_has_moved = false;
+  :: count_has_changed = false;
     if
-    :: is_retired -> break
-    :: atomic { !is_retired && has_data -> has_data = false; if :: must_wait = true :: skip fi }
-    :: atomic { !is_retired && !has_data -> must_wait = true }
-#ifdef WITHOUT_EDGE_BEFORE_CALL
-      edge_has_moved = false
+    :: is_closed -> break
+    :: atomic { !is_closed && has_data -> has_data = false; if :: must_wait = true :: skip fi }
+    :: atomic { !is_closed && !has_data -> must_wait = true }
+#ifdef WITHOUT_COUNT_BEFORE_CALL
+      count_has_changed = false
 #endif
     fi;
-    if :: must_wait -> must_wait = false; await_edge() :: else fi
+    if :: must_wait -> must_wait = false; await_readiness() :: else fi
   od
 }
 
@@ -117,9 +118,9 @@ end:
   :: atomic { is_listed[me] -> is_listed[me] = false; is_readable = has_data }
     lock(lock_);
     if
-    :: is_retired
+    :: is_closed
     :: else ->
-      if :: is_readable -> edge_has_moved = true; if :: has_watch -> alert() :: else fi :: else fi;
+      if :: is_readable -> count_has_changed = true; if :: has_watch -> alert() :: else fi :: else fi;
       if
       :: atomic {
           is_unwanted() && home_ != kNone ->
@@ -135,9 +136,9 @@ end:
   od
 }
 
-inline retire() {
-  atomic { lock(lock_); is_retired = true; home_ = kNone }
-#ifndef WITHOUT_ALERT_ON_RETIRE
+inline end_generation() {
+  atomic { lock(lock_); is_closed = true; home_ = kNone }
+#ifndef WITHOUT_ALERT_ON_CLOSE
   if :: has_watch -> alert() :: else fi;
 #endif
   unlock(lock_)
@@ -154,10 +155,10 @@ init {
       is_listed[0] = is_registered[0];
       is_listed[1] = is_registered[1]
     }
-  :: retire(); break
+  :: end_generation(); break
   :: break
   od;
   sends = 0;
   timeout;
-  check(left_undone, state_ != kWaiting || !has_data && !is_retired)
+  check(left_undone, state_ != kWaiting || !has_data && !is_closed)
 }

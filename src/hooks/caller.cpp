@@ -16,11 +16,11 @@ void note_process_id() noexcept { process_id.store(system_call(SYS_getpid), std:
 
 }  // namespace
 
-void start_telling_callers(CodeRange allocator) noexcept {
+void init_caller_checks(CodeRange allocator) noexcept {
   note_process_id();
   pthread_atfork(nullptr, nullptr, [] {
     note_process_id();
-    forget_platform_threads();  // under the hooks, every thread that locks a mutex enrols
+    forget_platform_threads();  // under the hooks, every thread that locks a mutex is registered
     forks.fetch_add(1, std::memory_order_relaxed);
   });
   allocator_start.store(allocator.start, std::memory_order_relaxed);

@@ -10,7 +10,7 @@
 namespace bobbin::detail {
 
 /// Until this has been called, every caller counts as the allocator.
-void start_telling_callers(CodeRange allocator) noexcept;
+void init_caller_checks(CodeRange allocator) noexcept;
 
 /// Whether this is the child of a vfork(), which has its parent's memory and must leave it alone. A system call.
 [[nodiscard]] bool is_vfork_child() noexcept;
@@ -26,12 +26,13 @@ inline constinit thread_local bool is_in_handler = false;
 
 inline bool is_in_signal_handler() noexcept { return is_in_handler; }
 
-/// Whether the reactor's locks may be taken: no interrupted code may hold one, and they are this process's own.
+/// Whether the reactor's locks may be taken. Not in a signal handler, which may have interrupted their holder, nor in a
+/// child process.
 [[nodiscard]] inline bool may_lock_reactor() noexcept {
   return !is_in_signal_handler() && !is_forked_child() && !is_vfork_child();
 }
 
-/// Who has called a hook. Make it in the hook itself.
+/// The code that has called a hook. Construct it in the hook itself, since it takes the return address.
 class Caller {
  public:
   explicit Caller(const void* code = __builtin_return_address(0)) noexcept : code_(code) {}

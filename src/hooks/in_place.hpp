@@ -8,8 +8,8 @@
 
 namespace bobbin::detail {
 
-/// Returns `call()`, which nothing can keep from blocking. A virtual thread makes it on its carrier, having said so,
-/// and a spare stands in. A stop request does not end it.
+/// Returns `call()`, which has no non-blocking form. A virtual thread announces the call and makes it on its carrier,
+/// so that a spare can take over. A stop request does not end it.
 template <class Call>
 [[gnu::always_inline]] inline auto in_place(Caller caller, Blocking blocking, const Call& call) {
   std::optional<BlockingCall> announced;

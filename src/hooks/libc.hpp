@@ -88,7 +88,7 @@ template <class Declared>
 struct Next {
   using Function = WithoutNoexcept<Declared>::Type;
 
-  // Always inlined, and free of library code, so that a caller without a sanitizer's checks meets none here.
+  // Always inlined, and free of library code, so that a caller built without a sanitizer runs no instrumented code.
   template <class... Arguments>
   [[gnu::always_inline]] auto operator()(Arguments... arguments) {
     return get()(arguments...);

@@ -34,7 +34,7 @@ class [[nodiscard]] LibcPin : Immovable {
 };
 
 /// Returns `call()`, the error number of a call of libc's on a lock that the kernel or another process takes part in.
-/// Such a lock notes its owner's id, so a virtual thread, whose id the kernel does not know, goes by its carrier's.
+/// Such a lock records its owner's id. The kernel does not know a virtual thread's, so the call uses the carrier's.
 template <class Call>
 int with_kernel_id(const Call& call) {
   const ThreadContext* context = own_context();

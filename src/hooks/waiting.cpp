@@ -8,7 +8,7 @@
 namespace bobbin::detail {
 namespace {
 
-// A signal handler pokes the parker, so that the call can fail with EINTR.
+// A signal handler interrupts the parker, so that the call can fail with EINTR.
 Wait wait_in_hook(WaitReason reason, const void* object, Deadline deadline, OnStop on_stop) noexcept {
   return {.reason = reason,
           .object = object,
@@ -30,20 +30,19 @@ int cut_call(int error) noexcept {
   StopState& stop = *current_context().stop;
   if (stop.has_cut()) {
     const Deadline end = real_now() + std::chrono::milliseconds(1);
-    while (nap(WaitReason::kSleep, end, OnStop::kKeepWaiting) == 0) {
+    while (park_until(WaitReason::kSleep, end, OnStop::kKeepWaiting) == 0) {
     }
   }
   stop.note_cut();
   return error;
 }
 
-int nap(WaitReason reason, Deadline deadline, OnStop on_stop) noexcept {
+int park_until(WaitReason reason, Deadline deadline, OnStop on_stop) noexcept {
   if (is_vfork_child()) return futex_wait(std::atomic<std::uint32_t>(0), 0, deadline) ? 0 : ETIMEDOUT;
   return error_for(current_parker().park(wait_in_hook(reason, nullptr, deadline, on_stop)), on_stop);
 }
 
-Deadline time_to_look_again(Deadline start, std::chrono::nanoseconds shortest,
-                            std::chrono::nanoseconds longest) noexcept {
+Deadline next_poll_time(Deadline start, std::chrono::nanoseconds shortest, std::chrono::nanoseconds longest) noexcept {
   const Deadline time = real_now();
   return time + std::clamp<std::chrono::nanoseconds>((time - start) / 8, shortest, longest);
 }
@@ -51,9 +50,9 @@ Deadline time_to_look_again(Deadline start, std::chrono::nanoseconds shortest,
 int PollBackoff::wait(Deadline deadline, OnStop on_stop) noexcept {
   using namespace std::chrono_literals;
   if (start_ == kNever) start_ = real_now();
-  const Deadline look = time_to_look_again(start_, 50us, 20ms);
-  const int result = nap(reason_, std::min(look, deadline), on_stop);
-  return result == ETIMEDOUT && look < deadline ? 0 : result;
+  const Deadline next_poll = next_poll_time(start_, 50us, 20ms);
+  const int result = park_until(reason_, std::min(next_poll, deadline), on_stop);
+  return result == ETIMEDOUT && next_poll < deadline ? 0 : result;
 }
 
 ReadinessWait::ReadinessWait(WaitReason reason, std::size_t descriptors) noexcept : reason_(reason), backoff_(reason) {
@@ -61,7 +60,7 @@ ReadinessWait::ReadinessWait(WaitReason reason, std::size_t descriptors) noexcep
   try {
     watchlist_ = std::make_unique<Watchlist>(descriptors);
   } catch (const std::exception&) {
-    // It backs off.
+    // Without a watchlist, wait() polls.
   }
 }
 

@@ -11,12 +11,12 @@
 #include "hooks/threads/signal_watch.hpp"
 #include "reactor/watchlist.hpp"
 
-// The waits of a task inside a hook. They go by real time, and return 0 if the caller should look again, ETIMEDOUT, or
+// The waits of a task inside a hook. They go by real time, and return 0 if the caller should re-check, ETIMEDOUT, or
 // under OnStop::kReturn ECANCELED for a stop request. What a stop then does to the call is for the caller to decide.
 
 namespace bobbin::detail {
 
-/// For a wait that the network could not end either, such as a sleep. No library expects it to fail.
+/// For a wait that no library expects to fail, such as a sleep. A stop request ends it only under CancellableCalls.
 [[nodiscard]] inline OnStop on_stop_if_cancellable() noexcept {
   return current_context().has_cancellable_calls ? OnStop::kReturn : OnStop::kKeepWaiting;
 }
@@ -25,7 +25,7 @@ namespace bobbin::detail {
 /// time on it first pauses for a millisecond, so that code which retries blindly does not spin.
 [[nodiscard]] int cut_call(int error = ECANCELED) noexcept;
 
-/// Lets others run if the thread has outstayed its slice. It runs no deferred stage: the caller may hold any lock.
+/// Lets others run if the thread has used up its time slice. It runs no deferred stage: the caller may hold any lock.
 inline void share_carrier() noexcept {
   if (const ThreadContext* context = own_context(); context != nullptr && owes_a_yield(*context)) [[unlikely]] {
     if (is_vfork_child()) return;
@@ -33,21 +33,21 @@ inline void share_carrier() noexcept {
   }
 }
 
-/// For an attempt at a lock that has failed with `error`, which it returns. A loop of those may be waiting for a thread
-/// that needs this carrier.
+/// For an attempt at a lock that has failed with `error`, which it returns. It may yield, since a loop of attempts
+/// would otherwise keep the lock's holder from running on this carrier.
 inline int after_failed_attempt(Caller caller, int error) noexcept {
   if (error != 0 && caller.is_task()) share_carrier();
   return error;
 }
 
 /// Waits for nothing but the deadline.
-[[nodiscard]] int nap(WaitReason reason, Deadline deadline, OnStop on_stop) noexcept;
+[[nodiscard]] int park_until(WaitReason reason, Deadline deadline, OnStop on_stop) noexcept;
 
-/// When to look again at something that announces no change: after an eighth of the time since `start`, within bounds.
-[[nodiscard]] Deadline time_to_look_again(Deadline start, std::chrono::nanoseconds shortest,
-                                          std::chrono::nanoseconds longest) noexcept;
+/// When to poll next for something that sends no wake-up: after an eighth of the time since `start`, within the bounds.
+[[nodiscard]] Deadline next_poll_time(Deadline start, std::chrono::nanoseconds shortest,
+                                      std::chrono::nanoseconds longest) noexcept;
 
-/// The naps between such looks, of up to 20 ms.
+/// The pauses between such polls, of up to 20 ms.
 class PollBackoff {
  public:
   explicit PollBackoff(WaitReason reason) noexcept : reason_(reason) {}
@@ -59,7 +59,7 @@ class PollBackoff {
   Deadline start_ = kNever;
 };
 
-/// A wait for descriptors. Where a limit keeps epoll from watching one, it backs off instead.
+/// A wait for descriptors. Where a limit keeps epoll from watching one, it polls instead.
 class ReadinessWait {
  public:
   ReadinessWait(WaitReason reason, std::size_t descriptors) noexcept;

@@ -21,7 +21,7 @@ long bind_to(int type, const Endpoint& endpoint, const ListenOptions& options) {
     result = set_flag(socket.get(), IPPROTO_IPV6, IPV6_V6ONLY, options.ipv6_only);
   }
   if (result == 0) result = system_call(SYS_bind, socket.get(), endpoint.data(), endpoint.size());
-  if (result == 0 && listens) result = system_call(SYS_listen, socket.get(), INT_MAX);  // cut to net.core.somaxconn
+  if (result == 0 && listens) result = system_call(SYS_listen, socket.get(), INT_MAX);  // capped at net.core.somaxconn
   return result == 0 ? socket.release() : result;
 }
 
@@ -42,7 +42,7 @@ OwnedSocket bind_to_host(int type, std::string_view host, std::uint16_t port, co
     const Endpoint& endpoint = endpoints[next++];
     const long result = bind_to(type, endpoint, options);
     if (result >= 0) return own_socket(result, {});
-    // Passing over an address that is merely taken would leave two servers under one name.
+    // Skip only an address that this machine lacks. Skipping one that is in use would put two servers under one name.
     const bool is_not_ours = result == -EADDRNOTAVAIL || result == -EAFNOSUPPORT;
     if (!is_not_ours || next == endpoints.size()) throw_listen_error(error_of(result), endpoint);
   }

@@ -27,7 +27,7 @@ OwnedSocket connect_to(const Endpoint& endpoint, Deadline deadline) {
   const long result = connect_until(socket->descriptor, endpoint.family(), attempt, deadline);
   if (result == -ETIME) throw Timeout(failure_to_connect(endpoint) + ": timed out");
   if (result < 0) throw_connect_error(error_of(result), endpoint);
-  // Where nobody listens on a port of the ephemeral range, the socket can be given that very port, and meet itself.
+  // If nobody listens on a port of the ephemeral range, the socket can be given that port and connect to itself.
   if (local_address_of(socket->descriptor) == endpoint.to_address()) throw_connect_error(ECONNREFUSED, endpoint);
   return socket;
 }
@@ -41,11 +41,11 @@ Deadline share_of(Deadline deadline, std::size_t shares) noexcept {
 }  // namespace
 
 long connect_until(const Descriptor& descriptor, int family, FunctionRef<long(int)> attempt, Deadline deadline) {
-  Edge seen{};
+  ReadinessCount seen{};
   bool is_late = false;  // only an attempt after the deadline shows that it has timed out: the poller may be behind
   std::chrono::microseconds pause = kFirstBacklogPause;
   const auto try_once = [&] {
-    seen = descriptor.edge(Direction::kWrite);
+    seen = descriptor.readiness_count(Direction::kWrite);
     return descriptor.use(attempt);
   };
   const auto wait = [&](long result) -> long {
@@ -54,7 +54,7 @@ long connect_until(const Descriptor& descriptor, int family, FunctionRef<long(in
     if (result == -EAGAIN) {  // the kernel has no event for room in a backlog
       pause_in_real_time(WaitReason::kBacklog, std::exchange(pause, std::min(2 * pause, kLongestBacklogPause)));
     } else {
-      is_late = !descriptor.await_edge(Direction::kWrite, seen, deadline);
+      is_late = !descriptor.await_readiness(Direction::kWrite, seen, deadline);
     }
     return 0;
   };

@@ -8,7 +8,8 @@
 
 namespace bobbin::detail {
 
-// The file goes first. Otherwise a successor could take it for a dead process's, and its own could then be removed.
+// The file is removed before the socket closes. Otherwise another process could find it stale and bind a new one, which
+// this would then remove.
 void Socket::close() const noexcept {
   before_sending();  // the end of the stream
   if (file != nullptr) file->remove();

@@ -19,7 +19,7 @@ namespace bobbin::detail {
 /// copies what it needs first, and does not touch the Socket again.
 struct Socket : BlockAllocated, Immovable {
   explicit Socket(OwnedDescriptor owned, const Endpoint& remote = {})
-      : descriptor(Descriptor::adopt(std::move(owned))), peer(remote) {}
+      : descriptor(Descriptor::take_ownership(std::move(owned))), peer(remote) {}
   ~Socket() { close(); }
 
   void close() const noexcept;

@@ -34,7 +34,7 @@ void enter_socket_call() {
 
 std::size_t SocketCall::complete(FunctionRef<long(int)> attempt) {
   for (;;) {
-    seen_ = descriptor_.edge(direction_);
+    seen_ = descriptor_.readiness_count(direction_);
     const long result = descriptor_.use(attempt);
     if (result >= 0) return static_cast<std::size_t>(result);
     if (result != -EAGAIN) check_socket_result(result, action_);
@@ -43,16 +43,16 @@ std::size_t SocketCall::complete(FunctionRef<long(int)> attempt) {
       note_interruption();
       throw Timeout(std::string(action_) + ": timed out");
     }
-    await_edge(seen_);
+    await_readiness(seen_);
   }
 }
 
 // A server reads a request, answers it, and reads again before the next has come. The first read was short, which shows
-// that it emptied the socket, so the second can wait for an edge without a system call to be told so. That holds only
-// for TCP: on a Unix domain socket, a read also stops short where the peer has sent descriptors.
+// that it emptied the socket, so the second skips the call that would fail with EAGAIN and waits at once. That holds
+// only for TCP: on a Unix domain socket, a read also stops short where the peer has sent descriptors.
 std::size_t SocketCall::receive(std::span<std::byte> buffer) {
   if (buffer.empty()) return complete([](int /*number*/) { return 0L; });
-  if (const auto emptied_at = descriptor_.emptied_at()) await_edge(*emptied_at);
+  if (const auto emptied_at = descriptor_.emptied_at()) await_readiness(*emptied_at);
   const std::size_t size = complete([&](int number) {
     const long result = system_call(SYS_recvfrom, number, buffer.data(), buffer.size(), 0);
     const bool has_emptied = is_tcp_ && result > 0 && static_cast<std::size_t>(result) < buffer.size();
@@ -75,9 +75,9 @@ OwnedSocket SocketCall::accept(Endpoint* peer) {
   return own_socket(static_cast<long>(number), action_, peer != nullptr ? *peer : Endpoint());
 }
 
-void SocketCall::await_edge(Edge seen) {
+void SocketCall::await_readiness(ReadinessCount seen) {
   if (!deadline_) deadline_ = deadline_after(timeout_);
-  is_late_ = timeout_ == Duration() || !descriptor_.await_edge(direction_, seen, *deadline_);
+  is_late_ = timeout_ == Duration() || !descriptor_.await_readiness(direction_, seen, *deadline_);
 }
 
 }  // namespace bobbin::detail

@@ -48,14 +48,14 @@ class SocketCall {
   [[nodiscard]] const Descriptor& descriptor() const noexcept { return descriptor_; }
 
  private:
-  void await_edge(Edge seen);
+  void await_readiness(ReadinessCount seen);
 
   Descriptor descriptor_;
   bool is_tcp_;
   Duration timeout_;
   Direction direction_;
   bool is_late_ = false;
-  Edge seen_{};  // just before the last attempt
+  ReadinessCount seen_{};  // just before the last attempt
   std::string_view action_;
   std::optional<Deadline> deadline_;  // set by the first wait, so that a call without one never reads the clock
 };

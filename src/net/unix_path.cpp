@@ -44,8 +44,8 @@ long UnixAddress::bind(int socket) const noexcept { return system_call(SYS_bind,
 
 long UnixAddress::connect(int socket) const noexcept { return system_call(SYS_connect, socket, &address_, size_); }
 
-// A live stream socket answers a datagram socket with EPROTOTYPE. It does so even before it listens, and sees no
-// connection.
+// Probes with a datagram socket. A live stream socket answers that with EPROTOTYPE, even before it listens, and its
+// owner sees no connection.
 bool UnixAddress::is_stale() const noexcept {
   if (is_abstract() || !status_of_socket_file(address_.sun_path)) return false;
   const long probe = open_socket(AF_UNIX, SOCK_DGRAM);

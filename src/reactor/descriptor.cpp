@@ -9,9 +9,9 @@
 
 namespace bobbin::detail {
 
-Descriptor Descriptor::adopt(OwnedDescriptor owned) {
+Descriptor Descriptor::take_ownership(OwnedDescriptor owned) {
   DescriptorEntry& entry = descriptor_entry(owned.get());
-  end_opening(owned.get());  // a borrowed one may have been closed unseen
+  invalidate(owned.get());  // the number's last file may have been closed without the hooks
   entry.note_emptied_at(std::nullopt);
   return {entry, owned.release(), entry.generation()};
 }
@@ -24,10 +24,10 @@ std::optional<Descriptor> Descriptor::borrow(int number) noexcept try {
   return std::nullopt;
 }
 
-void Descriptor::end_opening(int number) noexcept {
+void Descriptor::invalidate(int number) noexcept {
   DescriptorEntry* entry = find_descriptor_entry(number);
   if (entry == nullptr) return;
-  static_cast<void>(entry->retire(entry->generation()));
+  static_cast<void>(entry->end_generation(entry->generation()));
   if (entry->may_be_nested.load()) unnest(number);
 }
 
@@ -46,33 +46,33 @@ bool Descriptor::begin_use() const noexcept { return entry_->begin_use() == gene
 
 void Descriptor::end_use() const noexcept { entry_->end_use(); }
 
-Edge Descriptor::edge(Direction direction) const noexcept {
-  return entry_ != nullptr ? entry_->edge(direction) : Edge{};
+ReadinessCount Descriptor::readiness_count(Direction direction) const noexcept {
+  return entry_ != nullptr ? entry_->readiness_count(direction) : ReadinessCount{};
 }
 
-bool Descriptor::is_irregular() const noexcept { return entry_->is_irregular(); }
+bool Descriptor::has_exceptional_event() const noexcept { return entry_->has_exceptional_event(); }
 
-void Descriptor::note_emptied_at(std::optional<Edge> edge) const noexcept { entry_->note_emptied_at(edge); }
+void Descriptor::note_emptied_at(std::optional<ReadinessCount> count) const noexcept { entry_->note_emptied_at(count); }
 
-std::optional<Edge> Descriptor::emptied_at() const noexcept {
-  return entry_ != nullptr && !entry_->is_irregular() ? entry_->emptied_at() : std::nullopt;
+std::optional<ReadinessCount> Descriptor::emptied_at() const noexcept {
+  return entry_ != nullptr && !entry_->has_exceptional_event() ? entry_->emptied_at() : std::nullopt;
 }
 
-bool Descriptor::await_edge(Direction direction, Edge seen, Deadline deadline) const {
+bool Descriptor::await_readiness(Direction direction, ReadinessCount seen, Deadline deadline) const {
   if (entry_ == nullptr) return true;
   throw_if_forked_child();
   const bool reads = direction == Direction::kRead;
   const auto watchlist = std::make_unique<Watchlist>(1);
   const std::uint32_t events = reads ? EPOLLIN | EPOLLRDHUP | EPOLLPRI : EPOLLOUT;
   if (const long failure = watchlist->add(*this, events, Registration::kTrusted)) throw_unwatched(failure);
-  if (edge(direction) != seen) return true;
+  if (readiness_count(direction) != seen) return true;
   return in_time(watchlist->wait({.reason = reads ? WaitReason::kReadable : WaitReason::kWritable,
                                   .object = descriptor_as_object(number_),
                                   .deadline = deadline}));
 }
 
 void Descriptor::close() const noexcept {
-  if (entry_ != nullptr && entry_->retire(generation_)) system_call(SYS_close, number_);
+  if (entry_ != nullptr && entry_->end_generation(generation_)) system_call(SYS_close, number_);
 }
 
 }  // namespace bobbin::detail

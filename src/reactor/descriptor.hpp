@@ -18,13 +18,13 @@ enum class Direction : std::uint8_t { kRead, kWrite };
 
 /// How many readiness events a descriptor has had in one direction. Read it before a call; if the call would have
 /// blocked, wait for it to change.
-enum class Edge : std::uint32_t {};
+enum class ReadinessCount : std::uint32_t {};
 
-/// What those who borrow a descriptor keep with it. They are hints, and start afresh with each opening.
+/// What the hooks cache about a descriptor that they borrow. It is cleared whenever the generation ends.
 struct BorrowerNotes {
   std::atomic<std::uint8_t> kind{0};
   std::array<std::atomic<bool>, 2> is_claimed{};  // by direction
-  std::atomic<bool> may_be_reset{false};          // by a stop
+  std::atomic<bool> may_be_reset{false};          // a stop request has reset the connection
   std::atomic<int> kept_error{0};
   std::array<std::atomic<std::uint64_t>, 2> blocking_modes{};  // by direction
 
@@ -42,26 +42,26 @@ struct BorrowerNotes {
   }
 };
 
-/// One opening of a descriptor, known to the reactor. It is a value: a number and a generation. Copies
-/// stay safe to use from any thread after close(), even once the number names another file.
+/// A handle to an open descriptor: its number, and the generation of that number. Copies stay safe to use from any
+/// thread after close(), even once the number names another file.
 class Descriptor {
  public:
-  /// One that is closed.
+  /// A closed descriptor.
   Descriptor() noexcept = default;
 
   /// Takes over `owned` until close(). Throws, and closes it, if memory runs out.
-  [[nodiscard]] static Descriptor adopt(OwnedDescriptor owned);
+  [[nodiscard]] static Descriptor take_ownership(OwnedDescriptor owned);
 
-  /// The present opening of a number that somebody else owns, and may close unseen: wait for it with a Watchlist.
-  /// Nothing if the number is out of range, or memory runs out.
+  /// A handle to the current generation of a number that other code owns. The owner may close it without going through
+  /// the hooks, so wait for it with a Watchlist. Nothing if the number is out of range, or memory runs out.
   [[nodiscard]] static std::optional<Descriptor> borrow(int number) noexcept;
 
-  /// Does for the borrowers of `number` what close() does, and leaves the closing to its owner.
-  static void end_opening(int number) noexcept;
+  /// Ends the current generation of `number` as close() would, but leaves the system call to the owner.
+  static void invalidate(int number) noexcept;
 
   [[nodiscard]] BorrowerNotes& notes() const noexcept;
 
-  /// Those of the present opening of `number`, or null if there can be none. Safe in a signal handler.
+  /// The notes of `number`, or null if the table has no entry for it. Safe in a signal handler.
   [[nodiscard]] static BorrowerNotes* find_notes(int number) noexcept;
 
   /// The number, or -1 once it is closed.
@@ -77,22 +77,22 @@ class Descriptor {
     return result;
   }
 
-  [[nodiscard]] Edge edge(Direction direction) const noexcept;
+  [[nodiscard]] ReadinessCount readiness_count(Direction direction) const noexcept;
 
-  /// Whether it has reported a hang-up, an error or urgent data, which hold on without another edge.
-  [[nodiscard]] bool is_irregular() const noexcept;
+  /// Whether epoll has reported a hang-up, an error or urgent data. These persist, but are not reported again.
+  [[nodiscard]] bool has_exceptional_event() const noexcept;
 
-  /// For the reader, inside use(): the edge before a read that filled less than its buffer, or else nothing.
-  void note_emptied_at(std::optional<Edge> edge) const noexcept;
+  /// For the reader, inside use(): the readiness count from before a read that emptied the socket, or else nothing.
+  void note_emptied_at(std::optional<ReadinessCount> count) const noexcept;
 
-  /// That edge, which the next read may wait for without trying first. Nothing after a hang-up, an error or urgent
-  /// data, where a short read does not show that nothing is left. Ask just before relying on it.
-  [[nodiscard]] std::optional<Edge> emptied_at() const noexcept;
+  /// The count that note_emptied_at() stored. The next read can wait for it to change without trying first. Nothing
+  /// after an exceptional event, since a short read then does not show that the socket is empty. Do not cache it.
+  [[nodiscard]] std::optional<ReadinessCount> emptied_at() const noexcept;
 
-  /// Waits, on either kind of thread, until edge() differs from `seen` or the descriptor is closed. May return early.
-  /// Returns false if `deadline` passes first. Throws Cancelled on a stop request, Error in a forked child, and
-  /// std::system_error if epoll refuses.
-  [[nodiscard]] bool await_edge(Direction direction, Edge seen, Deadline deadline) const;
+  /// Waits, on either kind of thread, until readiness_count() differs from `seen` or the descriptor is closed. May
+  /// return early. Returns false if `deadline` passes first. Throws Cancelled on a stop request, Error in a forked
+  /// child, and std::system_error if epoll refuses.
+  [[nodiscard]] bool await_readiness(Direction direction, ReadinessCount seen, Deadline deadline) const;
 
   /// Wakes the waiters, and frees the number before it returns. From any thread; only the first call does anything.
   void close() const noexcept;

@@ -18,11 +18,11 @@ constexpr std::size_t kChunks = 65536;
 using Chunk = std::array<DescriptorEntry, kChunkEntries>;
 
 constinit std::array<std::atomic<Chunk*>, kChunks> chunks{};
-constinit std::atomic<std::size_t> chunks_reached{0};  // none beyond these has been made
+constinit std::atomic<std::size_t> chunks_reached{0};  // no chunk at this index or above has been made
 
 constexpr std::uint32_t kBroken = EPOLLHUP | EPOLLERR;
-constexpr std::uint32_t kIrregular = kBroken | EPOLLRDHUP | EPOLLPRI;
-constexpr std::array<std::uint32_t, 2> kEventsOfDirection{EPOLLIN | kIrregular, EPOLLOUT | kBroken};
+constexpr std::uint32_t kExceptional = kBroken | EPOLLRDHUP | EPOLLPRI;
+constexpr std::array<std::uint32_t, 2> kEventsOfDirection{EPOLLIN | kExceptional, EPOLLOUT | kBroken};
 
 }  // namespace
 
@@ -60,8 +60,8 @@ void evict_descriptors(const Poller& poller) noexcept {
 
 long DescriptorEntry::add(Watchlist::Watch& watch, Poller& poller) noexcept {
   const LockGuard guard(lock_);  // it also keeps the number from being closed
-  if (generation() != watch.opening.generation) return -EBADF;
-  if (const long failure = (home_ != nullptr ? *home_ : poller).watch(watch.opening)) return failure;
+  if (generation() != watch.id.generation) return -EBADF;
+  if (const long failure = (home_ != nullptr ? *home_ : poller).watch(watch.id)) return failure;
   if (home_ == nullptr) home_ = &poller;
   note_waiter(watch, poller);
   return 0;
@@ -69,24 +69,24 @@ long DescriptorEntry::add(Watchlist::Watch& watch, Poller& poller) noexcept {
 
 long DescriptorEntry::add_if_registered(Watchlist::Watch& watch, Poller& poller, Registration registration) noexcept {
   const LockGuard guard(lock_);
-  if (generation() != watch.opening.generation) return -EBADF;
+  if (generation() != watch.id.generation) return -EBADF;
   if (home_ == nullptr) return -ENOENT;
   if (registration == Registration::kRenewed) {
-    if (const long failure = home_->renew(watch.opening)) return failure;
+    if (const long failure = home_->renew(watch.id)) return failure;
   }
   note_waiter(watch, poller);
   return 0;
 }
 
-// The new home reports what is ready now, so no event is lost in a move. An epoll instance does not move, since the
-// kernel would walk all its members.
+// Adds the waiter, and moves the descriptor to `poller` if threads keep waiting there. A move loses no event, since the
+// new home reports what is ready now. A nested epoll instance never moves: the kernel would walk all its members.
 void DescriptorEntry::note_waiter(Watchlist::Watch& watch, Poller& poller) noexcept {
   watches_.push_back(watch);
   unwanted_events_ = 0;
   if (home_ != &poller && ++waits_elsewhere_ < kWaitsElsewhereToMove) return;
   waits_elsewhere_ = 0;
-  if (home_ == &poller || may_be_nested.load() || poller.watch(watch.opening) != 0) return;
-  std::exchange(home_, &poller)->unwatch(watch.opening);
+  if (home_ == &poller || may_be_nested.load() || poller.watch(watch.id) != 0) return;
+  std::exchange(home_, &poller)->unwatch(watch.id);
 }
 
 void DescriptorEntry::remove(Watchlist::Watch& watch) noexcept {
@@ -111,29 +111,30 @@ void DescriptorEntry::lose_home() noexcept {
   for (const Watchlist::Watch& watch : watches_) watch.list->lose_a_watch();
 }
 
-void DescriptorEntry::dispatch(Opening opening, std::uint32_t events) noexcept {
+void DescriptorEntry::dispatch(DescriptorId id, std::uint32_t events) noexcept {
   const LockGuard guard(lock_);
-  if (generation() != opening.generation) return;  // closed, and kept in epoll by a duplicate
-  if ((events & kIrregular) != 0) irregular_.store(true, std::memory_order_relaxed);
-  for (std::size_t direction = 0; direction < edges_.size(); ++direction) {
+  if (generation() != id.generation) return;  // closed, and kept in epoll by a duplicate
+  if ((events & kExceptional) != 0) exceptional_.store(true, std::memory_order_relaxed);
+  for (std::size_t direction = 0; direction < readiness_counts_.size(); ++direction) {
     if ((events & kEventsOfDirection[direction]) == 0) continue;
-    edges_[direction].store(edges_[direction].load(std::memory_order_relaxed) + 1, std::memory_order_release);
+    std::atomic<std::uint32_t>& count = readiness_counts_[direction];
+    count.store(count.load(std::memory_order_relaxed) + 1, std::memory_order_release);
   }
   for (const Watchlist::Watch& watch : watches_) {
     if ((events & (watch.events | kBroken)) != 0) watch.list->alert();
   }
   if (!watches_.empty() || home_ == nullptr || ++unwanted_events_ <= kUnwantedEventsAllowed) return;
-  std::exchange(home_, nullptr)->unwatch(opening);
+  std::exchange(home_, nullptr)->unwatch(id);
 }
 
-bool DescriptorEntry::retire(std::uint32_t generation) noexcept {
+bool DescriptorEntry::end_generation(std::uint32_t generation) noexcept {
   {
     const LockGuard guard(lock_);
     if (!generation_.compare_exchange_strong(generation, generation + 1)) return false;
     // The kernel drops the registration when the file's last descriptor closes. A nested one is left to unnest().
     if (!may_be_nested.load()) home_ = nullptr;
     waits_elsewhere_ = 0;
-    irregular_.store(false, std::memory_order_relaxed);
+    exceptional_.store(false, std::memory_order_relaxed);
     notes.clear();
     for (const Watchlist::Watch& watch : watches_) watch.list->alert();
   }

@@ -9,7 +9,7 @@
 namespace bobbin::detail {
 namespace {
 
-// Each number that has been nested. Its home may have dropped it since, or it may have been closed unseen.
+// Each number that has been nested. Its home may have dropped it since, or it may have been closed without the hooks.
 // Its nodes are made and freed outside the lock, since the program's allocator may park.
 using Nestings = std::set<int>;
 
@@ -27,7 +27,7 @@ void undo(int number, Nestings& undone) noexcept BOBBIN_REQUIRES(nesting_lock) {
 
 long add_nested(Watchlist::Watch& watch, Poller& poller) noexcept try {
   auto added = std::make_unique<Nestings>();
-  added->insert(watch.opening.number);
+  added->insert(watch.id.number);
   const LockGuard guard(nesting_lock);
   if (nestings == nullptr) {
     nestings = added.release();

@@ -17,15 +17,17 @@
 namespace bobbin::detail {
 namespace {
 
-constexpr Opening kWaker{.number = -1, .generation = 0};
+constexpr DescriptorId kWaker{.number = -1, .generation = 0};
 constexpr std::uint32_t kEverything = EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLPRI;
 
-long control(int epoll, int operation, int number, std::uint32_t events, Opening tag) noexcept {
+long control(int epoll, int operation, int number, std::uint32_t events, DescriptorId tag) noexcept {
   epoll_event event{.events = events | EPOLLET, .data = {.u64 = std::bit_cast<std::uint64_t>(tag)}};
   return system_call(SYS_epoll_ctl, epoll, operation, number, &event);
 }
 
-Opening opening_of(const epoll_event& event) noexcept { return std::bit_cast<Opening>(std::uint64_t{event.data.u64}); }
+DescriptorId id_of(const epoll_event& event) noexcept {
+  return std::bit_cast<DescriptorId>(std::uint64_t{event.data.u64});
+}
 
 class SharedPoller final : public HelperSleep {
  public:
@@ -53,8 +55,8 @@ Poller& shared_poller() {
 
 void ReadyEvents::dispatch() noexcept {
   for (const epoll_event& event : std::span(events_).first(std::exchange(count_, 0))) {
-    const Opening opening = opening_of(event);
-    if (opening.number != kWaker.number) descriptor_entry(opening.number).dispatch(opening, event.events);
+    const DescriptorId id = id_of(event);
+    if (id.number != kWaker.number) descriptor_entry(id.number).dispatch(id, event.events);
   }
 }
 
@@ -63,7 +65,7 @@ Poller::Poller()
     : epoll_(system_call(SYS_epoll_create1, EPOLL_CLOEXEC), "cannot create an epoll instance"),
       waker_(system_call(SYS_eventfd2, 0, EFD_CLOEXEC | EFD_NONBLOCK), "cannot create an eventfd"),
       has_precise_wait_(!is_under_valgrind()) {
-  // Every write is an edge, so the eventfd is never read.
+  // Edge-triggered epoll reports every write, so the eventfd is never read.
   if (const long result = control(epoll_.get(), EPOLL_CTL_ADD, waker_.get(), EPOLLIN, kWaker)) throw_unwatched(result);
 }
 
@@ -77,19 +79,19 @@ Poller& Poller::for_current_thread() {
   return carriers != nullptr ? *carriers : shared_poller();
 }
 
-long Poller::watch(Opening opening) noexcept {
+long Poller::watch(DescriptorId id) noexcept {
   if (!is_used()) used_.store(true, std::memory_order_relaxed);
-  const long result = control(epoll_.get(), EPOLL_CTL_ADD, opening.number, kEverything, opening);
-  return result != -EEXIST ? result : renew(opening);
+  const long result = control(epoll_.get(), EPOLL_CTL_ADD, id.number, kEverything, id);
+  return result != -EEXIST ? result : renew(id);
 }
 
-long Poller::renew(Opening opening) noexcept {
-  return control(epoll_.get(), EPOLL_CTL_MOD, opening.number, kEverything, opening);
+long Poller::renew(DescriptorId id) noexcept {
+  return control(epoll_.get(), EPOLL_CTL_MOD, id.number, kEverything, id);
 }
 
-void Poller::unwatch(Opening opening) noexcept { control(epoll_.get(), EPOLL_CTL_DEL, opening.number, 0, opening); }
+void Poller::unwatch(DescriptorId id) noexcept { control(epoll_.get(), EPOLL_CTL_DEL, id.number, 0, id); }
 
-// The eventfd is in no other instance, so this removes nothing. Any other file answers EINVAL.
+// Tries to remove the eventfd from `number`. An epoll instance answers ENOENT, and any other file EINVAL.
 bool Poller::is_epoll(int number) const noexcept {
   return control(number, EPOLL_CTL_DEL, waker_.get(), 0, kWaker) == -ENOENT;
 }
@@ -97,8 +99,8 @@ bool Poller::is_epoll(int number) const noexcept {
 void Poller::poll(ReadyEvents& ready) noexcept {
   take_result(ready,
               system_call(SYS_epoll_pwait, epoll_.get(), ready.events_.data(), ready.events_.size(), 0, nullptr));
-  // An interrupt that this call has taken was made after the owner set the flag, so it is passed on if still needed.
-  const auto is_interrupt = [](const epoll_event& event) { return opening_of(event).number == kWaker.number; };
+  // If this call took an interrupt that was meant for the sleeping owner, send it again, or the owner would sleep on.
+  const auto is_interrupt = [](const epoll_event& event) { return id_of(event).number == kWaker.number; };
   if (is_asleep_.load() && std::ranges::any_of(std::span(ready.events_).first(ready.count_), is_interrupt)) interrupt();
 }
 

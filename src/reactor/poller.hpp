@@ -13,13 +13,13 @@
 
 namespace bobbin::detail {
 
-/// A descriptor number, and which of the files that have had it is meant.
-struct Opening {
+/// A descriptor number and its generation, which tells apart the files that have had that number.
+struct DescriptorId {
   int number;
   std::uint32_t generation;
 };
 
-/// What one look at a poller found. Too large for the stack of a virtual thread.
+/// The events that one poll found. Too large for the stack of a virtual thread.
 class ReadyEvents {
  public:
   /// Wakes their waiters, and forgets them.
@@ -39,17 +39,17 @@ class Poller : Immovable {
   /// Opens two descriptors. Throws std::system_error.
   Poller();
 
-  /// Threads that still wait through it are woken, and find another.
+  /// Wakes the threads that still wait through it, which would otherwise get no more events.
   ~Poller();
 
-  /// The one that suits the caller. May start the helper thread, and throws if it cannot.
+  /// The poller of the caller's carrier, or else the helper thread's. Throws if that thread cannot be started.
   [[nodiscard]] static Poller& for_current_thread();
 
-  /// These return 0 or the negated error number. Both have what is ready now reported.
-  [[nodiscard]] long watch(Opening opening) noexcept;
-  [[nodiscard]] long renew(Opening opening) noexcept;  // -ENOENT if the number has come to name another file
+  /// These return 0 or the negated error number. After either, epoll reports what is ready already.
+  [[nodiscard]] long watch(DescriptorId id) noexcept;
+  [[nodiscard]] long renew(DescriptorId id) noexcept;  // -ENOENT if the number has come to name another file
 
-  void unwatch(Opening opening) noexcept;
+  void unwatch(DescriptorId id) noexcept;
 
   /// Whether the descriptor is an epoll instance too. It must not be this poller's own.
   [[nodiscard]] bool is_epoll(int number) const noexcept;
@@ -57,13 +57,14 @@ class Poller : Immovable {
   /// Whether it has ever watched a descriptor.
   [[nodiscard]] bool is_used() const noexcept { return used_.load(std::memory_order_relaxed); }
 
-  /// It is readable while something is ready.
+  /// The epoll descriptor, which is readable while there are events to take.
   [[nodiscard]] int number() const noexcept { return epoll_.get(); }
 
   /// Takes what is ready now, for a caller that is not asleep in it.
   void poll(ReadyEvents& ready) noexcept;
 
-  /// For the owner, before it lets anybody know that interrupt() is needed to wake it, and once it is awake again.
+  /// For the owner: true before it lists itself as asleep, and false once it is awake. Otherwise a poll() on another
+  /// thread could swallow the interrupt that is meant to wake it.
   void set_asleep(bool is_asleep) noexcept { is_asleep_.store(is_asleep); }
 
   /// For the owner. Blocks until there are events, interrupt() is called or `deadline` passes. May return early.

@@ -21,7 +21,7 @@ long Watchlist::add(Watch watch, Registration registration) noexcept {
   Watch& placed = at(size_) = watch;
   long result = placed.entry->add_if_registered(placed, poller_, registration);
   if (result == -ENOENT) {
-    const bool is_epoll = registration == Registration::kRenewed && poller_.is_epoll(placed.opening.number);
+    const bool is_epoll = registration == Registration::kRenewed && poller_.is_epoll(placed.id.number);
     result = is_epoll ? add_nested(placed, poller_) : placed.entry->add(placed, poller_);
   }
   if (result == 0) ++size_;
@@ -47,7 +47,7 @@ WaitResult Watchlist::wait(const Wait& wait) noexcept {
     });
     if (result != WaitResult::kSignalled) return result;
   }
-  // An exchange, because it acquires: the look that follows must not be made before an alert that this wipes out.
+  // An exchange and not a store, so that the caller's next check sees the event behind any alert that this overwrites.
   state_.exchange(State::kQuiet);
   return WaitResult::kSignalled;
 }

@@ -13,18 +13,18 @@
 
 namespace bobbin::detail {
 
-/// Whether a descriptor that has been registered with epoll is taken to be so still. One that is closed past the hooks
-/// loses its registration, and its number may have come to name another file.
+/// Whether to trust an earlier registration with epoll, or to renew it. A descriptor that is closed without the hooks
+/// loses its registration, and its number may name another file by now.
 enum class Registration : bool { kTrusted, kRenewed };
 
 /// One thread's wait for any of several descriptors. Other threads write to it, so it stays off the stack.
 class Watchlist : Immovable, public BlockAllocated {
  public:
-  /// Its place among the waiters of one descriptor.
+  /// The list's node among the waiters of one descriptor.
   struct Watch : ListNode<Watch> {
     Watchlist* list = nullptr;
     DescriptorEntry* entry = nullptr;
-    Opening opening{};
+    DescriptorId id{};
     std::uint32_t events = 0;
   };
 
@@ -32,23 +32,23 @@ class Watchlist : Immovable, public BlockAllocated {
   explicit Watchlist(std::size_t capacity);
   ~Watchlist();
 
-  /// Watches for `events`, in epoll's terms, and for an error, a hang-up and a close. Under kRenewed, what is ready now
-  /// counts. Under kTrusted it may not, so the caller compares the descriptor's edge() afterwards.
+  /// Watches for `events`, in epoll's terms, and for an error, a hang-up and a close. Under kRenewed, a descriptor that
+  /// is ready already alerts the list. Under kTrusted it may not, so the caller compares readiness_count() afterwards.
   /// Returns 0, or the negated error number if epoll has no room for it.
   [[nodiscard]] long add(const Descriptor& descriptor, std::uint32_t events, Registration registration) noexcept;
 
   /// Adds all its descriptors again, as kRenewed.
   [[nodiscard]] long renew() noexcept;
 
-  /// kSignalled once something has happened since the last call that returned so. It need not still hold.
+  /// Returns kSignalled if there has been an alert since it last did so. The descriptor may no longer be ready.
   [[nodiscard]] WaitResult wait(const Wait& wait) noexcept;
 
-  /// For an entry, under its lock, which the destructor takes; or for the list's own thread.
+  /// For the list's own thread, or an entry under its lock. The destructor takes that lock, so the list is still alive.
   void alert() noexcept {
     if (state_.exchange(State::kAlerted) == State::kWaiting) parker_.signal();
   }
 
-  /// Likewise: one of the descriptors will be reported no more.
+  /// alert(), when one of the descriptors has lost its poller and will report no more events.
   void lose_a_watch() noexcept {
     has_lost_a_watch_.store(true);
     alert();
@@ -58,7 +58,7 @@ class Watchlist : Immovable, public BlockAllocated {
  private:
   // kQuiet   <-> kWaiting  the thread, around a park
   // any       -> kAlerted  alert(), which has claimed the thread if it replaced kWaiting
-  // kAlerted  -> kQuiet    the thread, before it looks at its descriptors again
+  // kAlerted  -> kQuiet    the thread, before it re-checks its descriptors
   enum class State : std::uint8_t { kQuiet, kWaiting, kAlerted };
 
   [[nodiscard]] Watch& at(std::size_t index) noexcept { return index == 0 ? first_ : others_[index - 1]; }
@@ -73,7 +73,7 @@ class Watchlist : Immovable, public BlockAllocated {
   std::atomic<bool> has_lost_a_watch_{false};
 };
 
-/// For what Watchlist::add() has returned.
+/// Throws std::system_error for a failure that Watchlist::add() has returned.
 [[noreturn]] void throw_unwatched(long result);
 
 }  // namespace bobbin::detail

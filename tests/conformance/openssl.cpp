@@ -1,5 +1,5 @@
 // An RSA key belongs to the first thread that signs with it, which then uses the key's blinding without a lock. Threads
-// that OpenSSL cannot tell apart make wrong signatures and are told of no error. So the shared key is often a new one.
+// that OpenSSL cannot tell apart make wrong signatures and get no error. So the shared key is often a new one.
 
 #include <openssl/err.h>
 #include <openssl/evp.h>

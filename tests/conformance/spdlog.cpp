@@ -40,7 +40,7 @@ class Spdlog : public Workload {
     file_->set_formatter(std::move(formatter));
     for (const auto& logger : {direct_, queued_}) {
       logger->flush_on(spdlog::level::warn);
-      // It is told of each Cancelled. Any other error loses a line, which finish() notices.
+      // The handler gets each Cancelled. Any other error loses a line, which finish() notices.
       logger->set_error_handler([](const std::string& /*error*/) {});
     }
   }

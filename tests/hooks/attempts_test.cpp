@@ -1,4 +1,4 @@
-// Where making a blocking call out of attempts and waits could show through.
+// Cases where a blocking call that is built from non-blocking attempts and waits could behave unlike libc's.
 
 #include <fcntl.h>
 #include <poll.h>
@@ -90,17 +90,17 @@ TEST_F(HookedEpolls, ASchedulerThatHasEndedIsNotAskedToUndoItsNesting) {
   EXPECT_EQ(errno, EINVAL);
 }
 
-TEST_F(HookedEpolls, OneWaiterLeavingDoesNotDeafenAnother) {
+TEST_F(HookedEpolls, AWaiterStillGetsEventsAfterAnotherHasLeft) {
   const int epoll = epolls_.front().get();
   ASSERT_EQ(add_shared_file_to(epoll), 0);
-  VirtualThread patient = start_waiter(epoll);
+  VirtualThread waiter = start_waiter(epoll);
   run([&] {
     epoll_event event{};
     EXPECT_EQ(epoll_wait(epoll, &event, 1, 1), 0);
   });
   EXPECT_TRUE(is_in_any_epoll(epoll));
   eventfd_write(shared_.get(), 1);
-  patient.join();
+  waiter.join();
 }
 
 TEST_F(HookedEpolls, OneFileCanBeAddedToAllWhileTheyAreAwaited) {
@@ -188,7 +188,7 @@ TEST_F(HookedConnect, SucceedsOnAProtocolThatAnswersASecondCallWithEisconn) {
   EXPECT_EQ(connect_while([] {}), 0);
 }
 
-TEST_F(HookedConnect, GivesTheSocketsErrorAndDoesNotStartAfresh) {
+TEST_F(HookedConnect, GivesTheSocketsErrorAndDoesNotConnectAgain) {
   EXPECT_EQ(connect_while([] { listener.reset(); }), ECONNRESET);
 }
 

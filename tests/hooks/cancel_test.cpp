@@ -44,7 +44,7 @@ void expect_cancelled(int type, const char* name, const std::function<void()>& c
   const auto body = [](void* erased) -> void* {
     Victim& self = *static_cast<Victim*>(erased);
     const std::shared_ptr<void> cleanup(nullptr, [&](void*) { self.has_cleaned_up = true; });
-    detail::current_context();  // enrolling may sleep
+    detail::current_context();  // registering the thread may sleep
     pthread_setcanceltype(self.type, nullptr);
     self.id = gettid();
     self.call();
@@ -113,11 +113,11 @@ TEST(PthreadCancel, EndsAWaitForAChild) {
   const SocketPair sockets;
   const pid_t child = ::fork();
   if (child == 0) _exit(read_byte(sockets.near()) == 'x' ? 0 : 1);
-  siginfo_t news{};
+  siginfo_t info{};
   EXPECT_CANCELLED(DEFERRED, waitpid, child, nullptr, 0);
   EXPECT_CANCELLED(DEFERRED, wait3, nullptr, 0, nullptr);
   EXPECT_CANCELLED(DEFERRED, wait4, child, nullptr, 0, nullptr);
-  EXPECT_CANCELLED(DEFERRED, waitid, P_PID, child, &news, WEXITED);
+  EXPECT_CANCELLED(DEFERRED, waitid, P_PID, child, &info, WEXITED);
   sockets.send_to_near();
   EXPECT_EQ(waitpid(child, nullptr, 0), child);
 }

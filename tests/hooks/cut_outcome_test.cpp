@@ -7,9 +7,9 @@ namespace bobbin::test {
 namespace {
 
 /// How a library answers a failed read.
-enum class Manner { kReturnsWhatItHas, kThrows };
+enum class OnFailure { kReturnsWhatItHas, kThrows };
 
-class CutOutcome : public Quiet<testing::TestWithParam<Manner>> {
+class CutOutcome : public Quiet<testing::TestWithParam<OnFailure>> {
  protected:
   /// Waits for a reply that never comes.
   int query() {
@@ -19,7 +19,7 @@ class CutOutcome : public Quiet<testing::TestWithParam<Manner>> {
     }();
     begun_.release();
     EXPECT_EQ(read_byte(connection.near()), -1);
-    if (GetParam() == Manner::kThrows) throw Boom("driver");
+    if (GetParam() == OnFailure::kThrows) throw Boom("driver");
     return 4;
   }
 
@@ -33,7 +33,7 @@ class CutOutcome : public Quiet<testing::TestWithParam<Manner>> {
       ADD_FAILURE() << "it succeeded";
     } catch (const Timeout& timeout) {
       EXPECT_EQ(thrown<Boom>([&] { std::rethrow_if_nested(timeout); }),
-                GetParam() == Manner::kThrows ? "driver" : "nothing was thrown");
+                GetParam() == OnFailure::kThrows ? "driver" : "nothing was thrown");
     }
   }
 
@@ -47,8 +47,8 @@ class CutOutcome : public Quiet<testing::TestWithParam<Manner>> {
   Semaphore begun_{0};
   ThreadPool pool_ = fixed_thread_pool(1);
 };
-INSTANTIATE_TEST_SUITE_P(If, CutOutcome, testing::Values(Manner::kReturnsWhatItHas, Manner::kThrows),
-                         [](const auto& manner) { return manner.index == 0 ? "ItReturns" : "ItThrows"; });
+INSTANTIATE_TEST_SUITE_P(If, CutOutcome, testing::Values(OnFailure::kReturnsWhatItHas, OnFailure::kThrows),
+                         [](const auto& on_failure) { return on_failure.index == 0 ? "ItReturns" : "ItThrows"; });
 
 TEST_P(CutOutcome, IsATimeoutForEveryKindOfResult) {
   struct Fixed : detail::Immovable {

@@ -52,10 +52,10 @@ TEST_F(HookedDescriptors, AReaderNeverGetsTheBytesOfTheNumbersNextSocket) {
 }
 
 TEST_F(HookedDescriptors, AKeptErrorStaysWithItsOwnSocket) {
-  const auto opening = [&] { return detail::Descriptor::borrow(old_.near()).value_or(detail::Descriptor()); };
-  const detail::Descriptor replaced = opening();
+  const auto borrow = [&] { return detail::Descriptor::borrow(old_.near()).value_or(detail::Descriptor()); };
+  const detail::Descriptor replaced = borrow();
   ASSERT_EQ(dup2(new_.near(), old_.near()), old_.near());
-  const detail::Descriptor present = opening();
+  const detail::Descriptor present = borrow();
 
   detail::keep_error(replaced, -ECONNRESET);
   EXPECT_EQ(detail::take_error(present), 0);
@@ -130,7 +130,7 @@ TEST_F(HookedDescriptors, AcceptorsOnSeveralCarriersNeverBlock) {
   Latch accepted(kClients);
   const auto accept_all = [&] {
     for (int client = 0; (client = accept(listener, nullptr, nullptr)) >= 0; accepted.count_down()) close(client);
-    EXPECT_EQ(errno, ECANCELED);  // which one that is blocked in the kernel would never learn
+    EXPECT_EQ(errno, ECANCELED);  // an acceptor that blocked in the kernel would never get this
   };
   const std::array acceptors{start(accept_all), other.start(accept_all), start(accept_all), other.start(accept_all)};
   for (int client = 0; client < kClients; ++client) TcpStream::connect("127.0.0.1", ntohs(address.sin_port)).close();

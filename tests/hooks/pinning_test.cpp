@@ -141,7 +141,7 @@ TEST_F(HookedPins, TheProgramSeesItsOwnHandlers) {
   const sighandler_t plain = +[](int number) { seen = number; };
   struct sigaction detailed{};
   detailed.sa_flags = SA_SIGINFO;
-  detailed.sa_sigaction = [](int, siginfo_t* news, void*) { seen = -news->si_signo; };
+  detailed.sa_sigaction = [](int, siginfo_t* info, void*) { seen = -info->si_signo; };
   struct sigaction earlier{};
   EXPECT_EQ(std::signal(SIGUSR2, plain), SIG_DFL);
   static_cast<void>(std::raise(SIGUSR2));

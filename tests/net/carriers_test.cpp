@@ -21,7 +21,7 @@ void exchange_with_echo(TcpStream& stream, int times) {
   }
 }
 
-TEST(RoamingSocketTest, AReaderIsRescuedFromAStuckCarrier) {
+TEST(MigratingSocketTest, AReaderIsRescuedFromAStuckCarrier) {
   Connection connection;
   const std::jthread peer([&] { echo(connection.server); });
   Scheduler scheduler({.carriers = 2, .max_spares = 0});
@@ -33,7 +33,7 @@ TEST(RoamingSocketTest, AReaderIsRescuedFromAStuckCarrier) {
   scheduler.start(talk).join();
 }
 
-TEST(RoamingSocketTest, AFrozenReaderGetsItsDataIntoItsOwnFrame) {
+TEST(MigratingSocketTest, ACompactedReaderGetsItsDataIntoItsOwnFrame) {
   BOBBIN_SKIP_IN_FALLBACK();
   Connection connection;
   std::atomic<const void*> frame = nullptr;

@@ -60,7 +60,7 @@ TEST_P(ConnectTest, AnUnknownNameIsQuotedInTheError) {
 TEST_P(ConnectTest, AStuckLookupYieldsToATimeoutAndAStopAndHoldsUpNoLiteral) {
   const auto listener = TcpListener::bind(kLoopback, 0);
   const StuckResolver stuck;
-  auto patient = start_until_parked(WaitReason::kOffload, [&] {
+  auto connector = start_until_parked(WaitReason::kOffload, [&] {
     EXPECT_THROW(std::ignore = TcpStream::connect("localhost", listener.port()), Cancelled);
   });
   run([&] {
@@ -79,7 +79,7 @@ TEST_P(ConnectTest, ARefusalNamesTheAddress) {
 
 TEST_P(ConnectTest, ASilentServerYieldsToATimeoutAndAStop) {
   const SilentListener silent;
-  auto patient = start_until_parked(WaitReason::kWritable, [&] {
+  auto connector = start_until_parked(WaitReason::kWritable, [&] {
     EXPECT_THROW(std::ignore = TcpStream::connect(kLoopback, silent.listener.port()), Cancelled);
   });
   run([&] { EXPECT_THROW(std::ignore = TcpStream::connect(kLoopback, silent.listener.port(), 1ms), Timeout); });

@@ -118,19 +118,19 @@ TEST_P(InterruptionTest, AClosedReaderNeverGetsTheBytesOfItsNumbersNextOwner) {
       start_until_parked(WaitReason::kReadable, [&] { EXPECT_THAT([&] { read_some(server); }, fails_as_closed()); });
   run([&] {
     server.close();
-    std::vector<TcpStream> fresh;  // the lowest free number is taken first
+    std::vector<TcpStream> newer;  // the lowest free number is taken first
     do {
-      fresh.push_back(TcpStream::connect(kLoopback, listener.port()));
-    } while (fresh.back().native_handle() < number);
-    ASSERT_EQ(fresh.back().native_handle(), number);
+      newer.push_back(TcpStream::connect(kLoopback, listener.port()));
+    } while (newer.back().native_handle() < number);
+    ASSERT_EQ(newer.back().native_handle(), number);
     TcpStream peer;
-    for (std::size_t accepted = 0; accepted < fresh.size(); ++accepted) peer = listener.accept();
+    for (std::size_t accepted = 0; accepted < newer.size(); ++accepted) peer = listener.accept();
     client.write_all("old");  // an event for the old file, which the duplicate keeps in epoll
     peer.write_all("new");
     reader.join();
     EXPECT_THAT([&] { read_some(server); }, fails_as_closed());
     server.close();
-    EXPECT_EQ(read_some(fresh.back()), "new");
+    EXPECT_EQ(read_some(newer.back()), "new");
   });
   close(duplicate);
 }

@@ -151,7 +151,7 @@ TEST_P(TcpStreamTest, BytesBehindUrgentDataAreSeen) {
   reader.join();
 }
 
-// More pollers than the reactor remembers for a descriptor, and enough turns for each to drop it and take it up again.
+// Enough waits through enough pollers for the descriptor to move between them, be unregistered and be registered again.
 TEST_P(TcpStreamTest, ThreadsOnDifferentCarriersTakeTurns) {
   std::vector<std::unique_ptr<Scheduler>> schedulers(6);
   for (auto& scheduler : schedulers) scheduler = std::make_unique<Scheduler>(SchedulerOptions{.carriers = 1});
@@ -204,11 +204,11 @@ TEST(TcpStream, SetsNoDelay) {
 
 TEST(TcpStream, AssignmentClosesTheOldConnectionAndKeepsTheNew) {
   Connection old;
-  Connection fresh;
-  old.client = std::move(fresh.client);
+  Connection replacement;
+  old.client = std::move(replacement.client);
   EXPECT_EQ(read_some(old.server), "");
   old.client.write_all("x");
-  EXPECT_EQ(read_some(fresh.server), "x");
+  EXPECT_EQ(read_some(replacement.server), "x");
 }
 
 }  // namespace

@@ -80,7 +80,7 @@ TEST_P(UdpSocketTest, FailuresNameTheirCauseAndLeaveItUsable) {
     EXPECT_THAT([&] { std::ignore = UdpSocket::bind(kLoopback, server_.port()); },
                 fails_with(std::errc::address_in_use));
 
-    // The client hears only the server, so to any other socket its port is closed.
+    // The client receives only from the server, so to any other socket its port is closed.
     auto stranger = UdpSocket::connect(kLoopback, client_.port());
     stranger.send("anybody?");
     EXPECT_THAT([&] { next_datagram(stranger); }, fails_with(std::errc::connection_refused));

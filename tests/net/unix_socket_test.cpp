@@ -76,7 +76,7 @@ TEST_P(UnixSocketTest, ConnectWaitsForRoomInTheBacklog) {
   start_until_parked(detail::WaitReason::kBacklog, [&] {
     EXPECT_THROW(std::ignore = UnixStream::connect(path_), Cancelled);
   }).request_stop();
-  AnyThread patient =
+  AnyThread untimed =
       start_until_parked(detail::WaitReason::kBacklog, [&] { UnixStream::connect(path_).write_all("in"); });
   std::ignore = listener.accept();
   UnixStream peer = listener.accept();
@@ -102,7 +102,7 @@ TEST_P(UnixSocketTest, BytesBehindAPassedDescriptorAreRead) {
   ManualClock clock;
   std::string received;
   AnyThread reader = start([&] {
-    received = read_some(ends.second);  // so that the descriptor is registered, and has no edge to come
+    received = read_some(ends.second);  // so that the descriptor is registered, and has no event to come
     this_thread::sleep_for(1s);
     while (received.size() < 3) received += read_some(ends.second);
   });

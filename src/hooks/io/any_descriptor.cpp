@@ -31,9 +31,9 @@ std::vector<std::size_t> closed_among(std::span<const std::optional<Descriptor>>
   return closed;
 }
 
-// A wait for one connection is a wait for its reply, whatever else may wake it. A wait for several is an event loop,
-// whose connections may serve other requests; only those that are still connecting have nothing to lose.
-// Returns whether it has reset any.
+// What a stop does to a poll. If only one connection is among the descriptors, the task waits for its reply, so it is
+// reset. Several mean an event loop, whose connections may serve other requests, so only those that are still
+// connecting are reset. Returns whether it has reset any.
 bool reset_awaited_connections(std::span<const std::optional<Descriptor>> descriptors) noexcept {
   const Descriptor* connection = nullptr;
   bool is_alone = true;
@@ -53,9 +53,10 @@ bool reset_awaited_connections(std::span<const std::optional<Descriptor>> descri
   return true;
 }
 
-long watch_any(std::span<const pollfd> interests, Expiry expiry, const sigset_t* signal_mask, Look look) noexcept try {
+long watch_any(std::span<const pollfd> interests, Expiry expiry, const sigset_t* signal_mask,
+               PollOnce poll_once) noexcept try {
   const SignalWatch signals;
-  if (const long found = look({})) return found;
+  if (const long found = poll_once({})) return found;
 
   ReadinessWait readiness(WaitReason::kDescriptors, interests.size());
   std::vector<std::optional<Descriptor>> descriptors;
@@ -69,17 +70,17 @@ long watch_any(std::span<const pollfd> interests, Expiry expiry, const sigset_t*
   OnStop on_stop = OnStop::kReturn;
   for (;;) {
     if (signals.ends_call(Restarts::kNever)) return -EINTR;
-    const Deadline next_look = signal_mask != nullptr ? real_now() + kSignalInterval : kNever;
-    const bool is_stopped = readiness.wait(std::min(expiry.deadline(), next_look), on_stop) == ECANCELED;
+    const Deadline next_poll = signal_mask != nullptr ? real_now() + kSignalInterval : kNever;
+    const bool is_stopped = readiness.wait(std::min(expiry.deadline(), next_poll), on_stop) == ECANCELED;
     const bool is_late = expiry.has_passed();
     const std::vector<std::size_t> closed = closed_among(descriptors);
-    if (const long found = look(closed); found != 0 || is_late) return found;
+    if (const long found = poll_once(closed); found != 0 || is_late) return found;
     if (!is_stopped) continue;
     if (current_context().has_cancellable_calls) return -cut_call();
     on_stop = OnStop::kKeepWaiting;
     if (!reset_awaited_connections(descriptors)) continue;
     static_cast<void>(cut_call());
-    if (const long found = look(closed)) return found;
+    if (const long found = poll_once(closed)) return found;
   }
 } catch (const std::bad_alloc&) {
   return -ENOMEM;
@@ -93,12 +94,13 @@ bool is_waiting_call(Caller caller, const timespec* limit) noexcept {
   return limit == nullptr || (is_valid_length(*limit) && to_duration(*limit) > Duration());
 }
 
-// Without the memory to watch them it looks again and again, since libc's call would not have needed any.
-long await_any(std::span<const pollfd> interests, Expiry expiry, const sigset_t* signal_mask, Look look) noexcept {
+// If there is no memory to watch the descriptors, it polls them. libc's call would not have failed for lack of memory.
+long await_any(std::span<const pollfd> interests, Expiry expiry, const sigset_t* signal_mask,
+               PollOnce poll_once) noexcept {
   const SignalWatch signals;
   for (PollBackoff backoff(WaitReason::kDescriptors);;) {
-    if (const long found = watch_any(interests, expiry, signal_mask, look); found != -ENOMEM) return found;
-    if (expiry.has_passed()) return look({});
+    if (const long found = watch_any(interests, expiry, signal_mask, poll_once); found != -ENOMEM) return found;
+    if (expiry.has_passed()) return poll_once({});
     if (signals.ends_call(Restarts::kNever)) return -EINTR;
     if (backoff.wait(expiry.deadline(), on_stop_if_cancellable()) == ECANCELED) return -cut_call();
   }

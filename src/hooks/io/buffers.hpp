@@ -21,7 +21,7 @@ class Buffers {
     return begun_.iov_len > 0 ? std::span(&begun_, 1) : rest_;
   }
 
-  /// The start of next(), of no more than `limit` bytes. It may be kept in `part`.
+  /// The start of next(), of no more than `limit` bytes. The result may point to `part`.
   [[nodiscard]] std::span<const iovec> at_most(std::size_t limit, iovec& part) const noexcept {
     const std::span<const iovec> all = next();
     std::size_t count = 0;

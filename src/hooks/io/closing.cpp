@@ -14,14 +14,14 @@
 namespace bobbin::detail {
 
 void before_closing(int number) noexcept {
-  if (may_lock_reactor()) Descriptor::end_opening(number);
+  if (may_lock_reactor()) Descriptor::invalidate(number);
 }
 
 void before_closing(FILE* stream) noexcept {
   before_closing(static_cast<int>(outcome_of([&] { return fileno(stream); })));
 }
 
-int as_new_opening(int number) noexcept {
+int as_new_descriptor(int number) noexcept {
   if (const BorrowerNotes* notes = Descriptor::find_notes(number); notes != nullptr && !notes->is_blank())
     before_closing(number);
   return number;
@@ -29,7 +29,7 @@ int as_new_opening(int number) noexcept {
 
 namespace {
 
-// This is how a log is rotated: a write that is under way must reach one file or the other.
+// dup2() over a regular file is how a log is rotated. It must not end the generation, or a concurrent write would fail.
 bool is_regular_file(int number) noexcept {
   struct stat status{};
   return outcome_of([&] { return fstat(number, &status); }) == 0 && S_ISREG(status.st_mode);
@@ -40,14 +40,14 @@ void before_replacing(int number, int replacement) noexcept {
   if (number != replacement && will_succeed && !is_regular_file(number)) before_closing(number);
 }
 
-// If a regular file has been replaced, its opening goes on, but the file may now be of another kind.
+// If a regular file has been replaced, its generation goes on, but the file may now be of another kind.
 int after_replacing(int number) noexcept {
   if (BorrowerNotes* notes = Descriptor::find_notes(number)) notes->kind.store(0, std::memory_order_relaxed);
   return number;
 }
 
-int as_new_openings(int result, const int* numbers) noexcept {
-  if (result == 0) std::for_each_n(numbers, 2, as_new_opening);
+int as_new_descriptors(int result, const int* numbers) noexcept {
+  if (result == 0) std::for_each_n(numbers, 2, as_new_descriptor);
   return result;
 }
 
@@ -78,16 +78,18 @@ int dup3(int from, int to, int flags) noexcept {
   return after_replacing(libc::dup3(from, to, flags));
 }
 
-int dup(int from) noexcept { return as_new_opening(libc::dup(from)); }
+int dup(int from) noexcept { return as_new_descriptor(libc::dup(from)); }
 
-int socket(int domain, int type, int protocol) noexcept { return as_new_opening(libc::socket(domain, type, protocol)); }
-
-int socketpair(int domain, int type, int protocol, int numbers[2]) noexcept {
-  return as_new_openings(libc::socketpair(domain, type, protocol, numbers), numbers);
+int socket(int domain, int type, int protocol) noexcept {
+  return as_new_descriptor(libc::socket(domain, type, protocol));
 }
 
-int pipe(int numbers[2]) noexcept { return as_new_openings(libc::pipe(numbers), numbers); }
+int socketpair(int domain, int type, int protocol, int numbers[2]) noexcept {
+  return as_new_descriptors(libc::socketpair(domain, type, protocol, numbers), numbers);
+}
 
-int pipe2(int numbers[2], int flags) noexcept { return as_new_openings(libc::pipe2(numbers, flags), numbers); }
+int pipe(int numbers[2]) noexcept { return as_new_descriptors(libc::pipe(numbers), numbers); }
+
+int pipe2(int numbers[2], int flags) noexcept { return as_new_descriptors(libc::pipe2(numbers, flags), numbers); }
 
 }  // extern "C"

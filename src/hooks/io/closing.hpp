@@ -8,8 +8,8 @@ namespace bobbin::detail {
 void before_closing(int number) noexcept;
 void before_closing(FILE* stream) noexcept;
 
-/// For what a call that makes a descriptor returns, which it returns too. The number's last file may have been closed
-/// unseen, and the hooks would take the new one for it.
-int as_new_opening(int number) noexcept;
+/// Returns `number`, the result of a call that makes a descriptor, after dropping what is cached for it. The number's
+/// last file may have been closed without the hooks, which would then mistake the new file for the old.
+int as_new_descriptor(int number) noexcept;
 
 }  // namespace bobbin::detail

@@ -11,7 +11,7 @@ namespace bobbin::detail {
 namespace {
 
 // The mark of a reset is kept in the socket, so that it follows duplicates and cannot pass to the number's next file.
-// It is a time to linger, which the kernel keeps, and ignores, once lingering has been turned off again.
+// It is a magic SO_LINGER time, which the kernel keeps but ignores once lingering is turned off again.
 constexpr int kMarkSeconds = 1'715'003;
 
 void mark(int socket) noexcept {
@@ -54,7 +54,7 @@ bool has_met_reset(int number, long result) noexcept {
   return (result == 0 || error == ECONNRESET || error == EPIPE || error == ENOTCONN) && is_reset(number);
 }
 
-// Blind retries end up here.
+// Code that retries without checking the error comes here in a loop, so this yields, and cut_call() slows it down.
 void refuse_reset(Caller caller) noexcept {
   if (caller.is_task()) {
     share_carrier();
@@ -63,7 +63,7 @@ void refuse_reset(Caller caller) noexcept {
   errno = ECONNRESET;
 }
 
-// Two forks may share a connection, and then the stop of one cuts the call of the other.
+// Two forked tasks may share a connection, and then the stop of one cuts the call of the other.
 void report_reset(Caller caller) noexcept {
   if (caller.is_task() && current_context().stop_requested()) current_context().stop->note_cut();
   errno = ECONNRESET;

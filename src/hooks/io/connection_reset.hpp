@@ -5,11 +5,11 @@
 #include "hooks/caller.hpp"
 #include "reactor/descriptor.hpp"
 
-// How a stop ends a library's wait for a connection: as the network could have, and for good. The library then knows
-// that the connection is broken, and does not give the rest of one request's reply to the next.
+// A stop ends a library's wait for a connection by resetting the connection, as the network could have. The library
+// then knows that it is broken, and does not give the rest of one request's reply to the next.
 //
 // The kernel reports a reset once. After that it shows a clean end of stream to readers, sends SIGPIPE to writers, and
-// lets connect() start afresh. So the hooks go on reporting it, to every thread.
+// lets connect() start again. So the hooks go on reporting it, to every thread.
 
 namespace bobbin::detail {
 
@@ -22,14 +22,14 @@ inline constinit std::atomic<bool> has_reset_a_connection{false};
 /// Whether reset_connection() has reset this socket, under any number. A system call.
 [[nodiscard]] bool is_reset(int number) noexcept;
 
-/// The same for this number alone, and without a system call for any other.
+/// Whether it was reset under this very number. For a number that never was, it makes no system call.
 [[nodiscard]] bool was_reset_as(int number) noexcept;
 
-/// Sets errno for a call that meets such a socket: at its start, or after it has been made.
+/// Each sets errno for a call on a reset socket: refuse_reset() instead of the call, and report_reset() after it.
 void refuse_reset(Caller caller) noexcept;
 void report_reset(Caller caller) noexcept;
 
-/// Whether a call's `result` and errno are how the kernel has shown a reset by a stop.
+/// Whether a call's `result` and errno come from a reset by a stop.
 [[nodiscard]] bool has_met_reset(int number, long result) noexcept;
 
 /// Returns what `call`, a hook's work on the descriptor `number`, returns; or -1 and ECONNRESET for a reset connection.

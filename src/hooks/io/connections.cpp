@@ -1,4 +1,4 @@
-// accept() and connect(), which have no flag against blocking.
+// accept() and connect(), which have no equivalent of MSG_DONTWAIT.
 
 #include <netinet/in.h>
 
@@ -16,8 +16,8 @@ bool waits_to_accept(const DescriptorCall& call) noexcept {
   return call.is_ours() && call.socket_option(SO_ACCEPTCONN) == 1;
 }
 
-// The one place where a mode changes, for the length of a call that does not block. A socket that is not yet connected
-// has seldom been shared.
+// The only place where the hooks change a descriptor's mode, and only for one call that does not block. A socket that
+// is not yet connected has seldom been shared, so nobody else is likely to see the change.
 int connect_without_blocking(int socket, const sockaddr* address, socklen_t size) noexcept {
   const int flags = libc::fcntl(socket, F_GETFL);
   libc::fcntl(socket, F_SETFL, flags | O_NONBLOCK);
@@ -71,15 +71,15 @@ extern "C" {
 
 int accept(int listener, sockaddr* peer, socklen_t* peer_size) {
   return Caller().is_task() ? accept4(listener, peer, peer_size, 0)
-                            : as_new_opening(libc::accept(listener, peer, peer_size));
+                            : as_new_descriptor(libc::accept(listener, peer, peer_size));
 }
 
 int accept4(int listener, sockaddr* peer, socklen_t* peer_size, int flags) {
   DescriptorCall call(Caller(), listener, Direction::kRead);
   const auto accept_from = [&](int number) { return libc::accept4(number, peer, peer_size, flags); };
   if (!waits_to_accept(call) || (flags & ~(SOCK_CLOEXEC | SOCK_NONBLOCK)) != 0)
-    return as_new_opening(accept_from(listener));
-  return as_new_opening(as_libc_result<int>(call.call_when_ready(accept_from)));
+    return as_new_descriptor(accept_from(listener));
+  return as_new_descriptor(as_libc_result<int>(call.call_when_ready(accept_from)));
 }
 
 int connect(int socket, const sockaddr* address, socklen_t size) {

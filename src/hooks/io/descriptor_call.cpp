@@ -21,7 +21,7 @@ bool is_endless_device(const struct stat& status) noexcept {
 
 long DescriptorCall::call_when_ready(FunctionRef<long(int)> call) noexcept {
   if (has_flag(O_NONBLOCK)) return attempt(call);
-  // Of two tasks that both found it ready, the second would block. So they take turns.
+  // Of two tasks that both found it ready, the second would block. So only one at a time polls and calls.
   std::atomic<bool>& is_claimed = descriptor_->notes().is_claimed[static_cast<std::size_t>(direction_)];
   for (PollBackoff backoff(reason());;) {
     if (is_claimed.exchange(true)) {
@@ -39,11 +39,11 @@ long DescriptorCall::wait() noexcept {
   if (!begin_waiting(true)) return -EAGAIN;
   return wait_by([this](Deadline deadline) {
     if (!readiness_) {
-      const Registration registration = is_on_trust_ ? Registration::kTrusted : Registration::kRenewed;
+      const Registration registration = uses_cached_mode_ ? Registration::kTrusted : Registration::kRenewed;
       readiness_.emplace(reason(), 1).add(*descriptor_, reads() ? EPOLLIN | EPOLLRDHUP : EPOLLOUT, registration);
-      if (is_on_trust_ && descriptor_->edge(direction_) != edge_) return 0;
+      if (uses_cached_mode_ && descriptor_->readiness_count(direction_) != readiness_count_) return 0;
     }
-    return readiness_->wait(deadline, on_stop_, is_on_trust_ && !has_timeout_);
+    return readiness_->wait(deadline, on_stop_, uses_cached_mode_ && !has_timeout_);
   });
 }
 
@@ -53,24 +53,25 @@ long DescriptorCall::back_off(PollBackoff& backoff) noexcept {
 }
 
 // Returns false if the call is not to wait.
-bool DescriptorCall::begin_waiting(bool may_trust) noexcept {
+bool DescriptorCall::begin_waiting(bool may_use_cached_mode) noexcept {
   if (is_late_) return false;
   if (waits_since_) return true;
   waits_since_ = real_now();
-  const auto grace =
-      may_trust && !descriptor_->is_irregular() ? BlockingMode(*descriptor_, direction_).grace() : std::nullopt;
-  if (!grace) return ask_for_mode();
-  is_on_trust_ = true;
+  const auto recheck_after = may_use_cached_mode && !descriptor_->has_exceptional_event()
+                                 ? BlockingMode(*descriptor_, direction_).recheck_after()
+                                 : std::nullopt;
+  if (!recheck_after) return query_mode();
+  uses_cached_mode_ = true;
   has_timeout_ = BlockingMode(*descriptor_, direction_).has_timeout();
-  deadline_ = *waits_since_ + *grace;
+  deadline_ = *waits_since_ + *recheck_after;
   return true;
 }
 
 // Returns whether the descriptor is in blocking mode.
-bool DescriptorCall::ask_for_mode() noexcept {
+bool DescriptorCall::query_mode() noexcept {
   const BlockingMode mode(*descriptor_, direction_);
   const bool knew_flags = flags_.has_value();
-  is_on_trust_ = false;
+  uses_cached_mode_ = false;
   is_late_ = has_flag(O_NONBLOCK);
   timeval limit{};
   socklen_t size = sizeof limit;
@@ -81,7 +82,7 @@ bool DescriptorCall::ask_for_mode() noexcept {
   const Duration length = to_duration({limit.tv_sec, limit.tv_usec * 1000});
   has_timeout_ = length != Duration();
   deadline_ = has_timeout_ ? deadline_after(length, *waits_since_) : kNever;
-  is_blocking_socket && !knew_flags ? mode.keep(has_timeout_ ? length : Duration::forever()) : mode.forget();
+  is_blocking_socket && !knew_flags ? mode.cache(has_timeout_ ? length : Duration::forever()) : mode.forget();
   return !is_late_;
 }
 
@@ -90,13 +91,13 @@ long DescriptorCall::wait_by(FunctionRef<int(Deadline)> wait_until) noexcept {
   if (signals_ && signals_->ends_call(restarts)) return -EINTR;
   const int error = wait_until(deadline_);
   if (signals_) signals_->forget_unless_call_ends(restarts);
-  if (error == ECANCELED) return answer_stop();
-  if (error == ETIMEDOUT && is_on_trust_) {
+  if (error == ECANCELED) return handle_stop();
+  if (error == ETIMEDOUT && uses_cached_mode_) {
     // As in the kernel, a change that is made while the call waits does not end it.
     const bool keeps_mode = !has_timeout_ && BlockingMode(*descriptor_, direction_).was_changed();
-    is_on_trust_ = false;
+    uses_cached_mode_ = false;
     deadline_ = kNever;
-    if ((keeps_mode || ask_for_mode()) && readiness_) readiness_->renew();
+    if ((keeps_mode || query_mode()) && readiness_) readiness_->renew();
     return 0;
   }
   // Only an attempt made after the deadline shows that nothing came in time: the poller may be behind.
@@ -104,7 +105,7 @@ long DescriptorCall::wait_by(FunctionRef<int(Deadline)> wait_until) noexcept {
   return 0;
 }
 
-long DescriptorCall::answer_stop() noexcept {
+long DescriptorCall::handle_stop() noexcept {
   if (current_context().has_cancellable_calls) return -cut_call();
   const SocketRole role = role_of(*descriptor_);
   if (role == SocketRole::kListener || role == SocketRole::kDatagram) return -cut_call();

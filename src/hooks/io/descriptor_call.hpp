@@ -27,12 +27,12 @@ class DescriptorCall {
   DescriptorCall(Caller caller, int number, Direction direction) noexcept : caller_(caller), direction_(direction) {
     if (!caller.is_task()) return;
     descriptor_ = Descriptor::borrow(number);
-    if (descriptor_) edge_ = descriptor_->edge(direction);
+    if (descriptor_) readiness_count_ = descriptor_->readiness_count(direction);
     if (!own_context()->is_virtual) signals_.emplace();
     share_carrier();
   }
 
-  /// If not, the call is for libc to make.
+  /// If false, pass the call on to libc.
   [[nodiscard]] bool is_ours() const noexcept { return descriptor_.has_value(); }
 
   [[nodiscard]] Caller caller() const noexcept { return caller_; }
@@ -51,16 +51,17 @@ class DescriptorCall {
     return outcome_of([&] { return call(descriptor_->number()); });
   }
 
-  /// For a call that has no flag against blocking: it is made once poll() says that it would not. It blocks all the
-  /// same if a thread outside bobbin or another process gets in between.
+  /// For a call that has no equivalent of MSG_DONTWAIT: it is made once poll() reports readiness. It still blocks if a
+  /// thread outside bobbin or another process gets in between.
   [[nodiscard]] long call_when_ready(FunctionRef<long(int)> call) noexcept;
 
-  /// For an attempt that follows progress, and so may use up a broken connection's error without returning it.
+  /// For an attempt after partial progress. The call will return its progress, so this saves a broken connection's
+  /// error, which the kernel gives only once, for the next call.
   void keep_if_error(long outcome) const noexcept {
     if (outcome == -ECONNRESET || outcome == -ETIMEDOUT) keep_error(*descriptor_, static_cast<int>(outcome));
   }
 
-  /// That error, once, or 0.
+  /// Takes the saved error, or returns 0.
   [[nodiscard]] long take_kept_error() const noexcept {
     return descriptor_->notes().kept_error.load() != 0 ? take_error(*descriptor_) : 0;
   }
@@ -85,7 +86,8 @@ class DescriptorCall {
   /// An integer of SOL_SOCKET, or -1.
   [[nodiscard]] int socket_option(int name) const noexcept;
 
-  /// What the number last named. That may have been closed unseen, so ask find_kind() before a wrong guess can do harm.
+  /// The cached kind. The number may have been closed and reused without the hooks, so call find_kind() wherever a
+  /// wrong guess would do harm.
   [[nodiscard]] FileKind likely_kind() const noexcept {
     return static_cast<FileKind>(descriptor_->notes().kind.load(std::memory_order_relaxed));
   }
@@ -96,27 +98,27 @@ class DescriptorCall {
  private:
   [[nodiscard]] WaitReason reason() const noexcept { return reads() ? WaitReason::kReadable : WaitReason::kWritable; }
   [[nodiscard]] long wait_by(FunctionRef<int(Deadline)> wait_until) noexcept;
-  [[nodiscard]] long answer_stop() noexcept;
-  [[nodiscard]] bool begin_waiting(bool may_trust) noexcept;
-  [[nodiscard]] bool ask_for_mode() noexcept;
+  [[nodiscard]] long handle_stop() noexcept;
+  [[nodiscard]] bool begin_waiting(bool may_use_cached_mode) noexcept;
+  [[nodiscard]] bool query_mode() noexcept;
 
   Caller caller_;
   Direction direction_;
-  OnStop on_stop_ = OnStop::kReturn;  // until a stop has been found to leave the call alone
+  OnStop on_stop_ = OnStop::kReturn;  // kKeepWaiting once handle_stop() has left the call alone
   bool is_late_ = false;
   bool has_progressed_ = false;
   std::optional<Descriptor> descriptor_;
   std::optional<long> flags_;
-  Edge edge_{};  // before the first attempt
+  ReadinessCount readiness_count_{};  // before the first attempt
   std::optional<Deadline> waits_since_;
   Deadline deadline_ = kNever;
-  bool is_on_trust_ = false;  // it relies on a BlockingMode, and `deadline_` is when to ask the kernel
+  bool uses_cached_mode_ = false;  // if so, `deadline_` is when to re-check with the kernel
   bool has_timeout_ = false;
   std::optional<SignalWatch> signals_;  // since the call began or restarted, and only on a platform thread
   std::optional<ReadinessWait> readiness_;
 };
 
-/// The whole of a hook on what may be a connection: returns `make(call)`, which is as libc gives it, unless_reset().
+/// The body of a hook on what may be a connection: `make(call)`, which returns as libc does, inside unless_reset().
 template <class Make>
 [[gnu::always_inline]] inline auto with_call(Caller caller, int number, Direction direction, const Make& make) {
   return unless_reset(caller, number, [&]() __attribute__((always_inline)) {

@@ -23,7 +23,7 @@ extern "C" {
   }
   const int result = libc::fcntl(number, command, argument);
   if (command == F_SETFL && (argument & O_NONBLOCK) != 0) BlockingMode::note_change(number);
-  return command == F_DUPFD || command == F_DUPFD_CLOEXEC ? as_new_opening(result) : result;
+  return command == F_DUPFD || command == F_DUPFD_CLOEXEC ? as_new_descriptor(result) : result;
 }
 
 [[gnu::no_sanitize_address]] BOBBIN_UNWINDABLE_HOOK(int, ioctl, int number, unsigned long request, ...) {

@@ -26,7 +26,7 @@ int open(const char* path, int flags, ...) {
   va_start(arguments, flags);
   const mode_t mode = mode_for(flags, arguments);
   va_end(arguments);
-  return as_new_opening(call_in_place(Caller(), Blocking::kPossibly, libc::open, path, flags, mode));
+  return as_new_descriptor(call_in_place(Caller(), Blocking::kPossibly, libc::open, path, flags, mode));
 }
 
 int openat(int folder, const char* path, int flags, ...) {
@@ -34,7 +34,7 @@ int openat(int folder, const char* path, int flags, ...) {
   va_start(arguments, flags);
   const mode_t mode = mode_for(flags, arguments);
   va_end(arguments);
-  return as_new_opening(call_in_place(Caller(), Blocking::kPossibly, libc::openat, folder, path, flags, mode));
+  return as_new_descriptor(call_in_place(Caller(), Blocking::kPossibly, libc::openat, folder, path, flags, mode));
 }
 
 int creat(const char* path, mode_t mode) { return open(path, O_CREAT | O_WRONLY | O_TRUNC, mode); }

@@ -84,7 +84,7 @@ void note_received_sockets(msghdr& message) noexcept try {
     }
   }
 } catch (const std::bad_alloc&) {
-  // The message has been received and cannot be refused. A stop will take its sockets for this process's own.
+  // The message has been received and cannot be refused. A stop will treat its sockets as this process's own.
 }
 
 }  // namespace bobbin::detail

@@ -1,4 +1,4 @@
-// What code built with _FORTIFY_SOURCE calls instead. glibc's would go on to its own functions, past the hooks.
+// What code built with _FORTIFY_SOURCE calls instead. glibc's versions would bypass the hooks.
 
 #include "hooks/libc.hpp"
 

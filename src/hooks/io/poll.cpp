@@ -1,10 +1,11 @@
-// poll(), epoll_wait() and their forms with a signal mask.
+// poll(), epoll_wait() and their forms with a signal mask, and epoll_ctl().
 
 #include <algorithm>
 #include <optional>
 
 #include "base/system_call.hpp"
 #include "hooks/io/any_descriptor.hpp"
+#include "reactor/nesting.hpp"
 
 namespace bobbin::detail {
 namespace {
@@ -80,6 +81,16 @@ int epoll_pwait2(int epoll, epoll_event* events, int most, const timespec* limit
   constexpr long kKernelMaskSize = 8;
   return as_libc_result<int>(wait_in_kernel(OnCancel::kActsHere, SYS_epoll_pwait2, epoll, as_register(events), most,
                                             as_register(limit), as_register(mask), kKernelMaskSize));
+}
+
+// The kernel may refuse an addition only because a poller has nested the instance: see reactor/nesting.hpp.
+int epoll_ctl(int epoll, int operation, int number, epoll_event* event) noexcept {
+  const auto control = [&] { return outcome_of([&] { return libc::epoll_ctl(epoll, operation, number, event); }); };
+  long result = control();
+  if (operation == EPOLL_CTL_ADD && (result == -EINVAL || result == -ELOOP) && epoll != number && may_lock_reactor()) {
+    result = call_unnested(control);
+  }
+  return as_libc_result<int>(result);
 }
 
 }  // extern "C"

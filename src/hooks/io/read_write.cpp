@@ -22,8 +22,8 @@ template <class ByLibc>
 [[gnu::always_inline]] inline ssize_t read_or_write(Caller caller, int number, Direction direction,
                                                     const iovec* buffers, int count, const ByLibc& by_libc) {
   return with_call(caller, number, direction, [&](DescriptorCall& call) __attribute__((always_inline)) {
-    // A write is never tried first, since to finish it later would split an append.
-    // If the number has come to name another kind of file unseen, the call is still right, and at worst needs a spare.
+    // A write to a file gets no non-blocking attempt, since finishing it in a second call would split an append. If the
+    // cached kind is out of date, the call is still correct, and at worst needs a spare.
     if (call.is_ours() && !call.reads() && call.likely_kind() == FileKind::kFile) {
       const BlockingCall announced(Blocking::kPossibly);
       return by_libc();
@@ -77,7 +77,7 @@ ssize_t pwritev(int number, const iovec* buffers, int count, off_t offset) {
   return call_in_place(Caller(), Blocking::kPossibly, libc::pwritev, number, buffers, count, offset);
 }
 
-// The flags that may block are for files.
+// Flags other than RWF_NOWAIT are meant for files, so a call that has any is made in place.
 
 ssize_t preadv2(int number, const iovec* buffers, int count, off_t offset, int flags) {
   const Caller caller;

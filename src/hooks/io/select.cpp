@@ -36,7 +36,7 @@ class DescriptorSets {
     return all;
   }
 
-  /// Undoes a look that found nothing, and so emptied them.
+  /// Restores the sets after a poll that found nothing, and so emptied them.
   void refill(std::span<const pollfd> members) const noexcept {
     for (const pollfd& member : members) {
       for (std::size_t set = 0; set < sets_.size(); ++set) {
@@ -45,7 +45,7 @@ class DescriptorSets {
     }
   }
 
-  [[nodiscard]] long look(const sigset_t* mask) const {
+  [[nodiscard]] long poll_once(const sigset_t* mask) const {
     return outcome_of([&] { return libc::pselect(end_, sets_[0], sets_[1], sets_[2], &kNoTime, mask); });
   }
 
@@ -74,7 +74,7 @@ int await_sets(const DescriptorSets& sets, const Expiry& expiry, const sigset_t*
     long ready = -EINTR;
     do {
       sets.refill(members);
-      ready = sets.look(mask);
+      ready = sets.poll_once(mask);
     } while (ready == -EINTR && mask == nullptr);  // the signal was for the carrier
     return ready;
   });

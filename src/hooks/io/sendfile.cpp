@@ -1,5 +1,5 @@
-// sendfile() has no flag against blocking, and making the socket non-blocking would fail the calls of its other users.
-// So into a blocking socket, the bytes are copied.
+// sendfile() has no equivalent of MSG_DONTWAIT, and making the socket non-blocking would fail the calls of its other
+// users. So into a blocking socket, the bytes are copied.
 
 #include <algorithm>
 #include <memory>

@@ -4,14 +4,14 @@
 
 #include "reactor/descriptor.hpp"
 
-// What a descriptor is to a stop request. The kernel is asked when a stop needs to know, so connect() and accept() keep
-// no record, and duplicates need none.
+// The kind of socket, which decides what a stop request does to a wait for it. The kernel is asked when a stop needs to
+// know, so connect() and accept() keep no record, and duplicates need none.
 
 namespace bobbin::detail {
 
 enum class SocketRole : std::uint8_t {
   kConnection,  // a stream socket that this process connected or accepted
-  kConnecting,  // one that is on its way to be that
+  kConnecting,  // such a socket with no peer yet
   kListener,
   kDatagram,
   kOther,  // not a socket, one of a pair, a standard stream, or a connection that another process made

@@ -1,5 +1,6 @@
 // A blocking call that has made progress and meets an error returns its progress, and leaves the error for the next
-// call. A further attempt would use the error up, so those here look for one first, and keep one that comes in between.
+// call. A further attempt would consume the error, so these functions check for one first, and save one that arrives
+// between the check and the attempt.
 
 #include "hooks/io/socket_transfer.hpp"
 
@@ -35,8 +36,8 @@ auto receiver(iovec buffer, int flags) noexcept {
   return [=](int number) { return libc::recv(number, buffer.iov_base, buffer.iov_len, flags | MSG_DONTWAIT); };
 }
 
-// `result` is the first attempt's. Returns -ESHUTDOWN for a datagram socket that has been shut down, which only a
-// blocking receive is told of.
+// `result` is the first attempt's. Returns -ESHUTDOWN for a datagram socket that has been shut down, which the kernel
+// reports only to a blocking receive.
 template <class Receive>
 long await_bytes(DescriptorCall& call, long result, const Receive& receive) noexcept {
   if (const long kept = result <= 0 ? call.take_kept_error() : 0) return kept;
@@ -62,7 +63,8 @@ class Target {
     return buffers.empty() || (mark_ && buffers.done() >= *mark_);
   }
 
-  // TCP announces only as many unread bytes as the mark, and some have been read already.
+  // With a low-water mark this polls: TCP reports readiness only once that many bytes are unread, and some of them have
+  // been read already.
   [[nodiscard]] long wait() noexcept { return mark_ ? call_.back_off(backoff_) : call_.wait(); }
 
  private:
@@ -101,9 +103,9 @@ long peek_at_all(DescriptorCall& call, msghdr& message, const msghdr& asked, lon
   return seen;
 }
 
-// With a full Unix socket as `addressee`, epoll says that there is room, again and again.
+// If `destination` is a full Unix socket, epoll keeps reporting the sender as writable, so that case backs off.
 template <class Send>
-long send_first(DescriptorCall& call, const void* addressee, int flags, const Send& send) noexcept {
+long send_first(DescriptorCall& call, const void* destination, int flags, const Send& send) noexcept {
   if (const long kept = call.take_kept_error()) return kept;
   for (PollBackoff backoff(WaitReason::kWritable);;) {
     // A stop of another task may reset the connection at any moment, and must not end the process by SIGPIPE.
@@ -112,8 +114,8 @@ long send_first(DescriptorCall& call, const void* addressee, int flags, const Se
       return sent < 0 && errno == EPIPE && !is_reset(number) ? send(number, flags) : sent;
     });
     if (result != -EAGAIN) return result;
-    const bool is_announced = addressee == nullptr || call.socket_option(SO_DOMAIN) != AF_UNIX;
-    if (const long failure = is_announced ? call.wait() : call.back_off(backoff)) return failure;
+    const bool is_reported_by_epoll = destination == nullptr || call.socket_option(SO_DOMAIN) != AF_UNIX;
+    if (const long failure = is_reported_by_epoll ? call.wait() : call.back_off(backoff)) return failure;
   }
 }
 

@@ -1,11 +1,17 @@
 #pragma once
 
+#include <atomic>
 #include <span>
 
 #include "hooks/io/descriptor_call.hpp"
-#include "hooks/io/low_water.hpp"
 
 namespace bobbin::detail {
+
+// Relaxed: the program itself orders a receive after the setsockopt() that it depends on.
+inline constinit std::atomic<bool> has_set_low_water_mark{false};
+
+/// Whether any socket may have an SO_RCVLOWAT. Until the program has set one, a short receive need not query it.
+inline bool may_have_low_water_mark() noexcept { return has_set_low_water_mark.load(std::memory_order_relaxed); }
 
 /// Whether `flags` allow a receive or a send to block, in a way that readiness ends.
 constexpr bool may_wait_to_receive(int flags) noexcept {

@@ -19,7 +19,7 @@ class [[gnu::may_alias]] HookedBarrier {
   [[nodiscard]] bool is_foreign() const noexcept { return mark_ != kMark; }
   void unmark() noexcept { mark_ = 0; }
 
-  /// Returns whether the caller was the last of its round. More threads than make a round may be here at once.
+  /// Returns whether the caller was the last of its round. Threads of several rounds may be here at once.
   [[nodiscard]] bool arrive_and_wait(Caller caller) {
     ++inside_;
     const std::uint64_t ticket = arrivals_++;

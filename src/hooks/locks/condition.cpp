@@ -67,7 +67,7 @@ struct [[gnu::may_alias]] HookedCondition {
   std::array<Word, kConditionWords - kOwnWords> rest;
 };
 
-/// What pthread_cancel() owes when it unwinds a waiter: the mutex, and the signal that the waiter may have taken.
+/// If pthread_cancel() unwinds a waiter, this locks the mutex again, and passes on a signal that it may have consumed.
 class [[nodiscard]] CancellationCleanup : Immovable {
  public:
   CancellationCleanup(HookedCondition& condition, pthread_mutex_t* mutex, Caller caller) noexcept
@@ -95,7 +95,7 @@ int wait_on_foreign(pthread_cond_t* condition, pthread_mutex_t* mutex, Caller ca
       return libc::pthread_cond_clockwait(condition, mutex, limit.clock, limit.time);
     });
   }
-  // libc cannot work one of our mutexes. But a wait may end for no reason, and its caller then looks again.
+  // libc cannot unlock a hooked mutex, so this sleeps for 1 ms and returns. POSIX allows such a spurious wake-up.
   if (const int error = pthread_mutex_unlock(mutex)) return error;
   const Word never_changes{0};
   static_cast<void>(

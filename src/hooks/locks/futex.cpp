@@ -41,7 +41,7 @@ struct FutexCall {
 };
 
 // libstdc++ does not mark its futexes private, so such a wait has to park too. But its wake may come from another
-// process or from the kernel, unseen, and so it looks at the word from time to time.
+// process or from the kernel, which the hooks do not see, so it also polls the word, at least once a second.
 long park_in_futex(const FutexCall& call) noexcept {
   const Expiry expiry = call.expiry();
   const bool is_private = (call.operation & FUTEX_PRIVATE_FLAG) != 0;
@@ -55,7 +55,7 @@ long park_in_futex(const FutexCall& call) noexcept {
   }
 }
 
-// `woken` is the kernel's count. Its barrier has ordered the caller's write before our look at the waiters.
+// `woken` is the kernel's count. Its barrier has ordered the caller's write before our check for waiters.
 long wake_in_futex(const FutexCall& call, long woken) noexcept {
   const int most = std::max(static_cast<int>(call.value), 1);
   switch (call.command()) {
@@ -66,7 +66,7 @@ long wake_in_futex(const FutexCall& call, long woken) noexcept {
       return woken + wake_parked(call.word, most) + wake_parked(call.other_word, INT_MAX);
     case FUTEX_REQUEUE:
     case FUTEX_CMP_REQUEUE:
-      return woken + wake_parked(call.word, INT_MAX);  // each finds its own way to the other word
+      return woken + wake_parked(call.word, INT_MAX);  // woken instead of requeued
     default:
       return woken;
   }

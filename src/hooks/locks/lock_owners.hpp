@@ -2,8 +2,8 @@
 
 #include <cstddef>
 
-// Where a hooked lock keeps its holder's this_thread::id(), or 0. A dump reads that through the kernel, since those who
-// wait for such a lock may stand in no queue that keeps it alive.
+// Where a hooked lock keeps its holder's this_thread::id(), or 0. A dump reads that through the kernel, since nothing
+// keeps the lock alive meanwhile and a plain load could fault.
 
 namespace bobbin::detail {
 

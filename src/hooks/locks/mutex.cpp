@@ -44,9 +44,9 @@ int lock_foreign(pthread_mutex_t* mutex, TimeLimit limit) {
 [[gnu::noinline]] int lock_mutex(pthread_mutex_t* object, Caller caller, TimeLimit limit) {
   HookedMutex& mutex = HookedMutex::at(object);
   if (mutex.is_foreign()) return lock_foreign(object, limit);
-  current_context();  // a thread enrols under a lock, which it must not wait for while it holds the allocator's
+  current_context();  // registers the thread now: that takes a lock, and this mutex may be the allocator's
   if (mutex.checks_owner() && mutex.is_callers()) return mutex.is_recursive() ? reenter(mutex) : EDEADLK;
-  if (!mutex.lock.try_lock_in_turn()) {
+  if (!mutex.lock.try_lock_fair()) {
     if (!limit.is_valid()) return mutex.lock.try_lock() ? take_ownership(mutex) : EINVAL;
     if (!mutex.lock.lock({caller, WaitReason::kPthreadMutex, limit.expiry()})) return ETIMEDOUT;
   }
@@ -61,7 +61,7 @@ extern "C" {
 
 BOBBIN_UNWINDABLE_HOOK(int, pthread_mutex_lock, pthread_mutex_t* object) {
   HookedMutex& mutex = HookedMutex::at(object);
-  if (own_context() != nullptr && !mutex.is_foreign() && mutex.lock.try_lock_in_turn()) [[likely]] {
+  if (own_context() != nullptr && !mutex.is_foreign() && mutex.lock.try_lock_fair()) [[likely]] {
     return take_ownership(mutex);
   }
   return lock_mutex(object, Caller());
@@ -82,8 +82,9 @@ int pthread_mutex_trylock(pthread_mutex_t* object) noexcept {
     return after_failed_attempt(Caller(), acquire_pinned([&] { return libc::pthread_mutex_trylock(object); }));
   }
   current_context();  // as in lock_mutex()
-  if (mutex.lock.try_lock_in_turn()) return take_ownership(mutex);
-  // It is free, and a starving waiter is queued behind this thread. std::lock() would overtake that for ever.
+  if (mutex.lock.try_lock_fair()) return take_ownership(mutex);
+  // The mutex is free, but a starving waiter is queued behind this thread on its carrier. Yield to it, or a loop in
+  // std::lock() would overtake it for ever.
   if (!mutex.lock.is_held() && Caller().can_park()) current_parker().yield();
   if (mutex.lock.try_lock()) return take_ownership(mutex);
   return mutex.is_recursive() && mutex.is_callers() ? reenter(mutex) : after_failed_attempt(Caller(), EBUSY);

@@ -35,8 +35,8 @@ class [[gnu::may_alias]] Once {
     return false;
   }
 
-  void finish() noexcept { leave_for(kDone); }
-  void give_up() noexcept { leave_for(0); }
+  void finish() noexcept { set_state_and_wake(kDone); }
+  void give_up() noexcept { set_state_and_wake(0); }
 
  private:
   static constexpr std::uint32_t kDone = 1;
@@ -44,7 +44,7 @@ class [[gnu::may_alias]] Once {
   static constexpr std::uint32_t kAwaited = 1U << 9U;
   static constexpr unsigned kDepthShift = 10;
 
-  void leave_for(std::uint32_t next) noexcept {
+  void set_state_and_wake(std::uint32_t next) noexcept {
     forget_initializer(this);
     if ((state_.exchange(next) & kAwaited) != 0) wake_waiters(state_);
   }

@@ -1,5 +1,5 @@
-// Locks whose release announces nothing that a hook could see. Their holder may be parked, so a virtual thread neither
-// spins for long nor sleeps in the kernel: it lets others run, and looks again.
+// Spin locks and stream locks, whose release sends no wake-up that a hook could see. Their holder may be parked, so a
+// virtual thread neither spins for long nor sleeps in the kernel: it yields, and then polls with backoff.
 
 #include <array>
 #include <atomic>
@@ -12,8 +12,8 @@
 namespace bobbin::detail {
 namespace {
 
-// How many threads nap for the locks whose addresses share a hash.
-std::atomic<std::uint32_t>& nappers_for(const volatile void* lock) noexcept {
+// How many threads sleep between polls of the locks whose addresses share a hash.
+std::atomic<std::uint32_t>& sleepers_for(const volatile void* lock) noexcept {
   constexpr unsigned kHashBits = 8;
   static constinit std::array<std::atomic<std::uint32_t>, 1U << kHashBits> counts{};
   return counts[hash_address(const_cast<const void*>(lock)) >> (64 - kHashBits)];
@@ -23,17 +23,17 @@ template <class Attempt>
 void keep_trying(const volatile void* lock, WaitReason reason, const Attempt& attempt) noexcept {
   constexpr int kSpins = 100;
   constexpr int kYields = 10;
-  std::atomic<std::uint32_t>& nappers = nappers_for(lock);
-  // Otherwise a thread that takes the lock again and again would hold it whenever they look.
-  if (nappers.load(std::memory_order_relaxed) != 0)
-    static_cast<void>(nap(reason, real_now() + kTimeToStarve, OnStop::kKeepWaiting));
+  std::atomic<std::uint32_t>& sleepers = sleepers_for(lock);
+  // Let the sleepers go first. Otherwise a thread that keeps taking the lock would hold it whenever they poll.
+  if (sleepers.load(std::memory_order_relaxed) != 0)
+    static_cast<void>(park_until(reason, real_now() + kTimeToStarve, OnStop::kKeepWaiting));
   for (int failures = 0; failures < kSpins + kYields; ++failures) {
     if (attempt() == 0) return;
     failures < kSpins ? cpu_relax() : current_parker().yield();
   }
-  ++nappers;
+  ++sleepers;
   for (PollBackoff backoff(reason); attempt() != 0;) static_cast<void>(backoff.wait(kNever, OnStop::kKeepWaiting));
-  --nappers;
+  --sleepers;
 }
 
 }  // namespace

@@ -1,9 +1,10 @@
 // One word holds the readers' count, the writer and who waits, and a release that finds waiters wakes them all. Writers
-// line up at a gate first, so that a release wakes one of them and not thousands. As in glibc, readers overtake a
+// first queue for `gate_`, so that a release wakes one of them and not thousands. As in glibc, readers overtake a
 // waiting writer unless the lock's kind says otherwise, so a reader may lock again.
 //
-// On one carrier, those who have the lock would always take it again before a waiter could run. So newcomers give way
-// to a waiter that is starving, for a while, as word_lock.hpp describes. A reader that holds some rwlock does not.
+// On one carrier, a holder would always take the lock again before a waiter could run. So a thread that arrives gives
+// way to a starving waiter for a while, as word_lock.hpp describes. A reader that already holds some rwlock does not,
+// since the waiter may be waiting for it.
 
 #include <cstddef>
 
@@ -37,18 +38,18 @@ class [[gnu::may_alias]] HookedRwlock {
     return try_lock(access, seen, 0, 0);
   }
 
-  /// Fails, too, if it is a starving waiter's turn.
-  [[nodiscard]] bool try_lock_in_turn(Access access) noexcept {
+  /// Fails, too, if the caller has to give way to a starving waiter.
+  [[nodiscard]] bool try_lock_fair(Access access) noexcept {
     std::uint32_t seen = state_.load();
     return try_lock(access, seen, gives_way_to(access), 0);
   }
 
   /// Returns false if the wait expires.
   [[nodiscard]] bool lock(Access access, const WordWait& wait) {
-    // A thread that cannot park may be in the allocator or a signal handler, and so walks past.
-    if (access == Access::kRead || !wait.caller.can_park()) return compete(access, wait);
+    // A thread that cannot park may be in the allocator or a signal handler, and so skips the gate.
+    if (access == Access::kRead || !wait.caller.can_park()) return contend(access, wait);
     if (!gate_.lock(wait)) return false;
-    const bool is_locked = compete(access, wait);
+    const bool is_locked = contend(access, wait);
     gate_.unlock();
     return is_locked;
   }
@@ -89,10 +90,11 @@ class [[gnu::may_alias]] HookedRwlock {
     return as_libcs().__data.__flags == PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP ? kWriter | kWriterWaits : kWriter;
   }
 
-  // It gives way to the flags in `respected`, and clears those in `cleared`. If it fails, `seen` stood in its way.
+  // Fails while any flag in `respected` is set, and on success clears those in `cleared`. After a failure, `seen` is
+  // the state that prevented it.
   [[nodiscard]] bool try_lock(Access access, std::uint32_t& seen, std::uint32_t respected,
                               std::uint32_t cleared) noexcept {
-    // A writer gives no way to a reader that the lock's kind keeps out.
+    // Do not give way to a starving reader while readers are kept out, since it could not take the lock.
     const auto in_the_way = [&] {
       return obstacles_to(access) |
              ((seen & obstacles_to(Access::kRead)) != 0 ? respected & ~kReaderStarves : respected);
@@ -107,7 +109,7 @@ class [[gnu::may_alias]] HookedRwlock {
     return false;
   }
 
-  // Those who wait set their flags again.
+  // Clears `flags`, and wakes the waiters so that those who still need one set it again.
   void withdraw(std::uint32_t flags) noexcept {
     state_ &= ~flags;
     wake_waiters(state_);
@@ -119,7 +121,7 @@ class [[gnu::may_alias]] HookedRwlock {
     return state_.compare_exchange_strong(seen, marked) && await_change(state_, marked, wait) == ETIMEDOUT;
   }
 
-  [[nodiscard]] bool compete(Access access, const WordWait& wait) {
+  [[nodiscard]] bool contend(Access access, const WordWait& wait) {
     const bool writes = access == Access::kWrite;
     const std::uint32_t waits = writes ? kWriterWaits : 0;
     const std::uint32_t starves = writes ? kWriterStarves : kReaderStarves;
@@ -128,8 +130,8 @@ class [[gnu::may_alias]] HookedRwlock {
     std::uint32_t own_flag = 0;
     for (std::uint32_t seen = state_.load(); !try_lock(access, seen, respected, own_flag); seen = state_.load()) {
       if ((seen & obstacles_to(access)) == 0) {
-        // It gives way, but the starving waiter may be gone.
-        if (expires(seen, 0, wait.at_most(kLongestDeference))) withdraw(std::exchange(respected, 0));
+        // Only a starving waiter is in the way. It may be gone, so wait for a limited time and then clear its flag.
+        if (expires(seen, 0, wait.at_most(kLongestGiveWay))) withdraw(std::exchange(respected, 0));
         continue;
       }
       if (own_flag == 0 && real_now() >= starves_at) {
@@ -165,7 +167,7 @@ int lock_rwlock(pthread_rwlock_t* object, Access access, Caller caller, TimeLimi
   HookedRwlock& lock = HookedRwlock::at(object);
   if (lock.is_foreign()) return lock_foreign(object, access, limit);
   if (!limit.is_valid()) return EINVAL;
-  if (lock.try_lock_in_turn(access)) return 0;
+  if (lock.try_lock_fair(access)) return 0;
   if (lock.is_written_by_caller()) return EDEADLK;
   return lock.lock(access, {caller, WaitReason::kPthreadRwlock, limit.expiry()}) ? 0 : ETIMEDOUT;
 }

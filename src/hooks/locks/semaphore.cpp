@@ -11,7 +11,8 @@ namespace {
 static_assert(std::endian::native == std::endian::little);
 
 /// A sem_t, laid out as glibc's is, so that sem_init() and sem_getvalue() need no hook. The value and the number of
-/// waiters share 64 bits, so a post learns of the waiters in the step after which the object may be gone.
+/// waiters share 64 bits, so that a post reads the waiters in the same step that adds to the value. After that step the
+/// semaphore may be destroyed.
 class [[gnu::may_alias]] HookedSemaphore {
  public:
   [[nodiscard]] static HookedSemaphore& at(sem_t* semaphore) noexcept {
@@ -75,7 +76,7 @@ int wait_for_semaphore(sem_t* object, Caller caller, TimeLimit limit) {
   }
   if (!limit.is_valid()) return as_libc_result<int>(-EINVAL);
   pthread_testcancel();
-  // A waiter that this thread's own post has woken is queued behind it, and would never get there first.
+  // A waiter that this thread has woken is queued behind it on the carrier. Yield, or this thread would always win.
   if (semaphore.is_awaited() && caller.can_park()) current_parker().yield();
   if (semaphore.try_take() == 0) return 0;
   return as_libc_result<int>(

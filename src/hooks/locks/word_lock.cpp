@@ -5,15 +5,15 @@ namespace bobbin::detail {
 bool WordLock::lock(WordWait wait) {
   // A holder on another core is usually done sooner than a carrier can be woken.
   constexpr int kSpins = 16;
-  for (int turn = 0; turn < kSpins && word_.load(std::memory_order_relaxed) == kHeld; ++turn) cpu_relax();
-  if (try_lock_in_turn()) return true;
+  for (int spin = 0; spin < kSpins && word_.load(std::memory_order_relaxed) == kHeld; ++spin) cpu_relax();
+  if (try_lock_fair()) return true;
 
   bool has_waited = false;
   bool is_starving = false;  // and so has to clear the flag as it leaves
   Deadline starves_at = kNever;
   for (std::uint32_t seen = word_.load();; seen = word_.load()) {
     if (seen == kStarving && !has_waited) {
-      is_starving = await_change(word_, kStarving, wait.at_most(kLongestDeference)) == ETIMEDOUT;
+      is_starving = await_change(word_, kStarving, wait.at_most(kLongestGiveWay)) == ETIMEDOUT;
       has_waited = true;
       continue;
     }

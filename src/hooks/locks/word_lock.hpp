@@ -7,11 +7,11 @@
 
 namespace bobbin::detail {
 
-/// A waiter that has been losing a lock for this long is starving, and newcomers then let it go first.
+/// A waiter that has been losing a lock for this long is starving, and threads that arrive then let it go first.
 inline constexpr std::chrono::milliseconds kTimeToStarve{1};
 
-/// They do so for at most this long: it may have been left behind by a fork(), or be waiting for one of them.
-inline constexpr std::chrono::milliseconds kLongestDeference{50};
+/// They give way for at most this long: the waiter may not exist after a fork(), or may be waiting for one of them.
+inline constexpr std::chrono::milliseconds kLongestGiveWay{50};
 
 /// The three-state mutex of Drepper's "Futexes Are Tricky", over await_change(). As in glibc, a running thread may
 /// overtake those that wait. But on one carrier it always would, so it may not overtake one that is starving.
@@ -21,7 +21,7 @@ class WordLock {
   [[nodiscard]] bool is_held() const noexcept { return (word_.load(std::memory_order_relaxed) & ~kStarving) != kFree; }
 
   /// Fails while a waiter is starving, even if the lock is free.
-  [[nodiscard]] bool try_lock_in_turn() noexcept {
+  [[nodiscard]] bool try_lock_fair() noexcept {
     std::uint32_t seen = kFree;
     return word_.compare_exchange_strong(seen, kHeld, std::memory_order_acquire, std::memory_order_relaxed);
   }
@@ -29,7 +29,7 @@ class WordLock {
   /// Fails only if it is held.
   [[nodiscard]] bool try_lock() noexcept {
     std::uint32_t starving = kStarving;
-    return try_lock_in_turn() || word_.compare_exchange_strong(starving, kStarving | kAwaited);
+    return try_lock_fair() || word_.compare_exchange_strong(starving, kStarving | kAwaited);
   }
 
   /// Returns false if the wait expires.

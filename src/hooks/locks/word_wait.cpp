@@ -3,10 +3,12 @@
 #include <sys/mman.h>
 
 #include <array>
+#include <exception>
 #include <optional>
 
+#include "base/errno_keeper.hpp"
 #include "base/futex.hpp"
-#include "hooks/locks/wake_relay.hpp"
+#include "base/helper_thread.hpp"
 #include "hooks/pin.hpp"
 #include "hooks/waiting.hpp"
 #include "trace/platform_threads.hpp"
@@ -22,11 +24,11 @@ constexpr std::size_t kLargestPage = 65536;
 
 /// How many threads wait at the addresses that share a hash, so that a wake can skip a place where none does. A waiter
 /// counts itself and then reads its word; a waker writes the word and then reads the count. One sees the other.
-class alignas(kLargestPage) Census {
+class alignas(kLargestPage) WaiterCounts {
  public:
   class [[nodiscard]] Entry : Immovable {
    public:
-    Entry(Census& census, const void* word) noexcept : count_(census.at(word)) { ++count_; }
+    Entry(WaiterCounts& counts, const void* word) noexcept : count_(counts.at(word)) { ++count_; }
     ~Entry() { --count_; }
 
    private:
@@ -43,15 +45,57 @@ class alignas(kLargestPage) Census {
   std::array<Word, std::size_t{1} << kHashBits> counts_{};
 };
 
-constinit Census parked;
-constinit Census sleeping;
+constinit WaiterCounts parked;
+constinit WaiterCounts sleeping;
 
-// A forked child frees locks in its atfork handlers, before any flag can tell it to keep away from the queues.
+// A forked child unlocks in its atfork handlers, before is_forked_child() is true. Zeroing the counts in the child
+// keeps those unlocks out of the wait queues, whose locks a thread of the parent may have held.
 void forget_parked_threads_on_fork() noexcept {
   static constinit std::atomic<bool> is_arranged{false};
   if (is_arranged.load()) return;
   system_call(SYS_madvise, &parked, sizeof parked, MADV_WIPEONFORK);
   is_arranged.store(true);
+}
+
+// sem_post() and a futex wake are allowed in a signal handler, where bobbin's wait queues cannot be locked. So a
+// handler only lists the word, and the helper thread wakes its waiters.
+constinit std::atomic<bool> relay_runs{false};
+constinit std::array<std::atomic<const void*>, 64> words_to_wake{};
+
+Deadline wake_listed_words() noexcept {
+  for (std::atomic<const void*>& slot : words_to_wake) {
+    if (slot.load() != nullptr) wake_all(slot.exchange(nullptr));
+  }
+  return kNever;
+}
+
+bool try_list(const void* word) noexcept {
+  for (std::atomic<const void*>& slot : words_to_wake) {
+    const void* listed = nullptr;
+    if (slot.compare_exchange_strong(listed, word) || listed == word) return true;
+  }
+  return false;
+}
+
+// For a thread that is about to park. If the helper thread cannot be started, the next call tries again.
+void start_wake_relay() noexcept {
+  if (relay_runs.load() || relay_runs.exchange(true)) return;
+  const ErrnoKeeper keeper;
+  try {
+    add_helper_duty(wake_listed_words);
+    wake_helper();  // for a handler that has run meanwhile
+  } catch (const std::exception&) {
+    relay_runs.store(false);
+  }
+}
+
+// Has every thread that is parked on `word` woken soon. Safe in a signal handler.
+void relay_wake(const void* word) noexcept {
+  while (!try_list(word) && relay_runs.load()) {
+    if (is_helper_thread()) static_cast<void>(wake_listed_words());  // it takes signals only while it holds no lock
+    system_call(SYS_sched_yield);
+  }
+  wake_helper();
 }
 
 class [[nodiscard]] PublishedWait : Immovable {
@@ -60,7 +104,7 @@ class [[nodiscard]] PublishedWait : Immovable {
   ~PublishedWait() { withdraw_platform_wait(); }
 };
 
-// A spare then stands in at once, and not only when the watchdog finds the carrier asleep.
+// Announces the wait, so that a spare takes over at once, and not only when the watchdog finds the carrier asleep.
 class [[nodiscard]] PinnedWait : Immovable {
  public:
   PinnedWait() noexcept { current_parker().begin_pinned_wait(); }
@@ -72,7 +116,7 @@ int sleep_on(const Word& word, std::uint32_t expected, const WordWait& wait) {
   if (wait.caller.is_allocator()) pinned.emplace(PinReason::kAllocatorLock);
   std::optional<PinnedWait> announced;
   if (wait.caller.is_virtual_task()) announced.emplace();
-  const Census::Entry entry(sleeping, &word);
+  const WaiterCounts::Entry entry(sleeping, &word);
   const PublishedWait published({.reason = wait.reason, .object = &word, .is_timed = !wait.expiry.is_never()});
   const timespec time = wait.expiry.time();
   const timespec* until = wait.expiry.is_never() ? nullptr : &time;
@@ -90,7 +134,7 @@ int sleep_on(const Word& word, std::uint32_t expected, const WordWait& wait) {
 int park_on(const Word& word, std::uint32_t expected, WaitReason reason, Deadline deadline, QueueEnd place) noexcept {
   forget_parked_threads_on_fork();
   start_wake_relay();
-  const Census::Entry entry(parked, &word);
+  const WaiterCounts::Entry entry(parked, &word);
   QueueTicket ticket{.end = place};
   bool is_unchanged = false;
   const auto must_wait = [&](WaitQueue&) { return is_unchanged = word.load() == expected; };

@@ -34,8 +34,8 @@ struct WordWait {
   }
 };
 
-/// Waits while `word` holds `expected`, deaf to stop requests. Returns ETIMEDOUT, EINTR if a handler has run on a
-/// sleeping platform thread, or else 0, perhaps for no reason.
+/// Waits while `word` holds `expected`, ignoring stop requests. Returns ETIMEDOUT, EINTR if a handler has run on a
+/// sleeping platform thread, or else 0, perhaps spuriously.
 [[nodiscard]] int await_change(const Word& word, std::uint32_t expected, const WordWait& wait);
 
 /// Wakes `count` waiters of each kind, after a sequentially consistent change of the word, which may be gone by now.
@@ -46,7 +46,7 @@ void wake_waiters(const Word& word, int count = INT_MAX) noexcept;
 [[nodiscard]] int park_on(const Word& word, std::uint32_t expected, WaitReason reason, Deadline deadline,
                           QueueEnd place) noexcept;
 
-/// The half of wake_waiters() for those. Returns how many it woke.
+/// The half of wake_waiters() for parked threads. Returns how many it woke.
 int wake_parked(const void* word, int count) noexcept;
 
 }  // namespace bobbin::detail

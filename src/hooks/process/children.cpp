@@ -1,5 +1,4 @@
-// Waiting for a child holds no carrier where it can: a thread in waitpid() could not be stopped, and children live
-// long.
+// A wait for a child parks where it can: children live long, and a thread blocked in waitpid() could not be stopped.
 
 #include <optional>
 
@@ -12,14 +11,14 @@
 namespace bobbin::detail {
 namespace {
 
-// `look` returns 0 while there is no news. `exiting` is the child, if there is one and only its exit was asked for.
-long await_child(std::optional<pid_t> exiting, FunctionRef<long()> look) {
-  if (const long found = look()) return found;
+// `poll_once` returns 0 while no child has changed state. `exiting` is the child, if only one's exit is waited for.
+long await_child(std::optional<pid_t> exiting, FunctionRef<long()> poll_once) {
+  if (const long found = poll_once()) return found;
   const OnStop on_stop = on_stop_if_cancellable();
-  const auto keep_looking = [&](const auto& wait) -> long {
+  const auto keep_polling = [&](const auto& wait) -> long {
     for (const SignalWatch signals; !signals.ends_call(Restarts::kWithFlag);) {
       if (wait() == ECANCELED) return -cut_call();
-      if (const long found = look()) return found;
+      if (const long found = poll_once()) return found;
     }
     return -EINTR;
   };
@@ -28,14 +27,14 @@ long await_child(std::optional<pid_t> exiting, FunctionRef<long()> look) {
     if (const std::optional<Descriptor> descriptor = Descriptor::borrow(child.get())) {
       ReadinessWait exit(WaitReason::kChild, 1);
       exit.add(*descriptor, EPOLLIN);
-      // A pidfd announces only an exit. A tracer is also told of stops, whatever its options, and a child can ask to be
-      // traced at any time. So this wait looks now and then all the same.
+      // A pidfd reports only an exit. But wait() also reports a traced child's stops, whatever its options, and a child
+      // can ask to be traced at any time. So this wait polls too, at least once a second.
       using namespace std::chrono_literals;
-      return keep_looking([&, start = real_now()] { return exit.wait(time_to_look_again(start, 100us, 1s), on_stop); });
+      return keep_polling([&, start = real_now()] { return exit.wait(next_poll_time(start, 100us, 1s), on_stop); });
     }
   }
   PollBackoff backoff(WaitReason::kChild);
-  return keep_looking([&] { return backoff.wait(kNever, on_stop); });
+  return keep_polling([&] { return backoff.wait(kNever, on_stop); });
 }
 
 std::optional<pid_t> if_only_exit_counts(pid_t child, int options) noexcept {
@@ -71,12 +70,12 @@ BOBBIN_UNWINDABLE_HOOK(pid_t, wait3, int* status, int options, rusage* usage) {
   return wait_for_child(Caller(), -1, status, options, usage);
 }
 
-int waitid(idtype_t type, id_t id, siginfo_t* news, int options) {
-  if (!Caller().is_task() || (options & WNOHANG) != 0) return libc::waitid(type, id, news, options);
+int waitid(idtype_t type, id_t id, siginfo_t* info, int options) {
+  if (!Caller().is_task() || (options & WNOHANG) != 0) return libc::waitid(type, id, info, options);
   siginfo_t unwanted{};
-  if (news == nullptr) news = &unwanted;
+  if (info == nullptr) info = &unwanted;
   const long found = await_child(if_only_exit_counts(type == P_PID ? static_cast<pid_t>(id) : 0, options), [&] {
-    return outcome_of([&] { return libc::waitid(type, id, news, options | WNOHANG) == 0 ? news->si_pid : -1; });
+    return outcome_of([&] { return libc::waitid(type, id, info, options | WNOHANG) == 0 ? info->si_pid : -1; });
   });
   return as_libc_result<int>(std::min(found, 0L));
 }

@@ -27,9 +27,6 @@ struct CodeRange {
   }
 };
 
-/// The loaded segment that holds `code`; empty if none does.
-[[nodiscard]] CodeRange segment_of(const void* code) noexcept;
-
 [[gnu::always_inline]] inline bool are_hooks_in_program() noexcept {
   return reinterpret_cast<std::uintptr_t>(&__ehdr_start) + __ehdr_start.e_phoff == getauxval(AT_PHDR);
 }

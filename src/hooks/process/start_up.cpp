@@ -1,10 +1,11 @@
-// What the hooks find out as the process starts, and what they say if the way it was linked defeats them.
+// What the hooks find out as the process starts, and the warnings for ways of linking that keep them from working.
 
 #include <dlfcn.h>
 #include <gnu/lib-names.h>
 #include <unwind.h>
 
 #include <atomic>
+#include <span>
 
 #include "base/errno_keeper.hpp"
 #include "base/failure.hpp"
@@ -19,6 +20,24 @@ namespace bobbin::detail {
 namespace {
 
 constinit bool are_after_libc = false;
+
+// The loaded segment that holds `code`; empty if none does.
+CodeRange segment_of(const void* code) noexcept {
+  struct Search {
+    const void* code;
+    CodeRange found;
+  } search{code, {}};
+  const auto search_module = [](dl_phdr_info* module, std::size_t /*size*/, void* erased) {
+    Search& wanted = *static_cast<Search*>(erased);
+    for (const ElfW(Phdr) & segment : std::span(module->dlpi_phdr, module->dlpi_phnum)) {
+      const CodeRange range{module->dlpi_addr + segment.p_vaddr, segment.p_memsz};
+      if (segment.p_type == PT_LOAD && range.contains(wanted.code)) wanted.found = range;
+    }
+    return 0;
+  };
+  dl_iterate_phdr(search_module, &search);
+  return search.found;
+}
 
 // A program that is not position-independent has a stub for each function whose address it takes.
 void* definition_of(const char* name) noexcept {
@@ -69,7 +88,7 @@ void check_link_order(const CodeRange& libc_code) noexcept {
   const CodeRange libc_code = code_of_libc();
   check_link_order(libc_code);
   note_inherited_sockets();
-  start_telling_callers(find_allocator(libc_code));
+  init_caller_checks(find_allocator(libc_code));
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// C11's <threads.h>. glibc builds it on its pthread functions, but calls those directly, past the hooks.
+// C11's <threads.h>. glibc builds it on its pthread functions, but calls those directly, bypassing the hooks.
 
 #include <threads.h>
 

@@ -22,7 +22,7 @@ std::size_t hash_of(const T& value) noexcept {
   return std::hash<std::string_view>()({reinterpret_cast<const char*>(&value), sizeof value});
 }
 
-// Without /proc they cannot be told apart, so no two fingerprints are alike.
+// Without /proc a return to the original namespaces cannot be detected, so every fingerprint differs and the pin stays.
 std::size_t fingerprint_of_namespaces() noexcept {
   constexpr std::array kFiles{"/proc/thread-self/ns/net",
                               "/proc/thread-self/ns/uts",
@@ -68,7 +68,7 @@ bool shares_kernel_thread(Caller caller) noexcept {
   return caller.is_virtual_task() && !uses_pthread_contexts && !is_vfork_child();
 }
 
-// sched_setaffinity() and its kin take a thread's id, or 0 for the caller.
+// sched_setaffinity() and the like take a thread's id, or 0 for the caller.
 int change_scheduling(Caller caller, pid_t thread, KernelState state, FunctionRef<int()> call) noexcept {
   return thread == 0 || thread == system_call(SYS_gettid) ? change_kernel_state(caller, state, call) : call();
 }
@@ -124,8 +124,8 @@ int setns(int number, int type) noexcept {
 
 int unshare(int flags) noexcept {
   const int result = change_kernel_state(Caller(), KernelState::kNamespaces, [&] { return libc::unshare(flags); });
-  constexpr int kForGood = CLONE_FILES | CLONE_FS | CLONE_NEWNS | CLONE_SYSVSEM;  // nothing shares these again
-  if (result == 0 && (flags & kForGood) != 0 && shares_kernel_thread(Caller())) pin_in_libc(PinReason::kKernelState);
+  constexpr int kNoUndo = CLONE_FILES | CLONE_FS | CLONE_NEWNS | CLONE_SYSVSEM;  // so the pin is permanent
+  if (result == 0 && (flags & kNoUndo) != 0 && shares_kernel_thread(Caller())) pin_in_libc(PinReason::kKernelState);
   return result;
 }
 

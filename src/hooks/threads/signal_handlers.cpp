@@ -20,9 +20,9 @@ using Action = void (*)(int, siginfo_t*, void*);
 constinit std::array<std::atomic<sighandler_t>, NSIG> plain_handlers{};
 constinit std::array<std::atomic<Action>, NSIG> actions{};
 
-class [[nodiscard]] Interruption : Immovable {
+class [[nodiscard]] HandlerScope : Immovable {
  public:
-  ~Interruption() { is_in_handler = was_in_handler_; }
+  ~HandlerScope() { is_in_handler = was_in_handler_; }
 
  private:
   bool was_in_handler_ = std::exchange(is_in_handler, true);
@@ -30,24 +30,24 @@ class [[nodiscard]] Interruption : Immovable {
 };
 
 void run_plain_handler(int number) {
-  const Interruption interruption;
+  const HandlerScope in_handler;
   note_signal(number);
   plain_handlers[number].load()(number);
 }
 
 void run_action(int number, siginfo_t* info, void* context) {
-  const Interruption interruption;
+  const HandlerScope in_handler;
   if (number != kSampleSignal || info->si_code != SI_TIMER) note_signal(number);  // a dump interrupts no call
   actions[number].load()(number, info, context);
 }
 
 /// Translates between the program's handlers for one signal and ours, for one change of them.
-class Disguise {
+class HandlerWrapper {
  public:
-  explicit Disguise(int number) noexcept
+  explicit HandlerWrapper(int number) noexcept
       : number_(number), earlier_handler_(plain_handlers[number].load()), earlier_action_(actions[number].load()) {}
 
-  void put_on(struct sigaction& action) const noexcept {
+  void wrap(struct sigaction& action) const noexcept {
     if (!is_programs(action.sa_handler) || action.sa_sigaction == run_action) return;
     if ((action.sa_flags & SA_SIGINFO) != 0) {
       actions[number_] = std::exchange(action.sa_sigaction, run_action);
@@ -56,13 +56,13 @@ class Disguise {
     }
   }
 
-  void take_off(struct sigaction& action) const noexcept {
+  void unwrap(struct sigaction& action) const noexcept {
     if (action.sa_handler == run_plain_handler) action.sa_handler = earlier_handler_;
     if (action.sa_sigaction == run_action) action.sa_sigaction = earlier_action_;
   }
 
  private:
-  // sigset() and its kin are not replaced, and may have shown the program one of ours.
+  // sigset() and the like are not hooked, and may have shown the program one of ours.
   static bool is_programs(sighandler_t handler) noexcept {
     return handler != SIG_DFL && handler != SIG_IGN && handler != SIG_ERR && handler != run_plain_handler;
   }
@@ -77,12 +77,12 @@ constexpr bool is_signal(int number) noexcept { return number > 0 && number < NS
 template <class Signal>
 sighandler_t install(Signal& signal, int number, sighandler_t handler) noexcept {
   if (!is_signal(number)) return signal(number, handler);
-  const Disguise disguise(number);
+  const HandlerWrapper wrapper(number);
   struct sigaction action{};
   action.sa_handler = handler;
-  disguise.put_on(action);
+  wrapper.wrap(action);
   action.sa_handler = signal(number, action.sa_handler);
-  disguise.take_off(action);
+  wrapper.unwrap(action);
   return action.sa_handler;
 }
 
@@ -95,11 +95,11 @@ extern "C" {
 
 int sigaction(int number, const struct sigaction* wanted, struct sigaction* earlier) noexcept {
   if (!is_signal(number)) return libc::sigaction(number, wanted, earlier);
-  const Disguise disguise(number);
+  const HandlerWrapper wrapper(number);
   struct sigaction action{};
-  if (wanted != nullptr) disguise.put_on(action = *wanted);
+  if (wanted != nullptr) wrapper.wrap(action = *wanted);
   const int result = libc::sigaction(number, wanted != nullptr ? &action : nullptr, earlier);
-  if (result == 0 && earlier != nullptr) disguise.take_off(*earlier);
+  if (result == 0 && earlier != nullptr) wrapper.unwrap(*earlier);
   return result;
 }
 

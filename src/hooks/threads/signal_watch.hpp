@@ -3,7 +3,7 @@
 #include <cstdint>
 
 // A task on a platform thread waits in its parker and not in the call that it made, so the kernel cannot end that call
-// with EINTR. The hooks do: a handler is counted and pokes the parker, and the call looks at the count before it waits.
+// with EINTR. The hooks do: a handler interrupts the parker, and bumps a count that the call checks before it waits.
 
 namespace bobbin::detail {
 

@@ -13,7 +13,7 @@ int sleep_until(const Expiry& expiry, timespec* remaining = nullptr) noexcept {
   for (const SignalWatch signals; !expiry.has_passed();) {
     const int error = signals.ends_call(Restarts::kNever)
                           ? EINTR
-                          : nap(WaitReason::kSleep, expiry.deadline(), on_stop_if_cancellable());
+                          : park_until(WaitReason::kSleep, expiry.deadline(), on_stop_if_cancellable());
     if (error != EINTR && error != ECANCELED) continue;
     if (remaining != nullptr) *remaining = to_timespec(expiry.time_left());
     return error == ECANCELED ? cut_call() : error;
@@ -24,7 +24,7 @@ int sleep_until(const Expiry& expiry, timespec* remaining = nullptr) noexcept {
 bool is_sleep_length(const timespec* length) noexcept { return length != nullptr && is_valid_length(*length); }
 
 // The rest measure CPU time, or wake the machine.
-bool is_passing_time(clockid_t clock) noexcept {
+bool is_elapsed_time_clock(clockid_t clock) noexcept {
   return clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC || clock == CLOCK_BOOTTIME || clock == CLOCK_TAI;
 }
 
@@ -41,7 +41,7 @@ int nanosleep(const timespec* length, timespec* remaining) {
 }
 
 int clock_nanosleep(clockid_t clock, int flags, const timespec* time, timespec* remaining) {
-  if (!Caller().is_task() || !is_sleep_length(time) || !is_passing_time(clock)) {
+  if (!Caller().is_task() || !is_sleep_length(time) || !is_elapsed_time_clock(clock)) {
     return libc::clock_nanosleep(clock, flags, time, remaining);
   }
   if ((flags & TIMER_ABSTIME) != 0) return sleep_until(Expiry(clock, *time));

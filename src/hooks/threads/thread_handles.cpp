@@ -1,6 +1,6 @@
-// The pthread functions that take a thread. A virtual one counts as detached, and cannot be cancelled. If it is
-// switched, the kernel does not know it. So only the thread itself may change its scheduling, and another may signal
-// it only while it has changed its signal mask, as a thread that expects a signal does.
+// The pthread functions that take a thread. A virtual one counts as detached, and cannot be cancelled. Unless it runs
+// in the fallback, the kernel does not know it. So only the thread itself may change its scheduling, and another may
+// signal it only while it has changed its signal mask, as a thread that expects a signal does.
 //
 // A sanitizer calls some of these before it is ready, so on the way to libc they run nothing that it checks.
 
@@ -37,7 +37,7 @@ template <class T>
   return *reinterpret_cast<T*>(reinterpret_cast<std::uintptr_t>(&own) + (thread - pthread_self()));
 }
 
-[[gnu::always_inline]] inline bool is_switched(pthread_t thread) noexcept {
+[[gnu::always_inline]] inline bool has_thread_block(pthread_t thread) noexcept {
   return !has_sanitizer() && !uses_pthread_contexts && is_virtual_handle(thread) && !is_forked_child();
 }
 
@@ -45,7 +45,7 @@ const ThreadControl& control_of(pthread_t thread) noexcept {
   return *static_cast<const ThreadControl*>(copy_of(thread, bobbin_own_context)->parker);
 }
 
-// The kernel's thread that answers for it.
+// The kernel thread to query in place of `thread`: the caller's own carrier, or else its scheduler's first.
 pid_t kernel_id_for(pthread_t thread) noexcept {
   return thread == pthread_self() ? 0 : control_of(thread).scheduler.carriers().front()->own_kernel_id();
 }
@@ -81,19 +81,19 @@ int pthread_detach(pthread_t thread) noexcept {
 int pthread_cancel(pthread_t thread) { return is_virtual_handle(thread) ? ENOTSUP : libc::pthread_cancel(thread); }
 
 BOBBIN_UNWINDABLE_HOOK(int, pthread_kill, pthread_t thread, int signal) {
-  if (!is_switched(thread) || thread == pthread_self()) return libc::pthread_kill(thread, signal);
+  if (!has_thread_block(thread) || thread == pthread_self()) return libc::pthread_kill(thread, signal);
   const auto send = [&](pid_t id) { return error_of_call([&] { return tgkill(getpid(), id, signal); }); };
   return signal == 0 ? 0 : copy_of(thread, own_signal_address).with_kernel_id(send);
 }
 
 int pthread_sigqueue(pthread_t thread, int signal, const sigval value) noexcept {
-  if (!is_switched(thread)) return libc::pthread_sigqueue(thread, signal, value);
+  if (!has_thread_block(thread)) return libc::pthread_sigqueue(thread, signal, value);
   const pthread_t carrier = thread - read_thread_pointer() + platform_locals().thread_pointer;
   return thread == pthread_self() ? libc::pthread_sigqueue(carrier, signal, value) : ENOTSUP;
 }
 
 int pthread_getattr_np(pthread_t thread, pthread_attr_t* attributes) noexcept {
-  if (!is_switched(thread)) return libc::pthread_getattr_np(thread, attributes);
+  if (!has_thread_block(thread)) return libc::pthread_getattr_np(thread, attributes);
   const std::span<std::byte> stack = stack_of(control_of(thread));
   pthread_attr_init(attributes);
   pthread_attr_setdetachstate(attributes, PTHREAD_CREATE_DETACHED);
@@ -102,11 +102,11 @@ int pthread_getattr_np(pthread_t thread, pthread_attr_t* attributes) noexcept {
 }
 
 int pthread_getcpuclockid(pthread_t thread, clockid_t* clock) noexcept {
-  return is_switched(thread) ? ENOENT : libc::pthread_getcpuclockid(thread, clock);
+  return has_thread_block(thread) ? ENOENT : libc::pthread_getcpuclockid(thread, clock);
 }
 
 int pthread_setname_np(pthread_t thread, const char* name) noexcept {
-  if (!is_switched(thread)) return libc::pthread_setname_np(thread, name);
+  if (!has_thread_block(thread)) return libc::pthread_setname_np(thread, name);
   const std::size_t length = std::strlen(name);
   if (length >= kNameSize) return ERANGE;
   GivenName& given = copy_of(thread, given_name);
@@ -117,7 +117,7 @@ int pthread_setname_np(pthread_t thread, const char* name) noexcept {
 }
 
 int pthread_getname_np(pthread_t thread, char* name, size_t size) noexcept {
-  if (!is_switched(thread)) return libc::pthread_getname_np(thread, name, size);
+  if (!has_thread_block(thread)) return libc::pthread_getname_np(thread, name, size);
   if (size < kNameSize) return ERANGE;
   GivenName& given = copy_of(thread, given_name);
   const LockGuard guard(given.lock);
@@ -129,29 +129,29 @@ int pthread_getname_np(pthread_t thread, char* name, size_t size) noexcept {
 }
 
 int pthread_getaffinity_np(pthread_t thread, size_t size, cpu_set_t* cpus) noexcept {
-  if (!is_switched(thread)) return libc::pthread_getaffinity_np(thread, size, cpus);
+  if (!has_thread_block(thread)) return libc::pthread_getaffinity_np(thread, size, cpus);
   return error_of_call([&] { return sched_getaffinity(kernel_id_for(thread), size, cpus); });
 }
 
 int pthread_setaffinity_np(pthread_t thread, size_t size, const cpu_set_t* cpus) noexcept {
-  if (!is_switched(thread)) return libc::pthread_setaffinity_np(thread, size, cpus);
+  if (!has_thread_block(thread)) return libc::pthread_setaffinity_np(thread, size, cpus);
   return only_for_self(thread, [&] { return sched_setaffinity(0, size, cpus); });
 }
 
 int pthread_getschedparam(pthread_t thread, int* policy, sched_param* parameters) noexcept {
-  if (!is_switched(thread)) return libc::pthread_getschedparam(thread, policy, parameters);
+  if (!has_thread_block(thread)) return libc::pthread_getschedparam(thread, policy, parameters);
   const pid_t kernel_id = kernel_id_for(thread);
   return error_of_call(
       [&] { return (*policy = sched_getscheduler(kernel_id)) < 0 ? -1 : sched_getparam(kernel_id, parameters); });
 }
 
 int pthread_setschedparam(pthread_t thread, int policy, const sched_param* parameters) noexcept {
-  if (!is_switched(thread)) return libc::pthread_setschedparam(thread, policy, parameters);
+  if (!has_thread_block(thread)) return libc::pthread_setschedparam(thread, policy, parameters);
   return only_for_self(thread, [&] { return sched_setscheduler(0, policy, parameters); });
 }
 
 int pthread_setschedprio(pthread_t thread, int priority) noexcept {
-  if (!is_switched(thread)) return libc::pthread_setschedprio(thread, priority);
+  if (!has_thread_block(thread)) return libc::pthread_setschedprio(thread, priority);
   const sched_param parameters{.sched_priority = priority};
   return only_for_self(thread, [&] { return sched_setparam(0, &parameters); });
 }

@@ -109,10 +109,10 @@ void children() {
   show_end_of_child("wait", [](pid_t /*child*/, int* to) { return wait(to); });
   show_end_of_child("wait4", [](pid_t child, int* to) { return wait4(child, to, 0, nullptr); });
   show_end_of_child("waitid", [](pid_t child, int* to) {
-    siginfo_t news{};
-    must(waitid(P_PID, child, &news, WEXITED));
-    *to = news.si_code;
-    return news.si_pid;
+    siginfo_t info{};
+    must(waitid(P_PID, child, &info, WEXITED));
+    *to = info.si_code;
+    return info.si_pid;
   });
 
   const Pair input = Pair::pipe();
