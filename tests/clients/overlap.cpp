@@ -47,12 +47,17 @@ class Client : public testing::Test {
   /// `call` lasts until `release`.
   void expect_stuck(const std::function<std::string(int)>& call, const std::function<void()>& release) {
     EventLog log;
-    auto answer = start(1, call);
+    std::atomic<bool> has_returned{false};
+    auto answer = threads_.submit([&] {
+      call(0);
+      has_returned = true;
+    });
     // A stall is reported once, and this one may begin as the library's slow start.
     log.await([](const Event& event) { return event.source.starts_with("clients"); });
-    EXPECT_FALSE(threads_.submit([] {}).wait_for(100ms));
+    auto ran_afterwards = threads_.submit([&] { return has_returned.load(); });
     release();
-    answer.front().get();
+    EXPECT_TRUE(ran_afterwards.get()) << "the call did not hold the carrier";
+    answer.get();
   }
 
   Scheduler scheduler_{{.name = "clients", .carriers = 1, .max_spares = 0}};

@@ -13,6 +13,7 @@
 
 #include <bobbin/vthread/scheduler.hpp>
 
+#include "base/platform_thread.hpp"
 #include "park/parker.hpp"
 #include "support/waiting.hpp"
 
@@ -43,13 +44,25 @@ class OnOneCarrier : public testing::Test {
 class ParkWatch {
  public:
   /// For the thread to be watched, just before the call that parks.
-  void begin() { parker_ = &detail::current_parker(); }
+  void begin() {
+    const detail::ThreadContext& context = detail::current_context();
+    kernel_id_ = context.is_virtual && context.pins == 0 ? 0 : gettid();
+    parker_ = &detail::current_parker();
+  }
 
   [[nodiscard]] bool sees(detail::WaitReason reason) const {
     return eventually([&] { return parker_ != nullptr && parker_.load()->wait_reason() == reason; });
   }
 
+  /// Whether it waits now. For a lock, a thread that cannot park sleeps in the kernel, and its parker shows nothing.
+  [[nodiscard]] bool is_waiting() const {
+    if (parker_ == nullptr) return false;
+    if (kernel_id_ != 0) return detail::is_runnable(kernel_id_) == false;
+    return parker_.load()->wait_reason() != detail::WaitReason::kNone;
+  }
+
  private:
+  std::atomic<pid_t> kernel_id_{0};  // 0 for a thread that can park
   std::atomic<detail::Parker*> parker_{nullptr};
 };
 

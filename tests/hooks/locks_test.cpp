@@ -29,16 +29,17 @@ class HookedLocks : public OnEveryThreadKind {
 
   // `wait` can end only if it lets the thread that calls `release` run.
   void expect_released(const std::function<void()>& wait, const std::function<void()>& release) {
-    std::atomic<bool> has_begun{false};
+    ParkWatch watch;
+    std::atomic<bool> has_returned{false};
     int handed_over = 0;
     auto waiter = start([&] {
-      has_begun = true;
+      watch.begin();
       wait();
       EXPECT_EQ(handed_over, 1);
+      has_returned = true;
     });
     run([&] {
-      while (!has_begun) std::this_thread::yield();
-      std::this_thread::sleep_for(2ms);
+      EXPECT_TRUE(eventually([&] { return has_returned || watch.is_waiting(); }));
       handed_over = 1;
       release();
     });
@@ -274,17 +275,20 @@ TEST_P(HookedLocks, AKeyThatOnlyFreesAThreadLocalDoesSoWithThePlatformThread) {
 TEST_P(HookedLocks, ALoopOfWaitsThatHaveExpiredLetsOthersRun) {
   std::mutex mutex;
   std::condition_variable condition;
+  std::atomic<bool> has_begun{false};
   bool is_set = false;
-  expect_released(
-      [&] {
-        std::unique_lock lock(mutex);
-        while (!condition.wait_for(lock, 0s, [&] { return is_set; })) {
-        }
-      },
-      [&] {
-        const std::scoped_lock lock(mutex);
-        is_set = true;
-      });
+  auto waiter = start([&] {
+    std::unique_lock lock(mutex);
+    has_begun = true;
+    while (!condition.wait_for(lock, 0s, [&] { return is_set; })) {
+    }
+  });
+  run([&] {
+    EXPECT_TRUE(eventually([&] { return has_begun.load(); }));
+    const std::scoped_lock lock(mutex);
+    is_set = true;
+  });
+  waiter.join();
 }
 
 }  // namespace

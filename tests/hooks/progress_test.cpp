@@ -30,7 +30,7 @@ class HookedProgress : public OnOneCarrier {
   using Section = std::function<void(const std::function<void()>&)>;
 
   /// Two threads go through `hog` again and again, sleeping inside. Each of four must get through `other`.
-  void expect_a_turn(const Section& hog, const Section& other) {
+  void expect_no_starvation(const Section& hog, const Section& other) {
     constexpr int kHogs = 2;
     std::atomic<int> served = 0;
     run_many(kHogs + 4, [&](int self) {
@@ -65,29 +65,29 @@ class HookedProgress : public OnOneCarrier {
 TEST_F(HookedProgress, AMutexStarvesNobody) {
   std::mutex mutex;
   const Section locked = between([&] { mutex.lock(); }, [&] { mutex.unlock(); });
-  expect_a_turn(locked, locked);
+  expect_no_starvation(locked, locked);
   std::mutex other;
   const auto unlock_both = [&] {
     mutex.unlock();
     other.unlock();
   };
-  expect_a_turn(between([&] { std::lock(other, mutex); }, unlock_both), locked);
+  expect_no_starvation(between([&] { std::lock(other, mutex); }, unlock_both), locked);
 }
 
 TEST_F(HookedProgress, ASpinLockStarvesNobody) {
   pthread_spinlock_t lock{};
   pthread_spin_init(&lock, 0);
   const Section locked = between([&] { pthread_spin_lock(&lock); }, [&] { pthread_spin_unlock(&lock); });
-  expect_a_turn(locked, locked);
+  expect_no_starvation(locked, locked);
 }
 
 TEST_F(HookedProgress, ARwlockStarvesNeitherReadersNorWriters) {
   std::shared_mutex mutex;
   const Section writing = between([&] { mutex.lock(); }, [&] { mutex.unlock(); });
   const Section reading = between([&] { mutex.lock_shared(); }, [&] { mutex.unlock_shared(); });
-  expect_a_turn(writing, writing);
-  expect_a_turn(writing, reading);
-  expect_a_turn(reading, writing);
+  expect_no_starvation(writing, writing);
+  expect_no_starvation(writing, reading);
+  expect_no_starvation(reading, writing);
 }
 
 TEST_F(HookedProgress, AReaderThatAnotherWaitsForGetsPastAStarvingWriter) {
@@ -108,7 +108,7 @@ TEST_F(HookedProgress, ASemaphoreStarvesNobody) {
   sem_t semaphore;
   sem_init(&semaphore, 0, 1);
   const Section taken = between([&] { sem_wait(&semaphore); }, [&] { sem_post(&semaphore); });
-  expect_a_turn(taken, taken);
+  expect_no_starvation(taken, taken);
 }
 
 TEST_F(HookedProgress, ALoopOfAttemptsLetsTheHolderRun) {
@@ -180,15 +180,18 @@ TEST_F(HookedProgress, ABarrierParksAndChoosesOneThreadOfEachRound) {
 TEST_F(HookedProgress, AStopCallbacksDestructorWaitsForAnotherThreadToRunIt) {
   const std::stop_source source;
   Latch is_running(1);
+  std::atomic<bool> is_destroying = false;
   std::atomic<bool> has_finished = false;
   std::optional<std::stop_callback<std::function<void()>>> callback(std::in_place, source.get_token(), [&] {
     is_running.count_down();
-    usleep(2000);
+    // There is one carrier, so this goes on only once the destructor waits, or has returned.
+    while (!is_destroying) sched_yield();
     has_finished = true;
   });
   auto stopper = start([&] { source.request_stop(); });
   run([&] {
     is_running.wait();
+    is_destroying = true;
     callback.reset();
     EXPECT_TRUE(has_finished);
   });
@@ -230,11 +233,19 @@ TEST_F(HookedProgress, AChangeOfModeThroughADuplicateIsSeenAtOnce) {
       const int duplicate = dup(sockets.near());
       change(duplicate);
       close(duplicate);
+      const detail::Parker& reader = detail::current_parker();
+      std::atomic<bool> has_returned = false;
       sender = start([&] {
-        usleep(500'000);  // what is kept of the mode would have the read wait for this
+        // Only a read that used the cached mode would wait with no time limit. It then gets the byte.
+        EXPECT_TRUE(eventually([&] {
+          const detail::WaitStatus wait = reader.wait_status();
+          return has_returned || (wait.reason == detail::WaitReason::kReadable && !wait.is_timed);
+        }));
         sockets.send_to_near();
       });
       EXPECT_EQ(read_byte(sockets.near()), -1);
+      has_returned = true;
+      sender.join();
     });
   }
 }

@@ -50,7 +50,7 @@ TEST_F(HookScenario, ThreadsSleepWhileHoldingOneMutex) {
     const std::scoped_lock lock(mutex);
     const int before = finished;
     sleep_until_all_have_come();
-    std::this_thread::sleep_for(100us);
+    std::this_thread::yield();  // runs any thread that has got past the mutex
     finished = before + 1;
   });
   EXPECT_EQ(finished, kThreads);
@@ -81,9 +81,9 @@ TEST_F(HookScenario, ACallOnceThatSleepsRunsOnce) {
 
 TEST_F(HookScenario, ASlowResolverHoldsUpNoOtherThread) {
   hold_lookups();
-  auto ticker = start([] {
-    while (lookups_begun() < 2) std::this_thread::sleep_for(1ms);
-    for (int tick = 0; tick < 10; ++tick) std::this_thread::sleep_for(1ms);
+  // If the first lookup held the carrier, no second would begin, and this thread could not let them finish.
+  auto releaser = start([] {
+    EXPECT_TRUE(eventually([] { return lookups_begun() >= 2; }));
     let_lookups_finish();
   });
   run_many(kThreads, [](int index) {
@@ -94,7 +94,7 @@ TEST_F(HookScenario, ASlowResolverHoldsUpNoOtherThread) {
     EXPECT_EQ(ntohl(reinterpret_cast<sockaddr_in*>(answer->ai_addr)->sin_addr.s_addr), INADDR_LOOPBACK + index);
     freeaddrinfo(answer);
   });
-  ticker.join();
+  releaser.join();
 }
 
 TEST_F(HookScenario, AReadInTheProgramParks) {

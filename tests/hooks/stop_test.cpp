@@ -225,7 +225,9 @@ TEST_P(HookedStop, IsIgnoredByLocks) {
   stop.request_stop();
   std::atomic<int> step{0};
   std::unique_lock held(mutex);
+  ParkWatch watch;
   Future<void> task = submit([&] {
+    watch.begin();
     with_stop_token(stop.get_token(), [&] {
       ++step;
       std::unique_lock lock(mutex);
@@ -236,8 +238,7 @@ TEST_P(HookedStop, IsIgnoredByLocks) {
     });
   });
   for (const int expected : {1, 2}) {
-    EXPECT_TRUE(eventually([&] { return step >= expected; }));
-    std::this_thread::sleep_for(5ms);
+    EXPECT_TRUE(eventually([&] { return step > expected || (step == expected && watch.is_waiting()); }));
     EXPECT_EQ(step, expected);
     expected == 1 ? held.unlock() : static_cast<void>(sem_post(&semaphore));
   }

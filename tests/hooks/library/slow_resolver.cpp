@@ -1,6 +1,7 @@
 #include <dlfcn.h>
 #include <netdb.h>
-#include <threads.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <string>
@@ -28,7 +29,7 @@ int getaddrinfo(const char* host, const char* service, const addrinfo* hints, ad
   const std::string name = host != nullptr ? host : "";
   if (!name.ends_with(".test")) return EAI_NONAME;
   ++begun;
-  while (!may_finish) thrd_yield();  // no hook sees this, so it holds whichever platform thread it is on
+  while (!may_finish) syscall(SYS_sched_yield);  // unlike sched_yield(), this holds a carrier even under the hooks
   const auto resolve = reinterpret_cast<decltype(&getaddrinfo)>(dlsym(RTLD_NEXT, "getaddrinfo"));
   return resolve(("127.0.0." + name.substr(0, name.find('.'))).c_str(), service, hints, answer);
 }
