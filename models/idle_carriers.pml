@@ -1,14 +1,14 @@
 // Two regular carriers falling asleep, spinning and searching as threads become ready, over lib/carriers.pml.
 //
-// There is no watchdog to make up for a lost call. Asserts that no thread waits for ever, in the injection queue or
+// There is no watchdog to make up for a lost wake-up. Asserts that no thread waits for ever, in the injection queue or
 // behind a thread that keeps its carrier, while a carrier sleeps, and that the searcher resigns in the end.
 //
-// WITHOUT_LAST_LOOK           left_undone  a carrier does not look at the injection queue once it is listed
-// WITHOUT_WAKE_FOR_THE_REST   left_undone  it takes its share of that queue, and wakes nobody for the rest
-// WITHOUT_CALL_ON_PUSH        left_undone  schedule() calls no searcher
-// WITHOUT_CALL_FOR_THE_REST   left_undone  nor does choose_next(), for the threads that it leaves queued
-// WITHOUT_RESIGNING_FIRST     left_undone  the searcher looks, and then resigns
-// WITHOUT_REPLACING_SEARCHER  left_undone  a searcher that has found a thread calls no other
+// WITHOUT_LAST_CHECK             left_undone  a carrier does not check the injection queue once it is listed
+// WITHOUT_WAKE_FOR_THE_REST      left_undone  it takes its share of that queue, and wakes nobody for the rest
+// WITHOUT_SEARCHER_ON_PUSH       left_undone  schedule() wakes no searcher
+// WITHOUT_SEARCHER_FOR_THE_REST  left_undone  nor does choose_next(), for the threads that it leaves queued
+// WITHOUT_RESIGNING_FIRST        left_undone  the searcher scans, and then resigns
+// WITHOUT_REPLACING_SEARCHER     left_undone  a searcher that has found a thread wakes no replacement
 
 #define REGULARS 2
 #define SPINS 1

@@ -6,9 +6,9 @@
 // idle carrier wakes whenever one waits. Asserts that a thread is in one place at a time, that it runs exactly once for
 // each time that it is scheduled, and that all end.
 //
-// WITHOUT_LOOK_UNDER_LOCK   done_twice   try_remove() trusts the queue that run_next() has read
+// WITHOUT_CHECK_UNDER_LOCK  done_twice   try_remove() trusts the queue that run_next() has read
 // WITHOUT_CLEARING_QUEUE    done_twice   a thread that take_from() is moving still names the queue that it left
-// WITHOUT_HEEDING_REMOVAL   done_twice   run_next() hands off to a thread that it has failed to remove
+// WITHOUT_CHECKING_REMOVAL  done_twice   run_next() hands off to a thread that it has failed to remove
 // WITHOUT_ONE_HAND_OFF      left_undone  a thread that ends hands off to each of its joiners, and not just the first
 // WITHOUT_HAND_OFF_FIRST    left_undone  choose_next() prefers its queue, and forgets the hand-off
 // WITHOUT_ONE_LOCK_AT_ONCE  hang         take_from() keeps the other queue's lock while it takes its own
@@ -30,8 +30,8 @@ bool lock_[CARRIERS + 1];
 byte queue_of[THREADS] = kNone;
 bool is_stuck[CARRIERS];
 
-byte runnable;          // scheduled, and not yet mounted
-byte parked, has_news;  // the parkers
+byte runnable;            // scheduled, and not yet mounted
+byte parked, has_wakeup;  // the parkers
 byte ended, joiners[THREADS], joins_done[THREADS];
 
 inline pick(set, thread) {
@@ -51,7 +51,7 @@ inline unlink(queue, thread) {
 
 inline push(queue, thread) { atomic { !lock_[queue] -> link(queue, thread) } }
 
-// `count` may come from an earlier look.
+// `count` may be stale.
 inline take_from(own, from) {
   atomic {
     !lock_[from] ->
@@ -118,14 +118,14 @@ inline run_next(thread) {
   atomic {
     seen == kNone || !lock_[seen] ->
     if
-#ifndef WITHOUT_LOOK_UNDER_LOCK
+#ifndef WITHOUT_CHECK_UNDER_LOCK
     :: seen != kNone && queue_of[thread] == seen ->
 #else
     :: seen != kNone ->
 #endif
       unlink(seen, thread); queue_of[thread] = kNone; next_ = thread
     :: else ->
-#ifdef WITHOUT_HEEDING_REMOVAL
+#ifdef WITHOUT_CHECKING_REMOVAL
       next_ = (seen != kNone -> thread : next_)
 #endif
     fi;
@@ -142,9 +142,9 @@ inline join(thread) {
   :: atomic { !(ended & bit(thread)) -> joiners[thread] = joiners[thread] | bit(self) }
     choose_next();
     if
-    :: atomic { has_news & bit(self) -> has_news = has_news & ~bit(self) }
+    :: atomic { has_wakeup & bit(self) -> has_wakeup = has_wakeup & ~bit(self) }
       schedule(self, false)
-    :: atomic { !(has_news & bit(self)) -> parked = parked | bit(self) }
+    :: atomic { !(has_wakeup & bit(self)) -> parked = parked | bit(self) }
     fi;
     self = kNone
   fi
@@ -157,7 +157,7 @@ inline end_thread() {
     if
     :: atomic { parked & bit(self) -> parked = parked & ~bit(self) }
       schedule(self, true)
-    :: atomic { !(parked & bit(self)) -> has_news = has_news | bit(self) }
+    :: atomic { !(parked & bit(self)) -> has_wakeup = has_wakeup | bit(self) }
     fi
   :: else -> self = kNone; break
   od

@@ -1,15 +1,15 @@
 // A carrier that is stuck, a spare and the shortage, over lib/carriers.pml. The watchdog mirrors Supervisor::tick() and
 // provide_carriers() in src/vthread/watchdog/supervisor.cpp, and SchedulerCore::start_spare().
 //
-// The watchdog does the least that it may before it lies dormant: it marks a carrier once for each thread that it
+// The watchdog does the least that it may before it becomes dormant: it marks a carrier once for each thread that it
 // runs, perhaps too late, unmarks one that sleeps, and answers each request for a spare. There is one spare at most,
 // which may end and be started again. Asserts that every thread runs though one keeps its carrier, and that the
 // shortage is 0 in the end.
 //
-// WITHOUT_LOOK_ON_STANDBY    left_undone   a spare does not look at the injection queue once it is on standby
-// WITHOUT_LOOK_AFTER_PUSH    left_undone   schedule() asks whether its carrier is stuck only before it pushes
+// WITHOUT_CHECK_ON_STANDBY   left_undone   a spare does not check the injection queue once it is on standby
+// WITHOUT_CHECK_AFTER_PUSH   left_undone   schedule() checks whether its carrier is stuck only before it pushes
 // WITHOUT_ASKING_WATCHDOG    left_undone   whoever finds no spare to wake leaves the watchdog dormant
-// WITHOUT_ASKING_AGAIN       left_undone   the watchdog clears the request, and does not look at the injection queue
+// WITHOUT_ASKING_AGAIN       left_undone   the watchdog clears the request, and does not check the injection queue
 // WITHOUT_UNMARKING_SLEEPER  wrong_result  it leaves the mark on a carrier that has fallen asleep
 
 #define REGULARS 1
@@ -27,7 +27,7 @@ inline provide_carriers() {
 #ifndef WITHOUT_ASKING_AGAIN
   if :: injected > 0 -> wake_one() :: else fi;
 #endif
-  if :: atomic { threads_wait -> threads_wait = false }; call_searcher() :: else fi;
+  if :: atomic { threads_wait -> threads_wait = false }; wake_searcher() :: else fi;
   if
   :: atomic { wants_spare_ && !is_running[kSpare] -> wants_spare_ = false }
     shortage_--;
@@ -43,7 +43,7 @@ active proctype watchdog() {
   assert(_pid == kWatchdog);
 end:
   do
-  :: atomic { if :: is_unjudged[0] -> index = 0 :: is_unjudged[1] -> index = 1 fi; is_unjudged[index] = false }
+  :: atomic { if :: is_unexamined[0] -> index = 0 :: is_unexamined[1] -> index = 1 fi; is_unexamined[index] = false }
     mark_stuck(index);
     atomic { index = 0; is_watchdog_asked = is_watchdog_asked || wants_spare_ }
 #ifndef WITHOUT_UNMARKING_SLEEPER

@@ -5,9 +5,9 @@
 // good in a thread or asleep. Another thread may ask for a spare. Asserts that the watchdog lies dormant only while the
 // carrier is asleep or marked stuck, and no request waits. spare_carriers.pml takes that as given.
 //
-// WITHOUT_WAKE_ON_RISING    left_undone  a carrier that wakes leaves the watchdog dormant
+// WITHOUT_WAKE_AFTER_SLEEP  left_undone  a carrier that wakes leaves the watchdog dormant
 // WITHOUT_WAKE_ON_UNMARK    left_undone  so does one that is no longer stuck
-// WITHOUT_SECOND_LOOK       left_undone  the watchdog does not look again after it has stored kDormant
+// WITHOUT_SECOND_CHECK      left_undone  the watchdog does not re-check the carrier after it has stored kDormant
 // WITHOUT_COMPARE_IN_SLEEP  left_undone  it stores kDormant over kWoken
 // WITHOUT_AWAKE_FIRST       left_undone  it stores kAwake after its tick
 // WITHOUT_INSERTING_AGAIN   left_undone  a carrier that wakes just as it is erased from the awake set stays out
@@ -23,7 +23,7 @@
 byte watchdog_sleep = kAwake;
 bool has_event;  // the eventfd
 bool is_asleep = true, is_stuck, wants_spare, is_in_awake_set;
-bool has_moved;  // its beats or its call edges, since the watchdog last read them
+bool has_changed;  // its switches or its call sequence, since the watchdog last read them
 
 inline wake_watchdog(shortest) {
   if
@@ -45,25 +45,25 @@ inline unmark_stuck() {
 }
 
 // A pinned wait is not counted, as a call is.
-inline count_call_edge() { has_moved = has_moved || is_call }
+inline advance_call_sequence() { has_changed = has_changed || is_call }
 
 active proctype carrier() {
   bool must_write, is_call;
   do
   :: is_asleep = false;
     if :: !is_in_awake_set -> is_in_awake_set = true :: else fi;
-#ifndef WITHOUT_WAKE_ON_RISING
+#ifndef WITHOUT_WAKE_AFTER_SLEEP
     wake_watchdog(kDormant);
 #endif
     do
-    :: has_moved = true;
+    :: has_changed = true;
       unmark_stuck()
     :: if :: is_call = true :: is_call = false fi;
-      count_call_edge();
+      advance_call_sequence();
       if :: is_stuck = true :: is_call fi;
       wake_watchdog(kLongTick);
       if :: skip :: goto stopped fi;
-      count_call_edge();
+      advance_call_sequence();
       unmark_stuck()
     :: goto stopped
     :: is_asleep = true; break
@@ -73,15 +73,15 @@ active proctype carrier() {
 stopped:
 }
 
-active proctype asker() {
+active proctype requester() {
   bool must_write;
   if :: wants_spare = true; wake_watchdog(kShortTick) :: skip fi
 }
 
-// Any hold may be long enough to mark the carrier, and any later one to settle.
+// Any hold may be long enough to mark the carrier, and any later one to count as kLongHeld.
 inline examine() {
   sleeps = is_asleep;
-  atomic { is_needed = has_moved; has_moved = false }
+  atomic { is_needed = has_changed; has_changed = false }
   was_stuck = is_stuck;
   if
   :: atomic { sleeps -> was_asleep = true; sleeps = false }
@@ -125,9 +125,9 @@ active proctype watchdog() {
     :: is_needed && watchdog_sleep != kAwake
     :: atomic { !is_needed -> watchdog_sleep = kDormant }
 #endif
-#ifndef WITHOUT_SECOND_LOOK
+#ifndef WITHOUT_SECOND_CHECK
       if
-      :: is_in_awake_set -> is_needed = was_asleep || !is_stuck; is_needed = is_needed || has_moved
+      :: is_in_awake_set -> is_needed = was_asleep || !is_stuck; is_needed = is_needed || has_changed
       :: else
       fi;
 #endif

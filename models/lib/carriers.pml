@@ -3,7 +3,7 @@
 //
 // Of THREADS threads, any may be started from outside or by another, and one may keep its carrier until all the others
 // have run. The model defines REGULARS, as 1 or 2, and whether a carrier SPINS. One that is not regular is a spare.
-// An interrupt is taken never to be lost, and a mark is one step with its count in the shortage.
+// It assumes that an interrupt is never lost, and that marking a carrier and adding to the shortage are one step.
 
 #define CARRIERS 2
 #define is_spare(carrier) ((carrier) >= REGULARS)
@@ -22,22 +22,22 @@ bool has_searcher_, wants_spare_;
 short shortage_ = REGULARS - CARRIERS;  // a spare is left from earlier
 byte spinners_;
 mtype list_of[CARRIERS] = kUnlisted;
-bool is_called_to_search[CARRIERS];
+bool is_woken_to_search[CARRIERS];
 #define has_any(list) (list_of[0] == list || list_of[1] == list)
 
 bool is_stuck[CARRIERS];
 
 // For the watchdog, which only a model with a spare has.
 bool is_running[CARRIERS] = true, is_watchdog_asked;
-bool is_asleep[CARRIERS];    // on standby, after its last look
-bool is_unjudged[CARRIERS];  // it runs a thread, and the watchdog has yet to mark it for that
+bool is_asleep[CARRIERS];      // on standby, after its last check
+bool is_unexamined[CARRIERS];  // it runs a thread, and the watchdog has yet to mark it for that
 #if REGULARS < CARRIERS
-#define tell(field, value) field[me] = value
+#define publish(field, value) field[me] = value
 #else
-#define tell(field, value) skip
+#define publish(field, value) skip
 #endif
 
-// A wake is one step, from the look before the idle set's lock to the interrupt. Any sleeper may be the latest.
+// A wake-up is one step, from the check before the idle set's lock to the interrupt. Any sleeper may be chosen.
 inline wake(searches) {
   atomic {
     if
@@ -53,7 +53,7 @@ inline wake(searches) {
       :: else -> chosen = 1; shortage_--
       fi;
       has_searcher_ = has_searcher_ || searches;
-      is_called_to_search[chosen] = searches;
+      is_woken_to_search[chosen] = searches;
       list_of[chosen] = kUnlisted;
       chosen = 0
     :: else
@@ -64,17 +64,17 @@ inline wake(searches) {
 #define can_wake() (has_any(kSleepers) || shortage_ > 0 && !wants_spare_)
 
 inline wake_one() { atomic { if :: spinners_ == 0 && can_wake() -> wake(false) :: else fi } }
-inline call_searcher() { atomic { if :: !has_searcher_ && can_wake() -> wake(true) :: else fi } }
+inline wake_searcher() { atomic { if :: !has_searcher_ && can_wake() -> wake(true) :: else fi } }
 
 inline add_to(list) { atomic { list_of[me] = list; wants_spare_ = wants_spare_ && list != kStandby } }
 
 // Leaves whether it was woken in `is_needed`.
 inline remove() {
   is_needed = is_needed || list_of[me] == kUnlisted;
-  is_searching = is_searching || is_called_to_search[me];
+  is_searching = is_searching || is_woken_to_search[me];
   list_of[me] = kUnlisted;
-  is_called_to_search[me] = false;
-  tell(is_asleep, false)
+  is_woken_to_search[me] = false;
+  publish(is_asleep, false)
 }
 
 inline inject() {
@@ -108,12 +108,12 @@ inline schedule() {
     if
     :: atomic { queued[me] == 0 -> queued[me]++ }
       if
-#ifndef WITHOUT_LOOK_AFTER_PUSH
+#ifndef WITHOUT_CHECK_AFTER_PUSH
       :: is_stuck[me] -> take_over(me)
 #endif
       :: else ->
-#ifndef WITHOUT_CALL_ON_PUSH
-        call_searcher()
+#ifndef WITHOUT_SEARCHER_ON_PUSH
+        wake_searcher()
 #endif
       fi
     :: atomic { queued[me] > 0 -> queued[me]++ }
@@ -135,8 +135,8 @@ inline choose_next() {
     :: injected == 0
     fi;
     atomic { has_next = (queued[me] > 0); queued[me] = queued[me] - has_next }
-#ifndef WITHOUT_CALL_FOR_THE_REST
-    if :: queued[me] > 0 -> call_searcher() :: else fi
+#ifndef WITHOUT_SEARCHER_FOR_THE_REST
+    if :: queued[me] > 0 -> wake_searcher() :: else fi
 #endif
   fi
 }
@@ -145,7 +145,7 @@ inline stop_searching() {
   if
   :: atomic { is_searching -> is_searching = false; has_searcher_ = false }
 #ifndef WITHOUT_REPLACING_SEARCHER
-    if :: queued[0] + queued[1] > 0 -> call_searcher() :: else fi
+    if :: queued[0] + queued[1] > 0 -> wake_searcher() :: else fi
 #endif
   :: else
   fi
@@ -178,11 +178,11 @@ inline search() {
   }
 }
 
-// Sets `is_needed`. A nap ends by itself.
+// Sets `is_needed`. A timed sleep ends by itself.
 inline sleep() {
   add_to(kSleepers);
   if
-#ifndef WITHOUT_LAST_LOOK
+#ifndef WITHOUT_LAST_CHECK
   :: atomic { injected > 0 -> is_needed = true }
 #endif
   :: else ->
@@ -197,10 +197,10 @@ end_in_sleep:
 inline stand_by() {
   add_to(kStandby);
   stop_searching();
-#ifndef WITHOUT_LOOK_ON_STANDBY
+#ifndef WITHOUT_CHECK_ON_STANDBY
   take_over(me);
 #endif
-  tell(is_asleep, true);
+  publish(is_asleep, true);
   atomic { remove(); is_running[me] = is_needed; is_needed = false }
 }
 
@@ -234,7 +234,7 @@ inline await_work() {
   fi
 }
 
-// It computes or blocks unseen, or else announces a call or a pinned wait.
+// The thread computes or blocks unannounced, or else announces a call or a pinned wait.
 inline hold_carrier() {
   if
   :: skip;
@@ -248,7 +248,7 @@ inline hold_carrier() {
 }
 
 inline run_thread() {
-  atomic { has_next = false; unmounted--; tell(is_unjudged, true) }
+  atomic { has_next = false; unmounted--; publish(is_unexamined, true) }
   do
   :: atomic { unstarted > 0 -> unstarted-- }
     schedule()
@@ -257,7 +257,7 @@ inline run_thread() {
     break
   :: break
   od;
-  tell(is_unjudged, false)
+  publish(is_unexamined, false)
 }
 
 active [CARRIERS] proctype serve() {
@@ -271,7 +271,7 @@ end_without_thread:
   od
 }
 
-active proctype outsider() {
+active proctype external_thread() {
   byte chosen;
   do
   :: atomic { unstarted > 0 -> unstarted-- }

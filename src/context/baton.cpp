@@ -1,10 +1,9 @@
 // The fallback context: a real thread, which runs only while it holds its carrier's baton. To switch is to pass the
-// baton on and sleep until one comes back. It relies on nothing private to glibc, and every tool understands it.
+// baton on and sleep until one comes back. It uses nothing private to glibc, so sanitizers and debuggers understand it.
 
 #include <pthread.h>
 
 #include <climits>
-#include <memory>
 #include <utility>
 
 #include "base/futex.hpp"
@@ -18,21 +17,21 @@
 namespace bobbin::detail {
 
 struct Baton {
-  // Release and acquire carry `locals`, and all that the carrier's last context did.
+  // Release here and acquire in await() carry `locals`, and all that the carrier's previous context wrote.
   void pass_here() noexcept {
     locals = std::exchange(bobbin_platform_locals, nullptr);
     locals->kernel_id.store(kernel_id.load(std::memory_order_relaxed), std::memory_order_relaxed);
-    has_come.store(1, std::memory_order_release);
-    futex_wake(has_come);
+    has_arrived.store(1, std::memory_order_release);
+    futex_wake(has_arrived);
   }
 
   void await() noexcept {
-    while (has_come.exchange(0, std::memory_order_acquire) == 0) futex_wait(has_come, 0);
+    while (has_arrived.exchange(0, std::memory_order_acquire) == 0) futex_wait(has_arrived, 0);
     bobbin_platform_locals = locals;
     locals->kernel_id.store(kernel_id.load(std::memory_order_relaxed), std::memory_order_relaxed);
   }
 
-  std::atomic<std::uint32_t> has_come{0};
+  std::atomic<std::uint32_t> has_arrived{0};
   std::atomic<pid_t> kernel_id{0};
   PlatformLocals* locals = nullptr;
 
@@ -84,9 +83,9 @@ void* Context::enter_pthread(void* baton) noexcept {
   return nullptr;
 }
 
-// glibc destroys the `thread_local` variables once the thread's function has returned, and then the values of keys, in
-// rounds. Those destructors may wait, so the thread keeps the baton until the last round but one. The last is where a
-// sanitizer ends the thread.
+// After the thread's function returns, glibc destroys the `thread_local` variables, and then the values of keys in
+// several rounds. Those destructors may wait, which needs the baton, so this key sets itself again until the last round
+// but one. The last round is too late, because sanitizers free their state for the thread in it.
 void Context::end_pthread(void* baton) noexcept {
   Baton& own = *static_cast<Baton*>(baton);
   if (++own.destructor_rounds < PTHREAD_DESTRUCTOR_ITERATIONS - 1) {
@@ -99,7 +98,7 @@ void Context::end_pthread(void* baton) noexcept {
   next.baton_->pass_here();
 }
 
-// It is detached, as a switched thread is. TSan would report one that the process's exit left unjoined.
+// The thread is detached, so it cannot be joined. TSan would report a joinable one that was alive at exit as a leak.
 void Context::await_end_of_pthread() const noexcept { await_end_of_kernel_thread(kernel_id()); }
 
 void Context::pass_baton_and_wait(Context& to) noexcept {

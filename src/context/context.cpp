@@ -28,14 +28,14 @@ void Context::enter(const Routine* routine, void* argument) noexcept {
   glibc::run_thread_destructors();
   routine->finish(argument);
   glibc::end_thread();
-  glibc::run_thread_destructors();  // of what those two have used, an allocator's cache included
+  glibc::run_thread_destructors();  // again, for whatever finish() and end_thread() created, such as a malloc cache
 
   Context& next = routine->leave(argument);
   void* const destination = next.registers_.load(std::memory_order_relaxed);
   void* never_resumed = nullptr;
   glibc::move_to_block(read_thread_pointer(), next.thread_pointer_);
 #ifdef __x86_64__
-  // It makes no call, since no return would match that.
+  // A call would never return, and would put the processor's return predictor out of step.
   asm volatile("jmp *bobbin_switch_stack@GOTPCREL(%%rip)" : : "D"(&never_resumed), "S"(destination) : "memory");
 #else
   bobbin_switch_stack(static_cast<void*>(&never_resumed), destination);

@@ -19,11 +19,11 @@ namespace bobbin::detail {
 class Context;
 struct Baton;
 
-/// The life of a context. Each step runs on it, and is given the argument that it was created with.
+/// The three steps of a context's life. Each runs on the context, with the argument that it was created with.
 struct Routine {
   void (*run)(void*) noexcept;
 
-  /// Once the thread's `thread_local` variables and the values of its keys have been destroyed.
+  /// Runs after the thread's `thread_local` variables and the values of its keys have been destroyed.
   void (*finish)(void*) noexcept;
 
   /// Returns the context that is to run next. It must not allocate.
@@ -34,26 +34,26 @@ struct Routine {
 /// a carrier, one runs at a time, and has the carrier's PlatformLocals. A suspended one may be resumed from any
 /// carrier.
 ///
-/// It is switched or a pthread, as uses_pthread_contexts says. There is no kind that shares thread-local storage.
+/// `uses_pthread_contexts` says whether it is switched or a pthread. Either way, its thread-local storage is its own.
 class Context : Immovable {
  public:
   Context() noexcept = default;
   ~Context();
 
-  /// Lets it stand for a platform thread. Throws std::bad_alloc.
+  /// Makes this the context of a carrier's own platform thread. Throws std::bad_alloc.
   void create_for_carrier();
 
-  /// Has it stand for the calling one, which has opened its PlatformLocals.
+  /// Binds it to the calling platform thread, which must have opened its PlatformLocals.
   void attach_platform_thread() noexcept;
 
-  /// The routine starts with the first switch to it. `block` is as good as new.
+  /// The routine starts with the first switch to this context. `block` must be newly created or reset.
   void create_switched(std::span<std::byte> stack, glibc::ThreadBlock block, FloatingPointMode mode,
                        const Routine& routine, void* argument) noexcept;
 
   /// The same for the fallback, whose thread glibc puts in `memory`. Throws std::system_error and std::bad_alloc.
   void create_pthread(std::span<std::byte> memory, const Routine& routine, void* argument);
 
-  /// From a carrier's own context, once this one has left for good: waits until its memory is free.
+  /// For a carrier's own context, after this one has ended: waits until its pthread no longer uses the stack.
   void await_end_of_pthread() const noexcept;
 
   /// Suspends the caller, whose context this is, and runs `to`.
@@ -66,16 +66,16 @@ class Context : Immovable {
     bobbin_switch_stack(&registers_, to.registers_.load(std::memory_order_relaxed));
   }
 
-  /// Asks for the cache lines that a switch to it will need, with `stack_lines` of its stack.
+  /// Prefetches the cache lines that a switch to this context will touch, including `stack_lines` of its stack.
   void prefetch(std::size_t stack_lines) const noexcept {
     const auto* saved = static_cast<const std::byte*>(registers_.load(std::memory_order_relaxed));
     if (saved == nullptr) return;
     for (std::size_t line = 0; line < stack_lines; ++line) __builtin_prefetch(saved + (line * kCacheLine));
-    __builtin_prefetch(&glibc::at(thread_pointer_, glibc::layout.handed_on[0]));
-    __builtin_prefetch(&glibc::at(thread_pointer_, glibc::layout.handed_on[1]));
+    __builtin_prefetch(&glibc::at(thread_pointer_, glibc::layout.per_carrier_words[0]));
+    __builtin_prefetch(&glibc::at(thread_pointer_, glibc::layout.per_carrier_words[1]));
   }
 
-  /// Where its SavedRegisters were last put, or null. Any thread may ask. The answer is stale while the context runs.
+  /// Where its SavedRegisters were last stored, or null. Thread-safe, but stale while the context runs.
   [[nodiscard]] const void* saved_registers() const noexcept { return registers_.load(std::memory_order_acquire); }
 
   /// Of a pthread context, once its thread has started. Otherwise 0.
@@ -96,8 +96,8 @@ class Context : Immovable {
   // NOLINTEND(readability-identifier-naming)
 };
 
-/// Runs `call` under the identity of the carrier's platform thread, for a call of libc's that tells the kernel who the
-/// caller is. The caller is pinned. `call` sees the carrier's errno and thread-local variables, and must not throw.
+/// Runs `call` on the carrier's own thread block, for a libc function that passes the caller's thread id to the kernel.
+/// The caller must be pinned. `call` sees the carrier's errno and thread-local variables, and must not throw.
 void as_carrier(FunctionRef<void()> call) noexcept;
 
 }  // namespace bobbin::detail

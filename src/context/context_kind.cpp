@@ -35,7 +35,7 @@ constinit std::atomic<const ContextChoice*> choice{nullptr};  // never destroyed
 
 constinit std::size_t headroom = 0;
 
-// glibc takes a thread's block from the memory that it is given, and asks for up to 128 KiB besides, as TSan does.
+// glibc carves a thread's block out of the stack that it is given. It and TSan each demand up to 128 KiB besides.
 std::size_t headroom_of_pthread() noexcept {
   std::size_t size = std::size_t{160} * 1024;
   const auto add_tls = [](dl_phdr_info* module, std::size_t /*size*/, void* sum) {
@@ -53,8 +53,8 @@ bool has_any_sanitizer() noexcept {
          __msan_init != nullptr;
 }
 
-// The kernel looks up the owner of such a mutex by its id, and knows no switched thread's: a waiter would sleep for
-// ever. The hooks give it the carrier's.
+// The kernel looks up the owner of a priority-inheriting mutex by its thread id, and does not know a switched thread's
+// id, so a waiter would sleep for ever. The hooks avoid that by passing the carrier's id.
 void expect_no_priority_inheritance() {
   if (bobbin_hooks_meet_runtime != nullptr && bobbin_hooks_meet_runtime(&forked_child)) return;
   if (const std::optional<std::string> user = find_importer_of("pthread_mutexattr_setprotocol")) {
@@ -62,14 +62,14 @@ void expect_no_priority_inheritance() {
   }
 }
 
-// Sanitizers and valgrind keep state of their own for each thread. valgrind does run a switched program, and counts its
-// instructions rightly, so it can be overruled.
-glibc::Layout survey_unless_ruled_out(ContextSetting setting) {
+// Sanitizers and valgrind keep state for each kernel thread, which a switch would confuse. valgrind can still run a
+// switched program and count its instructions, so BOBBIN_CONTEXT may override that check.
+glibc::Layout read_layout_if_allowed(ContextSetting setting) {
   glibc::expect(setting != ContextSetting::kPthread, "BOBBIN_CONTEXT says so");
   glibc::expect(!has_any_sanitizer(), "the program has a sanitizer");
   glibc::expect(setting == ContextSetting::kSwitched || !is_under_valgrind(), "the program runs under valgrind");
   if (setting != ContextSetting::kSwitched) expect_no_priority_inheritance();
-  return glibc::survey_glibc();
+  return glibc::read_layout();
 }
 
 }  // namespace
@@ -87,9 +87,9 @@ void choose_context_kind() {
     }
     *made = {.kind = ContextKind::kPthread, .reason = obstacle.what()};
   };
-  glibc::Layout surveyed;
+  glibc::Layout found_layout;
   try {
-    surveyed = survey_unless_ruled_out(setting);
+    found_layout = read_layout_if_allowed(setting);
   } catch (const glibc::Unsupported& obstacle) {
     fall_back(obstacle);
   }
@@ -98,7 +98,7 @@ void choose_context_kind() {
   if (context_choice() != nullptr) return;
   watch_for_forks();
   try {
-    if (made->kind == ContextKind::kSwitched) glibc::prepare_thread_blocks(surveyed);
+    if (made->kind == ContextKind::kSwitched) glibc::prepare_thread_blocks(found_layout);
   } catch (const glibc::Unsupported& obstacle) {
     fall_back(obstacle);
   }

@@ -24,14 +24,14 @@ constexpr const char* name_of(ContextKind kind) noexcept {
   return kind == ContextKind::kSwitched ? "switched" : "pthread";
 }
 
-/// Makes the choice, unless it has been made. The caller holds no lock, since this takes the loader's.
-/// Throws std::invalid_argument for a bad BOBBIN_CONTEXT, or one that cannot be had, and std::system_error.
+/// Chooses the kind, on the first call. It takes the dynamic loader's lock, so the caller must hold no lock.
+/// Throws std::invalid_argument if BOBBIN_CONTEXT is bad or asks for an unavailable kind, and std::system_error.
 void choose_context_kind();
 
-/// Null until it has been made.
+/// Null before choose_context_kind().
 [[nodiscard]] const ContextChoice* context_choice() noexcept;
 
-/// What a context needs above its frames, in the memory of its stack. For after the choice.
+/// How many bytes a context needs above its frames, for its thread block. Valid after choose_context_kind().
 [[nodiscard]] std::size_t context_headroom() noexcept;
 
 /// Written before the first scheduler is made.

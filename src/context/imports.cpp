@@ -52,7 +52,7 @@ std::optional<std::string> find_importer_of(const std::string& name) {
     std::string_view name;
     std::array<char, PATH_MAX> file{};  // a copy, since the module may be closed once the search ends
   } search{.name = {name.c_str(), name.size() + 1}};
-  const auto look = [](dl_phdr_info* module, std::size_t /*size*/, void* argument) {
+  const auto check_module = [](dl_phdr_info* module, std::size_t /*size*/, void* argument) {
     Search& wanted = *static_cast<Search*>(argument);
     const Names names = names_in(*module);
     if (names.all.empty() || names.own.starts_with("libc.so")) return 0;
@@ -60,7 +60,7 @@ std::optional<std::string> find_importer_of(const std::string& name) {
     std::string_view(module->dlpi_name).copy(wanted.file.data(), wanted.file.size() - 1);
     return 1;
   };
-  if (dl_iterate_phdr(look, &search) == 0) return std::nullopt;
+  if (dl_iterate_phdr(check_module, &search) == 0) return std::nullopt;
   return search.file.front() != '\0' ? search.file.data() : "the program";
 }
 

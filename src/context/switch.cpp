@@ -3,8 +3,8 @@
 //
 // Both stacks have the same layout at the moment the stack pointer changes, so the unwind rules hold throughout.
 //
-// A new stack is entered by a jump, and its last switch is entered by one too. The call that started it is thus paired
-// with one return, and the processor's predictions of return addresses stay in step.
+// A new stack is entered by a jump, and makes its last switch by a jump too. So the call that started it is paired with
+// exactly one return, and the processor's return predictor stays in step.
 
 #include "context/switch.hpp"
 

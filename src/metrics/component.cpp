@@ -31,7 +31,7 @@ void add_to(std::vector<Metric>& sums, std::vector<Metric> metrics) {
 
 }  // namespace
 
-// In a forked child, a thread that no longer exists may hold the lock.
+// In a forked child, a thread that no longer exists may hold the lock, so nothing is listed there.
 Component::Component(ComponentKind kind, std::string name, const void* object, Measure measure)
     : key_(kind.prefix, std::move(name)), object_(object), measure_(std::move(measure)) {
   if (is_forked_child()) return;

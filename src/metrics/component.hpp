@@ -37,8 +37,8 @@ struct ComponentKind {
   std::string_view prefix;  // "resource_pool", which follows "bobbin_" in the names of its metrics
 };
 
-/// The components of one kind and name, added up. Its counters include those of components that have since gone, as
-/// Prometheus would take a counter that fell for one that had restarted.
+/// The components of one kind and name, added up. Its counters include those of destroyed components, because
+/// Prometheus takes a counter that falls for a restart.
 struct ComponentReport {
   ComponentKind kind;
   std::string name{};
@@ -46,14 +46,14 @@ struct ComponentReport {
   std::vector<Metric> metrics{};
 };
 
-/// Lists its owner while it lives, so make it the last member.
+/// Publishes its owner's metrics for as long as it lives, so make it the owner's last member.
 class Component : public ListNode<Component>, Immovable {
  public:
-  /// Gives the same metrics in the same order for every component of a kind. It runs on any thread, under an internal
-  /// lock, and may take its owner's.
+  /// Returns the same metrics in the same order for every component of a kind. It runs on any thread, under an internal
+  /// lock, and may take the owner's lock.
   using Measure = std::function<std::vector<Metric>()>;
 
-  /// `object` is what threads that wait for the owner name as the object of their wait.
+  /// `object` is the Wait::object of the threads that wait for the owner.
   Component(ComponentKind kind, std::string name, const void* object, Measure measure);
   ~Component();
 

@@ -16,13 +16,13 @@ constinit FaultExplainer explain_fault = nullptr;
 void on_segmentation_fault(int signal, siginfo_t* info, void* context) {
   const bool is_fault = info->si_code > 0;  // and not sent with kill
   if (is_fault) abandon_frame_walk();
-  const bool may_pass = is_fault && explain_fault(info->si_addr);
+  const bool may_succeed = is_fault && explain_fault(info->si_addr);
   if (earlier_action.sa_handler == SIG_IGN && !is_fault) return;
   if (earlier_action.sa_handler == SIG_DFL || earlier_action.sa_handler == SIG_IGN ||
       (static_cast<unsigned>(earlier_action.sa_flags) & SA_RESETHAND) != 0) {
-    // A fault comes again when its instruction is retried, so a core dump shows the real place.
+    // A fault recurs when its instruction is retried, so a core dump shows the faulting code and not this handler.
     sigaction(signal, &earlier_action, nullptr);
-    if (!is_fault || may_pass) static_cast<void>(raise(signal));
+    if (!is_fault || may_succeed) static_cast<void>(raise(signal));
   } else if ((earlier_action.sa_flags & SA_SIGINFO) != 0) {
     earlier_action.sa_sigaction(signal, info, context);
   } else {

@@ -5,20 +5,20 @@
 
 namespace bobbin::detail {
 
-/// Prints what it knows of a fault at `address`, in a signal handler. Returns true if the access may well succeed when
-/// it is tried again.
+/// Called in the signal handler, to print what is known of a fault at `address`. Returns true if the access might
+/// succeed when it is retried, in which case the handler raises the signal itself.
 using FaultExplainer = bool (*)(const void* address) noexcept;
 
-/// From now on, `explain` sees each SIGSEGV that a fault raises. That and every other then go to whatever handled them
-/// before. Only the first call does anything.
+/// Installs a SIGSEGV handler that calls `explain` for each fault, and then passes every SIGSEGV to the previous
+/// handler. Only the first call does anything.
 void handle_faults(FaultExplainer explain) noexcept;
 
-/// Room for the handler, which cannot run on the stack that has overflowed.
+/// An alternate signal stack, since the handler cannot run on a stack that has overflowed.
 class SignalStack {
  public:
   SignalStack();
 
-  /// For the calling platform thread, unless that has one already, as under AddressSanitizer.
+  /// Installs it for the calling platform thread, unless that has one already, as under AddressSanitizer.
   void install() noexcept;
   void uninstall() const noexcept;
 

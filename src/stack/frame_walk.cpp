@@ -21,7 +21,7 @@ struct Walk {
 
 constinit thread_local Walk* walk_under_way = nullptr;
 
-_Unwind_Reason_Code look_at_frame(_Unwind_Context* frame, void* erased) {
+_Unwind_Reason_Code visit_frame(_Unwind_Context* frame, void* erased) {
   Walk& walk = *static_cast<Walk*>(erased);
   const std::uintptr_t address = _Unwind_GetCFA(frame);
   const bool is_on_stack = walk.stack.contains(reinterpret_cast<const void*>(address - 1));
@@ -36,7 +36,7 @@ _Unwind_Reason_Code look_at_frame(_Unwind_Context* frame, void* erased) {
 bool is_lowest_frame(const Stack& stack, const void* live) noexcept {
   if (!stack.contains(live)) return false;
   Walk walk{.stack = stack};
-  if (sigsetjmp(walk.on_fault, 0) != 0) {  // NOLINT(cert-err52-cpp): nothing else leaves a fault
+  if (sigsetjmp(walk.on_fault, 0) != 0) {  // NOLINT(cert-err52-cpp): the only way out of a fault
     sigset_t fault;
     sigemptyset(&fault);
     sigaddset(&fault, SIGSEGV);
@@ -44,7 +44,7 @@ bool is_lowest_frame(const Stack& stack, const void* live) noexcept {
     return false;
   }
   walk_under_way = &walk;
-  bobbin_call_on_behalf(live, [](void* erased) { _Unwind_Backtrace(look_at_frame, erased); }, &walk);
+  bobbin_call_on_behalf(live, [](void* erased) { _Unwind_Backtrace(visit_frame, erased); }, &walk);
   walk_under_way = nullptr;
   return walk.has_reached_base;
 }

@@ -10,23 +10,25 @@
 namespace bobbin::detail {
 namespace {
 
-// Freezing saves less than a page, however much it copies.
+// Compacting saves less than a page however much it copies, so a deep stack is not worth it.
 constexpr std::size_t kMostWords = std::size_t{16} * 1024 / sizeof(std::uintptr_t);
 
 constexpr std::size_t kMostChanges = 64;
 
 using Change = glibc::ThreadBlock::Change;
 
-// They only ever move apart.
-constinit std::atomic<std::uintptr_t> lowest_frozen{UINTPTR_MAX};
-constinit std::atomic<std::uintptr_t> highest_frozen{0};
+// Bounds on all the stacks that have ever been compacted.
+constinit std::atomic<std::uintptr_t> lowest_compacted{UINTPTR_MAX};
+constinit std::atomic<std::uintptr_t> highest_compacted{0};
 
-void note_frozen(std::span<const std::byte> memory) noexcept {
+void note_compacted(std::span<const std::byte> memory) noexcept {
   const auto low = reinterpret_cast<std::uintptr_t>(memory.data());
   const std::uintptr_t high = low + memory.size();
-  for (std::uintptr_t seen = lowest_frozen.load(); low < seen && !lowest_frozen.compare_exchange_weak(seen, low);) {
+  for (std::uintptr_t seen = lowest_compacted.load();
+       low < seen && !lowest_compacted.compare_exchange_weak(seen, low);) {
   }
-  for (std::uintptr_t seen = highest_frozen.load(); high > seen && !highest_frozen.compare_exchange_weak(seen, high);) {
+  for (std::uintptr_t seen = highest_compacted.load();
+       high > seen && !highest_compacted.compare_exchange_weak(seen, high);) {
   }
 }
 
@@ -46,10 +48,10 @@ std::size_t words_above(const Stack& stack, const void* live) noexcept {
   for (std::size_t i = 0; i < count; ++i) to[i] = from[i];
 }
 
-bool FrozenFrames::try_freeze(const Stack& stack, const void* live) noexcept {
+bool CompactedFrames::try_compact(const Stack& stack, const void* live) noexcept {
   const std::size_t count = words_above(stack, live);
   std::array<Change, kMostChanges> room{};
-  const std::optional<std::size_t> changed = count <= kMostWords ? stack.block().put_away(room) : std::nullopt;
+  const std::optional<std::size_t> changed = count <= kMostWords ? stack.block().try_compact(room) : std::nullopt;
   if (!changed) return false;
   const std::span changes = std::span(room).first(*changed);
   auto* words = new (std::nothrow) std::uintptr_t[count + 1 + (changes.size_bytes() / sizeof(std::uintptr_t))];
@@ -60,21 +62,21 @@ bool FrozenFrames::try_freeze(const Stack& stack, const void* live) noexcept {
   copy_frame_words(static_cast<const std::uintptr_t*>(live), words, count);
   words[count] = changes.size();
   std::memcpy(words + count + 1, changes.data(), changes.size_bytes());
-  note_frozen({stack.memory().data(), stack.memory().size() + context_headroom()});
+  note_compacted({stack.memory().data(), stack.memory().size() + context_headroom()});
   words_.store(words, std::memory_order_release);  // a dump may read the copy from now on
   return true;
 }
 
-void FrozenFrames::thaw(const Stack& stack, const void* live) const noexcept {
+void CompactedFrames::restore(const Stack& stack, const void* live) const noexcept {
   const std::size_t count = words_above(stack, live);
   stack.slab->unseal(stack.slot, live);
   copy_frame_words(words(), static_cast<std::uintptr_t*>(const_cast<void*>(live)), count);
   restore_block(stack, {reinterpret_cast<const Change*>(words() + count + 1), words()[count]});
 }
 
-bool FrozenFrames::may_have_held(const void* address) noexcept {
+bool CompactedFrames::may_have_held(const void* address) noexcept {
   const auto number = reinterpret_cast<std::uintptr_t>(address);
-  return number >= lowest_frozen.load() && number < highest_frozen.load();
+  return number >= lowest_compacted.load() && number < highest_compacted.load();
 }
 
 }  // namespace bobbin::detail

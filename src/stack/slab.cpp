@@ -1,6 +1,6 @@
-// Since Linux 6.13 a guard is a mark in the page table, and is made when its stack is first used. Before that, and on
-// locked memory, it takes mprotect, which splits the mapping. Those guards are all made at once, so that reaching
-// vm.max_map_count is an exception for whoever starts a thread.
+// Since Linux 6.13 a guard is a mark in the page table, made when its stack is first used. On older kernels and on
+// locked memory it takes mprotect, which splits the mapping. Those guards are all made with the slab, so that reaching
+// vm.max_map_count throws in the call that starts a thread, and does not fail the thread later.
 
 #include "stack/slab.hpp"
 
@@ -36,7 +36,8 @@ constinit Lock numbers_lock;
 constinit std::bitset<kSlabNumbers> taken_numbers BOBBIN_GUARDED_BY(numbers_lock);
 constinit std::uint32_t last_number BOBBIN_GUARDED_BY(numbers_lock) = 0;
 
-// Each process starts elsewhere, since processes that share a recursive mutex tell its owner by these numbers too.
+// Thread ids come from these numbers. Each process starts at a different one, because a recursive mutex that is shared
+// between processes identifies its owner by thread id.
 std::uint32_t take_number() {
   const LockGuard guard(numbers_lock);
   if (last_number == 0) last_number = static_cast<std::uint32_t>(getpid()) * 40'503U;
@@ -55,7 +56,7 @@ void give_number_back(std::uint32_t number) noexcept {
 }
 
 // Left to the rest of the process, which could otherwise not start a thread or grow its heap.
-constexpr std::size_t kSparedMappings = 2048;
+constexpr std::size_t kReservedMappings = 2048;
 constinit std::atomic<std::size_t> guard_mappings{0};
 
 StackGuard stack_guard() {
@@ -90,7 +91,7 @@ std::size_t round_up(std::size_t size, std::size_t unit) noexcept { return (size
 
 }  // namespace
 
-// qemu-user takes any advice and follows none, so success counts only where nonsense fails.
+// qemu-user accepts any advice and ignores it, so also check that invalid advice fails.
 bool has_guard_regions() noexcept { return madvise(nullptr, 0, kInstallGuard) == 0 && madvise(nullptr, 0, -1) != 0; }
 
 // Slots are an odd number of pages apart, so that their tops use all of the TLB's sets.
@@ -120,12 +121,12 @@ void Slab::map(std::size_t stack_size) {
   madvise(base_, slot_count_ * stride(), MADV_NOHUGEPAGE);  // one touched byte must not cost 2 MiB
 
   if (guard == StackGuard::kAuto && has_guard_regions() && madvise(base_, guard_size_, kInstallGuard) == 0) {
-    is_ready_[0] = true;
+    has_guard_[0] = true;
     return;
   }
   guards_ = guard != StackGuard::kOff ? Guards::kProtected : Guards::kNone;
   if (guards_ == Guards::kProtected) protect_guards();
-  is_ready_.fill(true);
+  has_guard_.fill(true);
 }
 
 Slab::~Slab() {
@@ -137,7 +138,7 @@ Slab::~Slab() {
 
 void Slab::protect_guards() {
   const std::size_t needed = std::size_t{2} * slot_count_;
-  if (guard_mappings.load(std::memory_order_relaxed) + needed + kSparedMappings > max_map_count()) {
+  if (guard_mappings.load(std::memory_order_relaxed) + needed + kReservedMappings > max_map_count()) {
     throw_out_of_mappings();
   }
   for (unsigned slot = 0; slot < slot_count_; ++slot) {
@@ -148,13 +149,13 @@ void Slab::protect_guards() {
 }
 
 void Slab::ensure_guard(unsigned slot) {
-  if (is_ready_[slot]) return;
+  if (has_guard_[slot]) return;
   // The first fails if the program has called mlockall since the slab was mapped.
   if (madvise(guard_of(slot), guard_size_, kInstallGuard) != 0 &&
       mprotect(guard_of(slot), guard_size_, PROT_NONE) != 0) {
     throw_system_error(errno, "cannot guard a virtual thread's stack, for want of memory or under vm.max_map_count");
   }
-  is_ready_[slot] = true;
+  has_guard_[slot] = true;
 }
 
 bool Slab::try_create_block(unsigned slot) noexcept {
@@ -203,7 +204,7 @@ void Slab::release_below(unsigned slot, const void* live) const noexcept {
   madvise(unused.data(), unused.size(), MADV_DONTNEED);
 }
 
-// Protected pages join the guard of the slot above, so only a slab's last slot takes another mapping.
+// With mprotect, the sealed pages merge with the next slot's guard, so only a slab's last slot costs another mapping.
 bool Slab::try_seal(unsigned slot, const void* live) const noexcept {
   const std::span<std::byte> pages = pages_from(slot, live);
   if (guards_ == Guards::kProtected && mprotect(pages.data(), pages.size(), PROT_NONE) != 0) return false;

@@ -39,7 +39,7 @@ class Slab : Immovable {
     return {guard_of(slot) + guard_size_, uses_pthread_contexts ? guard_of(slot + 1) : block(slot).start()};
   }
 
-  /// They are staggered, or all blocks and first frames would share the same cache sets.
+  /// The blocks are staggered. Otherwise all blocks and first frames would compete for the same cache sets.
   [[nodiscard]] glibc::ThreadBlock block(unsigned slot) const noexcept {
     return glibc::ThreadBlock(guard_of(slot + 1) - (slot % kStaggerSteps * kStaggerStep));
   }
@@ -54,17 +54,17 @@ class Slab : Immovable {
            slot_size_;
   }
 
-  /// For whoever holds `slot`, before it runs anything there. Throws std::system_error.
+  /// The slot's owner calls this before it runs anything there. Throws std::system_error.
   void ensure_guard(unsigned slot);
 
-  /// For the same: these give the slot a block that is as good as new. The first takes no lock, allocates nothing, and
-  /// often fails. The second fails if memory has run out.
+  /// These give the slot a clean thread block, for its owner. The first resets the existing block, if there is one that
+  /// can be reset, without a lock or an allocation. The second fails only if memory has run out.
   [[nodiscard]] bool try_reuse_block(unsigned slot) const noexcept {
     return has_block_[slot] && block(slot).try_reset();
   }
   [[nodiscard]] bool try_create_block(unsigned slot) noexcept;
 
-  /// Returns whether there were any. Then glibc::await_list_readers() has to follow before their pages go.
+  /// Returns whether there were any blocks. If so, call glibc::await_list_readers() before releasing their pages.
   bool destroy_blocks(Slots slots) noexcept;
 
   /// Gives the memory of `slots`, which have no blocks, back to the system. Their guards stay.
@@ -75,13 +75,13 @@ class Slab : Immovable {
   /// Whether any page below the frames uses memory.
   [[nodiscard]] bool has_pages_below(unsigned slot, const void* live) const noexcept;
 
-  /// Gives those back.
+  /// Releases the pages below the frames.
   void release_below(unsigned slot, const void* live) const noexcept;
 
-  /// Gives back the pages of the frames and the block, and has them fault when touched unless guards are off.
+  /// Releases the pages of the frames and the block, and makes them fault when touched, unless guards are off.
   [[nodiscard]] bool try_seal(unsigned slot, const void* live) const noexcept;
 
-  /// Makes them usable again, after a try_seal() that succeeded or failed. What they hold is undefined.
+  /// Makes those pages usable again, whether or not try_seal() succeeded. Their contents are undefined.
   void unseal(unsigned slot, const void* live) const noexcept;
 
  private:
@@ -101,9 +101,9 @@ class Slab : Immovable {
   unsigned slot_count_;
   Guards guards_ = Guards::kMarked;
   std::byte* base_ = nullptr;
-  std::size_t mappings_ = 0;  // that its guards cost
-  std::uint32_t number_ = 0;  // no other slab has it, so neither has it the numbers of its blocks
-  std::array<bool, kMaxSlots> is_ready_{};
+  std::size_t mappings_ = 0;  // that its guards count against vm.max_map_count
+  std::uint32_t number_ = 0;  // unique among slabs; the numbers of its blocks are derived from it
+  std::array<bool, kMaxSlots> has_guard_{};
   std::array<bool, kMaxSlots> has_block_{};
 };
 

@@ -14,38 +14,38 @@ class StackCache {
  public:
   /// Grants one credit. Throws as StackPool::reserve() does.
   void reserve(StackClass size) {
-    Shelf& shelf = shelf_of(size);
-    if (shelf.credits == 0) shelf.credits = StackPool::of(size).reserve(kBatch);
-    --shelf.credits;
+    Bin& bin = bin_of(size);
+    if (bin.credits == 0) bin.credits = StackPool::of(size).reserve(kBatch);
+    --bin.credits;
   }
 
   /// Trades a credit, from this cache or from anywhere else, for a stack. If it throws, the credit is gone.
   [[nodiscard]] Stack take(StackClass size) {
-    Shelf& shelf = shelf_of(size);
-    if (shelf.count == 0) return StackPool::of(size).take();
-    if (++shelf.credits == 2 * kBatch) {
+    Bin& bin = bin_of(size);
+    if (bin.count == 0) return StackPool::of(size).take();
+    if (++bin.credits == 2 * kBatch) {
       StackPool::of(size).give_back(kBatch);
-      shelf.credits = kBatch;
+      bin.credits = kBatch;
     }
-    return shelf.stacks[--shelf.count];
+    return bin.stacks[--bin.count];
   }
 
-  /// Whether take() is sure to succeed, with a stack whose block this has made as good as new.
+  /// Resets the block of the stack that take() would return. If this succeeds, take() cannot fail.
   [[nodiscard]] bool try_reuse_block(StackClass size) noexcept {
-    const Shelf& shelf = shelf_of(size);
-    if (shelf.count == 0) return false;
-    const Stack& warmest = shelf.stacks[shelf.count - 1];
+    const Bin& bin = bin_of(size);
+    if (bin.count == 0) return false;
+    const Stack& warmest = bin.stacks[bin.count - 1];
     return warmest.slab->try_reuse_block(warmest.slot);
   }
 
   void give_back(StackClass size, Stack stack) noexcept {
-    Shelf& shelf = shelf_of(size);
-    if (shelf.count == shelf.stacks.size()) {
-      shelf.count /= 2;
-      StackPool::of(size).give_back(0, std::span(shelf.stacks).first(shelf.count));
-      std::ranges::copy(std::span(shelf.stacks).last(shelf.count), shelf.stacks.begin());
+    Bin& bin = bin_of(size);
+    if (bin.count == bin.stacks.size()) {
+      bin.count /= 2;
+      StackPool::of(size).give_back(0, std::span(bin.stacks).first(bin.count));
+      std::ranges::copy(std::span(bin.stacks).last(bin.count), bin.stacks.begin());
     }
-    shelf.stacks[shelf.count++] = stack;
+    bin.stacks[bin.count++] = stack;
   }
 
   [[nodiscard]] bool empty() const noexcept { return empty_; }
@@ -53,10 +53,10 @@ class StackCache {
   /// Hands everything back to the pools.
   void flush() noexcept {
     for (std::size_t size = 0; size < kStackClasses; ++size) {
-      Shelf& shelf = shelves_[size];
-      if (shelf.credits == 0 && shelf.count == 0) continue;
-      StackPool::of(static_cast<StackClass>(size)).give_back(shelf.credits, std::span(shelf.stacks).first(shelf.count));
-      shelf.credits = shelf.count = 0;
+      Bin& bin = bins_[size];
+      if (bin.credits == 0 && bin.count == 0) continue;
+      StackPool::of(static_cast<StackClass>(size)).give_back(bin.credits, std::span(bin.stacks).first(bin.count));
+      bin.credits = bin.count = 0;
     }
     empty_ = true;
   }
@@ -64,19 +64,19 @@ class StackCache {
  private:
   static constexpr std::size_t kBatch = 64;
 
-  struct Shelf {
+  struct Bin {
     std::size_t credits = 0;
     std::size_t count = 0;
     std::array<Stack, kBatch> stacks{};  // the warmest last
   };
 
-  Shelf& shelf_of(StackClass size) noexcept {
+  Bin& bin_of(StackClass size) noexcept {
     empty_ = false;
-    return shelves_[static_cast<std::size_t>(size)];
+    return bins_[static_cast<std::size_t>(size)];
   }
 
   bool empty_ = true;
-  std::array<Shelf, kStackClasses> shelves_{};
+  std::array<Bin, kStackClasses> bins_{};
 };
 
 }  // namespace bobbin::detail

@@ -7,7 +7,6 @@
 
 #include <bobbin/base/detail/block_cache.hpp>
 
-#include "base/clock.hpp"
 #include "context/glibc/thread_list.hpp"
 
 namespace bobbin::detail {
@@ -50,17 +49,17 @@ void StackPool::set_slots(Entry& entry, Slab::Slots free, Slab::Slots warm) noex
 
 std::size_t StackPool::reserve(std::size_t wanted) {
   const LockGuard guard(lock_);
-  if (unpromised_ == 0) {
-    // Each slab doubles the pool, so a few threads do not use up a limit on address space.
+  if (unreserved_ == 0) {
+    // Slabs start small and double the pool, so that a program with few threads fits under RLIMIT_AS.
     const std::size_t size = size_of(static_cast<StackClass>(this - pools.data()));
     const std::size_t slots = std::clamp<std::size_t>(std::max(slots_, kFirstSlabSize / size), 1, Slab::kMaxSlots);
     Entry& entry = *new Entry(size, static_cast<unsigned>(slots));
     slots_ += entry.slot_count();
-    unpromised_ = entry.slot_count();
+    unreserved_ = entry.slot_count();
     set_slots(entry, entry.all_slots(), 0);
   }
-  const std::size_t granted = std::min(wanted, unpromised_);
-  unpromised_ -= granted;
+  const std::size_t granted = std::min(wanted, unreserved_);
+  unreserved_ -= granted;
   return granted;
 }
 
@@ -86,7 +85,7 @@ Stack StackPool::take() {
 
 void StackPool::give_back(std::size_t credits, std::span<const Stack> stacks) noexcept {
   const LockGuard guard(lock_);
-  unpromised_ += credits + stacks.size();
+  unreserved_ += credits + stacks.size();
   for (const Stack& stack : stacks) {
     auto& entry = static_cast<Entry&>(*stack.slab);
     const Slab::Slots slot = Slab::Slots{1} << stack.slot;
@@ -95,10 +94,10 @@ void StackPool::give_back(std::size_t credits, std::span<const Stack> stacks) no
 }
 
 bool StackPool::is_surplus(const Entry& entry) const noexcept {
-  return entry.free == entry.all_slots() && unpromised_ >= entry.slot_count();
+  return entry.free == entry.all_slots() && unreserved_ >= entry.slot_count();
 }
 
-// The blocks leave glibc's list first, and their pages go only once nothing can be reading them.
+// glibc may still be reading a destroyed block, so the pages are released only after await_list_readers().
 StackPool::Trimmed StackPool::trim() noexcept {
   std::array<Entry*, kSlabsTrimmedAtOnce> chosen{};
   std::size_t count = 0;
@@ -106,7 +105,7 @@ StackPool::Trimmed StackPool::trim() noexcept {
   for (const bool is_warm : {true, false}) {
     for (Entry* last_chosen = nullptr; count < chosen.size();) {
       const LockGuard guard(lock_);
-      if (last_chosen != nullptr && !last_chosen->is_stale()) break;  // it has been used, and has moved
+      if (last_chosen != nullptr && !last_chosen->is_stale()) break;  // it was used meanwhile, and moved in the list
       IntrusiveList<Entry>& list = is_warm ? warm_ : unused_;
       Entry* entry = last_chosen != nullptr ? IntrusiveList<Entry>::previous(*last_chosen) : list.back();
       if (entry == nullptr || (!is_warm && !is_surplus(*entry))) break;
@@ -126,7 +125,7 @@ void StackPool::release(Entry& entry) noexcept {
   const LockGuard guard(lock_);
   if (!entry.is_stale()) return;
   if (is_surplus(entry)) {
-    unpromised_ -= entry.slot_count();
+    unreserved_ -= entry.slot_count();
     slots_ -= entry.slot_count();
     set_slots(entry, 0, 0);
     unmapped.reset(&entry);

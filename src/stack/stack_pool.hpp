@@ -12,8 +12,8 @@
 #include "base/platform.hpp"
 #include "stack/slab.hpp"
 
-// A thread that has not begun has no stack, only a credit: the right to one. Credits are backed by address space alone,
-// so they cost no memory, and yet a lack of room is found by whoever starts the thread, who can be told.
+// An unstarted thread has no stack, only a credit: the right to take one. A credit reserves address space and costs no
+// memory. It makes a lack of address space throw in the call that starts the thread, and not fail the thread later.
 
 namespace bobbin::detail {
 
@@ -50,9 +50,8 @@ class alignas(kCacheLine) StackPool {
  public:
   [[nodiscard]] static StackPool& of(StackClass size) noexcept;
 
-  /// Gives the system back the memory of stacks that have lain unused for a second or two, a few dozen slabs at a
-  /// time. Returns when to call again; kNever if nothing will be due until stacks or credits are given back.
-  /// One thread calls it.
+  /// Releases the memory of stacks that have been unused for a second or two, a few dozen slabs at a time. Returns when
+  /// to call again, or kNever if nothing will be due until stacks or credits are given back. Only one thread calls it.
   [[nodiscard]] static Deadline trim_all(Deadline time) noexcept;
 
   /// Grants at least one credit and at most `wanted`. Throws, naming the limit, if there is room for none.
@@ -75,10 +74,10 @@ class alignas(kCacheLine) StackPool {
 
   Lock lock_;
   std::size_t slots_ BOBBIN_GUARDED_BY(lock_) = 0;
-  std::size_t unpromised_ BOBBIN_GUARDED_BY(lock_) = 0;  // free slots, less credits
-  // Each slab that has a free slot is in one of these, the last used first.
+  std::size_t unreserved_ BOBBIN_GUARDED_BY(lock_) = 0;  // free slots, less credits
+  // Each slab that has a free slot is in one of these lists, the most recently used first.
   IntrusiveList<Entry> warm_ BOBBIN_GUARDED_BY(lock_);    // a free slot still has its pages
-  IntrusiveList<Entry> cold_ BOBBIN_GUARDED_BY(lock_);    // none has, and some slots are taken
+  IntrusiveList<Entry> cold_ BOBBIN_GUARDED_BY(lock_);    // no free slot has pages, and some slots are taken
   IntrusiveList<Entry> unused_ BOBBIN_GUARDED_BY(lock_);  // nothing but address space
 };
 

@@ -30,8 +30,8 @@ std::unique_ptr<detail::SchedulerCore> make_core(SchedulerOptions options) try {
 
 Scheduler::Scheduler(SchedulerOptions options) : core_(make_core(std::move(options))) {}
 
-// A forked child has no carriers to wait for. A task that has called exit() never ends, and others may be waiting for
-// it.
+// Two cases leak the core instead of waiting. A forked child has no carriers. A task that has called exit() never ends,
+// and the scheduler's threads may be waiting for it.
 Scheduler::~Scheduler() {
   if (detail::is_forked_child()) {
     std::ignore = core_.release();

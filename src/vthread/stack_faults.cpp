@@ -34,7 +34,7 @@ bool explain_stack_fault(const void* address) noexcept {
         running->context.id, short_name(*running), size_of(running->stack_size) / 1024);
     return false;
   }
-  if (!FrozenFrames::may_have_held(address) || is_forked_child()) return false;
+  if (!CompactedFrames::may_have_held(address) || is_forked_child()) return false;
   bool is_found = false;
   const auto explain_if_owner = [&](const ThreadControl& thread) {
     if (!thread.is_compact || thread.execution.saved_registers() == nullptr) return;

@@ -2,8 +2,7 @@
 
 namespace bobbin::detail {
 
-/// From now on, a fault in the guard of the running virtual thread, or in the stack of a compact one, prints which
-/// thread's it is.
+/// Installs a handler that names the virtual thread after a stack overflow, or after an access to a compacted stack.
 void report_stack_faults() noexcept;
 
 }  // namespace bobbin::detail

@@ -23,13 +23,13 @@
 namespace bobbin::test {
 namespace {
 
-constexpr std::size_t kCrowd = 100;
+constexpr std::size_t kThreads = 100;
 
-/// Runs `before(i)` on each of a crowd, has them all meet, and runs `after(i)`.
+/// Runs `before(i)` on each of many threads, waits until all have, and runs `after(i)`.
 void meet_between(const std::function<void(std::size_t)>& before, const std::function<void(std::size_t)>& after) {
   Scheduler scheduler(two_carriers());
-  Latch all(kCrowd);
-  run_threads(scheduler, kCrowd, [&](std::size_t self) {
+  Latch all(kThreads);
+  run_threads(scheduler, kThreads, [&](std::size_t self) {
     before(self);
     all.arrive_and_wait();
     this_thread::yield();
@@ -38,16 +38,16 @@ void meet_between(const std::function<void(std::size_t)>& before, const std::fun
 }
 
 TEST(IdentityTest, ThreadsThatAreAliveTogetherHaveDifferentIdsWhichTheyKeep) {
-  std::vector<std::thread::id> ids(kCrowd);
+  std::vector<std::thread::id> ids(kThreads);
   meet_between([&](std::size_t self) { ids[self] = std::this_thread::get_id(); },
                [&](std::size_t self) { EXPECT_EQ(ids[self], std::this_thread::get_id()); });
-  EXPECT_EQ(std::set(ids.begin(), ids.end()).size(), kCrowd);
+  EXPECT_EQ(std::set(ids.begin(), ids.end()).size(), kThreads);
 }
 
 thread_local std::string own_text = "new";
 
 TEST(IdentityTest, EachHasItsOwnThreadLocalsAndLibcsBuffers) {
-  std::vector<const char*> texts(kCrowd);
+  std::vector<const char*> texts(kThreads);
   meet_between(
       [&](std::size_t self) {
         EXPECT_EQ(std::exchange(own_text, std::to_string(self)), "new");
@@ -89,7 +89,7 @@ TEST(IdentityTest, AThreadLocalAndAKeysValueAreDestroyedOnceOnTheirThreadBeforeI
       [&](std::size_t) {
         EXPECT_EQ(static_cast<Counted*>(pthread_getspecific(keys.back()))->owner, this_thread::id());
       });
-  EXPECT_EQ(destroyed, 3 * kCrowd);
+  EXPECT_EQ(destroyed, 3 * kThreads);
   for (const pthread_key_t key : keys) pthread_key_delete(key);
 }
 
@@ -108,7 +108,7 @@ TEST(IdentityTest, TheNextThreadOnAStackSeesNothingOfTheLast) {
   pthread_key_t key{};
   ASSERT_EQ(pthread_key_create(&key, nullptr), 0);
   const locale_t plain = newlocale(LC_ALL_MASK, "C", nullptr);
-  const auto look_and_soil = [&] {
+  const auto check_and_overwrite = [&] {
     EXPECT_EQ(std::exchange(own, 8), 7);
     EXPECT_EQ(pthread_getspecific(key), nullptr);
     EXPECT_EQ(uselocale(plain), LC_GLOBAL_LOCALE);
@@ -123,7 +123,7 @@ TEST(IdentityTest, TheNextThreadOnAStackSeesNothingOfTheLast) {
   };
   Scheduler scheduler(one_carrier());
   run_threads(scheduler, 1, [&](std::size_t) {
-    for (int life = 0; life < 40; ++life) start_virtual_thread(look_and_soil).join();
+    for (int round = 0; round < 40; ++round) start_virtual_thread(check_and_overwrite).join();
   });
   pthread_key_delete(key);
   freelocale(plain);
@@ -148,12 +148,12 @@ TEST_P(PluginTest, ItsThreadLocalsAreNewOnThreadsThatBeganBeforeItWasLoadedAndOn
     this_thread::yield();
     EXPECT_EQ(next(), 43);
     int cancellation = -1;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);  // a block that is made afresh must not keep this
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);  // a newly created block must not keep this
     EXPECT_EQ(cancellation, PTHREAD_CANCEL_ENABLE);
   };
   meet_between([](std::size_t) {}, count_up);
   meet_between(count_up, [](std::size_t) {});
-  EXPECT_EQ(reinterpret_cast<int (*)()>(dlsym(plugin, "destroyed_count"))(), 2 * kCrowd);
+  EXPECT_EQ(reinterpret_cast<int (*)()>(dlsym(plugin, "destroyed_count"))(), 2 * kThreads);
   dlclose(plugin);
 }
 

@@ -55,39 +55,39 @@ TEST(MigrationTest, BusyThreadsOfOneCarrierSpreadToAnIdleOne) {
     spin_until_stopped();
   });
   ASSERT_TRUE(eventually([&] { return is_held.load(); }));
-  std::array<std::atomic<const void*>, 2> places{};
-  const auto start_busy = [&](std::atomic<const void*>& place) {
-    return scheduler.start([&place] {
+  std::array<std::atomic<const void*>, 2> carriers_seen{};
+  const auto start_busy = [&](std::atomic<const void*>& seen) {
+    return scheduler.start([&seen] {
       for (; !this_thread::stop_requested(); this_thread::yield()) {
-        place = current_carrier();
+        seen = current_carrier();
         for (const Deadline end = now() + 200us; now() < end;) continue;  // threads that only take turns stay together
       }
     });
   };
-  const std::array busy{start_busy(places[0]), start_busy(places[1])};
-  ASSERT_TRUE(eventually([&] { return places[0] != nullptr && places[0] == places[1]; }));
+  const std::array busy{start_busy(carriers_seen[0]), start_busy(carriers_seen[1])};
+  ASSERT_TRUE(eventually([&] { return carriers_seen[0] != nullptr && carriers_seen[0] == carriers_seen[1]; }));
   blocker = VirtualThread();
-  EXPECT_TRUE(eventually([&] { return places[0] != places[1]; }));
+  EXPECT_TRUE(eventually([&] { return carriers_seen[0] != carriers_seen[1]; }));
 }
 
 TEST(MigrationTest, AJoinerIsRescuedFromAnotherJoinerOfTheSameThread) {
   Scheduler scheduler({.carriers = 1});
-  std::atomic<bool> migrant_went_on = false;
+  std::atomic<bool> has_resumed = false;
   const auto parent = [&] {
     auto child = start_virtual_thread([&] {
       for (int turn = 0; turn < 3; ++turn) this_thread::yield();
     });
-    auto rival = start_virtual_thread([&] {
+    auto competitor = start_virtual_thread([&] {
       child.join();
-      while (!migrant_went_on) {
+      while (!has_resumed) {
       }
     });
     child.join();
-    migrant_went_on = true;
-    rival.join();
+    has_resumed = true;
+    competitor.join();
   };
   scheduler.start(parent).join();
-  EXPECT_TRUE(migrant_went_on);
+  EXPECT_TRUE(has_resumed);
 }
 
 TEST(MigrationTest, ItsOwnStateMovesWithIt) {
@@ -119,7 +119,7 @@ TEST(MigrationTest, APinKeepsItWhereItIs) {
   const auto stay = [] {
     const PinGuard pin;
     const void* const home = current_carrier();
-    const auto rival = start_virtual_thread(spin_until_stopped);  // it would seize a carrier that was let go
+    const auto competitor = start_virtual_thread(spin_until_stopped);  // it would seize a carrier that was let go
     this_thread::sleep_for(2ms);
     this_thread::yield();
     EXPECT_EQ(current_carrier(), home);
@@ -146,10 +146,10 @@ TEST(MigrationTest, ASchedulerStopsThoseThatAreParkedAndThoseThatAreOnTheMove) {
       Scheduler scheduler({.carriers = 3, .max_spares = 0});
       for (int i = 0; i < kThreads; ++i) {
         const auto run = [&, i] {
-          const Duration nap = std::array<Duration, 3>{1h, 20us, 0us}.at(i % 3);
+          const Duration sleep_time = std::array<Duration, 3>{1h, 20us, 0us}.at(i % 3);
           all_began.count_down();
           try {
-            for (;; this_thread::yield()) this_thread::sleep_for(nap);
+            for (;; this_thread::yield()) this_thread::sleep_for(sleep_time);
           } catch (const Cancelled&) {
             ++stopped;
           }
@@ -162,7 +162,7 @@ TEST(MigrationTest, ASchedulerStopsThoseThatAreParkedAndThoseThatAreOnTheMove) {
   }
 }
 
-TEST(MigrationTest, AMixedCrowdLosesNoWakeUpAndNoItem) {
+TEST(MigrationTest, MixedThreadsLoseNoWakeUpAndNoItem) {
   constexpr std::size_t kThreads = 16;
   constexpr std::size_t kRounds = scaled(3000);
   Scheduler scheduler({.carriers = 4});
@@ -170,7 +170,7 @@ TEST(MigrationTest, AMixedCrowdLosesNoWakeUpAndNoItem) {
   Mutex lock;
   std::size_t total = 0;
   const std::uint64_t seed = announced_seed();
-  const auto trade = [&](std::mt19937_64 random) {
+  const auto exchange_items = [&](std::mt19937_64 random) {
     const std::uint64_t id = this_thread::id();
     for (std::size_t round = 0; round < kRounds; ++round) {
       queue.put(1);
@@ -185,7 +185,7 @@ TEST(MigrationTest, AMixedCrowdLosesNoWakeUpAndNoItem) {
   std::vector<VirtualThread> threads;
   threads.reserve(kThreads);
   for (std::size_t i = 0; i < kThreads; ++i) {
-    threads.push_back(scheduler.start([&, own = seed + i] { trade(std::mt19937_64(own)); }));
+    threads.push_back(scheduler.start([&, own = seed + i] { exchange_items(std::mt19937_64(own)); }));
   }
   for (VirtualThread& thread : threads) thread.join();
   EXPECT_EQ(total, kThreads * kRounds);

@@ -121,8 +121,8 @@ void race() {
   std::atomic<int> arrived = 0;  // relaxed, so that it orders nothing
   Scheduler scheduler(two_carriers());
   run_threads(scheduler, 2, [&](std::size_t) {
-    const int place = arrived.fetch_add(1, std::memory_order_relaxed);
-    while (arrived.load(std::memory_order_relaxed) < 2 + place) {
+    const int order = arrived.fetch_add(1, std::memory_order_relaxed);
+    while (arrived.load(std::memory_order_relaxed) < 2 + order) {
     }
     ++shared;
     arrived.fetch_add(1, std::memory_order_relaxed);

@@ -136,14 +136,14 @@ TEST(ForkTest, AChildThatUsesBobbinFailsAtOnce) {
 
 TEST(ExhaustionTest, OfAddressSpaceIsNamedAndOtherThreadsCarryOn) {
   Scheduler scheduler(one_carrier());
-  const auto start_giant = [&] { scheduler.start({.stack_size = 1 << 30}, [] {}).join(); };
+  const auto start_huge_stack = [&] { scheduler.start({.stack_size = 1 << 30}, [] {}).join(); };
   const auto names_the_limit = testing::ThrowsMessage<std::system_error>(HasSubstr("RLIMIT_AS"));
   {
     const LoweredLimit limit(RLIMIT_AS, mapped_bytes() + (std::size_t{512} << 20U));
-    EXPECT_THAT(start_giant, names_the_limit);
-    run_threads(scheduler, 2, [&](std::size_t) { EXPECT_THAT(start_giant, names_the_limit); });
+    EXPECT_THAT(start_huge_stack, names_the_limit);
+    run_threads(scheduler, 2, [&](std::size_t) { EXPECT_THAT(start_huge_stack, names_the_limit); });
   }
-  start_giant();
+  start_huge_stack();
   EXPECT_EQ(scheduler.stats().threads_started, 4U);
 }
 

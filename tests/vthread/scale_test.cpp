@@ -19,20 +19,20 @@ namespace {
 
 constexpr std::uint32_t kInstallGuard = 102;
 
-struct Crowd {
+struct ParkResult {
   std::size_t parked = 0;
   std::size_t mappings = 0;
   std::string refusal;
 };
 
 // Parks up to `count` threads at once, and then lets them end.
-Crowd park_crowd(std::size_t count) {
-  Crowd crowd;
+ParkResult park_threads(std::size_t count) {
+  ParkResult result;
   std::atomic<std::size_t> began = 0;
   Latch go_on(1);
   Scheduler scheduler(two_carriers());
   try {
-    for (; crowd.parked < count; ++crowd.parked) {
+    for (; result.parked < count; ++result.parked) {
       scheduler
           .start([&] {
             const StopShield shield;
@@ -42,23 +42,23 @@ Crowd park_crowd(std::size_t count) {
           .detach();
     }
   } catch (const std::system_error& error) {
-    crowd.refusal = error.what();
+    result.refusal = error.what();
   }
-  EXPECT_TRUE(eventually([&] { return began == crowd.parked; }));
-  std::thread([&] { crowd.mappings = mapping_count(); }).join();  // which takes mappings itself
+  EXPECT_TRUE(eventually([&] { return began == result.parked; }));
+  std::thread([&] { result.mappings = mapping_count(); }).join();  // which takes mappings itself
   go_on.count_down();
-  return crowd;
+  return result;
 }
 
 TEST(HeavyScaleTest, AMillionGuardedThreadsParkAtOnce) {
   BOBBIN_SKIP_IN_FALLBACK();
   const std::size_t count = 1'000'000;
-  const Crowd crowd = park_crowd(count);
-  if (crowd.parked < count) {
-    EXPECT_FALSE(uses_guard_regions()) << crowd.refusal;
-    EXPECT_THAT(crowd.refusal, testing::HasSubstr("vm.max_map_count"));
+  const ParkResult result = park_threads(count);
+  if (result.parked < count) {
+    EXPECT_FALSE(uses_guard_regions()) << result.refusal;
+    EXPECT_THAT(result.refusal, testing::HasSubstr("vm.max_map_count"));
   } else if (uses_guard_regions()) {
-    EXPECT_LT(crowd.mappings, 1000U);
+    EXPECT_LT(result.mappings, 1000U);
   }
 }
 
@@ -69,9 +69,9 @@ TEST(HeavyScaleDeathTest, WithoutGuardRegionsTheMapLimitIsNamedAndGuardsCanBeTur
   if (too_many > 600'000) GTEST_SKIP() << "vm.max_map_count allows more threads than a test should start";
   const auto park_with_guard = [&](const char* guard) {
     set_variable("BOBBIN_STACK_GUARD", guard);
-    const Crowd crowd = park_crowd(too_many);
-    std::cerr << (crowd.parked == too_many ? "all parked" : crowd.refusal);
-    std::_Exit(crowd.parked > too_many * 9 / 10 && park_crowd(100).parked == 100 ? 0 : 1);
+    const ParkResult result = park_threads(too_many);
+    std::cerr << (result.parked == too_many ? "all parked" : result.refusal);
+    std::_Exit(result.parked > too_many * 9 / 10 && park_threads(100).parked == 100 ? 0 : 1);
   };
   EXPECT_EXIT(park_with_guard("mprotect"), testing::ExitedWithCode(0),
               "vm.max_map_count is [0-9]+; raise it with sysctl, or set BOBBIN_STACK_GUARD=off");

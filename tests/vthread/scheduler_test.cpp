@@ -126,12 +126,12 @@ TEST(SchedulerTest, NoEndlessChainOfChildrenStarvesOthers) {
   const auto joins_for_ever = scheduler.start([] {
     while (!this_thread::stop_requested()) start_virtual_thread([] {}).join();
   });
-  int naps = 0;
+  int sleeps = 0;
   run_threads(scheduler, 3, [&](std::size_t) {
     this_thread::sleep_for(1ms);
-    ++naps;
+    ++sleeps;
   });
-  EXPECT_EQ(naps, 3);
+  EXPECT_EQ(sleeps, 3);
 }
 
 TEST(SchedulerTest, AThreadThatHasNotBegunIsStolenFromABusyCarrier) {

@@ -31,7 +31,7 @@ TEST(SchedulingDelayTest, CountsFromAStartOrAWakeUpUntilTheThreadRuns) {
               testing::HasSubstr("bobbin_scheduler_scheduling_delay_seconds_count{scheduler=\"solo\"} 4\n"));
 }
 
-TEST(SchedulingDelayTest, InATorrentOfYieldsASampleStandsForAll) {
+TEST(SchedulingDelayTest, AmongFrequentYieldsASampleStandsForAll) {
   const std::size_t yields = scaled(100'000);
   Scheduler scheduler(one_carrier());
   std::atomic<std::size_t> done = 0;

@@ -76,22 +76,22 @@ TEST(StallTest, SaysWhyTheCarrierIsHeld) {
   EXPECT_GE(scheduler.stats().stalls, 3U);
 }
 
-std::uint64_t turns_of_carrier() { return detail::Carrier::current()->heartbeat().beats(); }
+std::uint64_t switches_of_carrier() { return detail::Carrier::current()->heartbeat().switches(); }
 
-TEST(StallTest, AChildThatStallsEndsItsTurnAndAJoinerThatStallsNextIsReportedToo) {
+TEST(StallTest, AChildsEndCountsAsASwitchSoAJoinerThatStallsNextIsReportedToo) {
   EventLog log;
   Scheduler scheduler(one_carrier());
   std::atomic<std::uint64_t> child_id = 0;
   std::atomic<bool> child_was_reported = false;
   const auto joiner = scheduler.start([&] {
-    start_virtual_thread([] {}).join();  // leaves a stack at hand, so that the next join switches straight to its child
-    std::uint64_t childs_turn = 0;
+    start_virtual_thread([] {}).join();  // leaves a cached stack, so that the next join switches straight to its child
+    std::uint64_t switches_in_child = 0;
     start_virtual_thread([&] {
-      childs_turn = turns_of_carrier();
+      switches_in_child = switches_of_carrier();
       child_id = this_thread::id();
       while (!child_was_reported) continue;
     }).join();
-    EXPECT_GT(turns_of_carrier(), childs_turn);
+    EXPECT_GT(switches_of_carrier(), switches_in_child);
     spin_until_stopped();
   });
   const Event first = log.await([&](const Event& event) { return child_id != 0 && event.thread_id == child_id; });

@@ -13,8 +13,8 @@ std::optional<StopCause> cause_thrown_by(F&& action) try {
 
 class StopCauseTest : public Quiet<> {
  protected:
-  /// A task that waits to be stopped, and tells why it was.
-  auto witness() {
+  /// A task that waits to be stopped, and records why it was.
+  auto cause_recorder() {
     return [this] {
       begun_.release();
       try {
@@ -26,8 +26,8 @@ class StopCauseTest : public Quiet<> {
     };
   }
 
-  Future<void> running_witness() {
-    Future<void> future = pool_.submit(witness());
+  Future<void> running_recorder() {
+    Future<void> future = pool_.submit(cause_recorder());
     begun_.acquire();
     return future;
   }
@@ -40,53 +40,53 @@ class StopCauseTest : public Quiet<> {
 };
 
 TEST_F(StopCauseTest, ARequestIsARequest) {
-  start_virtual_thread(witness()).request_stop();
+  start_virtual_thread(cause_recorder()).request_stop();
   EXPECT_EQ(seen(), StopCause::kRequested);
   begun_.acquire();
 
-  Future<void> task = running_witness();
+  Future<void> task = running_recorder();
   task.cancel();
   EXPECT_EQ(seen(), StopCause::kRequested);
   EXPECT_EQ(cause_thrown_by([&] { task.get(); }), StopCause::kRequested);
 
-  any_of(running_witness(), completed_future()).get();
+  any_of(running_recorder(), completed_future()).get();
   EXPECT_EQ(seen(), StopCause::kRequested);
 }
 
 TEST_F(StopCauseTest, EveryKindOfLimitIsATimeout) {
-  EXPECT_THROW(running_witness().then_apply([] {}).or_timeout(1ms).get(), Timeout);
+  EXPECT_THROW(running_recorder().then_apply([] {}).or_timeout(1ms).get(), Timeout);
   EXPECT_EQ(seen(), StopCause::kTimeout);
 
-  Future<void> awaited = running_witness();
+  Future<void> awaited = running_recorder();
   EXPECT_THROW(with_timeout(1ms, [&] { awaited.get(); }), Timeout);
   EXPECT_EQ(seen(), StopCause::kTimeout);
 
   ManualClock clock;
   {
     TaskScope scope({.timeout = 1s});
-    scope.fork(witness());
+    scope.fork(cause_recorder());
     begun_.acquire();
     clock.advance(1s);
     EXPECT_EQ(seen(), StopCause::kTimeout);
     EXPECT_EQ(cause_thrown_by([&] { scope.fork([] {}).get(); }), StopCause::kTimeout);
   }
-  const auto caller = start_virtual_thread([&] { pool_.invoke_all(std::vector{witness()}, 1s); });
+  const auto caller = start_virtual_thread([&] { pool_.invoke_all(std::vector{cause_recorder()}, 1s); });
   begun_.acquire();
   clock.advance(1s);
   EXPECT_EQ(seen(), StopCause::kTimeout);
 
-  EXPECT_THROW(with_timeout(0s, [&] { with_stop_token({}, witness()); }), Timeout);
+  EXPECT_THROW(with_timeout(0s, [&] { with_stop_token({}, cause_recorder()); }), Timeout);
   EXPECT_EQ(seen(), StopCause::kTimeout);
 }
 
 TEST_F(StopCauseTest, AFailureStopsItsSiblings) {
-  EXPECT_THROW(all_of(running_witness(), failed_future<void>(boom())).get(), Boom);
+  EXPECT_THROW(all_of(running_recorder(), failed_future<void>(boom())).get(), Boom);
   EXPECT_EQ(seen(), StopCause::kSiblingFailed);
 
   TaskScope scope;
   scope.fork([&] {
     TaskScope inner;
-    inner.fork(witness());
+    inner.fork(cause_recorder());
     inner.join();
   });
   begun_.acquire();
@@ -96,14 +96,14 @@ TEST_F(StopCauseTest, AFailureStopsItsSiblings) {
 }
 
 TEST_F(StopCauseTest, AShutdownReachesRunningAndQueuedTasksAndTheirStages) {
-  Future<void> running = running_witness().then_apply([] {});
+  Future<void> running = running_recorder().then_apply([] {});
   Future<void> queued = pool_.submit([] {});
   pool_.shutdown_now();
   EXPECT_EQ(seen(), StopCause::kShutdown);
   EXPECT_EQ(cause_thrown_by([&] { running.get(); }), StopCause::kShutdown);
   EXPECT_EQ(cause_thrown_by([&] { std::move(queued).share().get(); }), StopCause::kShutdown);
 
-  Scheduler({.carriers = 1}).start(witness()).detach();
+  Scheduler({.carriers = 1}).start(cause_recorder()).detach();
   EXPECT_EQ(seen(), StopCause::kShutdown);
 }
 

@@ -17,7 +17,7 @@ namespace bobbin::test {
 namespace {
 
 // Frames are made with alloca, which AddressSanitizer leaves on the stack if the compiler cannot see its size.
-std::size_t unforeseen(std::size_t size) {
+std::size_t opaque(std::size_t size) {
   const volatile std::size_t hidden = size;
   return hidden;
 }
@@ -25,7 +25,7 @@ std::size_t unforeseen(std::size_t size) {
 /// Returns an address that was in use, far below the caller's frame.
 [[gnu::noinline]] const void* go_deep() {
   constexpr std::size_t kDepth = std::size_t{48} * 1024;
-  auto* volatile bytes = static_cast<char*>(alloca(unforeseen(kDepth)));
+  auto* volatile bytes = static_cast<char*>(alloca(opaque(kDepth)));
   std::fill_n(bytes, kDepth, 1);
   return bytes;  // NOLINT(clang-diagnostic-return-stack-address): it is only looked up
 }
@@ -51,7 +51,7 @@ class SweptSleeper {
  private:
   void run(const std::function<void()>& wait) {
     constexpr int kCount = 1500;  // more than a page
-    const std::span numbers(static_cast<int*>(alloca(unforeseen(kCount * sizeof(int)))), kCount);
+    const std::span numbers(static_cast<int*>(alloca(opaque(kCount * sizeof(int)))), kCount);
     std::iota(numbers.begin(), numbers.end(), 1);
     deep_ = go_deep();
     frame_ = numbers.data();
@@ -103,7 +103,7 @@ TEST(SweepingTest, ACarrierThatIsNeverIdleSweepsToo) {
   expect_sweeping(scheduler);
 }
 
-TEST(SweepingTest, AThreadLocalAmongTheFramesThatAreAwayHarmsNoOther) {
+TEST(SweepingTest, AThreadLocalAmongCompactedFramesHarmsNoOther) {
   BOBBIN_SKIP_IN_FALLBACK();
   Scheduler scheduler(one_carrier());
   SweptSleeper sleeper(scheduler, {.compact = true}, [] {
@@ -141,7 +141,7 @@ TEST(SweepingTest, AThreadThatSleepsInACoroutineOnALocalArrayKeepsTheFramesBelow
   static Latch* awaited = nullptr;
   awaited = &swept;
   const auto run_coroutine = [] {
-    const std::span below(static_cast<volatile char*>(alloca(unforeseen(32'768))), 32'768);
+    const std::span below(static_cast<volatile char*>(alloca(opaque(32'768))), 32'768);
     std::ranges::fill(below, 'x');
     ucontext_t caller{};
     ucontext_t coroutine{};
@@ -153,7 +153,7 @@ TEST(SweepingTest, AThreadThatSleepsInACoroutineOnALocalArrayKeepsTheFramesBelow
     EXPECT_TRUE(std::ranges::all_of(below, [](char byte) { return byte == 'x'; }));
   };
   auto thread = scheduler.start([&] {
-    coroutines_stack = {static_cast<char*>(alloca(unforeseen(65'536))), 65'536};
+    coroutines_stack = {static_cast<char*>(alloca(opaque(65'536))), 65'536};
     run_coroutine();
   });
   ASSERT_TRUE(eventually_queued(&swept, 1));
@@ -196,7 +196,7 @@ TEST(SweepingDeathTest, WorksWithTheOlderKernelsGuardsAndWithNone) {
   EXPECT_EXIT(sweep_with("off"), testing::ExitedWithCode(0), "");
 }
 
-TEST(SweepingDeathTest, AWriteToAFrozenStackFaultsAndNamesItsThread) {
+TEST(SweepingDeathTest, AWriteToACompactedStackFaultsAndNamesItsThread) {
   BOBBIN_SKIP_IN_FALLBACK();
   const auto write_with = [](const char* guard) {
     set_stack_guard(guard);
@@ -209,9 +209,9 @@ TEST(SweepingDeathTest, AWriteToAFrozenStackFaultsAndNamesItsThread) {
   EXPECT_DEATH(write_with("mprotect"), message);
 }
 
-TEST(SweepingDeathTest, AProcessExitsCleanlyWithAFrozenThreadThatOwnsMemory) {
+TEST(SweepingDeathTest, AProcessExitsCleanlyWithACompactedThreadThatOwnsMemory) {
   BOBBIN_SKIP_IN_FALLBACK();
-  const auto leave_frozen = [] {
+  const auto exit_while_compacted = [] {
     static std::atomic<const void*> frame = nullptr;
     start_virtual_thread({.compact = true}, [] {
       const std::vector<int> owned(100);
@@ -220,7 +220,7 @@ TEST(SweepingDeathTest, AProcessExitsCleanlyWithAFrozenThreadThatOwnsMemory) {
     }).detach();
     std::exit(eventually([] { return frame != nullptr && !is_in_memory(frame); }) ? 0 : 1);  // NOLINT(*-mt-unsafe)
   };
-  EXPECT_EXIT(leave_frozen(), testing::ExitedWithCode(0), "");
+  EXPECT_EXIT(exit_while_compacted(), testing::ExitedWithCode(0), "");
 }
 
 }  // namespace

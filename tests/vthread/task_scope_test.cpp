@@ -30,14 +30,14 @@ TEST_F(TaskScopeTest, TheFirstFailureCancelsTheRestAndOnlyTheDestructorWaitsForT
   std::atomic<bool> has_left = false;
   {
     TaskScope scope;
-    auto stubborn = scope.fork([&] {
+    auto ignores_stop = scope.fork([&] {
       hold_.task()();
       has_left = this_thread::stop_requested();
     });
     hold_.await(1);
     scope.fork([] { throw Boom(); });
     EXPECT_THROW(scope.join(), Boom);
-    EXPECT_EQ(stubborn.state(), kCancelled);
+    EXPECT_EQ(ignores_stop.state(), kCancelled);
     hold_.let_go();
   }
   EXPECT_TRUE(has_left);
@@ -161,7 +161,7 @@ TEST_F(TaskScopeTest, EachPolicyCountsAForkThatAnotherCancelledAsAFailure) {
   EXPECT_EQ(outcome(JoinPolicy::kAllSettle, [] {}), "nothing was thrown");
 }
 
-TEST_F(TaskScopeTest, AForkThatWasRefusedToItsOwnersFaceDoesNotCount) {
+TEST_F(TaskScopeTest, AForkWhoseRejectionWasThrownToItsOwnerDoesNotCount) {
   TaskScope scope;
   EXPECT_THROW(scope.fork([] { ADD_FAILURE(); }, refusing_executor()), Rejected);
   auto fallback = scope.fork([] { return 2; });
@@ -226,7 +226,7 @@ TEST_F(TaskScopeTest, FailuresTimeoutsAndExitsRace) {
   for (int round = 0; round < static_cast<int>(scaled(5000)); ++round) {
     std::atomic<int> inside = 0;
     const auto work = [&](int number) {
-      return [&, number, presence = std::shared_ptr<void>((++inside, nullptr), [&](void*) { --inside; })] {
+      return [&, number, counted = std::shared_ptr<void>((++inside, nullptr), [&](void*) { --inside; })] {
         if ((round + number) % 7 == 0) throw Boom();
         if (number % 2 == 0) this_thread::sleep_for(20us);
       };

@@ -96,7 +96,7 @@ TEST(PerTaskTest, WithoutALimitItsOwnTaskMayDestroyItAndItGoesWithTheLast) {
   EXPECT_TRUE(eventually([&] { return capture.use_count() == 1; }));
 }
 
-TEST(PerTaskTest, APlaceIsFreeBeforeItsFutureSettles) {
+TEST(PerTaskTest, ASlotIsFreeBeforeItsFutureSettles) {
   auto executor = virtual_thread_per_task_executor({.max_concurrency = 1, .queue_capacity = 0});
   for (int i = 0; i < 500; ++i) ASSERT_EQ(executor.submit([i] { return i; }).get(), i);
 }
@@ -105,11 +105,11 @@ TEST(PerTaskTest, UsesItsSchedulerAndRefusesNonsense) {
   Scheduler scheduler({.carriers = 1});
   virtual_thread_per_task_executor({.scheduler = &scheduler}).execute([] {});
   EXPECT_EQ(scheduler.stats().threads_started, 1U);
-  const auto complaint = [](VirtualThreadExecutorOptions options) {
+  const auto error_for = [](VirtualThreadExecutorOptions options) {
     return thrown<std::invalid_argument>([&] { const VirtualThreadExecutor executor(std::move(options)); });
   };
-  EXPECT_THAT(complaint({.max_concurrency = 0}), HasSubstr("max_concurrency"));
-  EXPECT_THAT(complaint({.thread = {.stack_size = SIZE_MAX}}), HasSubstr("stack_size"));
+  EXPECT_THAT(error_for({.max_concurrency = 0}), HasSubstr("max_concurrency"));
+  EXPECT_THAT(error_for({.thread = {.stack_size = SIZE_MAX}}), HasSubstr("stack_size"));
 }
 
 TEST(PerTaskTest, AMillionTasksAgainstACapTakeFlatMemory) {

@@ -17,9 +17,9 @@ import gdb.unwinder  # type: ignore
 
 PT_LOAD = 1
 RED_ZONE = 128  # bytes below the stack pointer that a running function may use
-NEWS = 3  # the bits of Parker::state_ that say that the thread has been woken
+WAKEUPS = 3  # Parker::kWakeups: the bits of Parker::state_ that are pending wake-ups
 
-# SavedRegisters of src/context/switch.hpp: its size, and each register's place, in words.
+# SavedRegisters of src/context/switch.hpp: its size, and each register's offset, in words.
 SAVED_REGISTERS = {
     "i386:x86-64": (8, {"rbx": 1, "r12": 2, "r13": 3, "r14": 4, "r15": 5, "rbp": 6, "pc": 7}),
     "aarch64": (22, {**{f"x{19 + i}": 10 + i for i in range(12)}, "pc": 21}),
@@ -105,7 +105,7 @@ class VirtualThread:
         return load(self.control["execution"]["registers_"])
 
     def frozen_frames(self) -> int:
-        """Where a compact thread's frames are while they are off its stack, or 0."""
+        """The address of the heap copy of a compacted thread's frames, or 0."""
         return load(self.control["frozen"])
 
     def stack(self) -> range:
@@ -123,7 +123,7 @@ class VirtualThread:
             return "not yet begun"
         reason = self.control["reason_"]
         name = str(gdb.Value(load(reason)).cast(reason.type.strip_typedefs().template_argument(0))).split("::k")[-1]
-        if name == "None" or load(self.control["state_"]) & NEWS:
+        if name == "None" or load(self.control["state_"]) & WAKEUPS:
             return "running" if self.is_mounted() else "ready to run"
         awaited = load(self.control["object_"])
         detail = f" {awaited:#x}" if 0 < awaited < 2**63 else f" {2**64 - 1 - awaited}" if awaited else ""
@@ -154,8 +154,8 @@ class FrameId:
 class ParkedUnwinder(gdb.unwinder.Unwinder):  # type: ignore
     """While `saved` is set, the context saved there is the caller of the first frame that is unwound.
 
-    Frozen frames are unwound where they lie. One whose frame pointer leads back to `emptied` gets a twin as its caller,
-    with that pointer moved."""
+    Compacted frames are unwound in their copy on the heap. A frame whose frame pointer still points into `emptied`, the
+    original stack, is hidden, and its caller is a duplicate of it with that pointer relocated."""
 
     def __init__(self) -> None:
         super().__init__("bobbin")
@@ -171,7 +171,7 @@ class ParkedUnwinder(gdb.unwinder.Unwinder):  # type: ignore
             return False
         return not self.emptied or self.frame_pointer(frame) not in self.emptied
 
-    def twin_of(self, frame: Any) -> Any:
+    def relocated(self, frame: Any) -> Any:
         info = frame.create_unwind_info(FrameId(frame.read_register("sp"), frame.read_register("pc")))
         for name in ("sp", "pc"):
             info.add_saved_register(name, frame.read_register(name))
@@ -184,10 +184,10 @@ class ParkedUnwinder(gdb.unwinder.Unwinder):  # type: ignore
         if not self.saved or self.is_real(frame):
             return None
         if int(frame.read_register("sp")) != self.first_sp:
-            return self.twin_of(frame)
-        size, places = SAVED_REGISTERS[frame.architecture().name()]
+            return self.relocated(frame)
+        size, offsets = SAVED_REGISTERS[frame.architecture().name()]
         info = frame.create_unwind_info(FrameId(gdb.Value(self.saved), frame.read_register("pc")))
-        values = {name: word_at(self.saved + 8 * place) for name, place in places.items()}
+        values = {name: word_at(self.saved + 8 * offset) for name, offset in offsets.items()}
         for name, value in {**values, "sp": gdb.Value(self.saved + 8 * size)}.items():
             info.add_saved_register(name, value.cast(frame.read_register(name).type))
         return info

@@ -27,9 +27,9 @@ struct SchedulerOptions {
   /// How many virtual threads run at once; at most 4,096. 0 means usable_cpus().
   std::size_t carriers = 0;
 
-  /// How many more carriers may stand in for stuck ones, and how many threads may be in offload() at once; at most
-  /// 4,096. A number is never exceeded, so threads that hold that many carriers and wait for another deadlock. Without
-  /// one, each limit is 256, and rises for as long as nothing at the limit makes progress.
+  /// How many spare carriers may take over from stuck ones, and how many threads may be in offload() at once; at most
+  /// 4,096. A number given here is a hard limit, so threads that hold that many carriers and wait for another thread
+  /// deadlock. By default each limit is 256, and rises for as long as nothing at the limit makes progress.
   std::optional<std::size_t> max_spares{};
 
   /// For its threads that have none of their own. 0 means a pthread's, which `ulimit -s` sets and is usually 8 MiB.

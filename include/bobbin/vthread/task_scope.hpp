@@ -61,9 +61,9 @@ class TaskScope {
   }
 
   /// Waits until the policy has decided, and every fork's future has settled. Cancelled forks may still be unwinding.
-  /// Throws as the policy and the timeout say. A fork that anything but the scope has cancelled has failed, with an
-  /// Error in which its Cancelled is nested. If the owner is asked to stop, it cancels the forks, waits for them, and
-  /// throws Cancelled.
+  /// Throws as the policy and the timeout say. A fork that was cancelled by anything but the scope counts as failed,
+  /// with an Error in which its Cancelled is nested. If the owner is asked to stop, join() cancels the forks, waits for
+  /// them, and throws Cancelled.
   void join();
 
   /// Cancels the forks, and those still to come; join() then returns. Any thread may call it. The owner may then leave

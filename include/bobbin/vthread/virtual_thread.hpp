@@ -21,7 +21,7 @@ VirtualThread start_thread(SchedulerCore* scheduler, ThreadOptions* options, Own
 
 }  // namespace detail
 
-/// The handle of a virtual thread. Like std::jthread, it asks the thread to stop and joins it when it goes.
+/// The handle of a virtual thread. Like std::jthread, its destructor asks the thread to stop and joins it.
 /// Its const members and its joins may be called from several threads at once.
 class [[nodiscard]] VirtualThread {
  public:

@@ -29,11 +29,10 @@ extern "C" [[gnu::visibility("hidden")]] void* __dso_handle;
 namespace bobbin::detail::glibc {
 namespace {
 
-constexpr Offset kWord = sizeof(std::uintptr_t);
 constexpr std::size_t kStackForExperiments = std::size_t{256} * 1024;
 
 std::optional<Offset> find_word(std::uintptr_t base, Range range, std::uintptr_t value) noexcept {
-  for (Offset offset = range.begin; offset + kWord <= range.end; offset += kWord) {
+  for (Offset offset = range.begin; offset + kWordSize <= range.end; offset += kWordSize) {
     if (at(base, offset) == value) return offset;
   }
   return std::nullopt;
@@ -46,7 +45,7 @@ void allocate_and_free() noexcept {
   }
 }
 
-// Google's tcmalloc tells the kernel of a place in the thread's block, and then trusts what it reads there.
+// Google's tcmalloc registers an rseq area in the thread's block and trusts it, but the kernel would not update a copy.
 bool has_foreign_rseq(std::uintptr_t own) noexcept {
   constexpr Offset kCpuNumber = 4;
   if (layout.rseq != 0 && at<std::int32_t>(own, layout.rseq + kCpuNumber) >= 0) return false;
@@ -57,42 +56,42 @@ bool has_foreign_rseq(std::uintptr_t own) noexcept {
   return result == -EINVAL;
 }
 
-struct Study {
+struct Probe {
   BlockImage image;
   const char* obstacle = nullptr;
   std::atomic<std::uint32_t> is_done{0};
 };
 
-void find_malloc_words(Study& study, std::uintptr_t own) noexcept {
+void find_malloc_words(Probe& probe, std::uintptr_t own) noexcept {
   const int error = errno;
   allocate_and_free();
   errno = error;
   std::size_t count = 0;
-  for (Offset offset = layout.libc_tls.begin; offset + kWord <= layout.libc_tls.end; offset += kWord) {
-    if (at(own, offset) == at(study.image.base(), offset)) continue;
-    if (++count < layout.handed_on.size()) {
-      layout.handed_on[count] = offset;
+  for (Offset offset = layout.libc_tls.begin; offset + kWordSize <= layout.libc_tls.end; offset += kWordSize) {
+    if (at(own, offset) == at(probe.image.base(), offset)) continue;
+    if (++count < layout.per_carrier_words.size()) {
+      layout.per_carrier_words[count] = offset;
     } else {
-      study.obstacle = "glibc's malloc keeps more for each thread than expected";
+      probe.obstacle = "glibc's malloc keeps more for each thread than expected";
     }
   }
-  if (count == 0 && has_foreign_rseq(own)) study.obstacle = "the allocator uses restartable sequences";
+  if (count == 0 && has_foreign_rseq(own)) probe.obstacle = "the allocator uses restartable sequences";
 }
 
-// pthread_exit() unwinds until a frame catches that, or the stack passes the one that was noted in this buffer. A
-// virtual thread's is elsewhere, so it never does, and glibc jumps to the buffer only if it finds no further frame.
+// pthread_exit() unwinds until a frame catches it, or until it passes the stack address saved in this buffer. A virtual
+// thread's stack is elsewhere, so glibc jumps to the buffer only if it runs out of frames to unwind.
 constinit __pthread_unwind_buf_t exit_point{};
 
-void* study_self(void* erased) {
+void* probe_self(void* erased) {
   if (bobbin_set_exit_point(&exit_point, 0) != 0) {
     panic("pthread_exit() on a virtual thread met a frame without unwind tables, or a coroutine's stack");
   }
   bobbin_register_exit_point(&exit_point);
-  Study& study = *static_cast<Study*>(erased);
-  const std::uintptr_t own = study.image.taken_at = read_thread_pointer();
-  std::memcpy(study.image.bytes.data(), &at<std::byte>(own, layout.block.begin), layout.block.size());
+  Probe& probe = *static_cast<Probe*>(erased);
+  const std::uintptr_t own = probe.image.taken_at = read_thread_pointer();
+  std::memcpy(probe.image.bytes.data(), &at<std::byte>(own, layout.block.begin), layout.block.size());
 
-  find_malloc_words(study, own);
+  find_malloc_words(probe, own);
   layout.resolver = offset_of(&_res, own);
   layout.exit_buffer = find_word(own, layout.descriptor, reinterpret_cast<std::uintptr_t>(&exit_point)).value_or(0);
   const void* robust_list = nullptr;
@@ -100,8 +99,8 @@ void* study_self(void* erased) {
     layout.robust_list = offset_of(robust_list, own);
   }
   bobbin_unregister_exit_point(&exit_point);
-  study.is_done.store(1, std::memory_order_release);
-  futex_wake(study.is_done);
+  probe.is_done.store(1, std::memory_order_release);
+  futex_wake(probe.is_done);
   return nullptr;
 }
 
@@ -135,35 +134,35 @@ pthread_t start_on_own_stack(void* (*body)(void*), void* argument, int detach_st
   throw_no_thread(error, "bobbin-start-up");
 }
 
-// The thread is detached, so that without the hooks too, pthread_join() refuses a virtual thread.
-BlockImage study_new_thread() {
-  Study study;
-  study.image.bytes.resize(layout.block.size());
-  static_cast<void>(start_on_own_stack(study_self, &study, PTHREAD_CREATE_DETACHED));
-  while (study.is_done.load(std::memory_order_acquire) == 0) futex_wait(study.is_done, 0);
-  expect(study.obstacle == nullptr, study.obstacle);
+// Every block inherits this thread's detached state, so pthread_join() refuses a virtual thread even without the hooks.
+BlockImage probe_new_thread() {
+  Probe probe;
+  probe.image.bytes.resize(layout.block.size());
+  static_cast<void>(start_on_own_stack(probe_self, &probe, PTHREAD_CREATE_DETACHED));
+  while (probe.is_done.load(std::memory_order_acquire) == 0) futex_wait(probe.is_done, 0);
+  expect(probe.obstacle == nullptr, probe.obstacle);
   expect(layout.exit_buffer != 0, "glibc's descriptor does not say where pthread_exit() ends");
   expect(layout.descriptor.contains(layout.resolver), "the resolver's state is not in glibc's descriptor");
   expect(layout.descriptor.contains(layout.robust_list), "the list of robust mutexes is not in glibc's descriptor");
-  return std::move(study.image);
+  return std::move(probe.image);
 }
 
-// The head is the one word that every registration changes. The destructors do nothing when the thread ends.
+// Registers two no-op destructors. The list's head is the only word of libc's TLS that the second one changes.
 void find_destructor_list(Layout& found) {
   static constinit char object = 0;
   const auto add_destructor = [] { abi::__cxa_thread_atexit([](void*) {}, &object, &__dso_handle); };
   const std::uintptr_t own = read_thread_pointer();
-  std::vector<std::uintptr_t> before(found.libc_tls.size() / kWord);
+  std::vector<std::uintptr_t> before(found.libc_tls.size() / kWordSize);
   allocate_and_free();
   add_destructor();
-  std::memcpy(before.data(), &at(own, found.libc_tls.begin), before.size() * kWord);
+  std::memcpy(before.data(), &at(own, found.libc_tls.begin), before.size() * kWordSize);
   add_destructor();
   const std::uintptr_t* after = &at(own, found.libc_tls.begin);
   const auto [earlier, head] = std::mismatch(before.begin(), before.end(), after);
   expect(earlier != before.end() && std::equal(earlier + 1, before.end(), head + 1) && *head != 0,
          "glibc's list of thread_local destructors is not where expected");
 
-  constexpr Range kNode{0, 4 * kWord};  // a function, its argument, its module and a link, in some order
+  constexpr Range kNode{0, 4 * kWordSize};  // a function, its argument, its module and a link, in some order
   const std::optional<Offset> next = find_word(*head, kNode, *earlier);
   const std::optional<Offset> argument = find_word(*head, kNode, reinterpret_cast<std::uintptr_t>(&object));
   expect(next && argument, "glibc's thread_local destructors are not kept as expected");

@@ -19,7 +19,7 @@ struct BlockImage {
   std::vector<std::byte> bytes;
   std::uintptr_t taken_at = 0;  // that thread's pointer
 
-  /// What at() takes, to reach the copy.
+  /// The thread pointer to pass to at() in order to read the copy.
   [[nodiscard]] std::uintptr_t base() const noexcept {
     return reinterpret_cast<std::uintptr_t>(bytes.data()) - static_cast<std::uintptr_t>(layout.block.begin);
   }
@@ -28,8 +28,8 @@ struct BlockImage {
 /// Fills in `found.destructors`, by registering some on the calling thread. It takes the loader's lock.
 void find_destructor_list(Layout& found);
 
-/// Starts a thread for the image, and completes `layout` with what that thread finds.
-[[nodiscard]] BlockImage study_new_thread();
+/// Starts a thread that copies its own block and fills in the rest of `layout`.
+[[nodiscard]] BlockImage probe_new_thread();
 
 [[nodiscard]] std::span<std::byte> map_small_stack();
 

@@ -22,7 +22,7 @@
 
 namespace bobbin::detail::glibc {
 
-/// This glibc, or something else in the process, is not as thread blocks need it to be.
+/// Thread blocks cannot be used with this glibc, or with something else in the process.
 struct Unsupported : std::runtime_error {
   using runtime_error::runtime_error;
 };
@@ -31,8 +31,10 @@ inline void expect(bool holds, const char* otherwise) {
   if (!holds) throw Unsupported(otherwise);
 }
 
-/// From the thread pointer, unless it is said to be within something else.
+/// Relative to the thread pointer, unless a comment says otherwise.
 using Offset = std::ptrdiff_t;
+
+inline constexpr Offset kWordSize = sizeof(std::uintptr_t);
 
 struct Range {
   Offset begin = 0;
@@ -52,9 +54,9 @@ inline Offset offset_of(const void* address, std::uintptr_t base) noexcept {
 }
 
 struct Layout {
-  /// The words of TLS that belong to the platform thread, and go with it from block to block: the cache and the arena
-  /// of glibc's malloc, which nothing could free, and bobbin_platform_locals, which also fills the unused places.
-  std::array<Offset, 4> handed_on{};
+  /// The words of TLS that belong to the platform thread, and are copied from block to block at each switch: glibc's
+  /// malloc cache and arena, which only a real thread's exit frees, and bobbin_platform_locals, which pads the array.
+  std::array<Offset, 4> per_carrier_words{};
   bool can_write_pointer = false;  // without a system call
 
   std::size_t alignment = 0;
@@ -98,14 +100,14 @@ struct Layout {
   void (*deallocate_tls)(void* thread_pointer, bool frees_block) = nullptr;
   void (*call_tls_destructors)() = nullptr;
 
-  /// glibc's own. A profiler's replacement would run code on the new thread, which is then no longer new.
+  /// glibc's own. A profiler's wrapper would run code on the new thread, and so change the block before it is copied.
   decltype(&pthread_create) create_thread = nullptr;
 };
 
 /// Written once, before the first block is made.
 inline constinit Layout layout;
 
-/// What glibc publishes. It takes the loader's lock. Throws Unsupported.
+/// Reads the offsets that glibc exports for debuggers. It takes the loader's lock. Throws Unsupported.
 [[nodiscard]] Layout read_published_layout();
 
 }  // namespace bobbin::detail::glibc

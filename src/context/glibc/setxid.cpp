@@ -14,7 +14,7 @@ namespace {
 
 constexpr int kSetxidSignal = __SIGRTMIN + 1;
 
-// As the kernel has it: glibc's sigaction() refuses this signal.
+// The kernel's struct sigaction. It takes a raw system call, since glibc's sigaction() refuses this signal.
 struct KernelAction {
   void (*handler)(int, siginfo_t*, void*);
   unsigned long flags;
@@ -35,7 +35,7 @@ void on_setxid_signal(int signal, siginfo_t* info, void* context) {
 
 }  // namespace
 
-// glibc has installed it by the time that it has started a thread.
+// glibc installs its handler when it starts its first thread, which probe_new_thread() has made it do.
 void wrap_setxid_handler() {
   KernelAction action{};
   system_call(SYS_rt_sigaction, kSetxidSignal, nullptr, &action, sizeof action.mask);

@@ -72,7 +72,7 @@ void read_block(Layout& found, std::uintptr_t own) {
 void read_keys(Layout& found) {
   const Field table = field("pthread_specific");
   found.keys.table = found.descriptor.begin + table.offset;
-  found.keys.is_used = found.keys.table + static_cast<Offset>(table.size);  // not published: the self-check tries it
+  found.keys.is_used = found.keys.table + static_cast<Offset>(table.size);  // not published: the self-check tests it
   found.keys.pages = table.size / sizeof(void*);
   found.keys.value_size = size_of_struct("pthread_key_data");
   found.keys.per_page = size_of_struct("pthread_key_data_level2") / found.keys.value_size;
@@ -95,7 +95,7 @@ std::vector<ModuleTls> list_modules(std::uintptr_t own) {
     std::vector<ModuleTls> modules;
     bool is_complete = true;
   } search{own, {}};
-  const auto look_at = [](dl_phdr_info* module, std::size_t /*size*/, void* erased) {
+  const auto add_module = [](dl_phdr_info* module, std::size_t /*size*/, void* erased) {
     Search& state = *static_cast<Search*>(erased);
     const auto* end = module->dlpi_phdr + module->dlpi_phnum;
     const auto* tls = std::find_if(module->dlpi_phdr, end, [](const auto& part) { return part.p_type == PT_TLS; });
@@ -108,13 +108,13 @@ std::vector<ModuleTls> list_modules(std::uintptr_t own) {
     }
     return 0;
   };
-  dl_iterate_phdr(look_at, &search);
+  dl_iterate_phdr(add_module, &search);
   if (!search.is_complete) throw std::bad_alloc();
   return std::move(search.modules);
 }
 
-// The loader notes, for each number of a module with TLS, which change to the set of modules last touched it. Those
-// that came with the program have libc's version or an older one, and the unused places that follow have 0.
+// For each module with TLS, the loader records a version: the number of the dlopen() or dlclose() that last changed its
+// entry. Start-up modules have libc's version or an older one, and the unused entries after them have 0.
 void count_startup_modules(Layout& found, std::size_t libc_number) {
   const auto loader = *symbol<const std::uintptr_t>("__nptl_rtld_global");
   const std::uintptr_t list = at(loader, field_of_size("rtld_global__dl_tls_dtv_slotinfo_list"));
@@ -171,7 +171,7 @@ bool can_write_thread_pointer() noexcept {
 Layout read_published_layout() {
   const std::uintptr_t own = read_thread_pointer();
   Layout found;
-  found.handed_on.fill(offset_of(static_cast<const void*>(&bobbin_platform_locals), own));
+  found.per_carrier_words.fill(offset_of(static_cast<const void*>(&bobbin_platform_locals), own));
   found.can_write_pointer = can_write_thread_pointer();
   found.allocate_tls = symbol<void*(void*)>("_dl_allocate_tls");
   found.deallocate_tls = symbol<void(void*, bool)>("_dl_deallocate_tls");

@@ -22,23 +22,21 @@ namespace {
 
 using Changes = std::vector<ThreadBlock::Change>;
 
-constexpr Offset kWordSize = sizeof(std::uintptr_t);
-
-// An id of 0 would make glibc's recursive locks stop excluding, and one of the kernel's, which end at 2^22, would name
-// a real thread. Above the block's number is a count of its threads, so that the next does not own what the last left
-// locked. Four bits keep the id of its CPU clock from overflowing into another's.
+// A block's thread id is reuses * kNumbers + its number, with `reuses` from 1 to this. An id of 0 would make glibc's
+// recursive locks stop excluding, and one below 2^22 could be a real thread's. The count of reuses keeps a thread from
+// owning what its predecessor left locked. More than four bits of it would overflow the id of the thread's CPU clock.
 constexpr std::uint32_t kMostReuses = 15;
 
 constinit NeverDestroyed<BlockImage> image;
 constinit NeverDestroyed<std::vector<Offset>> pointers_in_tls;  // the words of start-up TLS that point into the block
 
-// A block on which no thread ever runs. It is on the list, so glibc keeps its room for plug-ins as a new thread's is.
+// No thread ever runs on this block. It is on glibc's list, so dlopen() keeps the plug-ins' initial TLS values in it.
 constinit std::uintptr_t unused_block = 0;
 
-// Only a real thread's end frees some of what a descriptor points to: the texts of strerror() and strsignal(), and
-// since 2.41 the state of getrandom(). So a block keeps those for its next thread, and leaves them to the next block.
-constinit Lock leftovers_lock;
-constinit NeverDestroyed<std::vector<Changes>> leftovers BOBBIN_GUARDED_BY(leftovers_lock);
+// Only a real thread's exit frees some buffers that a descriptor points to: those of strerror() and strsignal(), and
+// since 2.41 the state of getrandom(). To avoid a leak, a destroyed block leaves them here for the next one created.
+constinit Lock orphans_lock;
+constinit NeverDestroyed<std::vector<Changes>> orphaned_buffers BOBBIN_GUARDED_BY(orphans_lock);
 
 void copy(std::uintptr_t from, std::uintptr_t to, Range range) noexcept {
   std::memcpy(&at<std::byte>(to, range.begin), &at<std::byte>(from, range.begin), range.size());
@@ -67,16 +65,16 @@ void apply(std::uintptr_t block, std::span<const ThreadBlock::Change> changes) n
   for (const auto [offset, value] : changes) at(block, offset) = value;
 }
 
-Changes take_leftovers() noexcept {
-  const LockGuard guard(leftovers_lock);
-  if (leftovers->empty()) return {};
-  Changes taken = std::move(leftovers->back());
-  leftovers->pop_back();
+Changes take_orphaned_buffers() noexcept {
+  const LockGuard guard(orphans_lock);
+  if (orphaned_buffers->empty()) return {};
+  Changes taken = std::move(orphaned_buffers->back());
+  orphaned_buffers->pop_back();
   return taken;
 }
 
-// The kernel updates that area only in the platform thread's own block. glibc then asks the kernel for the CPU's
-// number.
+// The kernel updates the rseq area only in the platform thread's own block, so a copy would hold a stale CPU number.
+// With the area marked as unregistered, glibc asks the kernel instead.
 void disable_rseq(std::uintptr_t block) noexcept {
   constexpr std::array<std::int32_t, 8> kRegistrationFailed{0, -2};
   if (layout.rseq != 0) at<std::array<std::int32_t, 8>>(block, layout.rseq) = kRegistrationFailed;
@@ -84,15 +82,15 @@ void disable_rseq(std::uintptr_t block) noexcept {
 
 }  // namespace
 
-Layout survey_glibc() {
+Layout read_layout() {
   Layout found = read_published_layout();
   find_destructor_list(found);
   return found;
 }
 
-void prepare_thread_blocks(const Layout& surveyed) {
-  layout = surveyed;
-  *image = study_new_thread();
+void prepare_thread_blocks(const Layout& found_layout) {
+  layout = found_layout;
+  *image = probe_new_thread();
   disable_rseq(image->base());
   auto* memory = static_cast<std::byte*>(map_pages(2 * ThreadBlock::size()));
   if (memory == nullptr) throw_out_of_memory();
@@ -117,8 +115,8 @@ void prepare_thread_blocks(const Layout& surveyed) {
   check_thread_block(ThreadBlock(memory + (2 * ThreadBlock::size())));
 }
 
-// The block goes on the list before the loader fills it in under its lock. So a plug-in that is being loaded meanwhile
-// is seen by one of the two, and its values come after whatever was copied here.
+// The block joins glibc's list before allocate_tls() fills it in under the loader's lock. So a plug-in that is being
+// loaded meanwhile is initialised by either dlopen() or allocate_tls(), and that overwrites what was copied here.
 bool ThreadBlock::try_lay_out() const noexcept {
   for (Offset offset = layout.descriptor.begin; offset < layout.descriptor.end; offset += kWordSize) {
     if (!is_link(offset)) at(pointer_, offset) = new_word(pointer_, offset);
@@ -145,18 +143,17 @@ void ThreadBlock::tear_down() const noexcept {
 }
 
 bool ThreadBlock::try_create(std::uint32_t number) const noexcept {
-  // Reading an untouched page would map the zero page, and replacing that interrupts every processor.
-  const std::uint32_t earlier_threads =
+  // Write first: a read would map the shared zero page, and replacing that page costs a TLB shootdown.
+  const std::uint32_t reuses =
       std::atomic_ref(at<std::uint32_t>(pointer_, layout.kernel_id)).exchange(kNumbers) / kNumbers;
   if (!try_lay_out()) return false;
-  glibc::apply(pointer_, take_leftovers());
-  at<std::uint32_t>(pointer_, layout.kernel_id) = (((earlier_threads % kMostReuses) + 1) * kNumbers) + number;
+  glibc::apply(pointer_, take_orphaned_buffers());
+  at<std::uint32_t>(pointer_, layout.kernel_id) = (((reuses % kMostReuses) + 1) * kNumbers) + number;
   return true;
 }
 
-// A thread can have written only to the TLS of a plug-in whose loading was over, and the unused block has the initial
-// values of that. So where the two agree there is nothing to reset, and nothing is written that could race with
-// dlopen().
+// A thread can only have written to the TLS of a plug-in that was fully loaded, and `unused_block` has the initial
+// values of those. So if the two blocks agree there is nothing to reset, and no write that could race with dlopen().
 bool ThreadBlock::has_plugin_state() const noexcept {
   if (__atomic_load_n(layout.dtv.first_plugin_version, __ATOMIC_RELAXED) == 0) return false;
   if (!are_equal(pointer_, unused_block, layout.plugin_tls)) return true;
@@ -186,7 +183,7 @@ std::optional<std::size_t> ThreadBlock::list_changes(Range range, std::span<Chan
   for (Offset offset = range.begin; offset < range.end; offset += kWordSize) {
     const std::uintptr_t value = at(pointer_, offset);
     if (value == new_word(pointer_, offset) || is_link(offset) || offset == layout.dtv.pointer) continue;
-    if (std::ranges::find(layout.handed_on, offset) != layout.handed_on.end()) continue;
+    if (std::ranges::find(layout.per_carrier_words, offset) != layout.per_carrier_words.end()) continue;
     if (count == changes.size()) return std::nullopt;
     changes[count++] = {offset, value};
   }
@@ -207,14 +204,14 @@ void ThreadBlock::destroy() const noexcept {
   try {
     Changes kept;
     std::ranges::copy_if(found, std::back_inserter(kept), is_heap_pointer);
-    const LockGuard guard(leftovers_lock);
-    leftovers->push_back(std::move(kept));
+    const LockGuard guard(orphans_lock);
+    orphaned_buffers->push_back(std::move(kept));
   } catch (const std::bad_alloc&) {
     // A few dozen bytes are lost.
   }
 }
 
-std::optional<std::size_t> ThreadBlock::put_away(std::span<Change> changes) const noexcept {
+std::optional<std::size_t> ThreadBlock::try_compact(std::span<Change> changes) const noexcept {
   const bool has_robust_mutex = layout.robust_list != 0 && !points_into(pointer_, at(pointer_, layout.robust_list));
   if (at(pointer_, layout.destructors.head) != 0 || at<bool>(pointer_, layout.keys.is_used) || has_robust_mutex ||
       has_plugin_state()) {

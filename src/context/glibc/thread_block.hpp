@@ -10,18 +10,18 @@
 
 namespace bobbin::detail::glibc {
 
-/// Finds out what thread blocks need. It takes the loader's lock, so the caller holds none that a plug-in's constructor
-/// may want. Throws Unsupported.
-[[nodiscard]] Layout survey_glibc();
+/// Reads glibc's layout. It takes the loader's lock, so the caller must hold no lock that a plug-in's constructor may
+/// take. Throws Unsupported.
+[[nodiscard]] Layout read_layout();
 
-/// Makes ThreadBlock usable, and proves that it works. Called until it has once returned or thrown Unsupported, by one
-/// thread at a time. Also throws std::system_error, for want of threads.
-void prepare_thread_blocks(const Layout& surveyed);
+/// Makes ThreadBlock usable, and runs the self-check. Throws Unsupported, or std::system_error if it cannot start a
+/// thread; only after the latter may it be called again. One thread at a time calls it.
+void prepare_thread_blocks(const Layout& found_layout);
 
-/// A place for the block of a virtual thread: a copy of one that glibc made, with its pointers moved.
+/// The memory for a virtual thread's block, which is a copy of one that glibc made, with its pointers relocated.
 class ThreadBlock {
  public:
-  /// Each block that exists needs a number of its own below this, for the id by which glibc's locks know their owner.
+  /// Each live block needs a unique number below this, for the thread id by which glibc's locks know their owner.
   static constexpr std::uint32_t kNumbers = 1U << 24U;
 
   /// A word in which a block differs from a new one.
@@ -30,10 +30,10 @@ class ThreadBlock {
     std::uintptr_t value;
   };
 
-  /// How much memory one takes, whatever the address.
+  /// How much memory a block takes, including room to align it.
   [[nodiscard]] static std::size_t size() noexcept { return layout.block.size() + layout.alignment; }
 
-  /// The place that lies closest below `end`.
+  /// The highest aligned block that fits below `end`.
   explicit ThreadBlock(const std::byte* end) noexcept
       : pointer_((reinterpret_cast<std::uintptr_t>(end) - static_cast<std::uintptr_t>(layout.block.end)) &
                  ~(layout.alignment - 1)) {}
@@ -41,22 +41,22 @@ class ThreadBlock {
   [[nodiscard]] std::uintptr_t thread_pointer() const noexcept { return pointer_; }
   [[nodiscard]] std::byte* start() const noexcept { return &at<std::byte>(pointer_, layout.block.begin); }
 
-  /// What glibc takes for its thread's id in the kernel, and notes in the locks that it holds.
+  /// The id that glibc believes to be the thread's kernel id, and records in the locks that the thread holds.
   [[nodiscard]] pid_t id() const noexcept { return at<volatile pid_t>(pointer_, layout.kernel_id); }
 
-  /// Makes a block there. It may wait for the loader. Returns false if memory has run out.
+  /// Creates a block in this memory. It may wait for the loader's lock. Returns false if memory has run out.
   [[nodiscard]] bool try_create(std::uint32_t number) const noexcept;
 
-  /// Makes the block of a thread that has ended as good as new, without a lock or an allocation. Returns false, having
-  /// done nothing, if that thread used a plug-in's TLS: then it has to be destroyed and created.
+  /// Resets the block of a thread that has ended, without a lock or an allocation. Returns false, having done nothing,
+  /// if that thread used a plug-in's TLS: then the block has to be destroyed and created again.
   [[nodiscard]] bool try_reset() const noexcept;
 
-  /// The memory has to stay as it is until await_list_readers(), unless a block is created there again.
+  /// glibc may read the memory until await_list_readers(), so keep it intact, unless to create a block there again.
   void destroy() const noexcept;
 
-  /// For the block of a parked thread: destroys it, and fills the start of `changes` with what restores it. Returns
-  /// nothing, and leaves the block alone, if others may know an address in it, or there are too many changes.
-  [[nodiscard]] std::optional<std::size_t> put_away(std::span<Change> changes) const noexcept;
+  /// Destroys a parked thread's block, and returns how many `changes` it has stored for try_restore(). Returns nothing,
+  /// and leaves the block alone, if other threads may hold an address in it or there are too many changes.
+  [[nodiscard]] std::optional<std::size_t> try_compact(std::span<Change> changes) const noexcept;
   [[nodiscard]] bool try_restore(std::span<const Change> changes) const noexcept;
 
  private:
@@ -66,7 +66,7 @@ class ThreadBlock {
   [[nodiscard]] bool has_plugin_state() const noexcept;
   [[nodiscard]] std::optional<std::size_t> list_changes(Range range, std::span<Change> changes) const noexcept;
 
-  friend void prepare_thread_blocks(const Layout& surveyed);
+  friend void prepare_thread_blocks(const Layout& found_layout);
 
   std::uintptr_t pointer_;
 };
@@ -84,11 +84,11 @@ class ThreadBlock {
 #endif
 }
 
-/// Has the calling platform thread, which is using the block `from`, use `to`. The compiler keeps the addresses of
+/// Switches the calling platform thread from the block `from` to `to`. The compiler caches the addresses of
 /// thread-local variables, so the calling function must use none until the thread is back on `from`.
 [[gnu::always_inline]] inline void move_to_block(std::uintptr_t from, std::uintptr_t to) noexcept {
 #pragma GCC unroll 4
-  for (const Offset word : layout.handed_on) at(to, word) = at(from, word);
+  for (const Offset word : layout.per_carrier_words) at(to, word) = at(from, word);
   write_thread_pointer(to);
 }
 

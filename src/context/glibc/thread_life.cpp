@@ -19,7 +19,7 @@
 namespace bobbin::detail::glibc {
 namespace {
 
-// glibc is handed one destructor at a time, so that each can be charged to its library.
+// Gives glibc one destructor at a time, so that the time of each can be attributed to its library.
 void measure_thread_local_destructors(std::uintptr_t own) noexcept {
   std::uintptr_t& head = at(own, layout.destructors.head);
   while (head != 0) {
@@ -39,7 +39,7 @@ void destroy_key_value(std::uintptr_t entry, std::size_t number, bool is_last_ro
   are_destructors_measured() ? measure_key_destructor(destructor, value) : destructor(value);
 }
 
-// After POSIX's rounds, one more forgets the values that destructors keep setting.
+// After the rounds that POSIX requires, one more drops the values that destructors keep setting, without a call.
 void destroy_key_values(std::uintptr_t own) noexcept {
   std::uintptr_t* pages = &at(own, layout.keys.table);
   for (int round = 0; std::exchange(at<bool>(own, layout.keys.is_used), false); ++round) {
@@ -56,7 +56,7 @@ void destroy_key_values(std::uintptr_t own) noexcept {
   }
 }
 
-// What the kernel does with the list when a thread of its own ends.
+// Marks each mutex as owner-died and wakes a waiter, as the kernel does when a real thread exits.
 void abandon_robust_mutexes(robust_list_head& head, std::uint32_t own_id) noexcept {
   constexpr std::uintptr_t kInheritsPriority = 1;
   while (head.list.next != &head.list) {
@@ -76,7 +76,7 @@ void abandon_robust_mutexes(robust_list_head& head, std::uint32_t own_id) noexce
 
 }  // namespace
 
-// This has <ctype.h> follow the global locale as it is now, and not as it was when the image was taken.
+// Points the tables of <ctype.h> at the present global locale. The copied block has those of the locale at start-up.
 void begin_thread() noexcept { uselocale(LC_GLOBAL_LOCALE); }
 
 void run_thread_destructors() noexcept {
@@ -89,7 +89,7 @@ void run_thread_destructors() noexcept {
 
 void end_thread() noexcept {
   const std::uintptr_t own = read_thread_pointer();
-  // The call that finds the message read already frees it.
+  // dlerror() frees its message on the call after the one that returned it.
   while (dlerror() != nullptr) {  // NOLINT(concurrency-mt-unsafe): it is the thread's own
   }
   if (auto& resolver = at<struct __res_state>(own, layout.resolver); resolver.options != 0 || resolver.nscount != 0) {

@@ -9,8 +9,8 @@ void begin_thread() noexcept;
 /// Destroys its `thread_local` variables, and then the values of its keys. It may be called again.
 void run_thread_destructors() noexcept;
 
-/// Frees what libc has made for it, and abandons the robust mutexes that it holds. Nothing may be allocated afterwards:
-/// an allocator would make a cache for the thread again.
+/// Frees what libc has allocated for the thread, and abandons the robust mutexes that it holds. Call
+/// run_thread_destructors() once more afterwards, and then allocate nothing, or the allocator's thread cache leaks.
 void end_thread() noexcept;
 
 }  // namespace bobbin::detail::glibc

@@ -17,9 +17,9 @@ constexpr int kAttemptsToBeNeighbours = 16;
 constinit Lock list_lock;
 constinit std::uintptr_t first_block BOBBIN_GUARDED_BY(list_lock) = 0;
 
-// It is mapped in advance, since stacks are given back when address space has run out.
-constinit Lock passer_lock;
-constinit std::span<std::byte> passers_stack;
+// For the thread of await_list_readers(). Mapped in advance, since that has to work when address space has run out.
+constinit Lock barrier_lock;
+constinit std::span<std::byte> barrier_stack;
 
 void* do_nothing(void* /*unused*/) { return nullptr; }
 
@@ -43,8 +43,8 @@ void insert_after(std::uintptr_t before, std::uintptr_t block) noexcept {
   set_link(before, layout.next, block);
 }
 
-// It ends at once, and stays on the list because it is never joined. Its id is then 0, for which gdb would take it for
-// the main thread of a core file.
+// The anchor thread exits at once, and stays on the list because it is never joined. Its id is then 0, which gdb would
+// take for the main thread of a core file, so this overwrites it.
 std::uintptr_t start_anchor() {
   const std::uintptr_t block = start_on_own_stack(do_nothing, nullptr, PTHREAD_CREATE_JOINABLE) -
                                static_cast<std::uintptr_t>(layout.descriptor.begin);
@@ -56,9 +56,9 @@ std::uintptr_t start_anchor() {
 
 }  // namespace
 
-// glibc adds a thread at the front, so another of the program's can come between two, but only before both exist.
+// glibc adds threads at the front. If the program starts one between our two anchors, this tries again with a third.
 void claim_part_of_list(std::uintptr_t first) {
-  if (passers_stack.empty()) passers_stack = map_small_stack();
+  if (barrier_stack.empty()) barrier_stack = map_small_stack();
   std::uintptr_t back = start_anchor();
   for (int attempt = 0; attempt < kAttemptsToBeNeighbours; ++attempt) {
     const std::uintptr_t front = start_anchor();
@@ -85,11 +85,11 @@ void remove_from_list(std::uintptr_t block) noexcept {
   set_link(after, layout.previous, before);
 }
 
-// Readers hold the list's lock, and so does glibc as it adds a thread.
+// Starting a thread takes the list's lock, which every reader holds, so it waits for the readers that are under way.
 bool await_list_readers() noexcept {
   pthread_t thread{};
-  const LockGuard guard(passer_lock);
-  return try_start_on(passers_stack, thread, do_nothing, nullptr, PTHREAD_CREATE_JOINABLE) == 0 &&
+  const LockGuard guard(barrier_lock);
+  return try_start_on(barrier_stack, thread, do_nothing, nullptr, PTHREAD_CREATE_JOINABLE) == 0 &&
          pthread_join(thread, nullptr) == 0;
 }
 

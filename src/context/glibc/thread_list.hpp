@@ -2,27 +2,27 @@
 
 #include <cstdint>
 
-// glibc's list of threads. Only a block that is on it gets the initial values of a plug-in's TLS, and only such a block
-// is waited for before dlopen() or dlclose() frees what a symbol lookup may be reading.
+// glibc's list of threads. A block has to be on it for two reasons: to get the initial values of a plug-in's TLS, and
+// to make dlopen() and dlclose() wait for its symbol lookups before they free what those may be reading.
 //
-// The list's lock is not published. But glibc writes only the links next to a thread that it adds or removes. So two
-// threads of ours that are neighbours, and are never removed, enclose a stretch that glibc only reads, front to back.
-// It is changed as a list under read-copy-update is.
+// The list's lock is private, but glibc writes only the links next to a thread that it adds or removes. So between two
+// anchor threads of ours, which are never removed, glibc only reads the list, from front to back. Blocks are linked and
+// unlinked there as under read-copy-update.
 
 namespace bobbin::detail::glibc {
 
-/// The id of a block that debuggers are to pass over.
+/// The thread id that makes debuggers skip a block.
 inline constexpr int kNoThread = -1;
 
-/// Makes those two threads, and adds `first`, which stays in front. Throws Unsupported and std::system_error.
+/// Starts the two anchors, and links `first`, which stays in front. Throws Unsupported and std::system_error.
 void claim_part_of_list(std::uintptr_t first);
 
 // These take a block's thread pointer. Thread-safe.
 
-/// A reader may still be at the block from when it was last on the list. It then reads part of the list again.
+/// A reader may still be at the block from its last time on the list. It then harmlessly repeats part of the list.
 void add_to_list(std::uintptr_t block) noexcept;
 
-/// Its links have to stay in place until await_list_readers().
+/// The block's links must stay intact until await_list_readers().
 void remove_from_list(std::uintptr_t block) noexcept;
 
 /// Returns once nothing reads a block that was removed before the call. Returns false if it cannot tell.

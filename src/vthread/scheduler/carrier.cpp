@@ -15,7 +15,7 @@
 namespace bobbin::detail {
 namespace {
 
-constexpr std::uint8_t kMostBeatsPerPoll = 64;
+constexpr std::uint8_t kMostSwitchesPerPoll = 64;
 
 }  // namespace
 
@@ -52,7 +52,7 @@ void Carrier::await_end() const noexcept {
 }
 
 void Carrier::serve() noexcept {
-  current_context();  // so that a dump knows it
+  current_context();  // registers the thread for dumps
   if (bobbin_platform_locals != nullptr)
     bobbin_platform_locals->close();  // a program's operator new may have used them
   locals_.open();
@@ -66,11 +66,11 @@ void Carrier::serve() noexcept {
 
   stop_searching();
   stacks_.flush();
-  static_cast<void>(heartbeat_.beat());  // so that the watchdog has those trimmed
-  announce_awake();                      // or it would not look at a spare that has timed out
+  static_cast<void>(heartbeat_.count_switch());  // makes the watchdog request a sweep, which trims those stacks
+  announce_awake();                              // or the watchdog would skip a spare that has timed out
   locals_.close();
-  // The watchdog gives a regular carrier a new platform thread.
-  if (std::exchange(is_spoilt_, false) && is_spare()) {
+  // A tainted spare hands its threads over. A tainted regular carrier stays stuck until the watchdog restarts it.
+  if (std::exchange(is_tainted_, false) && is_spare()) {
     unmark_stuck();
     idle_set_.add_to_shortage(1);
     scheduler_.take_over(queue_);
@@ -83,7 +83,7 @@ void Carrier::serve() noexcept {
 }
 
 void Carrier::run_threads() noexcept {
-  while (!is_spoilt_) {
+  while (!is_tainted_) {
     ThreadControl* thread = next_ != nullptr ? std::exchange(next_, nullptr) : choose_next();
     if (thread == nullptr) {
       if (!await_work()) return;
@@ -91,14 +91,14 @@ void Carrier::run_threads() noexcept {
     }
     idle_since_ = kNever;
     stop_searching();
-    if (!try_prepare_at_once(*thread) && !try_prepare(*thread)) continue;
+    if (!try_prepare_fast(*thread) && !try_prepare(*thread)) continue;
     own_context_.switch_to(mount(*thread));
     finish_switch();
   }
 }
 
 inline ThreadControl* Carrier::choose_next() noexcept {
-  if (heartbeat_.beat() || --beats_until_poll_ == 0) [[unlikely]] {
+  if (heartbeat_.count_switch() || --switches_until_poll_ == 0) [[unlikely]] {
     poll();
   }
   ThreadControl* next = std::exchange(next_, nullptr);
@@ -107,20 +107,21 @@ inline ThreadControl* Carrier::choose_next() noexcept {
     if (!injected_.empty()) [[unlikely]] {
       take_injected();
     }
-    is_queues_turn_ = false;
+    skips_hand_off_ = false;
     next = queue_.pop();
   }
-  if (!queue_.empty()) idle_set_.call_searcher();
+  if (!queue_.empty()) idle_set_.wake_searcher();
   return next;
 }
 
-// The clock costs as much as a switch, so the carrier counts switches instead, and adapts their number.
+// Reading the clock costs as much as a switch. So the carrier polls every so many switches, and adapts that number to
+// aim at kPollInterval.
 void Carrier::poll() noexcept {
   unmark_stuck();
-  is_queues_turn_ |= heartbeat_.lower(Heartbeat::kQueuesTurn);
+  skips_hand_off_ |= heartbeat_.lower(Heartbeat::kSkipHandOff);
   const bool was_asked = heartbeat_.lower(Heartbeat::kPoll);
   if (was_asked) locals_.slice_is_over.store(false, std::memory_order_relaxed);
-  beats_until_poll_ = kMostBeatsPerPoll;
+  switches_until_poll_ = kMostSwitchesPerPoll;
   const bool has_events = events_ != nullptr && events_->is_used();
   if (!has_events && !was_asked) return;
 
@@ -128,22 +129,22 @@ void Carrier::poll() noexcept {
   const auto elapsed = time - std::exchange(recent_time_, time);
   if (!has_events) return;
   if (elapsed > kPollInterval)
-    beats_per_poll_ = static_cast<std::uint8_t>(std::max<long>(beats_per_poll_ * kPollInterval / elapsed, 1));
+    switches_per_poll_ = static_cast<std::uint8_t>(std::max<long>(switches_per_poll_ * kPollInterval / elapsed, 1));
   if (elapsed < kPollInterval / 2)
-    beats_per_poll_ = static_cast<std::uint8_t>(std::min(2 * beats_per_poll_, int{kMostBeatsPerPoll}));
-  beats_until_poll_ = beats_per_poll_;
+    switches_per_poll_ = static_cast<std::uint8_t>(std::min(2 * switches_per_poll_, int{kMostSwitchesPerPoll}));
+  switches_until_poll_ = switches_per_poll_;
 
-  const Waking outer = std::exchange(waking_, Waking::kQuiet);
+  const WakeMode outer = std::exchange(wake_mode_, WakeMode::kQueuesOnly);
   events_->polled_at.store(time, std::memory_order_relaxed);
   if (time - descriptors_polled_at_ >= 2 * kPollInterval) {
     descriptors_polled_at_ = time;
     events_->poll_descriptors(ready_);
   }
   events_->expire_timers(time);
-  waking_ = outer;
+  wake_mode_ = outer;
 }
 
-// It takes its share, and wakes another carrier for the rest.
+// Takes this carrier's share of the injection queue, and wakes another carrier for the rest.
 void Carrier::take_injected() noexcept {
   const std::size_t share = (injected_.size() + scheduler_.parallelism() - 1) / scheduler_.parallelism();
   expects_injected_ |= queue_.take_from(injected_, std::min(share, kBatchOfThreads));
@@ -151,64 +152,64 @@ void Carrier::take_injected() noexcept {
 }
 
 void Carrier::schedule(ThreadControl& thread) noexcept {
-  if (waking_ == Waking::kHandsOff && next_ == nullptr) {
+  if (wake_mode_ == WakeMode::kHandsOff && next_ == nullptr) {
     next_ = &thread;
   } else if (is_stuck()) [[unlikely]] {
     scheduler_.inject(thread);
-  } else if (queue_.push(thread) && waking_ == Waking::kCallsSearcher) {
-    is_stuck() ? scheduler_.take_over(queue_) : idle_set_.call_searcher();  // it may have been marked meanwhile
+  } else if (queue_.push(thread) && wake_mode_ == WakeMode::kWakesSearcher) {
+    is_stuck() ? scheduler_.take_over(queue_) : idle_set_.wake_searcher();  // it may have been marked meanwhile
   }
 }
 
 inline Context& Carrier::mount(ThreadControl& thread) noexcept {
   if (thread.delay_weight != 0) scheduler_.delays().add(index_, thread);
-  thread.carrier.store(this, std::memory_order_release);  // a dump that finds it begun reads its stack
+  thread.carrier.store(this, std::memory_order_release);  // release: a dump that sees this reads the thread's stack
   heartbeat_.set_running(&thread);
   return thread.execution;
 }
 
-inline Context& Carrier::leave(ThreadControl& self, Departure departure, ThreadControl* next) noexcept {
+inline Context& Carrier::leave(ThreadControl& self, SwitchReason reason, ThreadControl* next) noexcept {
   self.left_at.store(recent_time_, std::memory_order_relaxed);
   previous_ = &self;
-  departure_ = departure;
-  const bool needs_carrier = departure == Departure::kEnds && (uses_pthread_contexts || is_spoilt_);
-  if (next != nullptr && !needs_carrier && try_prepare_at_once(*next)) return mount(*next);
+  switch_reason_ = reason;
+  const bool needs_carrier = reason == SwitchReason::kEnds && (uses_pthread_contexts || is_tainted_);
+  if (next != nullptr && !needs_carrier && try_prepare_fast(*next)) return mount(*next);
   next_ = next;
   heartbeat_.set_running(nullptr);
   return own_context_;
 }
 
 void Carrier::park(ThreadControl& self) noexcept {
-  self.execution.switch_to(leave(self, Departure::kParks, choose_next()));
-  self.carrier.load(std::memory_order_relaxed)->finish_switch();
+  self.execution.switch_to(leave(self, SwitchReason::kParks, choose_next()));
+  self.own_carrier().finish_switch();
 }
 
 void Carrier::yield(ThreadControl& self) noexcept {
   locals_.slice_is_over.store(false, std::memory_order_relaxed);
   ThreadControl* next = choose_next();
   if (next == nullptr && (!is_spare() || idle_set_.shortage() >= 0)) return;
-  self.execution.switch_to(leave(self, Departure::kYields, next));
-  self.carrier.load(std::memory_order_relaxed)->finish_switch();
+  self.execution.switch_to(leave(self, SwitchReason::kYields, next));
+  self.own_carrier().finish_switch();
 }
 
-// A hand-off passes the queue by, so the watchdog has one skipped now and then. Otherwise a thread that joins one child
-// after another would keep the carrier for ever.
+// A thread that ends hands off to its joiner, bypassing the queue. The watchdog makes the carrier skip one hand-off now
+// and then. Otherwise a thread that joins one child after another would starve the queue.
 Context& Carrier::end(ThreadControl& self) noexcept {
   heartbeat_.set_running(nullptr);
-  is_spoilt_ = self.libc_pins > 0 && !uses_pthread_contexts;
+  is_tainted_ = self.libc_pins > 0 && !uses_pthread_contexts;
   if (is_stuck()) unmark_stuck();
-  waking_ = is_queues_turn_ || is_spoilt_ ? Waking::kQuiet : Waking::kHandsOff;
+  wake_mode_ = skips_hand_off_ || is_tainted_ ? WakeMode::kQueuesOnly : WakeMode::kHandsOff;
   scheduler_.announce_end(self);
-  waking_ = Waking::kCallsSearcher;
-  return leave(self, Departure::kEnds, is_spoilt_ ? nullptr : choose_next());
+  wake_mode_ = WakeMode::kWakesSearcher;
+  return leave(self, SwitchReason::kEnds, is_tainted_ ? nullptr : choose_next());
 }
 
 void Carrier::finish_switch() noexcept {
   ThreadControl* const previous = std::exchange(previous_, nullptr);
-  if (previous == nullptr || (departure_ == Departure::kParks && previous->try_commit_park())) return;
-  if (departure_ != Departure::kEnds) {
-    previous->has_yielded = departure_ == Departure::kYields;
-    if (queue_.push(*previous) && (next_ != nullptr || heartbeat_.running() != nullptr)) idle_set_.call_searcher();
+  if (previous == nullptr || (switch_reason_ == SwitchReason::kParks && previous->try_commit_park())) return;
+  if (switch_reason_ != SwitchReason::kEnds) {
+    previous->has_yielded = switch_reason_ == SwitchReason::kYields;
+    if (queue_.push(*previous) && (next_ != nullptr || heartbeat_.running() != nullptr)) idle_set_.wake_searcher();
     return;
   }
   if (uses_pthread_contexts) previous->execution.await_end_of_pthread();
@@ -217,8 +218,8 @@ void Carrier::finish_switch() noexcept {
   previous->release();
 }
 
-// It may run on another thread's stack and block, so it neither allocates nor waits.
-inline bool Carrier::try_prepare_at_once(ThreadControl& thread) noexcept {
+// The fast path. It may run on another virtual thread's stack and block, so it must not allocate or wait.
+inline bool Carrier::try_prepare_fast(ThreadControl& thread) noexcept {
   if (thread.stack.slab != nullptr) return thread.frozen.words() == nullptr;
   if (!stacks_.try_reuse_block(thread.stack_size)) return false;
   thread.stack = stacks_.take(thread.stack_size);
@@ -228,7 +229,7 @@ inline bool Carrier::try_prepare_at_once(ThreadControl& thread) noexcept {
 
 bool Carrier::try_prepare(ThreadControl& thread) noexcept {
   if (thread.stack.slab == nullptr) return try_begin(thread, stacks_);
-  thread.frozen.thaw(thread.stack, thread.execution.saved_registers());
+  thread.frozen.restore(thread.stack, thread.execution.saved_registers());
   thread.shard->with_lock([&] { thread.frozen.discard(); });  // a dump may be reading the copy
   return true;
 }
@@ -238,7 +239,8 @@ void Carrier::mark_stuck() noexcept {
   scheduler_.take_over(queue_);
 }
 
-// A thread that is past its slice may be pinned, and go from one call to the next. The carrier's next beat unmarks it.
+// A thread that is past its slice may be pinned, and go from one blocking call to the next without yielding. So its
+// carrier stays stuck until the next switch.
 void Carrier::end_blocking() noexcept {
   if (!is_stuck()) return;
   locals_.slice_is_over.load(std::memory_order_relaxed) ? wake_watchdog(WatchdogSleep::kDormant) : unmark_stuck();

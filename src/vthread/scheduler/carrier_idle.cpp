@@ -1,5 +1,4 @@
-// What a carrier does when its queue is empty: it looks at what others have left waiting, and sleeps. idle_set.hpp has
-// the protocol.
+// What a carrier does when its queue is empty: it tries to steal, and then sleeps. idle_set.hpp has the protocol.
 
 #include <algorithm>
 #include <utility>
@@ -42,21 +41,21 @@ bool Carrier::await_work() noexcept {
   return stand_by();
 }
 
-// A sender on another core often has more to come, and waking a sleeper would cost it a system call.
+// A thread on another core that injects work often has more, and waking a sleeper would cost it a system call.
 bool Carrier::spin_for_injected() noexcept {
   if (!std::exchange(expects_injected_, false)) return false;
   idle_set_.add_spinner(1);
-  const bool has_come = spin_.until([this] { return !injected_.empty(); });
+  const bool has_arrived = spin_.until([this] { return !injected_.empty(); });
   idle_set_.add_spinner(-1);
-  return has_come;
+  return has_arrived;
 }
 
-// Returns false for a spare that has nothing to wait for.
+// Returns false, without sleeping, for a spare that has no reason to wake up again. That spare goes on standby.
 bool Carrier::sleep() noexcept {
   const std::uint32_t interrupts = interrupts_.load();
   if (events_ != nullptr) events_->poller.set_asleep(true);
   idle_set_.add_sleeper(*this);
-  waking_ = Waking::kQuiet;
+  wake_mode_ = WakeMode::kQueuesOnly;
   Deadline time = real_now();
   Deadline until = !injected_.empty() || scheduler_.is_closing() ? time : search(time);
   const bool is_needed = until != kNever || !is_spare();
@@ -81,21 +80,21 @@ bool Carrier::sleep() noexcept {
     events_->expire_timers(time);
     if (idle_since_ != kNever && time - idle_since_ >= kIdleBeforeFlush) stacks_.flush();
   }
-  waking_ = Waking::kCallsSearcher;
+  wake_mode_ = WakeMode::kWakesSearcher;
   return is_needed || wake != IdleSet::Wake::kByItself;
 }
 
-// For a spare that has been added to the shortage. Returns false if nobody has needed it for a while.
+// For a spare that has been added to the shortage. Returns false if it is not woken within kSpareKeepAlive.
 bool Carrier::stand_by() noexcept {
   const Deadline give_up = real_now() + kSpareKeepAlive;
   IdleSet::Wake wake = IdleSet::Wake::kByItself;
-  // It goes round again after an interrupt that was meant for an earlier sleep.
+  // The loop repeats after an interrupt that was meant for an earlier sleep.
   for (bool has_time = true; wake == IdleSet::Wake::kByItself; wake = idle_set_.remove_standby(*this)) {
     const std::uint32_t interrupts = interrupts_.load();
     if (!has_time || scheduler_.is_closing()) return false;
     idle_set_.add_standby(*this);
     stop_searching();
-    scheduler_.take_over(queue_);  // that is also the last look
+    scheduler_.take_over(queue_);  // this also makes the last check of the injection queue
     heartbeat_.set_asleep(true);
     has_time = futex_wait(interrupts_, interrupts, give_up);
   }
@@ -114,48 +113,49 @@ void Carrier::note_wake(IdleSet::Wake wake) noexcept {
   announce_awake();
   if (wake != IdleSet::Wake::kToSearch) return;
   is_searching_ = true;
-  nap_ = {};
+  search_backoff_ = {};
 }
 
-// Returns `time` if it has found a thread, and otherwise when to look again. The searcher visits every peer that is
-// awake. Any other carrier glances at a few, so that falling asleep costs the same however many there are.
+// Returns `time` if it has found a thread, and otherwise when to search again. The searcher scans every peer that is
+// awake. Any other carrier scans only a few, so that going to sleep costs the same however many carriers there are.
 Deadline Carrier::search(Deadline time) noexcept {
-  // It resigns before it looks, so that whoever queues a thread behind its back calls for a searcher.
+  // Resign before scanning. Otherwise a thread queued on a peer that was already scanned would wake no searcher.
   const bool was_searching = std::exchange(is_searching_, false);
   if (was_searching) idle_set_.resign_as_searcher();
   const std::span<Carrier* const> peers = scheduler_.carriers();
-  std::size_t visits_left = was_searching ? peers.size() : kPeersInGlance;
+  std::size_t peers_left = was_searching ? peers.size() : kPeersInShortSearch;
   Search search;
-  const auto is_last_visit = [&](std::size_t index) {
+  const auto is_last_peer = [&](std::size_t index) {
     if (index == index_) return false;
     search_cursor_ = index + 1;
-    visit(*peers[index], time, search);
-    return !queue_.empty() || --visits_left == 0;
+    try_steal_from(*peers[index], time, search);
+    return !queue_.empty() || --peers_left == 0;
   };
   const IndexSet& awake = scheduler_.awake_set();
   const std::size_t first = std::min(search_cursor_, peers.size());
-  if (queue_.empty() && !awake.any_of(first, peers.size(), is_last_visit)) {
-    static_cast<void>(awake.any_of(0, first, is_last_visit));
+  if (queue_.empty() && !awake.any_of(first, peers.size(), is_last_peer)) {
+    static_cast<void>(awake.any_of(0, first, is_last_peer));
   }
   if (!queue_.empty()) {
-    is_searching_ = idle_set_.try_become_searcher();  // so that stop_searching() finds a replacement if more wait
+    is_searching_ = idle_set_.try_become_searcher();  // so that stop_searching() wakes a replacement if more wait
     return time;
   }
-  // Where threads are being run, more will come.
+  // If the peers have run threads since the last search, more are likely to come, so keep searching.
   if (was_searching) search.is_worth_repeating |= std::exchange(pops_seen_, search.pops) != search.pops;
   is_searching_ = search.is_worth_repeating && idle_set_.try_become_searcher();
-  nap_ = std::clamp<std::chrono::nanoseconds>(was_searching ? 2 * nap_ : kStealDelay, kStealDelay, kLongestNap);
-  return is_searching_ ? time + nap_ : kNever;
+  search_backoff_ = std::clamp<std::chrono::nanoseconds>(was_searching ? 2 * search_backoff_ : kStealDelay, kStealDelay,
+                                                         kLongestSearchBackoff);
+  return is_searching_ ? time + search_backoff_ : kNever;
 }
 
-void Carrier::visit(Carrier& peer, Deadline time, Search& search) noexcept {
+void Carrier::try_steal_from(Carrier& peer, Deadline time, Search& search) noexcept {
   RunQueue& queue = peer.queue();
   search.pops += queue.pops();
   if (const std::size_t waiting = queue.size(); waiting > 0) {
     search.is_worth_repeating = true;
     if (queue.has_backlog(time) && queue_.take_from(queue, std::min((waiting + 1) / 2, kBatchOfThreads))) return;
   }
-  // The watchdog sees to a carrier that is stuck.
+  // Poll for a peer that is late to do so. The watchdog does that for a stuck one.
   EventSource* events = peer.events();
   if (events == nullptr || peer.heartbeat().is_asleep() || !events->is_used() || peer.is_stuck()) return;
   if (time - events->polled_at.load(std::memory_order_relaxed) < kPollInterval + kStealDelay) return;
@@ -170,7 +170,7 @@ void Carrier::stop_searching() noexcept {
   idle_set_.resign_as_searcher();
   const std::span<Carrier* const> peers = scheduler_.carriers();
   const auto has_threads = [peers](std::size_t index) { return !peers[index]->queue().empty(); };
-  if (scheduler_.awake_set().any_of(0, peers.size(), has_threads)) idle_set_.call_searcher();
+  if (scheduler_.awake_set().any_of(0, peers.size(), has_threads)) idle_set_.wake_searcher();
 }
 
 }  // namespace bobbin::detail

@@ -8,28 +8,28 @@
 namespace bobbin::detail {
 
 /// The timers and descriptors of the threads that have parked on one carrier. Only that carrier adds timers and sleeps
-/// here, but any thread may take what is due, and so wake those threads. A spare has none: it comes and goes, so its
-/// threads wait through the helper thread. The atomics are relaxed, since a late value only delays a look.
+/// here, but any thread may poll, and so wake those threads. A spare has none, since it may exit at any time: its
+/// threads wait through the helper thread. The atomics are relaxed, since a stale value only delays a poll.
 ///
-/// Whoever looks at both takes the descriptors first. They are looked at half as often, so their threads have waited
-/// longer, and a timer often starts periodic work that computes.
+/// Poll the descriptors before the timers. They are polled half as often, so their threads have waited longer, and a
+/// timer often starts periodic work that computes.
 class EventSource {
  public:
-  /// For the carrier. `alarm` is a parker's, which has no follow-up.
+  /// For the carrier. `alarm` must be a parker's, since the Work that other timers return on expiry would be ignored.
   void arm(Timer& alarm, Deadline due) noexcept {
     const LockGuard guard(timers_.lock);
     timers_.insert(alarm, due);
     if (due < next_due()) next_due_.store(timers_.wheel.next_due(), std::memory_order_relaxed);
   }
 
-  /// No later than the first timer is due, and kNever if there has been none since expire_timers() last found none.
+  /// A lower bound on when the first timer is due. kNever if none was left by expire_timers() or armed since.
   [[nodiscard]] Deadline next_due() const noexcept { return next_due_.load(std::memory_order_relaxed); }
 
-  /// Whether there may be anything to look for.
+  /// Whether there may be any timer or descriptor to poll.
   [[nodiscard]] bool is_used() const noexcept { return next_due() != kNever || poller.is_used(); }
 
-  /// Expires more than run between two looks, so a backlog shrinks, and few enough to still be in the cache when they
-  /// run.
+  /// Expires a limited batch: more threads than run between two polls, so that a backlog shrinks, but few enough to
+  /// still be in the cache when they run.
   void expire_timers(Deadline time) noexcept {
     if (time < next_due()) return;
     constexpr int kMostAtOnce = 128;
@@ -50,7 +50,7 @@ class EventSource {
 
   Poller poller;
 
-  /// When its own carrier last looked.
+  /// When its own carrier last polled.
   std::atomic<Deadline> polled_at{};
 
  private:

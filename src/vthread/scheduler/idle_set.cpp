@@ -20,7 +20,7 @@ void IdleSet::wake(Wake purpose, Caller caller) noexcept {
       return;
     } else {
       carrier = list.pop_front();
-      carrier->is_called_to_search = searches;
+      carrier->is_woken_to_search = searches;
       if (needs_spare) add_to_shortage(-1);
       if (!needs_spare && sleepers_.empty()) has_sleepers_.store(false);
     }
@@ -30,8 +30,7 @@ void IdleSet::wake(Wake purpose, Caller caller) noexcept {
 }
 
 IdleSet::Wake IdleSet::remove(IntrusiveList<Sleeper>& list, Sleeper& carrier) noexcept {
-  if (!list.contains(carrier))
-    return std::exchange(carrier.is_called_to_search, false) ? Wake::kToSearch : Wake::kToRun;
+  if (!list.contains(carrier)) return std::exchange(carrier.is_woken_to_search, false) ? Wake::kToSearch : Wake::kToRun;
   list.remove(carrier);
   return Wake::kByItself;
 }

@@ -10,16 +10,16 @@
 
 // Which of a scheduler's carriers sleep, and whom to wake when a thread becomes ready.
 //
-// A thread in the injection queue has no carrier of its own to run it, so whoever makes that queue non-empty wakes one.
-// It pushes and then looks for a sleeper; a carrier adds itself here and then looks at the queue a last time. All four
-// steps are sequentially consistent, so one of the two sees the other.
+// A thread in the injection queue has no carrier to run it, so whoever makes that queue non-empty wakes one. The pusher
+// pushes and then checks for a sleeper; a carrier adds itself here and then checks the queue a last time. All four
+// steps are sequentially consistent, so one of the two sees the other and no wake-up is lost.
 //
-// A thread in a carrier's own queue will be run by that carrier, and a thief only makes it sooner. So there is at most
-// one searching carrier, which naps and looks again for as long as threads come. While there is one, making a thread
-// ready wakes nobody. A call for one can be lost in a race, which delays a theft until the watchdog's next tick.
+// A thread in a carrier's own queue will be run by that carrier, and stealing only makes that sooner. So at most one
+// carrier is searching, and it polls the others with a backoff for as long as they run threads. While it does, making a
+// thread ready wakes nobody. A race can lose the wake-up of a searcher, which delays a steal until the next tick.
 //
-// The shortage is how many fewer carriers are available, that is neither stuck nor on standby, than the scheduler was
-// given. A spare is woken only while there is a shortage and no carrier sleeps, and stands down when it is negative.
+// The shortage is the parallelism minus the available carriers, which are those that are neither stuck nor on standby.
+// A spare is woken only while the shortage is positive and no carrier sleeps, and goes on standby when it is negative.
 
 namespace bobbin::detail {
 
@@ -29,7 +29,7 @@ class Sleeper : public ListNode<Sleeper> {
   /// Ends its present sleep, or the next.
   virtual void interrupt() noexcept = 0;
 
-  bool is_called_to_search = false;  // for the set, under its lock
+  bool is_woken_to_search = false;  // guarded by the IdleSet's lock
 
  protected:
   Sleeper() = default;
@@ -41,29 +41,29 @@ class alignas(kCacheLine) IdleSet {
  public:
   enum class Wake : std::uint8_t { kByItself, kToRun, kToSearch };
 
-  /// The watchdog is woken when a spare has to be started, unless it is the one that finds so.
+  /// If a spare has to be started, the watchdog is woken, unless it is the caller.
   enum class Caller : bool { kAny, kWatchdog };
 
-  /// For a thread that has been put in the injection queue.
+  /// Call after putting a thread in the injection queue.
   void wake_one(Caller caller = Caller::kAny) noexcept {
     if (spinners_.load() == 0 && can_wake()) wake(Wake::kToRun, caller);
   }
 
-  /// For a thread that waits in a carrier's queue.
-  void call_searcher(Caller caller = Caller::kAny) noexcept {
+  /// Call when a thread is left waiting in a carrier's queue.
+  void wake_searcher(Caller caller = Caller::kAny) noexcept {
     if (!has_searcher_.load() && can_wake()) wake(Wake::kToSearch, caller);
   }
 
   [[nodiscard]] bool try_become_searcher() noexcept { return !has_searcher_.load() && !has_searcher_.exchange(true); }
   void resign_as_searcher() noexcept { has_searcher_.store(false); }
 
-  /// A carrier that spins on the injection queue counts as looking at it a last time once it has stopped.
+  /// While a carrier spins on the injection queue, wake_one() wakes nobody. It re-checks the queue before it sleeps.
   void add_spinner(int change) noexcept { spinners_.fetch_add(change); }
 
   void add_sleeper(Sleeper& carrier) noexcept;
   [[nodiscard]] Wake remove_sleeper(Sleeper& carrier) noexcept;
 
-  /// For a spare that has added itself to the shortage. Whoever wakes it takes it out again.
+  /// For a spare that has added itself to the shortage. Whoever wakes it subtracts it again.
   void add_standby(Sleeper& spare) noexcept;
   [[nodiscard]] Wake remove_standby(Sleeper& spare) noexcept;
 
@@ -78,8 +78,8 @@ class alignas(kCacheLine) IdleSet {
     return false;
   }
 
-  /// For the watchdog, which alone starts spares: whether one was to be woken and there was none. Until the request is
-  /// cleared, nobody makes it again.
+  /// For the watchdog, which alone starts spares: whether a spare was needed and none was on standby. While this is
+  /// set, further wake-ups do not repeat the request.
   [[nodiscard]] bool wants_spare() const noexcept { return wants_spare_.load(); }
   void clear_request_for_spare() noexcept { wants_spare_.store(false); }
 
@@ -97,7 +97,7 @@ class alignas(kCacheLine) IdleSet {
   alignas(kCacheLine) Lock lock_;
   std::atomic<int> spinners_{0};
   IntrusiveList<Sleeper> sleepers_ BOBBIN_GUARDED_BY(lock_);  // the latest first, since its caches are warm
-  IntrusiveList<Sleeper> standby_ BOBBIN_GUARDED_BY(lock_);   // likewise, and so that a surplus ends
+  IntrusiveList<Sleeper> standby_ BOBBIN_GUARDED_BY(lock_);   // likewise, and so that surplus spares time out
 };
 
 }  // namespace bobbin::detail

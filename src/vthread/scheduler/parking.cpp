@@ -1,4 +1,4 @@
-// A virtual thread's side of the parker: how it leaves its carrier and comes back, and how it keeps it.
+// A virtual thread's side of the parker: leaving its carrier, coming back, and blocking it while pinned.
 
 #include "base/fork_guard.hpp"
 #include "task/pin.hpp"
@@ -9,12 +9,12 @@
 namespace bobbin::detail {
 namespace {
 
-constinit thread_local Deadline call_began = kNever;  // the announced call that the thread is in, if waits are wanted
+constinit thread_local Deadline call_began = kNever;  // of the thread's announced call, if waits are traced
 
 // A forked child has copies of the carrier's other threads, which must not run a second time.
 bool must_keep_carrier(const ThreadContext& context) noexcept { return context.pins > 0 || is_forked_child(); }
 
-// Without the helper thread, a wait on a spare can only keep that.
+// Returns false on a spare if the helper thread cannot be started. The wait then has to block the spare.
 bool try_arm(Carrier& carrier, Timer& alarm, Deadline deadline) noexcept try {
   if (EventSource* events = carrier.events()) {
     events->arm(alarm, deadline);
@@ -69,10 +69,10 @@ void ThreadControl::resume() noexcept {
 
 Parker::CallStart ThreadControl::begin_call(Blocking blocking, OnStop on_stop) noexcept {
   if (blocking_call_ || is_forked_child()) return CallStart::kNotNeeded;
-  if (blocking == Blocking::kLong && context.pins > 0) blocking = Blocking::kSurely;  // it could not park for a place
-  if (blocking == Blocking::kLong && !scheduler.call_places().acquire(on_stop)) return CallStart::kStopped;
+  if (blocking == Blocking::kLong && context.pins > 0) blocking = Blocking::kSurely;  // it could not park for a slot
+  if (blocking == Blocking::kLong && !scheduler.call_slots().acquire(on_stop)) return CallStart::kStopped;
   call_began = start_of_wait();
-  own_carrier().heartbeat().count_call_edge();
+  own_carrier().heartbeat().advance_call_sequence();
   if (blocking != Blocking::kPossibly) own_carrier().mark_stuck();
   wake_watchdog(WatchdogSleep::kLongTick);
   blocking_call_ = blocking;
@@ -84,9 +84,9 @@ void ThreadControl::end_call() noexcept {
   --context.pins;
   const std::optional<Blocking> blocking = std::exchange(blocking_call_, std::nullopt);
   if (is_forked_child()) return;
-  own_carrier().heartbeat().count_call_edge();
+  own_carrier().heartbeat().advance_call_sequence();
   own_carrier().end_blocking();
-  if (blocking == Blocking::kLong) scheduler.call_places().release();
+  if (blocking == Blocking::kLong) scheduler.call_slots().release();
   if (call_began != kNever) report_wait({.began = call_began}, "a blocking call to return");
 }
 

@@ -1,7 +1,5 @@
 #include "vthread/scheduler/run_queue.hpp"
 
-#include <algorithm>
-
 #include "vthread/scheduler/tuning.hpp"
 
 namespace bobbin::detail {
@@ -36,7 +34,7 @@ bool RunQueue::has_backlog(Deadline time) noexcept {
   sampled_at_.store(time, std::memory_order_relaxed);
   const std::uint32_t now_popped = pops();
   const std::uint32_t popped = now_popped - sampled_pops_.exchange(now_popped, std::memory_order_relaxed);
-  const bool is_recent = elapsed < kLongestNap * 4;  // an older sample says nothing of the present
+  const bool is_recent = elapsed < kLongestSearchBackoff * 4;  // an older sample says nothing about the present rate
   const bool is_long = is_recent && elapsed * static_cast<long>(size()) >= kStealDelay * long{popped};
   had_backlog_.store(is_long, std::memory_order_relaxed);
   return is_long;

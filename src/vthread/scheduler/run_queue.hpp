@@ -15,10 +15,10 @@
 namespace bobbin::detail {
 
 /// Threads that can run. Each carrier has one, and a scheduler has one more, the injection queue, for threads that are
-/// started or woken from outside. Thread-safe: the lock is seldom contended, since thieves look before they take it.
+/// started or woken from outside. Thread-safe. The lock is seldom contended, since thieves read the size first.
 ///
-/// Ready threads and unstarted ones come out by turns, so a flood of new threads neither delays the old ones nor has to
-/// hold all its stacks at once. A thread that has yielded comes after all that were here before it.
+/// Ready threads and unstarted ones are popped alternately, so a flood of new threads neither delays the old ones nor
+/// holds all its stacks at once. A thread that has yielded comes after all that were here before it.
 class alignas(kCacheLine) RunQueue {
  public:
   /// Returns whether the queue was empty.
@@ -44,15 +44,15 @@ class alignas(kCacheLine) RunQueue {
   /// Returns false if `thread` is not here.
   [[nodiscard]] bool try_remove(ThreadControl& thread) noexcept;
 
-  /// Moves up to `count` of the oldest here. Returns whether there were any.
+  /// Moves up to `count` of the oldest threads of `other` to this queue. Returns whether there were any.
   bool take_from(RunQueue& other, std::size_t count) noexcept;
 
-  /// For a thief: whether threads wait here for longer than moving them would cost, on average since a thief last
-  /// asked. Stealing at once, as Go does, would keep parting two threads that take turns, and a parent from the child
-  /// that it is about to join.
+  /// For a thief: whether threads have waited here for longer than moving them would cost, on average since the last
+  /// call. Stealing at once, as Go does, would keep separating two threads that wake each other, and a parent from the
+  /// child that it is about to join.
   [[nodiscard]] bool has_backlog(Deadline time) noexcept;
 
-  /// It is sequentially consistent in leaving 0, for a carrier's last look before it sleeps.
+  /// The change from 0 to 1 is sequentially consistent, for a carrier's last check before it sleeps: see idle_set.hpp.
   [[nodiscard]] std::size_t size() const noexcept { return size_.load(); }
   [[nodiscard]] bool empty() const noexcept { return size() == 0; }
 
@@ -62,7 +62,7 @@ class alignas(kCacheLine) RunQueue {
  private:
   using List = IntrusiveList<InRunQueue>;
 
-  // Between two of a connection's requests, the kernel and the other connections have emptied the cache of its frames.
+  // After a wait for a socket, the thread's frames have usually left the cache, so prefetch more of them.
   static constexpr std::size_t kStackLinesOfSwitch = 3;
   static constexpr std::size_t kStackLinesAfterRead = 32;
 
@@ -99,7 +99,7 @@ class alignas(kCacheLine) RunQueue {
     return next;
   }
 
-  // With many threads in turn, each switch would otherwise wait for memory twice.
+  // With many threads in the queue, each switch would otherwise miss the cache twice: control block, then stack.
   void prefetch_next() const noexcept BOBBIN_REQUIRES(lock_) {
     ThreadControl* first = front_of(ready_);
     if (first == nullptr) return;

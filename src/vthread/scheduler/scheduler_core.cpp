@@ -20,7 +20,7 @@ namespace bobbin::detail {
 namespace {
 
 constexpr std::size_t kMostCarriers = 4096;
-constexpr std::size_t kUsualSpares = 256;
+constexpr std::size_t kDefaultSpares = 256;
 constexpr SoftLimit::Growth kGrowthOfSpares{.step = 16, .interval = std::chrono::milliseconds(100)};
 constexpr std::size_t kMoreSparesThanSystemsAllow = 131'072;
 constexpr std::size_t kCompactStackSize = std::size_t{256} * 1024;
@@ -63,7 +63,7 @@ SchedulerCore::SchedulerCore(SchedulerOptions options)
       most_carriers_(parallelism() + options_.max_spares.value_or(kMoreSparesThanSystemsAllow)),
       carriers_(std::make_unique_for_overwrite<Carrier*[]>(most_carriers_)),
       registry_(parallelism()),
-      call_places_(options_.max_spares == 0U ? SoftLimit(1, {}) : limit_on_spares()) {
+      call_slots_(options_.max_spares == 0U ? SoftLimit(1, {}) : limit_on_spares()) {
   try {
     for (std::size_t number = 1; number <= parallelism(); ++number) {
       add_carrier(fmt::format("{}-{}", name(), number), Carrier::Kind::kRegular).start();
@@ -74,7 +74,7 @@ SchedulerCore::SchedulerCore(SchedulerOptions options)
   }
   const LockGuard guard(schedulers_lock);
   schedulers.push_back(*this);
-  wake_watchdog(WatchdogSleep::kAwake);  // it may have answered the carriers before it could see them
+  wake_watchdog(WatchdogSleep::kAwake);  // the carriers may have woken it before this scheduler was listed
 }
 
 SchedulerCore::~SchedulerCore() {
@@ -88,7 +88,7 @@ SchedulerCore::~SchedulerCore() {
     schedulers.remove(*this);
   }
   end_carriers();
-  wake_watchdog(WatchdogSleep::kAwake);  // it has the stacks trimmed that the carriers have given back
+  wake_watchdog(WatchdogSleep::kAwake);  // it requests a sweep of the stacks that the carriers gave back
 }
 
 void SchedulerCore::for_each(FunctionRef<void(SchedulerCore&)> visit) {
@@ -118,7 +118,7 @@ void SchedulerCore::forget_ended_spares() noexcept {
 }
 
 SoftLimit SchedulerCore::limit_on_spares() const noexcept {
-  return options_.max_spares ? SoftLimit(*options_.max_spares, {}) : SoftLimit(kUsualSpares, kGrowthOfSpares);
+  return options_.max_spares ? SoftLimit(*options_.max_spares, {}) : SoftLimit(kDefaultSpares, kGrowthOfSpares);
 }
 
 void SchedulerCore::start_spare() {
@@ -137,7 +137,8 @@ void SchedulerCore::start_spare() {
   }
 }
 
-// The destructor sets its flag and then tours the registry; this adds to the registry and then reads the flag.
+// request_stop() sets its flag and then walks the registry; this adds to the registry and then reads the flag. So a
+// thread that starts during destruction is stopped by one or the other.
 void SchedulerCore::start(ThreadControl& thread) noexcept {
   if (is_wanted(EventKind::kThreadWait)) thread.note_wake(note_waker());
   registry_.add(thread);
@@ -146,12 +147,12 @@ void SchedulerCore::start(ThreadControl& thread) noexcept {
 }
 
 void SchedulerCore::inject(ThreadControl& thread) noexcept {
-  const Visit visit(*this);
+  const ExternalUse use(*this);
   if (injected_.push(thread)) idle_set_.wake_one();
 }
 
 void SchedulerCore::take_over(RunQueue& queue) noexcept {
-  // A sole carrier keeps its threads, and so their order.
+  // If there can be no other carrier, leave the threads where they are, which keeps their order.
   while (most_carriers_ > 1 && !queue.empty()) injected_.take_from(queue, kBatchOfThreads);
   if (!injected_.empty()) idle_set_.wake_one();
 }
@@ -179,7 +180,7 @@ void SchedulerCore::end_carriers() noexcept {
   is_closing_.store(true);
   for (Carrier* carrier : carriers()) carrier->interrupt();
   for (const Carrier* carrier : carriers()) carrier->await_end();
-  while (visitors_.load() != 0) system_call(SYS_sched_yield);
+  while (external_users_.load() != 0) system_call(SYS_sched_yield);
 }
 
 SchedulerStats SchedulerCore::stats() const noexcept {
@@ -187,7 +188,7 @@ SchedulerStats SchedulerCore::stats() const noexcept {
   SchedulerStats stats{.threads = threads.alive,
                        .threads_started = threads.started,
                        .stalls = stalls_.load(std::memory_order_relaxed),
-                       .waiting_calls = call_places_.waiting(),
+                       .waiting_calls = call_slots_.waiting(),
                        .scheduling_delay = delays_.sum()};
   for (Carrier* carrier : carriers()) {
     if (carrier->is_spare() && carrier->is_running()) ++stats.spares;

@@ -11,7 +11,7 @@
 #include <bobbin/vthread/scheduler.hpp>
 
 #include "base/index_set.hpp"
-#include "vthread/scheduler/call_places.hpp"
+#include "vthread/scheduler/call_slots.hpp"
 #include "vthread/scheduler/carrier.hpp"
 #include "vthread/scheduler/scheduling_delays.hpp"
 #include "vthread/thread/registry.hpp"
@@ -21,18 +21,20 @@ namespace bobbin::detail {
 /// A scheduler's carriers, from their start to their end, and what they share.
 class SchedulerCore : public ListNode<SchedulerCore>, Immovable {
  public:
-  /// Keeps the scheduler from being destroyed, for a thread that is none of its carriers and has made one of its
-  /// threads able to run or to count as ended. That may be the last.
-  class [[nodiscard]] Visit : Immovable {
+  /// Keeps the scheduler alive while a thread other than its carriers queues or ends a virtual thread. If that is the
+  /// last one, its end would let the destructor finish while the caller is still using the scheduler.
+  class [[nodiscard]] ExternalUse : Immovable {
    public:
-    explicit Visit(SchedulerCore& scheduler) noexcept : visitors_(scheduler.visitors_) { ++visitors_; }
-    ~Visit() { --visitors_; }
+    explicit ExternalUse(SchedulerCore& scheduler) noexcept : external_users_(scheduler.external_users_) {
+      ++external_users_;
+    }
+    ~ExternalUse() { --external_users_; }
 
    private:
-    std::atomic<std::uint32_t>& visitors_;
+    std::atomic<std::uint32_t>& external_users_;
   };
 
-  /// The context kind has been chosen, and the watchdog runs.
+  /// Call choose_context_kind() and start_watchdog() first.
   explicit SchedulerCore(SchedulerOptions options);
 
   /// Stops every thread and waits for it, and then for the carriers.
@@ -43,30 +45,30 @@ class SchedulerCore : public ListNode<SchedulerCore>, Immovable {
   /// Visits every scheduler in the process, under a lock that keeps them alive.
   static void for_each(FunctionRef<void(SchedulerCore&)> visit);
 
-  /// for_each() for a long visit, which the watchdog need not wait for. One runs at a time.
+  /// for_each() for a slow `visit`: it does not block the watchdog. Calls exclude each other.
   static void inspect_each(FunctionRef<void(SchedulerCore&)> visit);
 
-  /// With the defaults filled in, but for `max_spares`.
+  /// With the defaults filled in, except for `max_spares`.
   [[nodiscard]] const SchedulerOptions& options() const noexcept { return options_; }
   [[nodiscard]] const std::string& name() const noexcept { return options_.name; }
   [[nodiscard]] std::size_t parallelism() const noexcept { return options_.carriers; }
 
-  /// No other scheduler has had it.
+  /// Unique in the process, and never reused.
   [[nodiscard]] std::uint64_t id() const noexcept { return id_; }
 
   /// The regular ones, and then the spares, of which some may have ended. None is destroyed before the scheduler.
   [[nodiscard]] std::span<Carrier* const> carriers() const noexcept { return {carriers_.get(), carrier_count_.load()}; }
 
-  /// The carriers that may be awake, by their index. The watchdog and the searching carrier look only at these.
+  /// The carriers that may be awake, by their index. The watchdog and the searching carrier scan only these.
   ///
-  /// A carrier says that it is awake, and then inserts itself unless it is there. The watchdog erases one that sleeps,
-  /// then examines it, and inserts it again unless it still sleeps. All these steps are sequentially consistent, so a
-  /// carrier that wakes meanwhile is put back by one of the two.
+  /// A carrier that wakes clears its heartbeat's asleep flag, and then inserts itself if it is missing. The watchdog
+  /// erases a sleeping carrier, reads the flag again, and re-inserts it if it has woken. All these steps are
+  /// sequentially consistent, so a carrier that wakes meanwhile is put back by one of the two.
   [[nodiscard]] IndexSet& awake_set() noexcept { return awake_set_; }
 
   [[nodiscard]] IdleSet& idle_set() noexcept { return idle_set_; }
   [[nodiscard]] RunQueue& injection_queue() noexcept { return injected_; }
-  [[nodiscard]] CallPlaces& call_places() noexcept { return call_places_; }
+  [[nodiscard]] CallSlots& call_slots() noexcept { return call_slots_; }
   [[nodiscard]] ThreadRegistry& registry() noexcept { return registry_; }
   [[nodiscard]] SchedulingDelays& delays() noexcept { return delays_; }
   [[nodiscard]] SchedulerStats stats() const noexcept;
@@ -89,13 +91,13 @@ class SchedulerCore : public ListNode<SchedulerCore>, Immovable {
 
   void inject(ThreadControl& thread) noexcept;
 
-  /// Injects what is in the queue of a carrier that will not run it, and wakes another if any thread waits there.
+  /// Moves the threads of a carrier that will not run them to the injection queue, and wakes a carrier if any wait.
   void take_over(RunQueue& queue) noexcept;
 
   /// Takes a thread out of the registry, and wakes its joiners.
   void announce_end(ThreadControl& thread) noexcept;
 
-  /// Its destructor has asked its threads to stop, and then its carriers.
+  /// The two phases of destruction: the threads have been asked to stop, and then the carriers to exit.
   [[nodiscard]] bool is_stopping() const noexcept { return is_stopping_.load(); }
   [[nodiscard]] bool is_closing() const noexcept { return is_closing_.load(); }
 
@@ -103,13 +105,13 @@ class SchedulerCore : public ListNode<SchedulerCore>, Immovable {
 
   // For the watchdog.
 
-  /// The limit that applies to spares, and another of the same kind to long calls.
+  /// A new limit for the number of spares. CallSlots gets one of the same kind.
   [[nodiscard]] SoftLimit limit_on_spares() const noexcept;
 
-  /// Starts one, which counts against the shortage. Throws std::system_error.
+  /// Starts a spare, which reduces the shortage by one. Throws std::system_error.
   void start_spare();
 
-  /// Drops them from the end of carriers(), which thieves and the watchdog walk.
+  /// Drops ended spares from the end of carriers(), so that thieves and the watchdog have fewer to walk.
   void forget_ended_spares() noexcept;
 
   void count_stall() noexcept { stalls_.fetch_add(1, std::memory_order_relaxed); }
@@ -134,9 +136,9 @@ class SchedulerCore : public ListNode<SchedulerCore>, Immovable {
 
   IdleSet idle_set_;
   RunQueue injected_;
-  alignas(kCacheLine) std::atomic<std::uint32_t> visitors_{0};
+  alignas(kCacheLine) std::atomic<std::uint32_t> external_users_{0};
   std::atomic<std::uint64_t> stalls_{0};
-  CallPlaces call_places_;
+  CallSlots call_slots_;
 };
 
 }  // namespace bobbin::detail

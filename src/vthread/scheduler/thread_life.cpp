@@ -25,9 +25,7 @@ namespace {
 
 ThreadControl& thread_at(void* erased) noexcept { return *static_cast<ThreadControl*>(erased); }
 
-Carrier& carrier_of(const ThreadControl& self) noexcept { return *self.carrier.load(std::memory_order_relaxed); }
-
-// In the fallback, the thread is the kernel's own, and needs what a carrier has for signals.
+// In the fallback, the thread is a real pthread, and needs the signal set-up that a carrier has.
 [[gnu::noinline]] void run_body_as_pthread(ThreadControl& self) noexcept {
   accept_sample_signal();
   std::optional<SignalStack> signal_stack;
@@ -53,33 +51,33 @@ void report_first_wait(const ThreadControl& self) noexcept {
 void run_thread(void* erased) noexcept {
   ThreadControl& self = thread_at(erased);
   bobbin_own_context = &self.context;
-  carrier_of(self).finish_switch();
+  self.own_carrier().finish_switch();
   if (is_wanted(EventKind::kThreadWait)) report_first_wait(self);
-  if (is_wanted(EventKind::kVirtualThreadStart)) report_event(EventKind::kVirtualThreadStart, carrier_of(self).name());
+  if (is_wanted(EventKind::kVirtualThreadStart))
+    report_event(EventKind::kVirtualThreadStart, self.own_carrier().name());
   uses_pthread_contexts ? run_body_as_pthread(self) : self.run_body();
   if (is_forked_child()) std::_Exit(0);  // it was the child's only thread
-  if (is_wanted(EventKind::kVirtualThreadEnd)) report_event(EventKind::kVirtualThreadEnd, carrier_of(self).name());
-  self.context.shares_stack = true;  // others may know the variables that it is about to destroy
+  if (is_wanted(EventKind::kVirtualThreadEnd)) report_event(EventKind::kVirtualThreadEnd, self.own_carrier().name());
+  self.context.shares_stack = true;  // other threads may use the thread-locals that it is about to destroy
 }
 
 void finish_thread(void* erased) noexcept {
-  ThreadControl& self = thread_at(erased);
-  self.finish();
-  destroy_local_values();  // that may have used one
+  if (Work* last = thread_at(erased).body.load(std::memory_order_relaxed)) last->run();  // from run_last()
+  destroy_local_values();  // again, since that work may have used a ThreadLocal
 }
 
 Context& leave_thread(void* erased) noexcept {
   if (is_forked_child()) std::_Exit(0);
-  return carrier_of(thread_at(erased)).end(thread_at(erased));
+  return thread_at(erased).own_carrier().end(thread_at(erased));
 }
 
 constexpr Routine kThreadLife{.run = run_thread, .finish = finish_thread, .leave = leave_thread};
 
-void fail_elsewhere(ThreadControl& thread, const std::exception_ptr& failure) noexcept {
+void fail_on_pool_thread(ThreadControl& thread, const std::exception_ptr& failure) noexcept {
   const auto fail = [&thread, failure] {
     report_failure(EventKind::kVirtualThreadSubmitFailed, thread.scheduler.name(), failure);
     thread.body.exchange(nullptr)->drop(failure);
-    const SchedulerCore::Visit visit(thread.scheduler);
+    const SchedulerCore::ExternalUse use(thread.scheduler);
     thread.scheduler.announce_end(thread);
     thread.release();
   };
@@ -90,12 +88,12 @@ void fail_elsewhere(ThreadControl& thread, const std::exception_ptr& failure) no
       std::ignore = work.release();
       return;
     } catch (const std::exception&) {
-      // The system has neither a stack nor a thread to give, for now.
+      // Out of memory or threads, for now: try again.
     }
   }
 }
 
-// A switched thread gets only the right to a stack. A pthread is started at once, so that the caller learns of a limit.
+// A switched thread gets only a credit. A pthread is created at once, so that reaching a limit throws in the caller.
 void reserve_stack(ThreadControl& thread) {
   StackPool& pool = StackPool::of(thread.stack_size);
   Carrier* carrier = Carrier::current();
@@ -140,7 +138,7 @@ bool try_begin(ThreadControl& thread, StackCache& stacks) noexcept {
   } catch (const std::exception&) {
     failure = std::current_exception();
   }
-  fail_elsewhere(thread, failure);
+  fail_on_pool_thread(thread, failure);
   return false;
 }
 

@@ -22,7 +22,7 @@ Waker& waker() {
 
 int watchdog_descriptor() { return waker().event.get(); }
 
-// The child of a vfork() may get here from a file call, and may have given the descriptor's number to another file.
+// The child of a vfork() may get here from a file call. It must not write, since it may have reused the descriptor.
 void interrupt_watchdog() noexcept {
   if (system_call(SYS_getpid) != waker().process) return;
   const WatchdogSleep before = watchdog_sleep.exchange(WatchdogSleep::kWoken);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <utility>
 
 namespace bobbin::detail {
 namespace {
@@ -26,7 +25,7 @@ void RegistryShard::add(ThreadControl& thread) noexcept {
 
 bool RegistryShard::remove(ThreadControl& thread) noexcept {
   const LockGuard guard(lock_);
-  if (next_in_tour_ == &thread) next_in_tour_ = IntrusiveList<InRegistry>::next(thread);
+  if (cursor_ == &thread) cursor_ = IntrusiveList<InRegistry>::next(thread);
   if (thread.is_in_sweep_queue) {
     to_sweep_.remove(thread);
     add_to(to_sweep_count_, -1);
@@ -37,19 +36,19 @@ bool RegistryShard::remove(ThreadControl& thread) noexcept {
 }
 
 void RegistryShard::tour(FunctionRef<bool(ThreadControl&)> visit, FunctionRef<void()> pause) {
-  std::uint64_t left = 0;  // newcomers join at the back, and could keep the tour from ending
+  std::uint64_t left = 0;  // new threads join at the back, and without a bound could keep this from ending
   {
     const LockGuard guard(lock_);
-    next_in_tour_ = threads_.front();
+    cursor_ = threads_.front();
     left = started_ - ended_;
   }
   while (left > 0) {
     {
       const LockGuard guard(lock_);
       for (bool goes_on = true; goes_on && left > 0; --left) {
-        InRegistry* thread = next_in_tour_;
+        InRegistry* thread = cursor_;
         if (thread == nullptr) continue;
-        next_in_tour_ = IntrusiveList<InRegistry>::next(*thread);
+        cursor_ = IntrusiveList<InRegistry>::next(*thread);
         goes_on = visit(static_cast<ThreadControl&>(*thread));
       }
     }
@@ -89,8 +88,8 @@ void RegistryShard::take_from_sweep_queue(std::size_t count, FunctionRef<bool(Th
 
 ThreadRegistry::ThreadRegistry(std::size_t carriers) : shards_(std::min(std::bit_ceil(2 * carriers), kMostShards)) {}
 
-// Whoever reads every end and then every start finds no end without its start, nor that of a thread without those of
-// the threads that it started.
+// Reads all the ends before any start. So each end that is counted has its start counted too, and the starts of the
+// threads that it started. Otherwise `alive` could be 0 while a thread that was started meanwhile still runs.
 ThreadRegistry::Counts ThreadRegistry::counts() const noexcept {
   std::uint64_t ended = 0;
   std::uint64_t started = 0;

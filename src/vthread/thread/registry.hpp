@@ -15,17 +15,17 @@
 
 namespace bobbin::detail {
 
-/// Some of a scheduler's threads. A thread stays in one shard wherever it runs, so a tour of all shards misses none.
-/// The lock keeps its threads from ending, and so keeps their stacks. Thread-safe.
+/// Some of a scheduler's threads. A thread stays in one shard wherever it runs, so a walk over all shards misses none.
+/// Holding the lock keeps the shard's threads from ending, and so keeps their stacks valid. Thread-safe.
 class alignas(kCacheLine) RegistryShard {
  public:
   void add(ThreadControl& thread) noexcept;
 
-  /// Returns whether it was the last.
+  /// Returns whether the shard is now empty.
   bool remove(ThreadControl& thread) noexcept;
 
-  /// Visits those that are here now and still are when their turn comes, and perhaps some newer ones. `visit` runs
-  /// under the lock and returns whether to keep it; `pause` runs without. One tour at a time.
+  /// Visits each thread that is here throughout, and perhaps some newer ones. `visit` runs under the lock, and returns
+  /// false to end a batch; `pause` then runs without the lock. Calls must not overlap.
   void tour(FunctionRef<bool(ThreadControl&)> visit, FunctionRef<void()> pause);
 
   /// Visits all, under the lock.
@@ -33,10 +33,10 @@ class alignas(kCacheLine) RegistryShard {
 
   void with_lock(FunctionRef<void()> action);
 
-  /// For a thread that parks: lines it up to have its stack looked at.
+  /// Queues a thread that is about to park, for the stack sweeper.
   void add_to_sweep_queue(ThreadControl& thread) noexcept;
 
-  /// Offers the first `count` in that line to `take`, under the lock. One that it refuses goes to the back.
+  /// Offers the first `count` queued threads to `take`, under the lock. A thread that it refuses goes to the back.
   void take_from_sweep_queue(std::size_t count, FunctionRef<bool(ThreadControl&)> take) noexcept;
 
   [[nodiscard]] std::size_t sweep_queue_size() const noexcept {
@@ -48,7 +48,7 @@ class alignas(kCacheLine) RegistryShard {
 
   Lock lock_;
   IntrusiveList<InRegistry> threads_ BOBBIN_GUARDED_BY(lock_);
-  InRegistry* next_in_tour_ BOBBIN_GUARDED_BY(lock_) = nullptr;
+  InRegistry* cursor_ BOBBIN_GUARDED_BY(lock_) = nullptr;
   std::atomic<std::uint64_t> started_{0};  // the counts are written under the lock
   std::atomic<std::uint64_t> ended_{0};
   std::atomic<std::size_t> to_sweep_count_{0};
@@ -63,7 +63,7 @@ class ThreadRegistry {
     std::uint64_t alive = 0;  // if 0, there was a moment when none was
   };
 
-  /// For `carriers` that start threads at once.
+  /// `carriers` is how many platform threads are expected to start threads at once.
   explicit ThreadRegistry(std::size_t carriers);
 
   void add(ThreadControl& thread) noexcept { shards_[platform_locals().number & (shards_.size() - 1)].add(thread); }

@@ -17,10 +17,6 @@ void ThreadControl::run_body() noexcept {
   work.run();
 }
 
-void ThreadControl::finish() noexcept {  // NOLINT(readability-make-member-function-const): it runs the thread's work
-  if (Work* last = body.load(std::memory_order_relaxed)) last->run();
-}
-
 std::span<std::byte> stack_of(const ThreadControl& thread) noexcept { return thread.stack.memory(); }
 
 }  // namespace bobbin::detail

@@ -21,14 +21,14 @@ class RegistryShard;
 class RunQueue;
 class SchedulerCore;
 
-// A thread's places in three lists.
+// The links for the three lists that a thread can be in.
 struct InRunQueue : ListNode<InRunQueue> {};
 struct InRegistry : ListNode<InRegistry> {};
 struct InSweepQueue : ListNode<InSweepQueue> {};
 
-/// All that the runtime keeps of a virtual thread. From its start to its end it is in its scheduler's registry, and is
+/// A virtual thread's control block. From its start to its end the thread is in its scheduler's registry, and is
 ///
-///   unstarted  in a run queue, with a right to a stack and no stack
+///   unstarted  in a run queue, with a credit for a stack but no stack
 ///   running    on the carrier that took it from a queue
 ///   parked     in no queue: whoever wakes it puts it in one. The parker has those states
 ///   ready      in a run queue again, having been woken or having yielded
@@ -55,40 +55,40 @@ class ThreadControl final : public Parker,
 
   // For the thread itself.
 
+  [[nodiscard]] Carrier& own_carrier() const noexcept { return *carrier.load(std::memory_order_relaxed); }
+
   /// Has `work` run once the thread's thread-local variables have been destroyed.
   void run_last(Work& work) noexcept { body.store(&work, std::memory_order_relaxed); }
 
-  /// Runs its body, and then what has to come after those destructors.
   void run_body() noexcept;
-  void finish() noexcept;
 
-  // These reach the scheduler, and are defined in scheduler/parking.cpp.
+  // These use the scheduler, and are defined in scheduler/parking.cpp.
 
   void yield() noexcept override;
 
-  /// For a thread that is about to wait for the end of `other`: if that is in a run queue, it runs next.
+  /// For a thread that is about to join `other`: if `other` is in a run queue, it runs next on this carrier.
   void run_next(ThreadControl& other) noexcept;
 
   using Parker::try_commit_park;
 
-  /// Asks for all that beginning it will touch.
+  /// Prefetches the whole control block.
   void prefetch() const noexcept {
     for (std::size_t offset = 0; offset < sizeof *this; offset += kCacheLine) {
       __builtin_prefetch(reinterpret_cast<const std::byte*>(this) + offset);
     }
   }
 
-  // What a switch touches lies together. Any thread may read the atomics, which are relaxed, for a report.
+  // The fields that a switch touches are kept together. Diagnostics may read the atomics, relaxed, from any thread.
   Context execution;
   std::atomic<Carrier*> carrier{nullptr};  // that it runs on or last ran on; null while it is unstarted
   std::atomic<Deadline> left_at{};         // when it last left a carrier, to within a tick of the watchdog
-  std::atomic<RunQueue*> queue{nullptr};   // that it is in; like the next two, written under that one's lock
-  std::uint32_t ticket = 0;                // the order in which it came there
+  std::atomic<RunQueue*> queue{nullptr};   // that it is in; this and the next two are written under its lock
+  std::uint32_t ticket = 0;                // its order of arrival in that queue
   bool has_yielded = false;
-  bool is_in_sweep_queue = false;  // written under the lock of its shard, by the thread or by whoever holds it
-  std::uint8_t delay_weight = 0;   // for how many threads its present wait in a run queue is timed, from `ready_at`
+  bool is_in_sweep_queue = false;  // written under its shard's lock, by the thread or by the sweeper that holds it
+  std::uint8_t delay_weight = 0;   // if its wait since `ready_at` is a sample, how many waits that stands for
   const StackClass stack_size;
-  FrozenFrames frozen;
+  CompactedFrames frozen;
   SchedulerCore& scheduler;
 
   ThreadContext context;
@@ -99,9 +99,9 @@ class ThreadControl final : public Parker,
   Stack stack;
   FloatingPointMode first_mode = FloatingPointMode::of_caller();
   bool is_compact = false;
-  std::uint8_t patience_doublings = 0;
+  std::uint8_t idle_time_doublings = 0;
   std::uint16_t libc_pins = 0;                          // how many of `context.pins` the hooks have added
-  std::atomic<PinReason> pin_reason{PinReason::kNone};  // the outermost of those; relaxed, since it is only reported
+  std::atomic<PinReason> pin_reason{PinReason::kNone};  // the outermost pin's; relaxed, since it is only reported
 
  private:
   bool suspend(const Wait& wait, Deadline deadline) noexcept override;
@@ -110,8 +110,6 @@ class ThreadControl final : public Parker,
   void end_call() noexcept override;
   void begin_pinned_wait() noexcept override;
   void end_pinned_wait() noexcept override;
-
-  [[nodiscard]] Carrier& own_carrier() const noexcept { return *carrier.load(std::memory_order_relaxed); }
 
   std::optional<Blocking> blocking_call_;  // the BlockingCall that it is in
   std::atomic<std::uint16_t> owners_{2};

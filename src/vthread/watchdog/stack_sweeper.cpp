@@ -5,7 +5,6 @@
 #include <atomic>
 #include <chrono>
 #include <span>
-#include <utility>
 
 #include "base/futex.hpp"
 #include "base/platform_thread.hpp"
@@ -17,45 +16,45 @@ namespace bobbin::detail {
 namespace {
 
 constexpr std::chrono::milliseconds kTimeBetweenRounds{500};
-constexpr std::chrono::seconds kLeastPatience{1};
+constexpr std::chrono::seconds kLeastIdleTime{1};
 constexpr std::uint8_t kMostDoublings = 4;
 constexpr std::size_t kThreadsAtOnce = 64;
 constexpr std::size_t kBatchesPerStep = 16;
 
 constinit std::atomic<std::uint32_t> is_requested{0};  // a futex
 
-// In the other waits, bobbin itself may reach into the stack: a taker moves an item out of a putter's frame.
-bool may_freeze(const ThreadControl& thread) noexcept {
+// In other waits, bobbin itself may touch the parked stack: a queue's taker moves an item out of a putter's frame.
+bool may_compact(const ThreadControl& thread) noexcept {
   const WaitReason reason = thread.wait_reason();
-  const bool is_alone = reason == WaitReason::kSleep || reason == WaitReason::kReadable ||
-                        reason == WaitReason::kWritable || reason == WaitReason::kDescriptors;
-  return thread.is_compact && is_alone && !thread.context.shares_stack;
+  const bool is_safe_wait = reason == WaitReason::kSleep || reason == WaitReason::kReadable ||
+                            reason == WaitReason::kWritable || reason == WaitReason::kDescriptors;
+  return thread.is_compact && is_safe_wait && !thread.context.shares_stack;
 }
 
 bool try_hold_if_idle(ThreadControl& thread, Deadline time) noexcept {
-  const auto patience = kLeastPatience * (1 << thread.patience_doublings);
-  return time - thread.left_at.load(std::memory_order_relaxed) >= patience && thread.try_hold();
+  const auto idle_time = kLeastIdleTime * (1 << thread.idle_time_doublings);
+  return time - thread.left_at.load(std::memory_order_relaxed) >= idle_time && thread.try_hold();
 }
 
-// Returns whether it has been frozen, and its pages are to be sealed.
+// Returns whether the thread has been compacted, in which case the caller seals its pages.
 bool sweep(ThreadControl& thread) noexcept {
   const Stack& stack = thread.stack;
   const void* live = thread.execution.saved_registers();
   if (!stack.contains(live)) return false;  // it parked inside a coroutine that has a stack of its own
-  const bool has_spare_pages = stack.slab->has_pages_below(stack.slot, live);
-  if ((!has_spare_pages && !may_freeze(thread)) || !is_lowest_frame(stack, live)) return false;
-  if (has_spare_pages) stack.slab->release_below(stack.slot, live);
-  return may_freeze(thread) && thread.frozen.try_freeze(stack, live);
+  const bool has_unused_pages = stack.slab->has_pages_below(stack.slot, live);
+  if ((!has_unused_pages && !may_compact(thread)) || !is_lowest_frame(stack, live)) return false;
+  if (has_unused_pages) stack.slab->release_below(stack.slot, live);
+  return may_compact(thread) && thread.frozen.try_compact(stack, live);
 }
 
-// A thread whose pages cannot be sealed still counts as frozen, and is thawed as usual.
+// A thread whose pages cannot be sealed still counts as compacted, and is restored as usual.
 void sweep_batch(RegistryShard& shard, std::size_t count) noexcept {
   std::array<ThreadControl*, kThreadsAtOnce> held{};
   std::size_t size = 0;
   shard.take_from_sweep_queue(count, [&, time = real_now()](ThreadControl& thread) {
     if (!try_hold_if_idle(thread, time)) return false;
-    // One that wakes every few seconds would otherwise pay for its pages each time.
-    if (!thread.is_compact && thread.patience_doublings < kMostDoublings) ++thread.patience_doublings;
+    // Back off, or a thread that wakes every few seconds would fault its pages back in each time.
+    if (!thread.is_compact && thread.idle_time_doublings < kMostDoublings) ++thread.idle_time_doublings;
     held[size++] = &thread;
     return true;
   });
@@ -76,8 +75,7 @@ void sweep_batch(RegistryShard& shard, std::size_t count) noexcept {
   }
 }
 
-// It goes in steps, since a dump and a scheduler's destructor wait for each. Returns whether any thread is left in
-// line.
+// Works in steps, since dumps and ~Scheduler() wait for inspect_each(). Returns whether any thread is still queued.
 bool sweep_schedulers() {
   bool is_any_left = false;
   for (std::size_t done = 0, longest = 1; done < longest; done += kBatchesPerStep * kThreadsAtOnce) {

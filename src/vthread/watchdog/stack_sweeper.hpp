@@ -1,15 +1,15 @@
 #pragma once
 
-// A thread that gives memory back. From threads that have been parked for long it takes the pages below their frames,
-// and from compact ones the frames and the block too. It also trims the pools of unused stacks. It goes round those
-// that have parked since they were last swept, so threads that stay parked cost nothing more.
+// A background thread that releases memory. For a thread that has been parked for long, it releases the pages below the
+// frames, and compacts the thread if that is allowed. It also trims the pools of unused stacks. It visits only threads
+// that have parked since they were last swept, so a thread that stays parked costs nothing more.
 
 namespace bobbin::detail {
 
-/// Unless it runs. Throws std::system_error. One thread at a time calls it.
+/// Does nothing if it is running. Throws std::system_error. Not thread-safe.
 void start_stack_sweeper();
 
-/// For when threads have run.
+/// Schedules a sweep. The watchdog calls it when threads have run.
 void request_sweep() noexcept;
 
 }  // namespace bobbin::detail

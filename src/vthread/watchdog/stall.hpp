@@ -13,14 +13,14 @@ namespace bobbin::detail {
 /// A thread that has held its carrier for the threshold.
 struct Stall {
   Event event;
-  pid_t kernel_id = 0;      // of the platform thread that runs it
-  std::uint64_t beats = 0;  // of its carrier, which stand still while the stall lasts
+  pid_t kernel_id = 0;         // of the platform thread that runs it
+  std::uint64_t switches = 0;  // its carrier's count, which does not change while the stall lasts
 };
 
-/// Any thread may ask.
+/// Thread-safe.
 [[nodiscard]] bool still_lasts(const Stall& stall);
 
-/// Has another thread read its stack, record it, print it and tell Audience::kByKind. src/wiring.cpp defines it.
+/// Has another thread capture the stack, record and print the stall, and notify its subscribers. In src/wiring.cpp.
 void report_stall(Stall stall, TracePinned tracing);
 
 }  // namespace bobbin::detail

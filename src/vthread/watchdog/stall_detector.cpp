@@ -16,12 +16,12 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Ticks come close together while events wake the watchdog, so none of these is counted in ticks.
+// These are times and not numbers of ticks, because ticks come close together while events wake the watchdog.
 constexpr std::chrono::microseconds kShortestBlock = 50us;
 constexpr std::chrono::microseconds kShortestHold = 200us;
 constexpr std::chrono::microseconds kSlice = 2ms;
 constexpr std::chrono::microseconds kCpuTimeToBeStuck = 2500us;
-constexpr std::chrono::milliseconds kTimeBetweenQuestions = 2ms;
+constexpr std::chrono::milliseconds kStateQueryInterval = 2ms;
 
 std::string reason_for_stall(const ThreadControl& thread, bool is_blocked) {
   if (const PinReason pin = thread.pin_reason.load(std::memory_order_relaxed); pin != PinReason::kNone) {
@@ -39,7 +39,7 @@ bool still_lasts(const Stall& stall) {
   bool lasts = false;
   SchedulerCore::for_each([&](SchedulerCore& scheduler) {
     for (Carrier* carrier : scheduler.carriers()) {
-      lasts |= carrier->running_kernel_id() == stall.kernel_id && carrier->heartbeat().beats() == stall.beats &&
+      lasts |= carrier->running_kernel_id() == stall.kernel_id && carrier->heartbeat().switches() == stall.switches &&
                carrier->heartbeat().running() != nullptr;
     }
   });
@@ -64,31 +64,31 @@ void StallDetector::restart(Carrier& carrier, Deadline time) noexcept {
 
 StallDetector::Finding StallDetector::examine(Carrier& carrier, const Tick& tick) {
   Heartbeat& heartbeat = carrier.heartbeat();
-  const bool sleeps = is_asleep(carrier);  // first, so that the counts include all that it did before
-  const std::uint64_t beats = heartbeat.beats();
+  const bool sleeps = is_asleep(carrier);  // read first, so that the counts include all it did before sleeping
+  const std::uint64_t switches = heartbeat.switches();
   const std::uint32_t call_edges = heartbeat.call_edges();
-  Finding finding{.has_moved = std::exchange(beats_, beats) != beats,
-                  .has_made_calls = std::exchange(call_edges_, call_edges) != call_edges};
+  Finding finding{.has_switched = std::exchange(switches_, switches) != switches,
+                  .has_made_calls = std::exchange(call_sequence_, call_edges) != call_edges};
   in_call_ = call_edges % 2 != 0 && !finding.has_made_calls ? in_call_ + tick.elapsed : 0ns;
   const bool was_stuck = carrier.is_stuck();
 
   if (sleeps) {
-    carrier.unmark_stuck();  // it was marked just as it moved on
+    carrier.unmark_stuck();  // it was marked just as its thread left
     restart(carrier, tick.time);
   } else if (in_call_ >= kShortestBlock) {
     restart(carrier, tick.time);  // an announced call is no stall
     if (in_call_ >= kSlice) carrier.end_slice();
     carrier.mark_stuck();
     finding.has_just_blocked = !was_stuck;
-    finding.state = was_stuck && in_call_ >= kSlice ? State::kSettled : State::kHeld;
-  } else if (finding.has_moved || state_ == State::kAsleep) {
+    finding.state = was_stuck && in_call_ >= kSlice ? State::kLongHeld : State::kHeld;
+  } else if (finding.has_switched || state_ == State::kAsleep) {
     restart(carrier, tick.time);
-    finding.state = was_stuck ? State::kHeld : State::kMoving;
+    finding.state = was_stuck ? State::kHeld : State::kSwitching;
   } else {
     held_ += tick.elapsed;
-    finding.state = held_ >= kShortestHold || was_stuck ? State::kHeld : State::kMoving;
+    finding.state = held_ >= kShortestHold || was_stuck ? State::kHeld : State::kSwitching;
     if (held_ >= kShortestHold) examine_hold(carrier, tick, finding);
-    if (was_stuck && is_reported_ && held_ >= kStallThreshold) finding.state = State::kSettled;
+    if (was_stuck && is_reported_ && held_ >= kStallThreshold) finding.state = State::kLongHeld;
   }
   finding.may_lack_cpu = !has_had_cpu_ && !carrier.is_stuck();
   state_ = finding.state;
@@ -103,14 +103,14 @@ void StallDetector::examine_hold(Carrier& carrier, const Tick& tick, Finding& fi
   if (kernel_id == 0) return;
   if (!first_sample_) {
     first_sample_ = last_sample_ = {tick.time, read_clock(cpu_clock_of(kernel_id))};
-    asks_kernel_at_ = {};
+    next_state_query_ = {};
     return;
   }
 
   const bool may_have_stalled = held_ >= kStallThreshold && !heartbeat.is_stalled.load(std::memory_order_relaxed);
   const bool is_due = !is_reported_ && Duration(held_) >= tick.threshold;
   if (carrier.is_stuck() && !may_have_stalled && !is_due) {
-    carrier.mark_stuck();  // for threads that it has queued since
+    carrier.mark_stuck();  // again, to move the threads that it has queued since
     return;
   }
   const Hold hold = how_held(kernel_id, tick.time);
@@ -118,7 +118,7 @@ void StallDetector::examine_hold(Carrier& carrier, const Tick& tick, Finding& fi
   finding.has_just_blocked = hold == Hold::kBlocked && !carrier.is_stuck();
   carrier.mark_stuck();
 
-  // A thread that has had little of the time is not to blame for it.
+  // Do not blame a thread that was runnable but got little CPU time: the machine is overloaded.
   const auto has_held_for = [&](std::chrono::nanoseconds length) {
     return hold == Hold::kBlocked || last_sample_.cpu_time - first_sample_->cpu_time >= length * 3 / 4;
   };
@@ -135,15 +135,15 @@ void StallDetector::examine_hold(Carrier& carrier, const Tick& tick, Finding& fi
   if (is_to_report) finding.stall = std::move(stall);
 }
 
-// The kernel's word on a thread costs a file's opening, so it is asked only about one that has had little CPU time.
+// Reading a thread's state opens a file in /proc, so do it only for a thread that has had little CPU time.
 StallDetector::Hold StallDetector::how_held(pid_t kernel_id, Deadline time) {
   if (time - last_sample_.time < kShortestBlock) return Hold::kUnknown;
   const CpuSample before = std::exchange(last_sample_, {time, read_clock(cpu_clock_of(kernel_id))});
   const bool has_lagged = 2 * (last_sample_.cpu_time - before.cpu_time) < time - before.time;
   has_had_cpu_ |= !has_lagged;
-  if (has_lagged && time >= asks_kernel_at_) {
+  if (has_lagged && time >= next_state_query_) {
     if (!is_runnable(kernel_id).value_or(held_ < kStallThreshold)) return Hold::kBlocked;
-    asks_kernel_at_ = time + kTimeBetweenQuestions;
+    next_state_query_ = time + kStateQueryInterval;
   } else if (has_lagged) {
     return Hold::kUnknown;
   }
@@ -154,7 +154,7 @@ std::optional<Stall> StallDetector::describe_stall(Carrier& carrier, Deadline ti
   std::optional<Stall> stall;
   carrier.scheduler().registry().with_all_locked([&] {
     const ThreadControl* thread = carrier.heartbeat().running();
-    if (thread == nullptr || carrier.heartbeat().beats() != beats_) return;
+    if (thread == nullptr || carrier.heartbeat().switches() != switches_) return;
     const char* cause = thread->context.pinned_by.load(std::memory_order_relaxed);
     stall = {.event = {.kind = EventKind::kVirtualThreadPinned,
                        .thread_id = thread->context.id,
@@ -165,14 +165,15 @@ std::optional<Stall> StallDetector::describe_stall(Carrier& carrier, Deadline ti
                        .time = since_,
                        .pinned_by = cause != nullptr ? cause : ""},
              .kernel_id = carrier.running_kernel_id(),
-             .beats = beats_};
+             .switches = switches_};
   });
   return stall;
 }
 
 bool StallDetector::is_unchanged(Carrier& carrier) const noexcept {
   if (state_ == State::kAsleep) return false;  // it is in the awake set, so it may have run since
-  return carrier.is_stuck() && carrier.heartbeat().beats() == beats_ && carrier.heartbeat().call_edges() == call_edges_;
+  return carrier.is_stuck() && carrier.heartbeat().switches() == switches_ &&
+         carrier.heartbeat().call_edges() == call_sequence_;
 }
 
 }  // namespace bobbin::detail

@@ -12,35 +12,35 @@ namespace bobbin::detail {
 /// After this, a thread that holds its carrier has stalled it.
 inline constexpr std::chrono::milliseconds kStallThreshold{20};
 
-/// One look of the watchdog's.
+/// One round of the watchdog's checks.
 struct Tick {
   Deadline time;
 
-  /// Since the last, but only up to a limit: time also passes while a debugger holds the whole process.
+  /// Since the last tick. It is capped, so that time for which a debugger stopped the process is not taken for a stall.
   std::chrono::nanoseconds elapsed;
 
-  /// When a stall is reported.
+  /// How long a stall lasts before it is reported.
   Duration threshold;
 };
 
-/// The watchdog's judgement of one carrier. A thread that holds it is asked to yield after a slice. The carrier is
-/// marked stuck if the thread computes on all the same, or as soon as it is seen to sleep in the kernel. One that is
-/// merely kept from a CPU is not, since a spare would only add to the crowd.
+/// The watchdog's state for one carrier. A thread that holds the carrier for a time slice is asked to yield. The
+/// carrier is marked stuck if the thread keeps computing, or as soon as it is seen asleep in the kernel. It is not
+/// marked if the thread is only waiting for a CPU, since a spare would add to the overload.
 class StallDetector {
  public:
   enum class State : std::uint8_t {
     kAsleep,
-    kMoving,
-    kHeld,     // by one thread, for long enough that its timers and descriptors are neglected
-    kSettled,  // the same, and there is no more to decide or to report until that ends
+    kSwitching,
+    kHeld,      // by one thread, for so long that the watchdog polls its timers and descriptors
+    kLongHeld,  // the same, but already marked and reported, so it needs no more ticks
   };
 
   struct Finding {
     State state = State::kAsleep;
-    bool has_moved = false;
-    bool has_made_calls = false;    // that it announced
+    bool has_switched = false;
+    bool has_made_calls = false;    // announced ones, as with BlockingCall
     bool has_just_blocked = false;  // and has been marked stuck for it
-    bool may_lack_cpu = false;      // if it is held, nothing shows yet that its thread is the cause
+    bool may_lack_cpu = false;      // if it is held, the cause may be that its thread gets no CPU
     std::optional<Stall> stall{};
   };
 
@@ -60,8 +60,8 @@ class StallDetector {
   [[nodiscard]] Hold how_held(pid_t kernel_id, Deadline time);
   [[nodiscard]] std::optional<Stall> describe_stall(Carrier& carrier, Deadline time, Hold hold) const;
 
-  std::uint64_t beats_ = 0;
-  std::uint32_t call_edges_ = 0;
+  std::uint64_t switches_ = 0;
+  std::uint32_t call_sequence_ = 0;
   State state_ = State::kAsleep;
   Deadline since_;
   std::chrono::nanoseconds held_{};
@@ -75,7 +75,7 @@ class StallDetector {
   };
   std::optional<CpuSample> first_sample_;
   CpuSample last_sample_{};
-  Deadline asks_kernel_at_;
+  Deadline next_state_query_;
 };
 
 }  // namespace bobbin::detail

@@ -12,8 +12,8 @@ namespace bobbin::detail {
 
 /// What one tick has found in all schedulers.
 struct TickReport {
-  bool has_moved = false;    // some carrier has, since the last
-  bool needs_ticks = false;  // some carrier is neither asleep nor settled
+  bool has_switched = false;  // some carrier has, since the last tick
+  bool needs_ticks = false;   // some carrier is kSwitching or kHeld
   bool needs_short_ticks = false;
   bool has_just_blocked = false;
   Deadline next_due = kNever;
@@ -22,8 +22,8 @@ struct TickReport {
   std::vector<Event> failures;
 };
 
-/// What the watchdog does for one scheduler. It finds the carriers that one thread holds, takes their timers and
-/// descriptors, and starts spares for threads that wait while there is a shortage.
+/// What the watchdog does for one scheduler. It finds the carriers that one thread holds, polls their timers and
+/// descriptors, and starts spares if threads are waiting while there is a shortage.
 class Supervisor {
  public:
   explicit Supervisor(const SchedulerCore& scheduler) noexcept : limit_(scheduler.limit_on_spares()) {}
@@ -44,10 +44,10 @@ class Supervisor {
 
   std::vector<StallDetector> detectors_;  // by carrier
   SoftLimit limit_;
-  std::uint64_t progress_ = 0;  // ticks at which a carrier had moved
-  Deadline next_turn_of_queues_;
+  std::uint64_t progress_ = 0;  // ticks at which some carrier had switched
+  Deadline next_hand_off_skip_;
   Deadline next_attempt_;       // after a failure
-  bool lacks_carrier_ = false;  // and has said so
+  bool lacks_carrier_ = false;  // a failure has been reported; no other is until a spare has started
 };
 
 }  // namespace bobbin::detail

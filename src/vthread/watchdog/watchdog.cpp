@@ -26,12 +26,12 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// After it has found a carrier blocked, the next threads are likely to block too. So the tick starts at the shortest
-// and doubles up to the short one, which lasts for a while.
+// After one thread has blocked its carrier, the next ones are likely to block too. So the tick then drops to
+// kShortestTick, doubles up to kShortTick, and stays there for kShortTickPeriod.
 constexpr std::chrono::nanoseconds kShortestTick = 50us;
 constexpr std::chrono::nanoseconds kShortTick = 500us;
 constexpr std::chrono::nanoseconds kLongTick = 2500us;
-constexpr std::chrono::nanoseconds kSpellOfShortTicks = 20ms;
+constexpr std::chrono::nanoseconds kShortTickPeriod = 20ms;
 
 void print_event(const Event& event) {
   if (event.kind == EventKind::kVirtualThreadPinned) {
@@ -46,12 +46,12 @@ void print_event(const Event& event) {
 
 class Watchdog {
  public:
-  [[nodiscard]] bool has_audience() const noexcept { return tracing_ != TracePinned::kOff || has_listeners(); }
+  [[nodiscard]] bool has_consumers() const noexcept { return tracing_ != TracePinned::kOff || has_listeners(); }
 
   [[noreturn]] void run() noexcept {
     for (;;) {
       try {
-        // Having promised a short sleep, it is not called back by every file call that is made while it looks.
+        // If the next sleep will be short anyway, say so now, or each file call during the tick would force another.
         waking_state_ = real_now() < end_of_short_ticks_ ? WatchdogSleep::kShortTick : WatchdogSleep::kAwake;
         watchdog_sleep.store(waking_state_);
         TickReport report = tick();
@@ -81,21 +81,21 @@ class Watchdog {
       supervisors_.merge(earlier);  // or the schedulers not yet visited would lose their stalls and raised limits
       throw;
     }
-    if (report.has_moved || !earlier.empty()) request_sweep();
+    if (report.has_switched || !earlier.empty()) request_sweep();
     return report;
   }
 
-  void announce(const Event& event, Audience audience) const {
-    if (!has_audience()) return;
-    report_later([event, audience, prints = tracing_ != TracePinned::kOff] {
+  void announce(const Event& event, Audience recipients) const {
+    if (!has_consumers()) return;
+    report_later([event, recipients, prints = tracing_ != TracePinned::kOff] {
       if (prints) print_event(event);
-      tell_subscribers(event, audience);
+      tell_subscribers(event, recipients);
     });
   }
 
   void publish(const TickReport& report) const {
     for (const Stall& stall : report.stalls) {
-      // A stack costs a signal, a thread and the reading of debug information, so it is taken only if asked for.
+      // A stack costs a signal, a thread and the reading of debug information, so capture it only on request.
       const bool needs_stack = tracing_ != TracePinned::kOff || is_wanted(EventKind::kVirtualThreadPinned);
       if (!needs_stack) record(EventView::of(stall.event));
       announce(stall.event, Audience::kPlain);
@@ -117,11 +117,11 @@ class Watchdog {
   }
 
   void sleep(TickReport& report) {
-    if (report.needs_short_ticks || report.has_just_blocked) end_of_short_ticks_ = last_tick_ + kSpellOfShortTicks;
+    if (report.needs_short_ticks || report.has_just_blocked) end_of_short_ticks_ = last_tick_ + kShortTickPeriod;
     short_tick_ = report.has_just_blocked ? kShortestTick : std::min(2 * short_tick_, kShortTick);
     const bool has_promised = waking_state_ == WatchdogSleep::kShortTick;
     const bool is_short = has_promised || last_tick_ < end_of_short_ticks_;
-    const bool is_needed = has_promised || report.needs_ticks || report.has_moved || report.needs_short_ticks;
+    const bool is_needed = has_promised || report.needs_ticks || report.has_switched || report.needs_short_ticks;
     WatchdogSleep kind = is_short ? WatchdogSleep::kShortTick : WatchdogSleep::kLongTick;
     if (!is_needed) kind = WatchdogSleep::kDormant;
 
@@ -157,7 +157,7 @@ void start_watchdog() {
     start_background_thread("bobbin-watchdog", [own = made.get()] { own->run(); });
     return made.release();
   });
-  if (running.has_audience()) prepare_event_thread();
+  if (running.has_consumers()) prepare_event_thread();
 }
 
 }  // namespace bobbin::detail

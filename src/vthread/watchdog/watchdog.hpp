@@ -1,14 +1,14 @@
 #pragma once
 
-// One platform thread for the process, which keeps any thread from holding up the others: supervisor.hpp says how. It
-// ticks while a carrier is awake, and the faster the more there is that blocks. When nothing moves, it lies dormant.
+// One platform thread for the process, which keeps a virtual thread from holding up the others: see supervisor.hpp. It
+// ticks while any carrier is awake, faster while threads block, and is dormant while no carrier switches.
 //
-// It depends on nothing that the program's code can hold. Other threads print its reports and call their listeners.
+// It takes no lock that user code can hold. Other threads print its reports and call their listeners.
 
 namespace bobbin::detail {
 
-/// Starts the watchdog and the stack sweeper, unless they run. Throws std::system_error, and std::invalid_argument for
-/// a bad setting.
+/// Starts the watchdog and the stack sweeper, on the first call. Throws std::system_error, and std::invalid_argument
+/// for a bad setting.
 void start_watchdog();
 
 }  // namespace bobbin::detail

@@ -9,17 +9,17 @@
 
 namespace bobbin::detail {
 
-/// How many of a scheduler's threads may be in long calls, each of which takes a platform thread. The others wait in
-/// order, parked. Thread-safe: the lock of its wait queue guards it, and the counts may be read without.
-class CallPlaces {
+/// Limits how many of a scheduler's threads are in long blocking calls, each of which occupies a platform thread. The
+/// others park in order for a slot. Thread-safe: writers hold the lock of its wait queue, and readers need none.
+class CallSlots {
  public:
-  explicit CallPlaces(SoftLimit limit) noexcept : limit_(limit) {}
+  explicit CallSlots(SoftLimit limit) noexcept : limit_(limit) {}
 
-  /// Returns false, with no place, if a stop request ends the wait.
+  /// Returns false, with no slot, if a stop request ends the wait.
   [[nodiscard]] bool acquire(OnStop on_stop) noexcept;
   void release() noexcept;
 
-  /// For the watchdog. Lets more in if none of the calls ends, since they may be waiting for one that has no place.
+  /// For the watchdog. Raises the limit if no call ends, since the calls may be waiting for a thread that has no slot.
   /// Returns when to call again.
   [[nodiscard]] Deadline grow_if_stalled(Deadline time) noexcept;
 
