@@ -71,7 +71,7 @@ class Circuit {
     if (recorded_ >= window_.size() && ratio >= options_.failure_ratio) begin_period(true);
   }
 
-  // For a call that has shown nothing. If it was a trial, the next call may be one.
+  // For a call that says nothing about the callee's health. If it was the only trial, the next call may be one.
   void forget(std::uint64_t period) noexcept {
     const LockGuard guard(lock_);
     if (period == period_ && is_open_ && --trials_ == 0) next_trial_ = now();
@@ -134,7 +134,7 @@ class Circuit {
 CircuitCall::CircuitCall(Circuit& circuit) : circuit_(circuit), period_(circuit.admit()) {}
 
 CircuitCall::~CircuitCall() {
-  if (cuts_.has_cut()) outcome_ = outcome_of(cuts_.cause());  // whatever the library made of its failed call
+  if (cuts_.has_cut()) outcome_ = outcome_of(cuts_.cause());  // whatever the library then returned or threw
   outcome_ == Outcome::kUnknown ? circuit_.forget(period_) : circuit_.record(period_, outcome_ == Outcome::kFailure);
 }
 

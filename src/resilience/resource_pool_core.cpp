@@ -1,4 +1,4 @@
-// Lending and giving back.
+// Acquiring and returning resources.
 
 #include "resilience/resource_pool_core.hpp"
 
@@ -25,9 +25,9 @@ Resource& ResourcePoolCore::acquire() {
   yield_if_slice_is_over();
   this_thread::throw_if_stop_requested();
   Borrower borrower;
-  arrive(borrower);
+  take_or_enqueue(borrower);
   try {
-    for (await_resource(borrower); !borrower.is_made_for_it; await_resource(borrower)) {
+    for (await_resource(borrower); !borrower.is_new; await_resource(borrower)) {
       const bool has_expired = borrower.resource->expiry <= now();
       if (!has_expired && passes_check(borrower)) break;
       replace(borrower, has_expired ? &ResourcePoolStats::expired : &ResourcePoolStats::discarded);
@@ -43,7 +43,7 @@ Resource& ResourcePoolCore::acquire() {
   return *borrower.resource;
 }
 
-void ResourcePoolCore::arrive(Borrower& borrower) {
+void ResourcePoolCore::take_or_enqueue(Borrower& borrower) {
   {
     const LockGuard guard(lock_);
     borrower.resource = take_idle();
@@ -70,7 +70,7 @@ void ResourcePoolCore::await_resource(Borrower& borrower) {
       seen = borrower.changed.epoch();
       has_slot = borrower.has_slot;
     }
-    if (has_slot) start_maker(borrower);
+    if (has_slot) start_factory_call(borrower);
     in_time(borrower.changed.wait(seen, {.reason = WaitReason::kResource, .object = this}));
   }
   if (borrower.has_timed_out) throw Timeout(label() + " made no resource within its make_timeout");
@@ -90,7 +90,7 @@ bool ResourcePoolCore::passes_check(Borrower& borrower) const {
   }
 }
 
-// The borrower keeps the slot, and its place at the head of the line.
+// Destroys the borrower's bad resource. The borrower gets an idle one, or else keeps the slot and is served first.
 void ResourcePoolCore::replace(Borrower& borrower, std::uint64_t ResourcePoolStats::* cause) noexcept {
   destroy(borrower.resource);
   const LockGuard guard(lock_);
@@ -105,25 +105,26 @@ void ResourcePoolCore::replace(Borrower& borrower, std::uint64_t ResourcePoolSta
   making_.push_front(borrower);
 }
 
-// A request may have queued for nearly all its time, or making may take longer than any request has. If each maker were
-// stopped with its borrower, no resource would then ever be made. So one whose borrower has timed out goes on until it
-// has had as long as that waited. One at a time gets twice what the last had; if all did, a hang would pile them up.
+// A borrower may have queued for nearly all of its timeout, or the factory may take longer than any timeout. If each
+// factory call were stopped with its borrower, no resource would then ever be made. So after a timeout, the call may
+// run for as long as its borrower waited. One call at a time, `extended_call_`, gets at least twice `time_to_make_`, so
+// the allowance grows until it is enough. If all calls got that, they would pile up while the factory hangs.
 void ResourcePoolCore::withdraw(Borrower& borrower) noexcept {
   {
     PendingTokens tokens;
     const LockGuard guard(lock_);
-    if (Maker* maker = borrower.maker) {
+    if (FactoryCall* call = borrower.call) {
       const StopCause cause = current_stop_cause();
       const Deadline time = now();
       if (cause == StopCause::kTimeout) {
-        if (patient_maker_ == nullptr) patient_maker_ = maker;
-        const auto allowance = std::max(time - borrower.arrival, (maker == patient_maker_ ? 2 : 0) * time_to_make_);
-        maker->stop_at = deadline_after(allowance, maker->start);
+        if (extended_call_ == nullptr) extended_call_ = call;
+        const auto allowance = std::max(time - borrower.arrival, (call == extended_call_ ? 2 : 0) * time_to_make_);
+        call->stop_at = deadline_after(allowance, call->start);
       }
-      if (cause == StopCause::kTimeout && maker->stop_at > time) {
-        sweep_by(maker->stop_at);
+      if (cause == StopCause::kTimeout && call->stop_at > time) {
+        sweep_by(call->stop_at);
       } else {
-        stop_maker(*maker, cause, tokens);
+        stop_factory_call(*call, cause, tokens);
       }
     }
     if (borrower.list != nullptr) end_wait(borrower);
@@ -141,11 +142,11 @@ void ResourcePoolCore::give_back(Resource& resource) noexcept {
       return;
     }
   }
-  retire(resource, &ResourcePoolStats::expired);
+  destroy_and_free_slot(resource, &ResourcePoolStats::expired);
 }
 
 void ResourcePoolCore::discard(Resource& resource) noexcept {
-  if (!is_forked_child()) retire(resource, &ResourcePoolStats::discarded);
+  if (!is_forked_child()) destroy_and_free_slot(resource, &ResourcePoolStats::discarded);
 }
 
 void ResourcePoolCore::offer(Resource& resource) noexcept {
@@ -160,11 +161,11 @@ void ResourcePoolCore::offer(Resource& resource) noexcept {
   sweep_by(resource.expiry);
 }
 
-// Its maker, if it has one, goes on for the others.
+// The borrower's factory call, if it has one, keeps running, and its resource goes to another borrower or stays idle.
 void ResourcePoolCore::end_wait(Borrower& borrower) noexcept {
   if (borrower.list == &queued_) --stats_.waiters;
   std::exchange(borrower.list, nullptr)->remove(borrower);
-  if (Maker* maker = std::exchange(borrower.maker, nullptr)) maker->borrower = nullptr;
+  if (FactoryCall* call = std::exchange(borrower.call, nullptr)) call->borrower = nullptr;
   if (std::exchange(borrower.has_slot, false)) free_slot();
   borrower.changed.notify_one();
 }
@@ -188,7 +189,7 @@ Resource* ResourcePoolCore::take_idle() noexcept {
   return resource;
 }
 
-void ResourcePoolCore::retire(Resource& resource, std::uint64_t ResourcePoolStats::* cause) noexcept {
+void ResourcePoolCore::destroy_and_free_slot(Resource& resource, std::uint64_t ResourcePoolStats::* cause) noexcept {
   const std::shared_ptr<ResourcePoolCore> pool = std::move(resource.pool);
   destroy(&resource);
   const LockGuard guard(pool->lock_);

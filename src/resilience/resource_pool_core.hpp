@@ -11,11 +11,11 @@
 #include "metrics/component.hpp"
 #include "park/event_count.hpp"
 
-// A pool has max_size slots. Each is free, or holds a resource, a maker, or a borrower that is about to start a maker.
-// A resource that is being destroyed keeps its slot until it is gone, so that its successor does not overlap it.
+// A pool has max_size slots. Each is free, or holds a resource, a factory call, or a borrower that is about to start
+// one. A resource keeps its slot until its destructor has returned, so that its replacement cannot exceed max_size.
 //
-// A maker has a thread of its own. Were it to run on the borrower's, a maker that hung would keep the borrower from
-// taking a resource that another had given back and, if it ignored stops, from timing out.
+// Each factory call has its own thread. On the borrower's thread, a call that hung would keep the borrower from taking
+// a resource that another had returned and, if it ignored stops, from timing out.
 //
 // Invariants: nobody waits while a resource is idle, and nobody is queued while a slot is free.
 
@@ -37,38 +37,38 @@ class ResourcePoolCore : public std::enable_shared_from_this<ResourcePoolCore> {
   [[nodiscard]] ResourcePoolStats stats() const;
 
  private:
-  struct Maker;
+  struct FactoryCall;
 
   /// A call of acquire(). `lock_` guards its fields while it is in a list.
   struct Borrower : ListNode<Borrower> {
     Deadline arrival = now();
     IntrusiveList<Borrower>* list = nullptr;
     bool has_slot = false;
-    Maker* maker = nullptr;
+    FactoryCall* call = nullptr;
 
     Resource* resource = nullptr;
-    bool is_made_for_it = false;
+    bool is_new = false;
     std::exception_ptr failure;
     bool has_timed_out = false;
     EventCount changed;
   };
 
   /// A call of `make_`. Its thread owns it.
-  struct Maker final : Work, ListNode<Maker> {
+  struct FactoryCall final : Work, ListNode<FactoryCall> {
     void run() noexcept override;
 
-    /// A virtual thread can fail after it has been started and before it begins.
+    /// Called if the thread cannot be started, or is virtual and then gets no stack.
     void drop(const std::exception_ptr& failure) noexcept override;
 
     std::shared_ptr<ResourcePoolCore> pool;
     StopState stop;
     Deadline start = now();
-    Deadline stop_at = kNever;     // once its borrower has timed out
-    Deadline time_limit = kNever;  // at which it loses its slot, and leaves `makers_`
-    Borrower* borrower = nullptr;  // while that waits
+    Deadline stop_at = kNever;     // set when its borrower times out
+    Deadline time_limit = kNever;  // at which it loses its slot, and leaves `factory_calls_`
+    Borrower* borrower = nullptr;  // null once the borrower has stopped waiting
   };
 
-  /// Runs sweep() when the next resource or maker is due.
+  /// Runs sweep() when the next resource expires or the next factory call is to be stopped.
   class Sweeper final : public Timer, public Work {
    public:
     explicit Sweeper(ResourcePoolCore& pool) noexcept : pool_(pool) {}
@@ -84,8 +84,8 @@ class ResourcePoolCore : public std::enable_shared_from_this<ResourcePoolCore> {
     ResourcePoolCore& pool_;
   };
 
-  // Lending, in resource_pool_core.cpp.
-  void arrive(Borrower& borrower);
+  // Acquiring and returning, in resource_pool_core.cpp.
+  void take_or_enqueue(Borrower& borrower);
   void await_resource(Borrower& borrower);
   [[nodiscard]] bool passes_check(Borrower& borrower) const;
   void replace(Borrower& borrower, std::uint64_t ResourcePoolStats::* cause) noexcept;
@@ -94,17 +94,17 @@ class ResourcePoolCore : public std::enable_shared_from_this<ResourcePoolCore> {
   void end_wait(Borrower& borrower) noexcept BOBBIN_REQUIRES(lock_);
   void free_slot() noexcept BOBBIN_REQUIRES(lock_);
   [[nodiscard]] Resource* take_idle() noexcept BOBBIN_REQUIRES(lock_);
-  static void retire(Resource& resource, std::uint64_t ResourcePoolStats::* cause) noexcept;
+  static void destroy_and_free_slot(Resource& resource, std::uint64_t ResourcePoolStats::* cause) noexcept;
   static void destroy(Resource* resource) noexcept;
   [[nodiscard]] std::string label() const;
   [[nodiscard]] std::vector<Metric> measure() const;
 
-  // Making and expiry, in resource_pool_upkeep.cpp.
-  void start_maker(Borrower& borrower);
-  static void finish_maker(Maker& maker, Resource* made, std::exception_ptr failure) noexcept;
-  void hand_over(Maker& maker, Resource*& made, std::exception_ptr& failure) noexcept;
-  void stop_maker(Maker& maker, StopCause cause, PendingTokens& tokens) noexcept BOBBIN_REQUIRES(lock_);
-  void give_up_on(Maker& maker, StopCause cause, PendingTokens& tokens) noexcept BOBBIN_REQUIRES(lock_);
+  // Making and expiry, in resource_pool_background.cpp.
+  void start_factory_call(Borrower& borrower);
+  static void finish_factory_call(FactoryCall& call, Resource* made, std::exception_ptr failure) noexcept;
+  void deliver(FactoryCall& call, Resource*& made, std::exception_ptr& failure) noexcept;
+  void stop_factory_call(FactoryCall& call, StopCause cause, PendingTokens& tokens) noexcept BOBBIN_REQUIRES(lock_);
+  void abandon_factory_call(FactoryCall& call, StopCause cause, PendingTokens& tokens) noexcept BOBBIN_REQUIRES(lock_);
   void sweep_by(Deadline due) noexcept BOBBIN_REQUIRES(lock_);
   void sweep() noexcept;
   void end_background_work() noexcept;
@@ -117,17 +117,17 @@ class ResourcePoolCore : public std::enable_shared_from_this<ResourcePoolCore> {
   bool is_closed_ BOBBIN_GUARDED_BY(lock_) = false;
   std::size_t used_slots_ BOBBIN_GUARDED_BY(lock_) = 0;
   IntrusiveList<Resource> idle_ BOBBIN_GUARDED_BY(lock_);  // the most recently used first, so that a surplus expires
-  IntrusiveList<Maker> makers_ BOBBIN_GUARDED_BY(lock_);
-  IntrusiveList<Borrower> making_ BOBBIN_GUARDED_BY(lock_);  // those with a slot or a maker, which came before
-  IntrusiveList<Borrower> queued_ BOBBIN_GUARDED_BY(lock_);  // those with neither
+  IntrusiveList<FactoryCall> factory_calls_ BOBBIN_GUARDED_BY(lock_);
+  IntrusiveList<Borrower> making_ BOBBIN_GUARDED_BY(lock_);  // with a slot or a factory call; served first
+  IntrusiveList<Borrower> queued_ BOBBIN_GUARDED_BY(lock_);  // with neither
   ResourcePoolStats stats_ BOBBIN_GUARDED_BY(lock_);         // all but `in_use`
 
-  Maker* patient_maker_ BOBBIN_GUARDED_BY(lock_) = nullptr;           // see withdraw()
-  std::chrono::nanoseconds time_to_make_ BOBBIN_GUARDED_BY(lock_){};  // that the last of those had, or a success took
+  FactoryCall* extended_call_ BOBBIN_GUARDED_BY(lock_) = nullptr;     // see withdraw()
+  std::chrono::nanoseconds time_to_make_ BOBBIN_GUARDED_BY(lock_){};  // of the last success or extended call
 
   Sweeper sweeper_{*this};
   Deadline next_sweep_ BOBBIN_GUARDED_BY(lock_) = kNever;
-  std::size_t background_work_ BOBBIN_GUARDED_BY(lock_) = 0;  // makers and sweeps that close() has to wait for
+  std::size_t background_work_ BOBBIN_GUARDED_BY(lock_) = 0;  // factory calls and sweeps that close() waits for
   EventCount background_work_ended_;
 
   std::optional<Component> component_;  // until close()

@@ -29,11 +29,11 @@ void UntypedLease::take_from(UntypedLease& other) noexcept {
   resource_ = std::exchange(other.resource_, nullptr);
   interruptions_ = other.interruptions_;
   exceptions_ = std::uncaught_exceptions();
-  was_spoilt_ = other.is_spoilt();  // it may be on its way to a thread that knows nothing of that
+  was_tainted_ = other.is_tainted();  // the lease may be moving to a thread that saw no interruption
 }
 
-bool UntypedLease::is_spoilt() const noexcept {
-  return was_spoilt_ || was_interrupted_since(interruptions_) || std::uncaught_exceptions() > exceptions_;
+bool UntypedLease::is_tainted() const noexcept {
+  return was_tainted_ || was_interrupted_since(interruptions_) || std::uncaught_exceptions() > exceptions_;
 }
 
 Resource& UntypedLease::resource() const {
@@ -47,7 +47,7 @@ void UntypedLease::discard() noexcept {
 
 void UntypedLease::end() noexcept {
   if (resource_ == nullptr) return;
-  if (is_spoilt() || this_thread::stop_requested()) {
+  if (is_tainted() || this_thread::stop_requested()) {
     discard();
   } else {
     ResourcePoolCore::give_back(*std::exchange(resource_, nullptr));

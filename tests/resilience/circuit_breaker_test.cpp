@@ -48,7 +48,7 @@ TEST_P(CircuitBreakerTest, OpensOnlyWhenTheRatioIsReachedInAFullWindow) {
                                     HasSubstr("\nbobbin_circuit_breaker_rejected_total{name=\"stock\"} 1\n")));
 }
 
-TEST_P(CircuitBreakerTest, AFailedTrialOpensItAgainAndAGoodOneClosesItAfresh) {
+TEST_P(CircuitBreakerTest, AFailedTrialOpensItAgainAndAGoodOneClosesItWithAnEmptyWindow) {
   call("ffff");
   clock_.advance(10s - 1ns);
   EXPECT_TRUE(refuses());

@@ -61,7 +61,7 @@ class ResourcePoolTest : public Quiet<SyncTest> {
   std::atomic<int> attempts_ = 0;
   std::atomic<int> alive_ = 0;
   std::function<bool(Handle&)> check_ = [](Handle& handle) { return handle.is_healthy; };
-  Gate maker_may_end_;
+  Gate factory_may_end_;
   std::optional<Pool> pool_;
 };
 BOBBIN_ON_EVERY_THREAD_KIND(ResourcePoolTest);
@@ -70,7 +70,7 @@ void hang_first(int attempt) {
   if (attempt == 1) sleep_until_stopped();
 }
 
-TEST_P(ResourcePoolTest, MakesOnDemandAndLendsTheOneUsedLast) {
+TEST_P(ResourcePoolTest, MakesOnDemandAndLeasesTheOneUsedLast) {
   Pool& pool = make_pool({});
   EXPECT_EQ(attempts_, 0);
   run([&] {
@@ -85,15 +85,15 @@ TEST_P(ResourcePoolTest, MakesOnDemandAndLendsTheOneUsedLast) {
   EXPECT_EQ(pool.stats().wait_time.count(), 4);
 }
 
-TEST_P(ResourcePoolTest, LendsInOrderOfArrivalAndRefusesBeyondMaxWaiters) {
+TEST_P(ResourcePoolTest, LeasesInOrderOfArrivalAndRefusesBeyondMaxWaiters) {
   Pool& pool = make_pool({.name = "db", .max_size = 1, .max_waiters = 3});
   Pool::Lease held = pool.acquire();
   Journal<int> order;
   std::vector<AnyThread> waiters(3);
-  for (int place = 0; place < 3; ++place) {
-    waiters[place] = start_waiting([&, place] {
+  for (int position = 0; position < 3; ++position) {
+    waiters[position] = start_waiting([&, position] {
       const auto lease = pool.acquire();
-      order.add(place);
+      order.add(position);
     });
   }
   EXPECT_THAT(thrown<Rejected>([&] { std::ignore = pool.acquire(); }), HasSubstr("\"db\" is full"));
@@ -111,12 +111,12 @@ TEST_P(ResourcePoolTest, AWaiterThatTimesOutOrIsStoppedTakesNothing) {
   AnyThread timed =
       start_waiting([&] { EXPECT_THROW(with_timeout(1s, [&] { std::ignore = pool.acquire(); }), Timeout); });
   AnyThread stopped = start_waiting([&] { EXPECT_THROW(std::ignore = pool.acquire(), Cancelled); });
-  AnyThread patient = start_borrower(1);
+  AnyThread untimed = start_borrower(1);
   clock_->advance(1s);
   timed.join();
   stopped = {};
   held = {};
-  patient.join();
+  untimed.join();
   run([&] { EXPECT_THROW(while_stopped([&] { std::ignore = pool.acquire(); }), Cancelled); });
   EXPECT_EQ(borrow(), 1);
 }
@@ -235,21 +235,21 @@ TEST_P(ResourcePoolTest, IdleAndOldOnesAreDestroyedUnasked) {
   EXPECT_EQ(pool.stats().expired, 3);
 }
 
-TEST_P(ResourcePoolTest, AMakersFailureGoesToItsBorrowerAndTheNextTriesAgain) {
+TEST_P(ResourcePoolTest, AFactorysFailureGoesToItsBorrowerAndTheNextTriesAgain) {
   Pool& pool = make_pool({.max_size = 1}, [&](int attempt) {
     if (attempt > 1) return;
-    maker_may_end_.wait();
+    factory_may_end_.wait();
     throw Boom();
   });
   AnyThread first = start_waiting([&] { EXPECT_THROW(std::ignore = pool.acquire(), Boom); });
   AnyThread second = start_borrower(2);
-  maker_may_end_.open();
+  factory_may_end_.open();
   first.join();
   second.join();
   EXPECT_EQ(pool.stats().make_failures, 1);
 }
 
-TEST_P(ResourcePoolTest, ABorrowerWhoseMakerHangsTakesOneThatIsGivenBack) {
+TEST_P(ResourcePoolTest, ABorrowerWhoseFactoryHangsTakesOneThatIsGivenBack) {
   make_pool({.max_size = 2}, hang_first);
   AnyThread first = start_borrower(2);
   EXPECT_EQ(borrow(), 2);
@@ -257,19 +257,19 @@ TEST_P(ResourcePoolTest, ABorrowerWhoseMakerHangsTakesOneThatIsGivenBack) {
   EXPECT_EQ(pool_->stats().making, 1);
 }
 
-TEST_P(ResourcePoolTest, AMakerIsStoppedWhenItsBorrowerGivesUp) {
+TEST_P(ResourcePoolTest, AFactoryIsStoppedWhenItsBorrowerGivesUp) {
   Pool& pool = make_pool({.max_size = 1}, [](int attempt) { hang_first((attempt + 1) / 2); });
   AnyThread timed =
       start_waiting([&] { EXPECT_THROW(with_timeout(1s, [&] { std::ignore = pool.acquire(); }), Timeout); });
   AnyThread stopped = start_waiting([&] { EXPECT_THROW(std::ignore = pool.acquire(), Cancelled); });
-  AnyThread patient = start_borrower(3);
+  AnyThread untimed = start_borrower(3);
   clock_->advance(1s);
   clock_->settle();
   stopped = {};
-  patient.join();
+  untimed.join();
 }
 
-TEST_P(ResourcePoolTest, AMakerThatBeganLateGetsAsLongAsItsBorrowerWaited) {
+TEST_P(ResourcePoolTest, AFactoryThatBeganLateGetsAsLongAsItsBorrowerWaited) {
   Pool& pool = make_pool({.max_size = 1}, [](int attempt) { this_thread::sleep_for((attempt - 1) * 500ms); });
   Pool::Lease held = pool.acquire();
   AnyThread timed =
@@ -287,7 +287,7 @@ TEST_P(ResourcePoolTest, AMakerThatBeganLateGetsAsLongAsItsBorrowerWaited) {
 TEST_P(ResourcePoolTest, AResourceIsMadeThoughThatTakesLongerThanAnyRequestMay) {
   Pool& pool = make_pool({.max_size = 1}, [](int) { this_thread::sleep_for(3s); });
   std::atomic<bool> is_served = false;
-  const AnyThread impatient = start([&] {
+  const AnyThread timed = start([&] {
     while (!is_served)
       thrown<Timeout>([&] { is_served = with_timeout(1s, [&] { return pool.acquire()->number > 0; }); });
   });
@@ -308,10 +308,10 @@ TEST_P(ResourcePoolTest, OneThatWasUsedBeforeTheClockFollowsIt) {
   EXPECT_EQ(alive_, 0);
 }
 
-TEST_P(ResourcePoolTest, AMakerThatIgnoresStopsLosesItsSlotAndItsResource) {
+TEST_P(ResourcePoolTest, AFactoryThatIgnoresStopsLosesItsSlotAndItsResource) {
   Pool& pool = make_pool({.max_size = 1, .make_timeout = 5s}, [&](int attempt) {
     EXPECT_EQ(this_thread::deadline(), now() + 5s);
-    if (attempt == 1) maker_may_end_.wait();
+    if (attempt == 1) factory_may_end_.wait();
   });
   AnyThread first = start_waiting(
       [&] { EXPECT_THAT(thrown<Timeout>([&] { std::ignore = pool.acquire(); }), HasSubstr("make_timeout")); });
@@ -320,7 +320,7 @@ TEST_P(ResourcePoolTest, AMakerThatIgnoresStopsLosesItsSlotAndItsResource) {
   first.join();
   second.join();
   EXPECT_EQ(pool.stats().overdue, 1);
-  maker_may_end_.open();
+  factory_may_end_.open();
   clock_->settle();
   EXPECT_EQ(pool.stats().overdue, 0);
   EXPECT_EQ(alive_, 1);

@@ -30,7 +30,7 @@ struct CircuitBreakerOptions {
   Duration open_for = std::chrono::seconds(10);
 
   /// Whether an exception is the callee's fault. One that is not, such as "no such order", counts as a success. Empty
-  /// means that every one is. It is not asked about a Timeout or a stop.
+  /// means that every exception is. It is not called for a Timeout or a stop.
   std::function<bool(std::exception_ptr)> is_failure{};
 };
 
@@ -51,7 +51,7 @@ class CircuitCall : Immovable {
   explicit CircuitCall(Circuit& circuit);
   ~CircuitCall();
 
-  /// For a handler of the exception that ended the call.
+  /// Call it from the catch block for the exception that ended the call.
   void note_exception();
 
  private:

@@ -22,14 +22,14 @@ struct ResourcePoolOptions {
   /// How many threads may wait because the pool is full. Beyond them, acquire() throws Rejected.
   std::size_t max_waiters = kUnbounded;
 
-  /// A resource is destroyed once it has not been lent for this long.
+  /// A resource is destroyed once it has been idle for this long.
   Duration max_idle = std::chrono::minutes(10);
 
-  /// And once it is this old, as soon as it is not lent.
+  /// A resource that is this old is destroyed as soon as it is not in use.
   Duration max_lifetime = std::chrono::minutes(30);
 
-  /// After this long a maker is asked to stop, the thread that needed it gets Timeout, and another may try in its
-  /// place.
+  /// After this long, a call of the factory is asked to stop, the thread that needed the resource gets Timeout, and
+  /// another call may start in its place.
   Duration make_timeout = std::chrono::seconds(30);
 };
 
@@ -37,11 +37,11 @@ struct ResourcePoolStats {
   std::size_t in_use = 0;
   std::size_t idle = 0;
   std::size_t making = 0;
-  std::size_t overdue = 0;  ///< Makers that go on after make_timeout. They no longer count towards max_size.
+  std::size_t overdue = 0;  ///< Factory calls still running after make_timeout. They do not count towards max_size.
   std::size_t waiters = 0;  ///< Threads that wait because the pool is full.
 
   std::uint64_t made = 0;
-  std::uint64_t make_failures = 0;  ///< Makers that threw, were stopped or ran out of time.
+  std::uint64_t make_failures = 0;  ///< Factory calls that threw, were stopped or ran out of time.
   std::uint64_t discarded = 0;      ///< Resources that were unhealthy, discarded, or in a use that ended badly.
   std::uint64_t expired = 0;        ///< Resources that reached max_idle or max_lifetime.
   std::uint64_t rejected = 0;

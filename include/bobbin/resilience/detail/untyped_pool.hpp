@@ -19,7 +19,7 @@ struct Resource : ListNode<Resource>, Immovable {
 
   std::shared_ptr<ResourcePoolCore> pool;  // so that a lease may outlive the ResourcePool
   Deadline end_of_life;
-  Deadline expiry;  // while it is not lent: that, or the end of max_idle
+  Deadline expiry;  // while it is idle: `end_of_life`, or the end of max_idle if that is sooner
 };
 
 class UntypedLease {
@@ -38,14 +38,14 @@ class UntypedLease {
   void discard() noexcept;
 
  private:
-  [[nodiscard]] bool is_spoilt() const noexcept;
+  [[nodiscard]] bool is_tainted() const noexcept;
   void take_from(UntypedLease& other) noexcept;
   void end() noexcept;
 
   Resource* resource_ = nullptr;
-  std::uint64_t interruptions_ = 0;  // in the process, when it began
-  int exceptions_ = 0;               // in flight where it was last moved to
-  bool was_spoilt_ = false;          // when it was last moved
+  std::uint64_t interruptions_ = 0;  // count_interruptions() when the lease began
+  int exceptions_ = 0;               // std::uncaught_exceptions() when it was made or last moved
+  bool was_tainted_ = false;         // when it was last moved
 };
 
 class UntypedPool : Immovable {

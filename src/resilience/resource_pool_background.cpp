@@ -1,4 +1,4 @@
-// What a pool does in the background: making resources, and ending those and the makers that are overdue.
+// What a pool does in the background: calling the factory, destroying expired resources and stopping overdue calls.
 
 #include <algorithm>
 #include <tuple>
@@ -18,25 +18,25 @@
 namespace bobbin::detail {
 namespace {
 
-// A sweep visits every idle resource and maker. Waiting this long for each before the next keeps that cost from
-// growing with the square of their number.
-constexpr std::chrono::microseconds kRestPerVisit{10};
+// A sweep visits every idle resource and factory call. The next sweep is delayed by this much for each of them, or the
+// total cost would grow with the square of their number.
+constexpr std::chrono::microseconds kSweepDelayPerItem{10};
 
 }  // namespace
 
-void ResourcePoolCore::start_maker(Borrower& borrower) {
+void ResourcePoolCore::start_factory_call(Borrower& borrower) {
   start_diagnostics();
   start_shared_timers();  // so that sweep_by() cannot fail
-  auto owned = std::make_unique<Maker>();
+  auto owned = std::make_unique<FactoryCall>();
   owned->pool = shared_from_this();
   owned->time_limit = deadline_after(options_.make_timeout, owned->start);
   owned->stop.limit(owned->time_limit);
   {
     const LockGuard guard(lock_);
     if (!std::exchange(borrower.has_slot, false)) return;  // it has been served since
-    borrower.maker = owned.get();
+    borrower.call = owned.get();
     owned->borrower = &borrower;
-    makers_.push_back(*owned);
+    factory_calls_.push_back(*owned);
     ++stats_.making;
     ++background_work_;
     sweep_by(owned->time_limit);
@@ -46,12 +46,12 @@ void ResourcePoolCore::start_maker(Borrower& borrower) {
   if (this_thread::is_virtual()) {
     start_thread(nullptr, &thread, std::move(work)).detach();
   } else {
-    start_platform_thread(thread.name, [maker = work.get()] { maker->run(); }).detach();
+    start_platform_thread(thread.name, [call = work.get()] { call->run(); }).detach();
     std::ignore = work.release();
   }
 }
 
-void ResourcePoolCore::Maker::run() noexcept {
+void ResourcePoolCore::FactoryCall::run() noexcept {
   Resource* made = nullptr;
   std::exception_ptr failure;
   try {
@@ -66,69 +66,69 @@ void ResourcePoolCore::Maker::run() noexcept {
     destroy(std::exchange(made, nullptr));
     failure = std::make_exception_ptr(Cancelled(stop.cause()));
   }
-  finish_maker(*this, made, std::move(failure));
+  finish_factory_call(*this, made, std::move(failure));
 }
 
-// Without a failure, the borrower is unwinding with the one that kept the thread from starting.
-void ResourcePoolCore::Maker::drop(const std::exception_ptr& failure) noexcept {
-  finish_maker(*this, nullptr, failure);
+// `failure` is null if starting the thread threw. The borrower is then unwinding with that exception.
+void ResourcePoolCore::FactoryCall::drop(const std::exception_ptr& failure) noexcept {
+  finish_factory_call(*this, nullptr, failure);
 }
 
-void ResourcePoolCore::finish_maker(Maker& maker, Resource* made, std::exception_ptr failure) noexcept {
-  const std::shared_ptr<ResourcePoolCore> pool = std::move(maker.pool);
+void ResourcePoolCore::finish_factory_call(FactoryCall& call, Resource* made, std::exception_ptr failure) noexcept {
+  const std::shared_ptr<ResourcePoolCore> pool = std::move(call.pool);
   if (made != nullptr) {
     made->pool = pool;
     made->end_of_life = made->expiry = deadline_after(pool->options_.max_lifetime);
   }
-  pool->hand_over(maker, made, failure);
+  pool->deliver(call, made, failure);
   destroy(made);  // if it came too late, and its slot has gone to another
   failure = nullptr;
-  delete &maker;
+  delete &call;
   pool->end_background_work();
 }
 
-// Empties what it finds a taker for. A failure that no borrower waits for is only counted: whoever gets the slot next
-// tries again, and sees its own.
-void ResourcePoolCore::hand_over(Maker& maker, Resource*& made, std::exception_ptr& failure) noexcept {
+// Sets `made` and `failure` to null if it passes them on. A failure that no borrower waits for is only counted: whoever
+// gets the slot next calls the factory again, and sees its own failure.
+void ResourcePoolCore::deliver(FactoryCall& call, Resource*& made, std::exception_ptr& failure) noexcept {
   const LockGuard guard(lock_);
-  if (!makers_.contains(maker)) {
+  if (!factory_calls_.contains(call)) {
     --stats_.overdue;
     return;
   }
-  makers_.remove(maker);
+  factory_calls_.remove(call);
   --stats_.making;
-  if (patient_maker_ == &maker) patient_maker_ = nullptr;
+  if (extended_call_ == &call) extended_call_ = nullptr;
   if (made != nullptr) {
     ++stats_.made;
-    time_to_make_ = now() - maker.start;
+    time_to_make_ = now() - call.start;
   } else {
     ++stats_.make_failures;
     free_slot();
   }
-  if (Borrower* borrower = maker.borrower) {
+  if (Borrower* borrower = call.borrower) {
     borrower->resource = std::exchange(made, nullptr);
-    borrower->is_made_for_it = true;
+    borrower->is_new = true;
     borrower->failure = std::exchange(failure, nullptr);
     end_wait(*borrower);
   }
   if (made != nullptr) offer(*std::exchange(made, nullptr));
 }
 
-void ResourcePoolCore::stop_maker(Maker& maker, StopCause cause, PendingTokens& tokens) noexcept {
-  maker.stop.request_stop(cause, tokens);
-  if (patient_maker_ != &maker) return;
-  patient_maker_ = nullptr;
-  time_to_make_ = now() - maker.start;
+void ResourcePoolCore::stop_factory_call(FactoryCall& call, StopCause cause, PendingTokens& tokens) noexcept {
+  call.stop.request_stop(cause, tokens);
+  if (extended_call_ != &call) return;
+  extended_call_ = nullptr;
+  time_to_make_ = now() - call.start;
 }
 
-void ResourcePoolCore::give_up_on(Maker& maker, StopCause cause, PendingTokens& tokens) noexcept {
-  stop_maker(maker, cause, tokens);
-  makers_.remove(maker);
+void ResourcePoolCore::abandon_factory_call(FactoryCall& call, StopCause cause, PendingTokens& tokens) noexcept {
+  stop_factory_call(call, cause, tokens);
+  factory_calls_.remove(call);
   --stats_.making;
   ++stats_.overdue;
   ++stats_.make_failures;
   free_slot();
-  if (Borrower* borrower = maker.borrower) {
+  if (Borrower* borrower = call.borrower) {
     borrower->has_timed_out = true;
     end_wait(*borrower);
   }
@@ -140,10 +140,10 @@ Work* ResourcePoolCore::Sweeper::expire() noexcept {
 }
 
 void ResourcePoolCore::sweep_by(Deadline due) noexcept {
-  // Under a ManualClock, the timer may be one that was armed before, in real time.
+  // Under a ManualClock, always re-arm: the timer may have been armed earlier, in real time.
   if (is_closed_ || (due >= next_sweep_ && !is_now_overridden())) return;
   sweeper_.disarm();
-  if (sweeper_.has_expired.load(std::memory_order_relaxed)) return;  // the sweep on its way finds what is due next
+  if (sweeper_.has_expired.load(std::memory_order_relaxed)) return;  // the pending sweep will arm it
   next_sweep_ = std::min(next_sweep_, due);
   sweeper_.arm(next_sweep_);
 }
@@ -155,16 +155,16 @@ void ResourcePoolCore::sweep() noexcept {
     PendingTokens tokens;
     const LockGuard guard(lock_);
     const Deadline time = now();
-    const Deadline earliest = deadline_after((stats_.idle + stats_.making) * kRestPerVisit, time);
+    const Deadline earliest = deadline_after((stats_.idle + stats_.making) * kSweepDelayPerItem, time);
     Deadline next = kNever;
-    for (Maker* following = makers_.front(); following != nullptr;) {
-      Maker& maker = *std::exchange(following, IntrusiveList<Maker>::next(*following));
-      if (maker.time_limit <= time) {
-        give_up_on(maker, StopCause::kTimeout, tokens);
+    for (FactoryCall* following = factory_calls_.front(); following != nullptr;) {
+      FactoryCall& call = *std::exchange(following, IntrusiveList<FactoryCall>::next(*following));
+      if (call.time_limit <= time) {
+        abandon_factory_call(call, StopCause::kTimeout, tokens);
         continue;
       }
-      if (maker.stop_at <= time) stop_maker(maker, StopCause::kTimeout, tokens);
-      next = std::min({next, maker.time_limit, maker.stop_at > time ? maker.stop_at : kNever});
+      if (call.stop_at <= time) stop_factory_call(call, StopCause::kTimeout, tokens);
+      next = std::min({next, call.time_limit, call.stop_at > time ? call.stop_at : kNever});
     }
     for (Resource* following = idle_.front(); following != nullptr;) {
       Resource& resource = *std::exchange(following, IntrusiveList<Resource>::next(*following));
@@ -181,7 +181,7 @@ void ResourcePoolCore::sweep() noexcept {
     next_sweep_ = kNever;
     sweep_by(std::max(next, earliest));
   }
-  while (Resource* resource = expired.pop_front()) retire(*resource, &ResourcePoolStats::expired);
+  while (Resource* resource = expired.pop_front()) destroy_and_free_slot(*resource, &ResourcePoolStats::expired);
   end_background_work();
 }
 
@@ -192,14 +192,14 @@ void ResourcePoolCore::end_background_work() noexcept {
 
 void ResourcePoolCore::close() noexcept {
   component_.reset();
-  if (is_forked_child()) return;  // its makers did not come along, and its connections are the parent's
+  if (is_forked_child()) return;  // the factory's threads are gone, and the connections are the parent's
   IntrusiveList<Resource> idle;
   {
     PendingTokens tokens;
     const LockGuard guard(lock_);
     is_closed_ = true;
     sweeper_.disarm();
-    while (Maker* maker = makers_.front()) give_up_on(*maker, StopCause::kShutdown, tokens);
+    while (FactoryCall* call = factory_calls_.front()) abandon_factory_call(*call, StopCause::kShutdown, tokens);
     idle = std::move(idle_);
     stats_.idle = 0;
   }
@@ -214,7 +214,7 @@ void ResourcePoolCore::close() noexcept {
     static_cast<void>(
         background_work_ended_.wait(seen, {.reason = WaitReason::kJoin, .on_stop = OnStop::kKeepWaiting}));
   }
-  make_ = nullptr;  // a lease may keep the core, but not what these have captured
+  make_ = nullptr;  // a lease may keep the core alive, but should not keep these captures alive
   is_healthy_ = nullptr;
 }
 
