@@ -25,9 +25,9 @@ constexpr Duration kPauseAfterFailure = 50ms;
 constexpr Duration kLocalHandshakeTime = 10ms;
 constexpr Duration kRemoteHandshakeTime = 250ms;
 
-// The socket silently drops each packet whose time to live is less. Linux sends with 64. One of the two options fails
-// on an IPv4 socket.
-void set_least_time_to_live(const SocketBase& socket, int least) noexcept {
+// Makes the socket silently drop each packet whose time to live is below `least`. Linux sends with 64, so MAXTTL drops
+// them all. The IPv6 option fails, harmlessly, on an IPv4 socket.
+void set_min_ttl(const SocketBase& socket, int least) noexcept {
   descriptor_of(socket.socket()).use([&](int number) {
     system_call(SYS_setsockopt, number, IPPROTO_IPV6, IPV6_MINHOPCOUNT, &least, sizeof least);
     return system_call(SYS_setsockopt, number, IPPROTO_IP, IP_MINTTL, &least, sizeof least);
@@ -36,20 +36,21 @@ void set_least_time_to_live(const SocketBase& socket, int least) noexcept {
 
 bool is_loopback(const SocketAddress& address) { return address.host.starts_with("127.") || address.host == "::1"; }
 
-// A connection's claim on one of `max_connections`.
-class Place {
+// One of the `max_connections` slots, which a connection holds while it is served.
+class ConnectionSlot {
  public:
-  Place(HttpService& service, Semaphore::Permit permit) noexcept : service_(&service), permit_(std::move(permit)) {
+  ConnectionSlot(HttpService& service, Semaphore::Permit permit) noexcept
+      : service_(&service), permit_(std::move(permit)) {
     ++service.counts.opened_connections;
   }
-  Place(Place&& other) noexcept : service_(std::exchange(other.service_, nullptr)), permit_(std::move(other.permit_)) {}
-  Place& operator=(Place&&) = delete;
+  ConnectionSlot(ConnectionSlot&& other) noexcept
+      : service_(std::exchange(other.service_, nullptr)), permit_(std::move(other.permit_)) {}
+  ConnectionSlot& operator=(ConnectionSlot&&) = delete;
 
-  ~Place() {
+  ~ConnectionSlot() {
     if (service_ == nullptr) return;
     ++service_->counts.closed_connections;
-    if (service_->is_crowded.load(std::memory_order_relaxed))
-      service_->is_crowded.store(false, std::memory_order_relaxed);
+    if (service_->is_full.load(std::memory_order_relaxed)) service_->is_full.store(false, std::memory_order_relaxed);
   }
 
  private:
@@ -62,7 +63,7 @@ class Place {
 Acceptor::Acceptor(HttpService& service, TcpListener& listener)
     : service_(service),
       listener_(listener),
-      places_(as_permits(*service.options.max_connections)),
+      slots_(as_permits(*service.options.max_connections)),
       refusals_(kMostRefusalsAtOnce) {}
 
 void Acceptor::run(ExecutorService& threads) noexcept {
@@ -71,38 +72,38 @@ void Acceptor::run(ExecutorService& threads) noexcept {
   } catch (const Cancelled&) {
   }
   const StopShield shield;
-  service_.draining.request_stop(StopCause::kShutdown);  // first, so that idle connections give up their places
+  service_.draining.request_stop(StopCause::kShutdown);  // first, so that idle connections give up their slots
 
-  // Closing the listener would reset the clients in its backlog, whose requests may have been sent already. So that the
-  // backlog ends, a newcomer's first packet is dropped meanwhile. It sends that again and is then refused, which tells
-  // it that nothing was served. A socket filter would need privileges on newer kernels.
+  // Closing the listener would reset the clients in its backlog, whose requests may have been sent already. So the
+  // backlog is accepted first, and new SYNs are dropped meanwhile so that it empties. Such a client retransmits and is
+  // then refused, so it knows that nothing was served. A socket filter would need privileges on newer kernels.
   try {
-    set_least_time_to_live(listener_, MAXTTL);
+    set_min_ttl(listener_, MAXTTL);
     listener_.set_timeout(Duration());
     accept_backlog(threads);
     pause_in_real_time(WaitReason::kSleep,
                        is_loopback(listener_.local_address()) ? kLocalHandshakeTime : kRemoteHandshakeTime);
     accept_backlog(threads);
   } catch (const Rejected&) {
-    service_.has_cut_requests = true;  // the shutdown has run out of time, with a newcomer in hand
+    service_.has_lost_requests = true;  // the shutdown ran out of time with a connection accepted
   } catch (const std::exception&) {
-    // It has run out of time and closed the listener, or there is no room for the rest.
-    if (newcomer_.is_open() || (listener_.is_open() && listener_.is_readable())) service_.has_cut_requests = true;
+    // The shutdown has run out of time and closed the listener, or there are no descriptors for the rest.
+    if (pending_.is_open() || (listener_.is_open() && listener_.is_readable())) service_.has_lost_requests = true;
   }
-  newcomer_.close();
+  pending_.close();
   listener_.close();
   threads.shutdown();
 }
 
-// While descriptors or memory are short, newcomers wait in the backlog.
+// While descriptors or memory are short, new connections wait in the backlog.
 void Acceptor::accept_until_stopped(ExecutorService& threads) {
   for (bool was_failing = false;;) {
     try {
-      newcomer_ = listener_.accept();
-      admit_newcomer(threads, service_.options.connection_wait);
+      pending_ = listener_.accept();
+      admit_pending(threads, service_.options.connection_wait);
       was_failing = false;
     } catch (const Rejected&) {
-      service_.has_cut_requests = true;
+      service_.has_lost_requests = true;
     } catch (const std::exception&) {
       this_thread::throw_if_stop_requested();
       if (!std::exchange(was_failing, true)) report_uncaught(std::current_exception());
@@ -111,42 +112,41 @@ void Acceptor::accept_until_stopped(ExecutorService& threads) {
   }
 }
 
-// The count matters only where the system lacks the options that keep newcomers out.
+// The bound matters only where the system lacks IP_MINTTL, so that new connections keep coming.
 void Acceptor::accept_backlog(ExecutorService& threads) {
   for (std::size_t accepted = 0; accepted < kLargestBacklog; ++accepted) {
     try {
-      if (!newcomer_.is_open()) newcomer_ = listener_.accept();
-      set_least_time_to_live(newcomer_, 0);  // it may have the listener's
-      admit_newcomer(threads, Duration::forever());
+      if (!pending_.is_open()) pending_ = listener_.accept();
+      set_min_ttl(pending_, 0);  // it may have inherited the listener's
+      admit_pending(threads, Duration::forever());
     } catch (const Timeout&) {
       return;
     } catch (const std::system_error&) {
       if (!listener_.is_open() || threads.stats().active == 0) throw;
-      pause_in_real_time(WaitReason::kSleep, kPauseAfterFailure);  // the connections that end will free what is short
+      pause_in_real_time(WaitReason::kSleep, kPauseAfterFailure);  // connections that end will free descriptors
     }
   }
 }
 
-// The wait is counted from when the server filled up, and not for each newcomer. Otherwise a backlog behind idle
+// The wait is counted from when the server filled up, and not for each connection. Otherwise a backlog behind idle
 // connections would be refused one at a time, each after a wait of its own.
-void Acceptor::admit_newcomer(ExecutorService& threads, Duration wait) {
-  std::optional<Semaphore::Permit> permit = places_.try_permit();
+void Acceptor::admit_pending(ExecutorService& threads, Duration wait) {
+  std::optional<Semaphore::Permit> permit = slots_.try_permit();
   if (!permit) {
-    service_.is_crowded.store(true, std::memory_order_relaxed);
+    service_.is_full.store(true, std::memory_order_relaxed);
     full_since_ = std::min(full_since_, now());
-    permit = places_.try_permit_until(deadline_after(wait, full_since_));
+    permit = slots_.try_permit_until(deadline_after(wait, full_since_));
   }
   HttpService& service = service_;
   if (permit) {
     full_since_ = kNever;
-    threads.execute([&service, place = Place(service, *std::move(permit)), stream = std::move(newcomer_)]() mutable {
-      serve_connection(service, std::move(stream));
-    });
+    threads.execute([&service, slot = ConnectionSlot(service, *std::move(permit)),
+                     stream = std::move(pending_)]() mutable { serve_connection(service, std::move(stream)); });
     return;
   }
   Semaphore::Permit refusal = refusals_.permit();
   ++service.counts.refused_connections;
-  threads.execute([&service, refusal = std::move(refusal), stream = std::move(newcomer_)]() mutable {
+  threads.execute([&service, refusal = std::move(refusal), stream = std::move(pending_)]() mutable {
     refuse_connection(service, std::move(stream));
   });
 }

@@ -19,15 +19,15 @@ class Acceptor {
 
  private:
   void accept_until_stopped(ExecutorService& threads);
-  void admit_newcomer(ExecutorService& threads, Duration wait);
+  void admit_pending(ExecutorService& threads, Duration wait);
   void accept_backlog(ExecutorService& threads);
 
   HttpService& service_;
   TcpListener& listener_;
-  Semaphore places_;
+  Semaphore slots_;
   Semaphore refusals_;
-  TcpStream newcomer_;            // accepted, and waiting for a place
-  Deadline full_since_ = kNever;  // since when newcomers have found none
+  TcpStream pending_;             // accepted, and waiting for a slot
+  Deadline full_since_ = kNever;  // since when no slot has been free
 };
 
 }  // namespace bobbin::detail

@@ -29,13 +29,13 @@ constexpr int kMostLastRequests = 64;
 
 constexpr std::size_t kBytesPerWriteTimeout = 1'048'576;
 
-// Without a turn of some length, one client too many would have every connection closed after each reply.
-constexpr Duration kLongestTurn = 500ms;
+// Without this minimum, one client too many would have every connection closed after each reply.
+constexpr Duration kTimeBeforeEviction = 500ms;
 
 constexpr Duration kLinger = 2s;
 constexpr Duration kTimeToRefuse = 5s;
-constexpr Duration kTimeToHearHandshake = 1s;
-constexpr Duration kTimeToHearRefused = 100ms;
+constexpr Duration kWaitForRefusedHandshake = 1s;
+constexpr Duration kWaitForRefusedRequest = 100ms;
 
 // The query is left out, since it may hold a secret.
 std::string name_of_span(const http::Request& request) {
@@ -54,17 +54,17 @@ class CountedRequest : Immovable {
   ServerCounts& counts_;
 };
 
-// Follows the server's `draining`, whose lock every wait would otherwise take.
-struct DrainNotice {
-  explicit DrainNotice(StopState& draining) noexcept { link.listen_to(draining); }
+// A connection's own copy of the server's `draining` stop state. Without it, every wait would take that shared lock.
+struct DrainFollower {
+  explicit DrainFollower(StopState& draining) noexcept { link.listen_to(draining); }
 
   StopState stop;
   StopLink link{stop};
 };
 
-// The thread's own task is stopped only when a shutdown runs out of time. The start of a shutdown has to interrupt
-// nothing but the wait for a request, so only that runs under `draining_`. It is the outer binding, since a
-// thread that goes on waiting under one state takes no lock for that.
+// The thread's own task is stopped only when a shutdown runs out of time. The start of a shutdown must interrupt only
+// the wait for a request, so only that wait runs under `draining_`, and the rest rebinds `task_`. `draining_` is the
+// outer binding because a thread takes no lock to wait again under a state that has stayed bound.
 class HttpConnection {
  public:
   HttpConnection(HttpService& service, TcpStream stream)
@@ -72,15 +72,15 @@ class HttpConnection {
         options_(service.options),
         request_{.peer = stream.peer_address()},
         transport_(std::move(stream)),
-        draining_(std::make_unique<DrainNotice>(service.draining)) {}
+        draining_(std::make_unique<DrainFollower>(service.draining)) {}
 
   void serve() {
-    bool has_said_close = false;
+    bool has_sent_close = false;
     try {
-      has_said_close = answer_requests();
-      if (has_said_close || transport_.has_unsent()) transport_.linger(kLinger, options_.write_timeout);
+      has_sent_close = answer_requests();
+      if (has_sent_close || transport_.has_unsent()) transport_.linger(kLinger, options_.write_timeout);
     } catch (const Cancelled&) {
-      if (transport_.has_unsent() || (!has_said_close && transport_.has_unread())) service_.has_cut_requests = true;
+      if (transport_.has_unsent() || (!has_sent_close && transport_.has_unread())) service_.has_lost_requests = true;
       throw;
     }
   }
@@ -108,7 +108,7 @@ class HttpConnection {
     } catch (const Cancelled&) {
       const StopBinding in_grace(task_);
       // The client knows nothing of the shutdown, so closing at once would lose a request that it is about to send.
-      // The grace may be over before this thread has had a turn, so it looks once more.
+      // The grace may end before this thread gets to run, so check for input once more.
       if (!within_real_time(options_.drain_grace, [&] { wait(limit); })) wait(Duration());
     }
     return true;
@@ -126,8 +126,8 @@ class HttpConnection {
   bool await_request(Duration limit) {
     skip_empty_lines(input_);
     if (!input_.empty() || (options_.tls && has_answered_)) {
-      // A client that pipelines never makes this thread wait, so each would keep its carrier for a whole slice. Under
-      // TLS, its next request may be in the stream's buffer.
+      // A client that pipelines never makes this thread wait, so it would keep its carrier for a whole slice. Under
+      // TLS, the next request may already be in the stream's buffer.
       this_thread::yield();
       if (!input_.empty()) return true;
     }
@@ -148,7 +148,7 @@ class HttpConnection {
     CountedRequest counted(service_.counts);
     ReplyForm form;
     const http::Response response = read_and_handle(deadline_after(options_.read_timeout, counted.start), form);
-    form.keeps_alive = form.keeps_alive && !asks_to_close(response.headers) && !has_to_leave() &&
+    form.keeps_alive = form.keeps_alive && !asks_to_close(response.headers) && !must_close() &&
                        !(form.is_http_1_0 && asks_to_close(request_.headers));
     send(response, form);
     counted.status = response.status;
@@ -175,18 +175,18 @@ class HttpConnection {
     const Span span(is_wanted(EventKind::kSpan) ? name_of_span(request_) : std::string());
     return service_.handle(request_);
   } catch (const Cancelled&) {
-    service_.has_cut_requests = true;
+    service_.has_lost_requests = true;
     form.keeps_alive = false;
     return error_reply(503);
   }
 
-  bool has_to_leave() noexcept {
-    const bool is_turn_over = service_.is_crowded.load(std::memory_order_relaxed) && now() >= end_of_turn_;
-    if (!is_turn_over && !draining_->stop.stop_requested()) return false;
+  bool must_close() noexcept {
+    const bool is_evicted = service_.is_full.load(std::memory_order_relaxed) && now() >= evictable_at_;
+    if (!is_evicted && !draining_->stop.stop_requested()) return false;
     return input_.empty() || ++last_requests_ > kMostLastRequests;
   }
 
-  // Once the shutdown has run out of time, a reply is still worth sending, but not waiting for.
+  // Once the shutdown has run out of time, send as much of the reply as fits without waiting.
   void send(const http::Response& response, const ReplyForm& form) {
     Duration limit = options_.write_timeout;
     std::optional<StopShield> shield;
@@ -207,29 +207,29 @@ class HttpConnection {
   Transport transport_;
   InputBuffer input_;
   ReplyWriter writer_;
-  // It ends in time for a newcomer to get the place before that is refused.
-  const Deadline end_of_turn_ =
-      deadline_after(std::min<Duration>(options_.connection_wait.nanoseconds() / 2, kLongestTurn));
+  // Early enough for a waiting connection to get the slot before `connection_wait` has passed.
+  const Deadline evictable_at_ =
+      deadline_after(std::min<Duration>(options_.connection_wait.nanoseconds() / 2, kTimeBeforeEviction));
   bool has_answered_ = false;
   StopState* const task_ = current_stop_state();
   int last_requests_ = 0;
-  const std::unique_ptr<DrainNotice> draining_;  // what other threads touch stays off the stack
+  const std::unique_ptr<DrainFollower> draining_;  // on the heap, since the stack may be compacted
 };
 
-void ignoring_the_client(FunctionRef<void()> body) {
+void ignore_client_errors(FunctionRef<void()> body) {
   try {
     body();
   } catch (const Timeout&) {
-    // It takes no more, or has stalled in its handshake.
+    // The client has stopped reading, or has stalled in its handshake.
   } catch (const std::system_error&) {
-    // It has gone, or does not speak TLS.
+    // The client has gone, or does not speak TLS.
   }
 }
 
 }  // namespace
 
 void serve_connection(HttpService& service, TcpStream stream) {
-  ignoring_the_client([&] {
+  ignore_client_errors([&] {
     stream.set_no_delay(true);
     HttpConnection(service, std::move(stream)).serve();
   });
@@ -237,11 +237,11 @@ void serve_connection(HttpService& service, TcpStream stream) {
 
 void refuse_connection(HttpService& service, TcpStream stream) {
   Transport transport(std::move(stream));
-  ignoring_the_client([&] {
+  ignore_client_errors([&] {
     // Some clients drop a reply that comes before their request has left.
-    const Duration patience = service.options.tls ? kTimeToHearHandshake : kTimeToHearRefused;
-    const bool has_spoken = within_real_time(patience, [&] { transport.await_input(Duration::forever()); });
-    if (service.options.tls && !has_spoken) return;
+    const Duration input_wait = service.options.tls ? kWaitForRefusedHandshake : kWaitForRefusedRequest;
+    const bool has_input = within_real_time(input_wait, [&] { transport.await_input(Duration::forever()); });
+    if (service.options.tls && !has_input) return;
     const bool has_answered = within_real_time(kTimeToRefuse, [&] {
       if (service.options.tls) {
         transport.start_tls(*service.options.tls);
@@ -252,7 +252,7 @@ void refuse_connection(HttpService& service, TcpStream stream) {
       reply.headers.add("Retry-After", "1");
       transport.write_all(ReplyWriter().write(reply, {}).head, Duration::forever());
     });
-    if (has_answered) transport.linger(kTimeToHearRefused, Duration());
+    if (has_answered) transport.linger(kWaitForRefusedRequest, Duration());
   });
 }
 

@@ -16,7 +16,7 @@ class InputBuffer {
 
   void consume(std::size_t size) noexcept { begin_ += size; }
 
-  /// Where to read to; never empty. It ends every view of bytes().
+  /// Where to read to; never empty. It invalidates every view of bytes().
   [[nodiscard]] std::span<char> room() {
     const bool was_filled = end_ == storage_.size();
     const std::size_t size = end_ - begin_;
@@ -31,7 +31,7 @@ class InputBuffer {
 
   void commit(std::size_t size) noexcept { end_ += size; }
 
-  /// For a connection that is about to wait for a request: gives back what a large one took.
+  /// For a connection that is about to wait for a request: frees the memory that a large request took.
   void shrink() noexcept {
     if (empty() && storage_.size() > 2 * kFirstSize) *this = {};
   }

@@ -39,8 +39,8 @@ class RequestParser final : public beast::http::basic_parser<true> {
   [[nodiscard]] bool is_between_chunks() const noexcept { return chunked() && left_in_chunk_ == 0; }
   [[nodiscard]] bool has_begun_trailer() const noexcept { return has_begun_trailer_; }
 
-  // A proxy in front may read an unusual Transfer-Encoding otherwise, and so take part of the body for a request.
-  // Beast would ignore one that it does not know.
+  // A proxy in front may interpret an unusual Transfer-Encoding differently, which allows request smuggling. Beast
+  // would ignore an encoding that it does not know.
   void check_header() const {
     if (encodings_ > 0 && (!chunked() || encodings_ > 1 || form_.is_http_1_0)) {
       throw BadRequest(400, "the Transfer-Encoding does not give the length of the body");
@@ -153,23 +153,23 @@ bool parse_some(RequestParser& parser, InputBuffer& input, std::size_t most) {
 
 void read_body(const RequestSource& source, RequestParser& parser) {
   while (!parser.is_done()) {
-    const std::size_t at_hand = source.input.bytes().size();
+    const std::size_t buffered = source.input.bytes().size();
     if (!parser.is_between_chunks()) {
-      if (at_hand == 0 || !parse_some(parser, source.input, at_hand)) read_more_or_throw(source);
+      if (buffered == 0 || !parse_some(parser, source.input, buffered)) read_more_or_throw(source);
       continue;
     }
-    // Beast 1.81 asserts that it is never shown less than that twice. Later ones consume a trailer line by line.
-    const bool is_enough = at_hand >= kShortestLastChunk.size() || parser.has_begun_trailer();
+    // Beast 1.81 asserts if it is twice given less than a last chunk. Later versions consume a trailer line by line.
+    const bool is_enough = buffered >= kShortestLastChunk.size() || parser.has_begun_trailer();
     if (is_enough && parse_some(parser, source.input, source.max_header_size)) continue;
     if (source.input.bytes().size() >= source.max_header_size) {
       throw BadRequest(431, "a chunk's header or the trailer is too large");
     }
-    if (source.input.bytes().size() == at_hand) read_more_or_throw(source);
+    if (source.input.bytes().size() == buffered) read_more_or_throw(source);
   }
 }
 
-// A client that takes the server for a proxy sends a whole URL, whose host then stands for the Host field.
-void settle_target(http::Request& request) {
+// A client that takes the server for a proxy sends a whole URL, whose host then replaces the Host field.
+void normalize_target(http::Request& request) {
   std::string& target = request.target;
   if (request.method == "CONNECT") throw BadRequest(501, "this server is no proxy");
   if (target.starts_with('/') || (target == "*" && request.method == "OPTIONS")) return;
@@ -205,7 +205,7 @@ void read_request(const RequestSource& source, http::Request& request, ReplyForm
   parser.body_limit(source.max_body_size);
   if (!parse_some(parser, source.input, header_size)) throw BadRequest(400, "the header is malformed");
   parser.check_header();
-  settle_target(request);
+  normalize_target(request);
   if (!parser.is_done() && parser.expects_continue() && source.input.empty()) source.send_continue();
   read_body(source, parser);
   form.keeps_alive = parser.keep_alive();

@@ -20,7 +20,7 @@ struct BadRequest : std::runtime_error {
   unsigned status;
 };
 
-/// What a request says of its reply.
+/// What a request determines about its reply.
 struct ReplyForm {
   bool is_head = false;
   bool is_http_1_0 = false;

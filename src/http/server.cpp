@@ -21,7 +21,7 @@ namespace detail {
 namespace {
 
 // For the process's own files, the runtime's, and the connections that are being refused.
-constexpr rlim_t kSpareDescriptors = 64;
+constexpr rlim_t kReservedDescriptors = 64;
 
 constexpr std::chrono::seconds kTimeForIdleThreads{5};
 
@@ -29,7 +29,7 @@ std::size_t default_max_connections() {
   rlimit limit{};
   getrlimit(RLIMIT_NOFILE, &limit);
   const rlim_t descriptors = std::min<rlim_t>(limit.rlim_cur, INT32_MAX);
-  return std::max<std::size_t>((descriptors - std::min(descriptors / 2, kSpareDescriptors)) / 2, 1);
+  return std::max<std::size_t>((descriptors - std::min(descriptors / 2, kReservedDescriptors)) / 2, 1);
 }
 
 http::ServerOptions checked(http::ServerOptions options) {
@@ -70,7 +70,7 @@ class HttpServerCore {
     Scheduler* scheduler = service_.options.scheduler;
     accepting_ = scheduler != nullptr ? scheduler->start(std::move(thread), std::move(accept))
                                       : start_virtual_thread(std::move(thread), std::move(accept));
-    has_begun.join();  // a thread whose stack cannot be guarded never does, and then nothing would end the server
+    has_begun.join();  // throws if the thread got no stack; otherwise nothing would ever end the server
   }
 
   [[nodiscard]] std::uint16_t port() const noexcept { return port_; }
@@ -81,23 +81,23 @@ class HttpServerCore {
   }
 
   bool shutdown_within(Duration limit) {
-    std::atomic<bool>& has_cut = service_.has_cut_requests;
+    std::atomic<bool>& has_lost = service_.has_lost_requests;
     shutdown();
     try {
-      if (threads_.await_termination(limit)) return !has_cut;
+      if (threads_.await_termination(limit)) return !has_lost;
     } catch (const Cancelled&) {
       // The request is sticky, so the caller's next wait sees it.
     }
-    if (service_.counts.active_requests() > 0 || (listener_.is_open() && listener_.is_readable())) has_cut = true;
+    if (service_.counts.active_requests() > 0 || (listener_.is_open() && listener_.is_readable())) has_lost = true;
     listener_.close();
-    if (!threads_.shutdown_now().empty()) has_cut = true;
+    if (!threads_.shutdown_now().empty()) has_lost = true;
 
-    // The other threads run none of the program's code, so they end at once. Each tells if it had something to lose.
+    // With no request active, the threads run no user code and end at once. Each sets the flag if it lost data.
     const StopShield shield;
     const auto await_threads = [this] { static_cast<void>(threads_.await_termination(Duration::forever())); };
-    if (has_cut || !within_real_time(kTimeForIdleThreads, await_threads)) return false;
+    if (has_lost || !within_real_time(kTimeForIdleThreads, await_threads)) return false;
     accepting_.join();
-    return !has_cut;
+    return !has_lost;
   }
 
   void close(Duration limit) {
@@ -140,7 +140,7 @@ Server::~Server() { end(std::uncaught_exceptions() > exceptions_at_start_); }
 void Server::end(bool is_unwinding) noexcept {
   if (core_ == nullptr) return;
   if (detail::is_forked_child()) {
-    std::ignore = core_.release();  // its threads did not come along
+    std::ignore = core_.release();  // its threads do not exist in the child
     return;
   }
   core_->close(is_unwinding ? Duration() : Duration::forever());

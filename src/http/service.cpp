@@ -13,10 +13,10 @@
 namespace bobbin::detail {
 
 http::Response HttpService::handle(const http::Request& request) {
-  std::optional<Semaphore::Permit> place;
+  std::optional<Semaphore::Permit> slot;
   if (options.max_requests != kUnbounded) {
-    place = handler_places.try_permit();
-    if (!place) return error_reply(503);
+    slot = handler_slots.try_permit();
+    if (!slot) return error_reply(503);
   }
   try {
     http::Response response = with_timeout(options.request_timeout, [&] { return handler(request); });

@@ -29,12 +29,12 @@ struct HttpService {
   StopState draining{};
 
   /// Whether a shutdown that ran out of time has cost a client its request or its reply.
-  std::atomic<bool> has_cut_requests{false};
+  std::atomic<bool> has_lost_requests{false};
 
-  /// Whether a newcomer has found no place since a connection last ended. Relaxed: a late value costs one turn.
-  std::atomic<bool> is_crowded{false};
+  /// Whether a new connection has found no slot since one was last freed. Relaxed: a stale value costs one eviction.
+  std::atomic<bool> is_full{false};
 
-  alignas(kCacheLine) Semaphore handler_places{as_permits(options.max_requests)};  // unused without a limit
+  alignas(kCacheLine) Semaphore handler_slots{as_permits(options.max_requests)};  // unused without a limit
   ServerCounts counts{};
 };
 

@@ -42,10 +42,10 @@ void Transport::write_all(std::string_view bytes, Duration limit) {
 void Transport::linger(Duration least, Duration most) {
   const auto end_output = [](auto& stream) { stream.shutdown_write(); };
   try {
-    const StopShield shield;  // what needs no wait is worth doing after a stop too
+    const StopShield shield;  // a shutdown that needs no wait is worth doing after a stop too
     with_limit(Duration(), end_output);
   } catch (const Timeout&) {
-    // A TLS stream's notice has found no room yet.
+    // There is no room yet for a TLS stream's close_notify.
   }
   const auto discard_input = [&] {
     with_limit(Duration::forever(), end_output);

@@ -24,8 +24,8 @@ OpenSslPtr<T> own_or_throw(T* made) {
   return OpenSslPtr<T>(made);
 }
 
-/// The first cause in this thread's queue of errors, which it empties: a library that used OpenSSL next would take what
-/// was left for its own failure.
+/// The first error in this thread's OpenSSL error queue. It empties the queue, or the next library to use OpenSSL would
+/// take the remaining errors for its own.
 [[nodiscard]] std::string take_openssl_error();
 
 /// All that a memory BIO holds, which it keeps.

@@ -22,7 +22,7 @@ namespace {
 constexpr std::chrono::seconds kTimeToClose{5};
 constexpr std::chrono::milliseconds kPauseForMessage{1};
 
-// A peer can send messages without end that hold no data, and that each get an answer: requests to renegotiate, say.
+// A hostile peer can send endless messages that hold no data and each get an answer, such as requests to renegotiate.
 constexpr std::size_t kMostInputWithoutData = 262'144;
 constexpr std::size_t kMostUnsentAnswers = 65'536;
 
@@ -37,8 +37,8 @@ std::string subject_of(const X509& certificate) {
 // OpenSSL's reason for every bad certificate is "certificate verify failed".
 std::string describe_failure(const SSL& connection) {
   std::string cause = take_openssl_error();
-  const long verdict = SSL_get_verify_result(&connection);
-  if (verdict != X509_V_OK) cause.append(": ").append(X509_verify_cert_error_string(verdict));
+  const long verify_result = SSL_get_verify_result(&connection);
+  if (verify_result != X509_V_OK) cause.append(": ").append(X509_verify_cert_error_string(verify_result));
   return cause;
 }
 
@@ -56,14 +56,14 @@ TlsSession::TlsSession(std::shared_ptr<TlsSettings> settings, TcpStream stream)
   settings_->is_server() ? SSL_set_accept_state(connection_.get()) : SSL_set_connect_state(connection_.get());
 }
 
-void TlsSession::shake_hands(const std::string& host, Duration limit) try {
+void TlsSession::handshake(const std::string& host, Duration limit) try {
   const std::string peer = stream_.peer_address().to_string();
   const std::string action =
       "the TLS handshake with " + (host.empty() ? peer : in_quotes(host) + " at " + peer) + " failed";
   stream_.set_no_delay(true);  // or the first write would wait for the handshake's last packet to be acknowledged
   if (!host.empty()) expect_host(host);
   run_handshake(action, std::min({limit, settings_->handshake_timeout(), timeout_of(stream_.socket())}));
-  note_facts();
+  record_negotiated();
   settings_->count_handshake(true);
 } catch (...) {
   settings_->count_handshake(false);
@@ -110,15 +110,16 @@ void TlsSession::run_handshake(const std::string& action, Duration limit) {
   }
 }
 
-void TlsSession::note_facts() {
+void TlsSession::record_negotiated() {
   const SSL* connection = connection_.get();
-  facts_.version = SSL_get_version(connection);
+  negotiated_.version = SSL_get_version(connection);
   const unsigned char* protocol = nullptr;
   unsigned size = 0;
   SSL_get0_alpn_selected(connection, &protocol, &size);
-  facts_.alpn.assign(protocol, protocol + size);
-  if (const char* name = SSL_get_servername(connection, TLSEXT_NAMETYPE_host_name)) facts_.server_name = name;
-  if (const X509* certificate = SSL_get0_peer_certificate(connection)) facts_.peer_subject = subject_of(*certificate);
+  negotiated_.alpn.assign(protocol, protocol + size);
+  if (const char* name = SSL_get_servername(connection, TLSEXT_NAMETYPE_host_name)) negotiated_.server_name = name;
+  if (const X509* certificate = SSL_get0_peer_certificate(connection))
+    negotiated_.peer_subject = subject_of(*certificate);
 }
 
 int TlsSession::use_openssl(std::string_view action, FunctionRef<int(SSL*)> call) {
@@ -161,8 +162,8 @@ std::size_t TlsSession::read(std::span<std::byte> buffer) {
   }
 }
 
-// OpenSSL makes no record while it has read a part of a message such as a session ticket. That is rare and brief, so
-// this polls for the rest, which it takes in itself unless a reader does.
+// OpenSSL refuses to write while it has read only part of a message such as a session ticket. That is rare and brief,
+// so this polls for the rest of the message, and receives it itself unless another thread is reading.
 void TlsSession::make_record(std::string_view action, Duration limit, FunctionRef<int(SSL*)> call) {
   const auto when_ready = [&](SSL* connection) {
     const int ready = SSL_in_init(connection) != 0 ? SSL_do_handshake(connection) : 1;
@@ -211,7 +212,7 @@ std::size_t TlsSession::write(std::span<const std::byte> bytes) {
   try {
     flush(call);
   } catch (const Timeout&) {
-    // A caller that saw either would send these bytes again. Its next call meets the limit or the stop.
+    // Throwing would make the caller send these bytes again. Its next call sees the timeout or the stop.
   } catch (const Cancelled&) {
   }
   return taken;

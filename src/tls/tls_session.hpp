@@ -15,12 +15,12 @@
 // buffers in memory, under a lock. The reader and the writer move bytes between those and the socket, and wait, without
 // that lock. Whatever a stop or a timeout interrupts stays in the buffers for the next call.
 //
-// After the handshake, only the writer sends. What OpenSSL has to say in answer to a read can wait for the next write.
+// After the handshake, only the writer sends. Anything that OpenSSL writes during a read waits for the next write.
 
 namespace bobbin::detail {
 
-/// What the handshake settled.
-struct TlsFacts {
+/// What the handshake negotiated.
+struct TlsNegotiated {
   std::string version{};
   std::string alpn{};
   std::string server_name{};
@@ -33,18 +33,18 @@ class TlsSession {
   TlsSession(std::shared_ptr<TlsSettings> settings, TcpStream stream);
 
   /// `host` is empty on a server.
-  void shake_hands(const std::string& host, Duration limit);
+  void handshake(const std::string& host, Duration limit);
 
   [[nodiscard]] std::size_t read(std::span<std::byte> buffer);
   [[nodiscard]] std::size_t write(std::span<const std::byte> bytes);
   void write_all(std::span<const std::byte> bytes);
   void shutdown_write();
 
-  /// Sends a close_notify if that is right and possible. The caller then closes the socket.
+  /// Sends a close_notify, under the conditions of TlsStream::close(). The caller then closes the socket.
   void end_output() noexcept;
 
   [[nodiscard]] TcpStream& stream() noexcept { return stream_; }
-  [[nodiscard]] const TlsFacts& facts() const noexcept { return facts_; }
+  [[nodiscard]] const TlsNegotiated& negotiated() const noexcept { return negotiated_; }
 
  private:
   static constexpr std::size_t kLargestRecord = SSL3_RT_MAX_PLAIN_LENGTH;
@@ -52,7 +52,7 @@ class TlsSession {
 
   void expect_host(const std::string& host);
   void run_handshake(const std::string& action, Duration limit);
-  void note_facts();
+  void record_negotiated();
 
   /// Returns SSL_get_error() for `call`, unless that is a failure: then it throws TlsError, as do all later calls.
   [[nodiscard]] int use_openssl(std::string_view action, FunctionRef<int(SSL*)> call);
@@ -70,7 +70,7 @@ class TlsSession {
 
   const std::shared_ptr<TlsSettings> settings_;
   TcpStream stream_;
-  TlsFacts facts_;
+  TlsNegotiated negotiated_;
 
   Mutex openssl_;  // guards the next four. It is a Mutex because OpenSSL's own locks may park
   OpenSslPtr<SSL> connection_;
@@ -78,7 +78,7 @@ class TlsSession {
   BIO* output_ = nullptr;
   std::string failure_;  // empty until there is one
 
-  Mutex reader_;  // guards the socket's input, which a writer sometimes has to take in too
+  Mutex reader_;  // guards the socket's input, which make_record() sometimes has to read too
   std::unique_ptr<Ciphertext> received_;
 
   Mutex writer_;  // guards the rest, against a close() from another thread

@@ -34,7 +34,7 @@ const unsigned char* bytes_of(const std::string& text) noexcept {
   throw TlsError("cannot use " + in_quotes(path) + " as " + what + ": " + cause, std::errc::invalid_argument);
 }
 
-// OpenSSL's reasons for a file of another kind, such as "no start line" and "unsupported", would not say so.
+// OpenSSL's errors for a file that is not PEM, such as "no start line" and "unsupported", do not say what is wrong.
 void check_loaded(bool is_loaded, const char* what, const std::string& path) {
   if (is_loaded) return;
   const bool is_unreadable = ERR_SYSTEM_ERROR(ERR_peek_error());
@@ -48,7 +48,7 @@ OpenSslPtr<SSL_CTX> new_context(const SSL_METHOD* (*method)()) {
   ERR_clear_error();
   OpenSslPtr<SSL_CTX> context(SSL_CTX_new(method()));
   if (context == nullptr) throw TlsError("cannot start OpenSSL: " + take_openssl_error());
-  // The system's configuration may ask for more, and then stands.
+  // Keep a higher minimum, if the system's configuration sets one.
   if (SSL_CTX_get_min_proto_version(context.get()) < TLS1_2_VERSION) {
     SSL_CTX_set_min_proto_version(context.get(), TLS1_2_VERSION);
   }

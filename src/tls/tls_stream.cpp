@@ -11,8 +11,8 @@ namespace {
 
 using detail::require;
 
-// As a certificate has it: without a name's last dot, or an address's zone. To OpenSSL an empty name means that none
-// is checked, and a first dot that any below it will do.
+// The host as a certificate spells it: without a name's trailing dot or an address's zone. An empty name or a leading
+// dot is refused, because OpenSSL would then skip the check or accept any subdomain.
 std::string host_to_verify(const TlsContext& context, std::string_view host) {
   require(!context.is_server(), "TlsStream::connect needs a TlsContext::client");
   std::string_view name = host.find(':') != std::string_view::npos ? host.substr(0, host.find('%')) : host;
@@ -27,7 +27,7 @@ std::string host_to_verify(const TlsContext& context, std::string_view host) {
 
 TlsStream TlsStream::start(const TlsContext& context, TcpStream stream, const std::string& host, Deadline deadline) {
   auto session = std::make_shared<detail::TlsSession>(context.settings_, std::move(stream));
-  session->shake_hands(host, detail::time_until(deadline));
+  session->handshake(host, detail::time_until(deadline));
   return TlsStream(std::move(session));
 }
 
@@ -84,13 +84,13 @@ SocketAddress TlsStream::peer_address() const { return session()->stream().peer_
 
 int TlsStream::native_handle() const noexcept { return session_ != nullptr ? session_->stream().native_handle() : -1; }
 
-std::string TlsStream::version() const { return session_ != nullptr ? session_->facts().version : ""; }
+std::string TlsStream::version() const { return session_ != nullptr ? session_->negotiated().version : ""; }
 
-std::string TlsStream::alpn() const { return session_ != nullptr ? session_->facts().alpn : ""; }
+std::string TlsStream::alpn() const { return session_ != nullptr ? session_->negotiated().alpn : ""; }
 
-std::string TlsStream::server_name() const { return session_ != nullptr ? session_->facts().server_name : ""; }
+std::string TlsStream::server_name() const { return session_ != nullptr ? session_->negotiated().server_name : ""; }
 
-std::string TlsStream::peer_subject() const { return session_ != nullptr ? session_->facts().peer_subject : ""; }
+std::string TlsStream::peer_subject() const { return session_ != nullptr ? session_->negotiated().peer_subject : ""; }
 
 void TlsStream::close() noexcept {
   const std::shared_ptr<detail::TlsSession> session = session_;

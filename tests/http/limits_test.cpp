@@ -93,7 +93,7 @@ TEST_F(HttpLimitsTest, ASlowRequestGets408HoweverItTricklesAndASilentClientIsClo
 TEST_F(HttpLimitsTest, AClientThatTakesNoReplyIsClosedAndASlowOneIsNot) {
   constexpr std::size_t kSize = 40'000'000;
   serve({}, [&](const http::Request&) { return http::Response{.body = std::string(kSize, 'x')}; });
-  TcpStream deaf = send(get("/"));
+  TcpStream not_reading = send(get("/"));
   TcpStream slow = send(get("/"));
   read_header(slow);
   std::string piece(kSize / 4, '\0');
@@ -123,14 +123,14 @@ TEST_F(HttpLimitsTest, AtMaxConnectionsClientsTakeTurns) {
   EXPECT_THAT(read_reply(second), AllOf(is_reply(200), Not(HasSubstr("Connection"))));
 }
 
-TEST_F(HttpLimitsTest, WhileNoPlaceComesFreeNewcomersGet429) {
+TEST_F(HttpLimitsTest, WhileNoSlotComesFreeNewConnectionsGet429) {
   serve({.max_connections = 1});
   TcpStream idle = idle_client();
-  std::vector<TcpStream> newcomers(3);
-  for (TcpStream& client : newcomers) client = send(get("/"));
+  std::vector<TcpStream> refused_clients(3);
+  for (TcpStream& client : refused_clients) client = send(get("/"));
   pass(1s);
-  newcomers.push_back(send(""));
-  for (TcpStream& client : newcomers) EXPECT_THAT(read_to_end(client), is_last_reply(429));
+  refused_clients.push_back(send(""));
+  for (TcpStream& client : refused_clients) EXPECT_THAT(read_to_end(client), is_last_reply(429));
   EXPECT_EQ(metric("refused_total"), "4");
   idle.close();
   clock_.settle();

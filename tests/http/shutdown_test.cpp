@@ -69,7 +69,7 @@ TEST_P(HttpShutdownTest, WithNoTimeItSucceedsOnlyIfNobodyWaits) {
   EXPECT_TRUE(server_->shutdown_within(0s));
   serve({.max_connections = 1, .drain_grace = 1h});
   const TcpStream idle = idle_client();
-  const TcpStream newcomer = send(get("/"));
+  const TcpStream queued_client = send(get("/"));
   clock_.settle();
   EXPECT_FALSE(server_->shutdown_within(0s));
 }
@@ -141,7 +141,7 @@ TEST_F(HttpDrainTest, UnderLoadEveryConnectionThatIsMadeIsAnswered) {
   }
 }
 
-TEST_F(HttpDrainTest, TheBacklogIsAnsweredWhereNewcomersCannotBeKeptOut) {
+TEST_F(HttpDrainTest, TheBacklogIsAnsweredWhereNewConnectionsCannotBeKeptOut) {
   std::thread([&] {
     ASSERT_TRUE(refuse_call(SYS_setsockopt, ENOPROTOOPT, IP_MINTTL));
     Scheduler scheduler({.carriers = 1});

@@ -14,7 +14,7 @@
 
 namespace bobbin::test {
 
-/// Files of keys and certificates, made afresh so that none expires. "root" signs "middle", which signs "server", for
+/// Files of keys and certificates, made anew so that none expires. "root" signs "middle", which signs "server", for
 /// localhost and 127.0.0.1, and "client".
 class Certificates {
  public:

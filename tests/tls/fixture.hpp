@@ -20,8 +20,8 @@ struct Handshake {
 
 class TlsFixture : public SocketFixture {
  protected:
-  Handshake shake_hands(const TlsServerOptions& server, const TlsClientOptions& client,
-                        const std::string& host = "localhost") {
+  Handshake handshake(const TlsServerOptions& server, const TlsClientOptions& client,
+                      const std::string& host = "localhost") {
     Connection tcp;
     Handshake result;
     const auto attempt = [](std::string& failure, const auto& make) {

@@ -13,14 +13,14 @@ namespace {
 class TlsHandshakeTest : public TlsFixture {
  protected:
   std::string failure_to_verify(const TlsIdentity& server, const std::string& host) {
-    return shake_hands({server.certificate_file, server.key_file}, certificates_.client(), host).client_failure;
+    return handshake({server.certificate_file, server.key_file}, certificates_.client(), host).client_failure;
   }
 };
 BOBBIN_ON_EVERY_THREAD_KIND(TlsHandshakeTest);
 
 TEST_P(TlsHandshakeTest, VerifiesTheChainAndANameOrAnAddress) {
   for (const std::string host : {"localhost", "LocalHost.", "127.0.0.1"}) {
-    const Handshake ends = shake_hands(certificates_.server(), certificates_.client(), host);
+    const Handshake ends = handshake(certificates_.server(), certificates_.client(), host);
     EXPECT_EQ(ends.client_failure + ends.server_failure, "");
     EXPECT_EQ(ends.client.version(), "TLSv1.3");
     EXPECT_EQ(ends.client.peer_subject(), "CN=server");
@@ -43,7 +43,7 @@ TEST_P(TlsHandshakeTest, AFailureNamesTheCheckAndTellsThePeer) {
   const auto forged = certificates_.issue("forged", {.names = "DNS:localhost"});
   EXPECT_THAT(failure_to_verify(forged, "localhost"), HasSubstr("self-signed"));
 
-  const Handshake by_default = shake_hands(certificates_.server(), {});
+  const Handshake by_default = handshake(certificates_.server(), {});
   EXPECT_THAT(by_default.client_failure, HasSubstr("unable to get local issuer certificate"));
   EXPECT_THAT(by_default.server_failure, HasSubstr("unknown ca"));
 }
@@ -55,36 +55,36 @@ TEST_P(TlsHandshakeTest, TheNameThatIsAskedForChoosesTheCertificate) {
   server.client_roots_file = certificates_.path("root.pem");
   TlsClientOptions client = certificates_.client("client");
   client.alpn = {"http/1.1"};
-  const Handshake ends = shake_hands(server, client, "www.shop.test");
+  const Handshake ends = handshake(server, client, "www.shop.test");
   EXPECT_EQ(ends.client.peer_subject(), "CN=shop");
   EXPECT_EQ(ends.client.alpn(), "http/1.1");
   EXPECT_EQ(ends.server.peer_subject(), "CN=client");
-  EXPECT_EQ(shake_hands(server, client, "localhost").client.peer_subject(), "CN=server");
-  EXPECT_NE(shake_hands(server, certificates_.client(), "www.shop.test").server_failure, "");
+  EXPECT_EQ(handshake(server, client, "localhost").client.peer_subject(), "CN=server");
+  EXPECT_NE(handshake(server, certificates_.client(), "www.shop.test").server_failure, "");
 }
 
 TEST_P(TlsHandshakeTest, TheServersOrderChoosesTheProtocol) {
   TlsServerOptions server = certificates_.server();
   TlsClientOptions client = certificates_.client();
   server.alpn = {"b", "a"};
-  EXPECT_EQ(shake_hands(server, client).server.version(), "TLSv1.3");
+  EXPECT_EQ(handshake(server, client).server.version(), "TLSv1.3");
   client.alpn = {"c", "a", "b"};
-  const Handshake ends = shake_hands(server, client);
+  const Handshake ends = handshake(server, client);
   EXPECT_EQ(ends.client.alpn() + ends.server.alpn(), "bb");
   client.alpn = {"c"};
-  EXPECT_THAT(shake_hands(server, client).server_failure, HasSubstr("no application protocol"));
+  EXPECT_THAT(handshake(server, client).server_failure, HasSubstr("no application protocol"));
 }
 
 TEST_P(TlsHandshakeTest, AServerWithRootsRefusesAClientWithoutAGoodCertificate) {
   TlsServerOptions server = certificates_.server();
   server.client_roots_file = certificates_.path("root.pem");
-  Handshake anonymous = shake_hands(server, certificates_.client());
+  Handshake anonymous = handshake(server, certificates_.client());
   EXPECT_THAT(anonymous.server_failure, HasSubstr("did not return a certificate"));
   // In TLS 1.3 the client has finished before the server judges it.
   EXPECT_THAT([&] { read_some(anonymous.client); },
               testing::ThrowsMessage<TlsError>(HasSubstr("certificate required")));
   certificates_.issue("stranger", {.names = "DNS:stranger.test"});
-  EXPECT_THAT(shake_hands(server, certificates_.client("stranger")).server_failure, HasSubstr("self-signed"));
+  EXPECT_THAT(handshake(server, certificates_.client("stranger")).server_failure, HasSubstr("self-signed"));
 }
 
 TEST_P(TlsHandshakeTest, ASilentPeerMeetsTheLimitOrAStopAndAStrangeOneIsRefused) {

@@ -18,8 +18,8 @@ class OpenSslToolsTest : public testing::Test {
         listener_.port(), certificates_.path("root.pem"), flags));
   }
 
-  std::string converse(const TlsContext& context, const std::string& flags,
-                       const std::function<void(TlsStream&)>& check) {
+  std::string run_s_client(const TlsContext& context, const std::string& flags,
+                           const std::function<void(TlsStream&)>& check) {
     ShellCommand client = start_client(flags);
     {
       TlsStream stream = TlsStream::accept(context, listener_.accept());
@@ -47,9 +47,10 @@ TEST_F(OpenSslToolsTest, SClientIsServedInBothVersionsAndResumesItsSession) {
     const std::string flags =
         fmt::format("-tls1_{0} -alpn other,echo -cert {1}.pem -cert_chain {1}.pem -key {1}.key -sess_", minor,
                     certificates_.path("client"));
-    EXPECT_THAT(converse(context, flags + "out " + certificates_.path("session"), check),
+    EXPECT_THAT(run_s_client(context, flags + "out " + certificates_.path("session"), check),
                 testing::AllOf(HasSubstr("New, TLSv1." + minor), HasSubstr("pong\n"), HasSubstr("closed\n")));
-    EXPECT_THAT(converse(context, flags + "in " + certificates_.path("session"), check), HasSubstr("Reused, TLSv1."));
+    EXPECT_THAT(run_s_client(context, flags + "in " + certificates_.path("session"), check),
+                HasSubstr("Reused, TLSv1."));
   }
 }
 

@@ -28,7 +28,7 @@ class TlsStreamTest : public TlsFixture {
     return taken;
   }
 
-  Handshake ends_ = shake_hands(certificates_.server(), certificates_.client());
+  Handshake ends_ = handshake(certificates_.server(), certificates_.client());
   TlsStream& client_ = ends_.client;
   TlsStream& server_ = ends_.server;
 };
@@ -73,7 +73,7 @@ TEST_P(TlsStreamTest, TimeoutsAndStopsInTheMiddleOfRecordsLoseAndRepeatNothing) 
   });
 }
 
-TEST_P(TlsStreamTest, AReadFollowsTheClockAndAStopComesBeforeBytesAtHand) {
+TEST_P(TlsStreamTest, AReadFollowsTheClockAndAStopComesBeforeBufferedBytes) {
   ManualClock clock;
   server_.set_timeout(1h);
   AnyThread reader = start([&] { EXPECT_THROW(read_some(server_), Timeout); });
@@ -111,7 +111,7 @@ TEST_P(TlsStreamTest, AnEndWithoutTheNoticeIsATruncation) {
         stream.close();
       }};
   for (const auto& end : endings) {
-    Handshake ends = shake_hands(certificates_.server(), certificates_.client());
+    Handshake ends = handshake(certificates_.server(), certificates_.client());
     ends.client.write_all("part");
     run([&] {
       end(ends.client);

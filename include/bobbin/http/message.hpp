@@ -24,7 +24,7 @@ struct Request {
   }
 };
 
-/// The server writes Content-Length, Transfer-Encoding and Connection itself, and drops those in `headers`. It heeds
+/// The server writes Content-Length, Transfer-Encoding and Connection itself, and drops those in `headers`. It honours
 /// only `Connection: close`, and the Content-Length of a reply to HEAD that has no body. It adds a Date, and for a body
 /// `Content-Type: text/plain; charset=utf-8`, unless `headers` has them.
 struct Response {

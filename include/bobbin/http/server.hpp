@@ -17,8 +17,8 @@ namespace bobbin::http {
 
 /// Runs on the connection's virtual thread, on many at once, and may block. The request lasts until it returns.
 ///
-/// If Timeout leaves it, the reply is 504, and if Rejected does, 503. Any other exception gets 500 and goes to the
-/// uncaught handler. No such reply says more than its status.
+/// If it throws Timeout, the reply is 504, and if it throws Rejected, 503. Any other exception gets 500 and goes to the
+/// uncaught handler. These replies reveal nothing but their status.
 using Handler = std::function<Response(const Request&)>;
 
 /// An HTTP/1.1 server, with a virtual thread for each connection. Movable, and otherwise thread-safe. Once moved from,

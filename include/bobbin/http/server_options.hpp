@@ -34,9 +34,9 @@ struct ServerOptions {
   std::size_t max_requests = kUnbounded;
 
   /// How many connections it serves at once; at least 1. The default is a little under half of the process's limit on
-  /// descriptors, which leaves each handler one. While a newcomer waits for a place, those that have had theirs for
-  /// half a second are closed after their next reply, so all take turns. Once no place has come free for
-  /// `connection_wait`, newcomers get 429.
+  /// descriptors, which leaves each handler one. While a new connection waits for a slot, those that have been served
+  /// for half a second are closed after their next reply, so that all clients take turns. Once no slot has come free
+  /// for `connection_wait`, new connections get 429.
   std::optional<std::size_t> max_connections{};
   Duration connection_wait = std::chrono::seconds(1);
 

@@ -12,7 +12,7 @@ struct TlsError : std::system_error {
       : std::system_error(std::make_error_code(code), what) {}
 };
 
-/// The connection ended without the peer's close_notify, so anybody on the way may have cut its data short.
+/// The connection ended without the peer's close_notify, so an attacker on the path may have cut its data short.
 struct TlsTruncated : TlsError {
   TlsTruncated()
       : TlsError("the TLS stream was truncated: the connection ended with no close_notify",

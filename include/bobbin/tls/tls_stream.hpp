@@ -28,19 +28,19 @@ class TlsStream {
   TlsStream(TlsStream&& other) noexcept : session_(std::move(other.session_)) {}
   TlsStream& operator=(TlsStream&& other) noexcept;
 
-  /// close(), except that during unwinding it sends no close_notify: the peer must not take the part for the whole.
+  /// close(), except that during unwinding it sends no close_notify, so the peer cannot take partial data for complete.
   ~TlsStream();
 
-  /// Makes the server's side of the handshake over `stream`, so call it on the connection's own thread. It turns on
+  /// Performs the server's side of the handshake over `stream`, so call it on the connection's own thread. It turns on
   /// TCP_NODELAY, and keeps the stream's set_timeout(). Throws Timeout after that or the context's `handshake_timeout`,
   /// Cancelled, TlsError, std::system_error, and std::invalid_argument for a client's context.
   [[nodiscard]] static TlsStream accept(const TlsContext& context, TcpStream stream);
 
-  /// Makes the client's side, likewise. The certificate has to be for `host`, a name, which is also sent (SNI), or an
-  /// address.
+  /// Performs the client's side, likewise. The certificate has to be for `host`, which is an address or a name. A name
+  /// is also sent to the server (SNI).
   [[nodiscard]] static TlsStream connect(const TlsContext& context, TcpStream stream, std::string_view host);
 
-  /// TcpStream::connect(), and then that. `timeout` covers both, and no later call.
+  /// TcpStream::connect(), and then the handshake. `timeout` covers both, and no later call.
   [[nodiscard]] static TlsStream connect(const TlsContext& context, std::string_view host, std::uint16_t port,
                                          Duration timeout = Duration::forever());
 
@@ -49,9 +49,9 @@ class TlsStream {
   [[nodiscard]] std::size_t read(std::span<std::byte> buffer);
   [[nodiscard]] std::size_t read(std::span<char> buffer) { return read(std::as_writable_bytes(buffer)); }
 
-  /// Sends up to one record, and returns how many bytes that took. A call that throws Timeout or Cancelled has taken
-  /// none. Bytes cannot be taken back once they are encrypted, so if either comes after that, it returns, and the rest
-  /// of the record leaves with the next write, which may be empty, or when the stream is shut down or closed.
+  /// Sends up to one record, and returns how many of `bytes` it took. A call that throws Timeout or Cancelled has taken
+  /// none. Encryption cannot be undone, so if the timeout or the stop comes after it, the call returns normally. The
+  /// rest of the record is then sent by the next write, which may be empty, or when the stream is shut down or closed.
   [[nodiscard]] std::size_t write(std::span<const std::byte> bytes);
   [[nodiscard]] std::size_t write(std::string_view text) { return write(std::as_bytes(std::span(text))); }
 
@@ -70,7 +70,7 @@ class TlsStream {
   [[nodiscard]] int native_handle() const noexcept;
   [[nodiscard]] bool is_open() const noexcept { return native_handle() >= 0; }
 
-  /// What the handshake settled. Each is empty if it did not, or if the stream has been moved from.
+  /// What the handshake negotiated. Each is empty if it was not negotiated, or if the stream has been moved from.
   [[nodiscard]] std::string version() const;       ///< Such as "TLSv1.3".
   [[nodiscard]] std::string alpn() const;          ///< The application protocol.
   [[nodiscard]] std::string server_name() const;   ///< The name that the client asked for.
@@ -87,7 +87,7 @@ class TlsStream {
                                        Deadline deadline);
   [[nodiscard]] std::shared_ptr<detail::TlsSession> session() const;
 
-  std::shared_ptr<detail::TlsSession> session_;  // a call has a copy, since whoever closes the stream may destroy it
+  std::shared_ptr<detail::TlsSession> session_;  // each call copies it, since a closer may destroy the stream meanwhile
   int exceptions_at_start_ = std::uncaught_exceptions();
 };
 
