@@ -12,9 +12,9 @@ set(BOBBIN_DETAIL_FOR_HEADERS
 # and these, for the other libraries and the command of the same release.
 set(BOBBIN_DETAIL_FOR_OURSELVES
     BlockingPool Component Descriptor NameScope Parker SocketCall WaitQueue Watchlist
-    add_helper_duty as_carrier call_unnested check_socket_result connect_to_path control_folder control_path
+    add_helper_callback as_carrier call_unnested check_socket_result connect_to_path control_folder control_path
     enter_socket_call event_demand forget_initializer forget_platform_threads forked_child in_quotes
-    is_helper_thread list_folder lookup_pool mount_platform_context mount_platform_parker note_initializer
+    init_platform_context init_platform_parker is_helper_thread list_folder lookup_pool note_initializer
     open_platform_locals panic parse_events parse_positive publish_platform_wait read_name read_system_file report_wait
     require split stack_of throw_cancelled throw_system_error uses_pthread_contexts wait_in_queue wake_helper
     withdraw_platform_wait within_real_time write_all write_to_stderr)

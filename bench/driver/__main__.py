@@ -22,7 +22,7 @@ def parse_arguments() -> argparse.Namespace:
     workloads = list(dict.fromkeys(row.workload for row in ROWS))
     parser = argparse.ArgumentParser(
         prog="scripts/bench",
-        description="Runs bobbin and its peers turn about and prints Markdown tables. A crash, a wrong checksum or a "
+        description="Runs bobbin and its peers alternately and prints Markdown tables. A crash, a wrong checksum or a "
         "socket error fails the run; a missed goal does not.",
         epilog=f"Groups: {', '.join(group.name for group in GROUPS)}. Workloads: {', '.join(workloads)}.")
     parser.add_argument("workloads", nargs="*", metavar="WORKLOAD",

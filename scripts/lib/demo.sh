@@ -46,7 +46,7 @@ drive() {
 }
 
 # Fails, and says why, unless the last call of drive had no errors.
-judge() {
+check_run() {
   ((figures[socket_errors] || figures[bad_replies] || figures[unanswered])) || return 0
   cat "$scratch/wrk" >&2
   echo "FAILED: ${figures[socket_errors]} socket errors, ${figures[bad_replies]} replies other than 2xx," \

@@ -67,7 +67,7 @@ void start_helper() BOBBIN_REQUIRES(helper_lock) {
 
 }  // namespace
 
-void add_helper_duty(HelperCallback callback) {
+void add_helper_callback(HelperCallback callback) {
   if (std::ranges::any_of(callbacks, [&](HelperCallback listed) { return listed == callback; })) return;
   const LockGuard guard(helper_lock);
   start_helper();

@@ -33,7 +33,7 @@ class HelperSleep {
 // These start the helper unless it runs, and throw as start_background_thread() does.
 
 /// Does nothing if `callback` has been added already.
-void add_helper_duty(HelperCallback callback);
+void add_helper_callback(HelperCallback callback);
 
 /// `sleep` is never destroyed. Called once.
 void set_helper_sleep(HelperSleep& sleep);

@@ -30,7 +30,7 @@ std::thread start_thread_with_mask(const std::string& name, const sigset_t* want
   refuse_foreign_thread_sanitizer();
   throw_if_forked_child();
   watch_for_forks();
-  if (bobbin_hooks_meet_runtime != nullptr) bobbin_hooks_meet_runtime(&forked_child);
+  if (bobbin_hooks_check_runtime != nullptr) bobbin_hooks_check_runtime(&forked_child);
   try {
     const std::optional<sigset_t> mask = wanted_mask != nullptr ? std::optional(*wanted_mask) : std::nullopt;
     return std::thread([name, mask, body = std::move(body)] {

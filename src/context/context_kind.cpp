@@ -56,7 +56,7 @@ bool has_any_sanitizer() noexcept {
 // The kernel looks up the owner of a priority-inheriting mutex by its thread id, and does not know a switched thread's
 // id, so a waiter would sleep for ever. The hooks avoid that by passing the carrier's id.
 void expect_no_priority_inheritance() {
-  if (bobbin_hooks_meet_runtime != nullptr && bobbin_hooks_meet_runtime(&forked_child)) return;
+  if (bobbin_hooks_check_runtime != nullptr && bobbin_hooks_check_runtime(&forked_child)) return;
   if (const std::optional<std::string> user = find_importer_of("pthread_mutexattr_setprotocol")) {
     throw glibc::Unsupported(*user + " can make priority-inheriting mutexes, and bobbin::hooks is not linked");
   }

@@ -27,7 +27,7 @@ namespace bobbin::detail {
 
 /// Lets others run if the thread has used up its time slice. It runs no deferred stage: the caller may hold any lock.
 inline void share_carrier() noexcept {
-  if (const ThreadContext* context = own_context(); context != nullptr && owes_a_yield(*context)) [[unlikely]] {
+  if (const ThreadContext* context = own_context(); context != nullptr && should_yield(*context)) [[unlikely]] {
     if (is_vfork_child()) return;
     current_parker().yield();
   }

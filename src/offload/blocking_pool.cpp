@@ -75,7 +75,7 @@ void BlockingPool::wake_thread_for_next() noexcept {
 void BlockingPool::note_backlog() noexcept {
   if (has_backlog_.load()) return;
   try {
-    add_helper_duty(grow_stalled_pools);
+    add_helper_callback(grow_stalled_pools);
   } catch (const std::exception&) {
     return;  // no thread can be started, not even the helper
   }

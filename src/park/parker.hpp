@@ -216,15 +216,15 @@ class Parker : public StopListener {
 };
 
 /// Gives the calling platform thread its parker.
-Parker& mount_platform_parker() noexcept;
+Parker& init_platform_parker() noexcept;
 
 inline Parker& current_parker() noexcept {
   StopListener* parker = current_context().parker;
-  return parker != nullptr ? static_cast<Parker&>(*parker) : mount_platform_parker();
+  return parker != nullptr ? static_cast<Parker&>(*parker) : init_platform_parker();
 }
 
 /// Whether the thread has run past its slice, and is free to leave its carrier.
-inline bool owes_a_yield(const ThreadContext& context) noexcept {
+inline bool should_yield(const ThreadContext& context) noexcept {
   return context.is_virtual && bobbin_platform_locals->slice_is_over.load(std::memory_order_relaxed) &&
          context.pins == 0;
 }
@@ -237,7 +237,7 @@ inline void yield_if_slice_is_over() noexcept {
   if (context->continuations.has_deferred()) [[unlikely]] {
     context->continuations.drain();
   }
-  if (owes_a_yield(*context)) [[unlikely]] {
+  if (should_yield(*context)) [[unlikely]] {
     current_parker().yield();
   }
 }

@@ -43,7 +43,7 @@ constinit thread_local std::optional<PlatformParker> platform_parker;
 
 }  // namespace
 
-Parker& mount_platform_parker() noexcept {
+Parker& init_platform_parker() noexcept {
   current_context().parker = &platform_parker.emplace();
   return *platform_parker;
 }

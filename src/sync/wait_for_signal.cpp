@@ -100,7 +100,7 @@ Deadline deliver_new_signals() noexcept {
 }
 
 void install_handlers(SignalSet signals) {
-  add_helper_duty(deliver_new_signals);
+  add_helper_callback(deliver_new_signals);
   const LockGuard guard(signal_lock);
   for (int signal = 1; signal <= kLastSignal; ++signal) {
     if ((signals & ~handled & bit_of(signal)) == 0) continue;

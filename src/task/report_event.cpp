@@ -47,7 +47,7 @@ void report_event(EventKind kind, std::string_view source, std::string_view reas
   const Pin pin("an event listener");
   const StopShield shield;
   try {
-    tell_subscribers(event.copy());
+    notify_subscribers(event.copy());
   } catch (const std::bad_alloc&) {
     // The subscribers miss it.
   }

@@ -17,7 +17,7 @@ constinit thread_local ThreadContext platform_context;
 
 constinit thread_local ThreadContext* bobbin_own_context = nullptr;
 
-ThreadContext& mount_platform_context() noexcept {
+ThreadContext& init_platform_context() noexcept {
   platform_context.id = first_unused_id.fetch_add(1, std::memory_order_relaxed);
   bobbin_own_context = &platform_context;
   register_platform_thread(platform_context.id, static_cast<const void*>(&platform_context.stop));

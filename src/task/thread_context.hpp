@@ -48,11 +48,11 @@ extern "C" [[gnu::tls_model("initial-exec")]] constinit thread_local ThreadConte
 inline ThreadContext* own_context() noexcept { return bobbin_own_context; }
 
 /// Gives the platform thread its own context.
-ThreadContext& mount_platform_context() noexcept;
+ThreadContext& init_platform_context() noexcept;
 
 inline ThreadContext& current_context() noexcept {
   ThreadContext* context = own_context();
-  return context != nullptr ? *context : mount_platform_context();
+  return context != nullptr ? *context : init_platform_context();
 }
 
 /// Why the calling task was asked to stop, or kRequested if it was not.

@@ -58,7 +58,7 @@ void start_shared_timers() {
   const LockGuard guard(start_lock);
   if (queues.load(std::memory_order_relaxed) != nullptr) return;
   auto made = std::make_unique<Queues>();
-  add_helper_duty(serve_timers);  // it leaves the queues alone until a timer has been armed
+  add_helper_callback(serve_timers);  // it leaves the queues alone until a timer has been armed
   queues.store(made.release(), std::memory_order_release);
 }
 

@@ -22,7 +22,7 @@ class Subscriber : public ListNode<Subscriber> {
  public:
   std::function<void(const Event&)> listener;
   EventSet kinds = 0;
-  Audience group = Audience::kPlain;
+  SubscriberGroup group = SubscriberGroup::kWithoutKinds;
   std::atomic<std::uint32_t> calls{0};  // atomic only to be a futex
   bool is_unsubscribing = false;
 };
@@ -47,12 +47,14 @@ void call(const Subscriber& subscriber, const Event& event) noexcept {
 void update_subscribed_events() noexcept BOBBIN_REQUIRES(subscribers_lock) {
   EventSet kinds = 0;
   for (const Subscriber& subscriber : subscribers) {
-    kinds |= subscriber.kinds & ~(subscriber.group == Audience::kPlain ? set_of(EventKind::kVirtualThreadPinned) : 0);
+    kinds |= subscriber.kinds &
+             ~(subscriber.group == SubscriberGroup::kWithoutKinds ? set_of(EventKind::kVirtualThreadPinned) : 0);
   }
   set_subscribed_events(kinds);
 }
 
-std::unique_ptr<Subscriber> subscribe(Audience group, EventSet kinds, std::function<void(const Event&)> listener) {
+std::unique_ptr<Subscriber> subscribe(SubscriberGroup group, EventSet kinds,
+                                      std::function<void(const Event&)> listener) {
   if (!listener) throw std::invalid_argument("EventSubscription: the listener is empty");
   if (contains(kinds, EventKind::kThreadWait)) start_wait_reports();
   auto subscriber = std::make_unique<Subscriber>();
@@ -73,14 +75,14 @@ bool has_listeners() noexcept {
 }
 
 // A listener may cause its own event, such as a rejection by the pool that it logs through, so the depth is bounded.
-void tell_subscribers(const Event& event, Audience group) noexcept {
+void notify_subscribers(const Event& event, SubscriberGroup group) noexcept {
   static constinit thread_local int depth = 0;
   if (depth == 2) return;
   ++depth;
   const LockGuard guard(subscribers_lock);
   for (Subscriber& subscriber : subscribers) {
     if (subscriber.is_unsubscribing || !contains(subscriber.kinds, event.kind)) continue;
-    if (group != Audience::kAll && group != subscriber.group) continue;
+    if (group != SubscriberGroup::kAll && group != subscriber.group) continue;
     ++subscriber.calls;
     subscribers_lock.unlock();
     call(subscriber, event);
@@ -93,13 +95,14 @@ void tell_subscribers(const Event& event, Audience group) noexcept {
 }  // namespace detail
 
 EventSubscription::EventSubscription(std::function<void(const Event&)> listener)
-    : subscriber_(detail::subscribe(detail::Audience::kPlain, detail::kImplicitKinds, std::move(listener))) {}
+    : subscriber_(
+          detail::subscribe(detail::SubscriberGroup::kWithoutKinds, detail::kImplicitKinds, std::move(listener))) {}
 
 EventSubscription::EventSubscription(std::initializer_list<EventKind> kinds,
                                      std::function<void(const Event&)> listener) {
   detail::EventSet set = 0;
   for (const EventKind kind : kinds) set |= detail::set_of(kind);
-  subscriber_ = detail::subscribe(detail::Audience::kByKind, set, std::move(listener));
+  subscriber_ = detail::subscribe(detail::SubscriberGroup::kWithKinds, set, std::move(listener));
 }
 
 EventSubscription::~EventSubscription() {

@@ -41,7 +41,7 @@ bool explain_stack_fault(const void* address) noexcept {
     if (!thread.stack.slab->is_above_guard(thread.stack.slot, address)) return;
     is_found = true;
     print_fault(
-        "bobbin: another thread touched the stack of virtual thread #{} {:?} while it was put away; keep shared "
+        "bobbin: another thread touched the stack of virtual thread #{} {:?} while it was compacted; keep shared "
         "data off that stack and out of its thread-local variables, or do not set ThreadOptions::compact\n",
         thread.context.id, short_name(thread));
   };

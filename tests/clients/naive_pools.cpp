@@ -69,7 +69,7 @@ class NaivePool {
   std::array<std::optional<Client>, kConnections> clients_;
 };
 
-class NaivePools : public Quiet<> {
+class NaivePools : public FailsOnUncaught<> {
  protected:
   template <class Client>
   void drive() {

@@ -185,7 +185,7 @@ TEST_F(ProcessCommandTest, GdbListsVirtualThreadsAndTheirStacksLiveAndFromACoreF
   };
   const std::string print_each =
       "python [gdb.execute(f'bobbin print {one.id()} table_number') for one in virtual_threads() if not "
-      "one.frozen_frames()]";
+      "one.compacted_frames()]";
   const Outcome live = gdb({"-ex", "run", "-ex", "bobbin threads", "-ex", "bobbin bt", "-ex", print_each, "-ex",
                             "bobbin gcore " + core, "--args", STUCK_PROGRAM, "trap", "2"});
   const Outcome dead = gdb({"-ex", "bobbin threads", "-ex", "bobbin bt", "-ex", print_each, STUCK_PROGRAM, core});

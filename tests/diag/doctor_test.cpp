@@ -76,7 +76,7 @@ TEST_F(DoctorTest, FindsAPinWithItsStack) {
               ContainsRegex(R"("pinner" Evidence: It has held .* waiting for a latch \(pinned by a PinGuard\))"));
 }
 
-TEST_F(DoctorTest, FindsABlockingCallAndABusyLoopEachWithItsStackAndItsCure) {
+TEST_F(DoctorTest, FindsABlockingCallAndABusyLoopEachWithItsStackAndItsFix) {
   EXPECT_THAT(report_with(start({"blocked"}), "pinned: thread.*block_in_libc"), HasSubstr("offload() the call"));
   EXPECT_THAT(report_with(start({"busy"}), "pinned: thread.*monitored::spin"), HasSubstr("yield() in the loop"));
 }

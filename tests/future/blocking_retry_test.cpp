@@ -6,7 +6,7 @@
 namespace bobbin::test {
 namespace {
 
-class BlockingRetryTest : public Quiet<OnEveryThreadKind> {
+class BlockingRetryTest : public FailsOnUncaught<OnEveryThreadKind> {
  protected:
   int fail() { throw Boom(std::to_string(++attempts_)); }
 

@@ -3,7 +3,7 @@
 namespace bobbin::test {
 namespace {
 
-class CancellationTest : public Quiet<> {
+class CancellationTest : public FailsOnUncaught<> {
  protected:
   Promise<int> promise_;
   Sleeper sleeper_;
@@ -51,7 +51,7 @@ TEST_F(CancellationTest, ATaskDoesNotWaitForItselfEvenUnderAShield) {
     const StopShield shield;
     own.cancel_and_wait();
   });
-  hold_.let_go();
+  hold_.release();
   threads_.close();
   EXPECT_EQ(own.state(), kCancelled);
 }
@@ -80,7 +80,7 @@ TEST_F(CancellationTest, ReachesAnInnerFutureEvenOneThatIsReturnedLater) {
   composed = completed_future().then_compose_async(slow, threads_);
   hold_.await(1);
   composed.cancel();
-  hold_.let_go();
+  hold_.release();
   composed.cancel_and_wait();
   EXPECT_TRUE(promise_.stop_token().stop_requested());
 }
@@ -153,7 +153,7 @@ TEST(TimeoutStagesTest, ASlowOneDelaysNoOtherTimeout) {
   }
   hold.await(1);
   EXPECT_THROW(delayed_future(1h).or_timeout(1ms).get(), Timeout);
-  hold.let_go();
+  hold.release();
   slow.get();
 }
 

@@ -3,7 +3,7 @@
 namespace bobbin::test {
 namespace {
 
-class CombinatorTest : public Quiet<> {
+class CombinatorTest : public FailsOnUncaught<> {
  protected:
   std::vector<Future<int>> futures() {
     std::vector<Future<int>> all;

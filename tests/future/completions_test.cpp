@@ -6,7 +6,7 @@
 namespace bobbin::test {
 namespace {
 
-class CompletionsTest : public Quiet<OnEveryThreadKind> {
+class CompletionsTest : public FailsOnUncaught<OnEveryThreadKind> {
  protected:
   Promise<int> add_promise() {
     Promise<int> promise;

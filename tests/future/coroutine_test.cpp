@@ -3,7 +3,7 @@
 namespace bobbin::test {
 namespace {
 
-class CoroutineTest : public Quiet<> {
+class CoroutineTest : public FailsOnUncaught<> {
  protected:
   Promise<int> promise_;
   Sleeper sleeper_;
@@ -83,7 +83,7 @@ TEST_F(CoroutineTest, ALambdaThatAStageCallsKeepsItsCapturesEvenWhenCancelled) {
   hold.await(1);
   composed.cancel();
   composed = {};
-  hold.let_go();
+  hold.release();
   pool.close();
   EXPECT_THAT(seen_.take(), ElementsAre(std::string(40, 'x')));
 }

@@ -19,7 +19,7 @@ Future<int> link_of_kind(int kind, Future<int> source) {
   return awaited_plus_one(std::move(source));
 }
 
-class DepthTest : public Quiet<testing::TestWithParam<int>> {};
+class DepthTest : public FailsOnUncaught<testing::TestWithParam<int>> {};
 INSTANTIATE_TEST_SUITE_P(EveryLink, DepthTest, testing::Range(0, 6));
 
 TEST_P(DepthTest, AChainCompletesFailsAndIsCancelledInConstantStack) {

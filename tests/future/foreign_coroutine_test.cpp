@@ -15,7 +15,7 @@ struct FireAndForget {
   };
 };
 
-class ForeignCoroutineTest : public Quiet<> {
+class ForeignCoroutineTest : public FailsOnUncaught<> {
  protected:
   void note() {
     seen_.add((user_.is_bound() ? user_.get() : "nobody") + (this_thread::stop_requested() ? ", stopped" : ""));
@@ -63,7 +63,7 @@ TEST_F(ForeignCoroutineTest, OnlyTheShutdownOfAnExecutorThatItChoseStopsIt) {
   await_both(completers.submit(hold.task()), completed_future());
   hold.await(1);
   completers.shutdown_now();
-  hold.let_go();
+  hold.release();
   completers.close();
   EXPECT_THAT(seen_.take(), ElementsAre("nobody", "nobody"));
 

@@ -6,7 +6,7 @@
 namespace bobbin::test {
 namespace {
 
-class FutureTest : public Quiet<> {
+class FutureTest : public FailsOnUncaught<> {
  protected:
   Promise<int> promise_;
   Future<int> future_ = promise_.get_future();

@@ -3,7 +3,7 @@
 namespace bobbin::test {
 namespace {
 
-class StageTest : public Quiet<> {
+class StageTest : public FailsOnUncaught<> {
  protected:
   static Future<int> failed(const char* what = "boom") { return failed_future<int>(boom(what)); }
   static int unexpected(int /*value*/) {

@@ -4,7 +4,7 @@
 namespace bobbin::test {
 namespace {
 
-class StoppedGetTest : public Quiet<OnEveryThreadKind> {
+class StoppedGetTest : public FailsOnUncaught<OnEveryThreadKind> {
  protected:
   /// Has a thread call `wait`, stops that thread, and expects Cancelled.
   void stop_in(const std::function<void()>& wait) {

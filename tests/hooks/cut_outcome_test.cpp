@@ -9,7 +9,7 @@ namespace {
 /// How a library answers a failed read.
 enum class OnFailure { kReturnsWhatItHas, kThrows };
 
-class CutOutcome : public Quiet<testing::TestWithParam<OnFailure>> {
+class CutOutcome : public FailsOnUncaught<testing::TestWithParam<OnFailure>> {
  protected:
   /// Waits for a reply that never comes.
   int query() {
@@ -96,7 +96,7 @@ TEST_P(CutOutcome, IsCancellationAfterAShutdown) {
   Future<int> task = tasks.submit(driver());
   Future<void> steps = tasks.submit(hold.task()).then_apply(driver()).then_apply([](int) { ADD_FAILURE(); });
   Future<int> coroutine = query_after(tasks.submit(hold.task()), completed_future());
-  hold.let_go();
+  hold.release();
   for (int running = 0; running < 4; ++running) begun_.acquire();
   tasks.shutdown_now();
   tasks.close();
@@ -143,7 +143,7 @@ TEST_P(CutOutcome, LeavesTheNextStageToTheShutdown) {
     EXPECT_EQ(text_of(error), "cancelled");
     return this_thread::stop_requested() ? 1 : 0;
   });
-  hold.let_go();
+  hold.release();
   begun_.acquire();
   pool_.shutdown_now();
   EXPECT_EQ(fallback.get(), 1);

@@ -322,12 +322,12 @@ TEST_F(HookedCalls, ClientsThatLogAndOffloadACallThatLogsAllFinish) {
 TEST_F(HookedCalls, AWriteToAFileIsOneCallOnTheThreadsOwnCarrier) {
   run_many(1, [&](int) {
     const int file = open(path_of(0).c_str(), O_WRONLY | O_CREAT, 0600);
-    const std::uint32_t calls = detail::Carrier::current()->heartbeat().call_edges() / 2;
+    const std::uint32_t calls = detail::Carrier::current()->heartbeat().call_sequence() / 2;
     {
       const PinGuard pin;  // so that it does not yield at the end of its slice
       for (int count = 0; count < 100; ++count) EXPECT_EQ(write(file, "x", 1), 1);
     }
-    EXPECT_EQ(detail::Carrier::current()->heartbeat().call_edges() / 2, calls + 100);
+    EXPECT_EQ(detail::Carrier::current()->heartbeat().call_sequence() / 2, calls + 100);
     close(file);
   });
 }

@@ -19,7 +19,7 @@ namespace bobbin::test {
 enum class Place { kVirtualThread, kPinnedThread, kPoolWorker };
 inline constexpr std::array kPlaceNames{"Virtual", "Pinned", "Pool"};
 
-class InEachPlace : public Quiet<testing::TestWithParam<Place>> {
+class InEachPlace : public FailsOnUncaught<testing::TestWithParam<Place>> {
  protected:
   Future<void> submit(std::function<void()> task) {
     if (GetParam() == Place::kPoolWorker) return pool_.submit(std::move(task));

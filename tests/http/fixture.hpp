@@ -50,7 +50,7 @@ inline auto is_last_reply(int status) { return is_reply(status, "\r\nConnection:
 
 /// Replies with the request's method, target and body. "/wait" first waits for `release_`.
 template <class Base = testing::Test>
-class HttpFixture : public Quiet<Base> {
+class HttpFixture : public FailsOnUncaught<Base> {
  protected:
   void serve(http::ServerOptions options = {}, http::Handler handler = {}) {
     const auto describe = [this](const http::Request& request) {
@@ -93,7 +93,7 @@ class HttpFixture : public Quiet<Base> {
   void TearDown() override {
     release_.count_down();
     server_.reset();
-    Quiet<Base>::TearDown();
+    FailsOnUncaught<Base>::TearDown();
   }
 
   Latch release_{1};

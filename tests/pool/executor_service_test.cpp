@@ -9,7 +9,7 @@
 namespace bobbin::test {
 namespace {
 
-class ServiceTest : public Quiet<testing::TestWithParam<std::string>> {
+class ServiceTest : public FailsOnUncaught<testing::TestWithParam<std::string>> {
  protected:
   static ExecutorService make(std::size_t threads = 1) {
     if (GetParam() == "Pool") return ThreadPool({.name = "it", .core_size = threads});
@@ -59,7 +59,7 @@ TEST_P(ServiceTest, CancellingAQueuedTaskFreesItAtOnce) {
   EXPECT_EQ(service.stats().queued, 0U);
   EXPECT_EQ(capture.use_count(), 1);
   EXPECT_THROW(queued.get(), Cancelled);
-  hold_.let_go();
+  hold_.release();
 }
 
 TEST_P(ServiceTest, CancellingARunningTaskSettlesAtOnceAndNeverStopsTheNext) {
@@ -74,7 +74,7 @@ TEST_P(ServiceTest, CancellingARunningTaskSettlesAtOnceAndNeverStopsTheNext) {
   hold_.await(1);
   EXPECT_TRUE(running.cancel());
   EXPECT_THROW(running.get(), Cancelled);
-  hold_.let_go();
+  hold_.release();
   running.cancel_and_wait();
   EXPECT_TRUE(saw_stop);
   EXPECT_EQ(running.state(), kCancelled);
@@ -95,7 +95,7 @@ TEST_P(ServiceTest, ShutdownFinishesWhatItHasAndRejectsTheRest) {
               AllOf(HasSubstr("\"it\""), HasSubstr("shut down"), HasSubstr("1 queued")));
   EXPECT_FALSE(service.is_terminated());
   while_stopped([&] { EXPECT_THROW(static_cast<void>(service.await_termination(1h)), Cancelled); });
-  hold_.let_go();
+  hold_.release();
   EXPECT_TRUE(service.await_termination(1h));
   EXPECT_FALSE(queued.get());
   EXPECT_EQ(service.stats().threads, 0U);
@@ -133,7 +133,7 @@ TEST_P(ServiceTest, ShutdownNowStopsWhatRunsAndReturnsTheQueueInOrder) {
 TEST_P(ServiceTest, ShutdownNowStopsAStageThatAWorkerIsRunning) {
   auto service = make();
   auto stage = service.submit(hold_.task()).then_apply(sleeper_.task());
-  hold_.let_go();
+  hold_.release();
   sleeper_.begun.wait();
   service.shutdown_now();
   EXPECT_EQ(error_of(stage), "cancelled");
@@ -143,7 +143,7 @@ TEST_P(ServiceTest, ATaskThatIgnoresTheStopDelaysTermination) {
   auto service = make();
   hold_.occupy(service);
   EXPECT_FALSE(service.shutdown_within(2ms));
-  hold_.let_go();
+  hold_.release();
   EXPECT_TRUE(service.shutdown_within(1h));
 }
 
@@ -201,7 +201,7 @@ TEST_P(ServiceTest, ABacklogKeepsItsOrderAndItsCountsAndCanBeCancelledAndDrained
   for (Job& job : service.shutdown_now()) job();
   EXPECT_THROW(service.execute([] {}), Rejected);
   EXPECT_TRUE(std::ranges::equal(order_.take(), std::views::iota(0, 310)));
-  hold_.let_go();
+  hold_.release();
 }
 
 TEST_P(ServiceTest, ItsOwnTaskMayCloseOrDestroyIt) {
@@ -211,7 +211,7 @@ TEST_P(ServiceTest, ItsOwnTaskMayCloseOrDestroyIt) {
     service->close();
     service.reset();
   });
-  hold_.let_go();
+  hold_.release();
   done.get();
   EXPECT_EQ(service, nullptr);
 }
@@ -257,7 +257,7 @@ TEST_P(ServiceTest, StatsCountEveryTaskAndTimeIt) {
   service.submit([] {}).cancel();
   EXPECT_EQ(service.stats().active, 1U);
   clock.advance(3s);
-  hold_.let_go();
+  hold_.release();
   EXPECT_THROW(failing.get(), Boom);
   EXPECT_EQ(service.stats().failed, 1U);
   service.close();
@@ -331,7 +331,7 @@ TEST_P(ServiceTest, AbandoningStragglersKeepsTheTimeout) {
   EXPECT_EQ(service.invoke_all(std::vector{hold_.task()}, 1s, Stragglers::kAbandon)[0].state(), kCancelled);
   EXPECT_THROW(service.invoke_any(std::vector{hold_.task()}, 1s, Stragglers::kAbandon), Timeout);
   EXPECT_EQ(service.stats().active, 2U);
-  hold_.let_go();
+  hold_.release();
 }
 
 TEST_P(ServiceTest, InvokeAnyGivesTheFirstSuccessAndStopsTheRest) {

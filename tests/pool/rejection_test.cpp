@@ -3,7 +3,7 @@
 namespace bobbin::test {
 namespace {
 
-class RejectionTest : public Quiet<testing::TestWithParam<std::string>> {
+class RejectionTest : public FailsOnUncaught<testing::TestWithParam<std::string>> {
  protected:
   /// One thread, which is busy, and a queue that is full.
   ExecutorService full(RejectionPolicy policy, std::size_t capacity = 1) {
@@ -31,7 +31,7 @@ TEST_P(RejectionTest, AbortLeavesTheJobWithTheCaller) {
               HasSubstr("full (1 of 1 queued, 1 of 1 threads busy)"));
   other.run_all();
   EXPECT_EQ(future.get(), 2);
-  hold_.let_go();
+  hold_.release();
 }
 
 TEST_P(RejectionTest, CallerRunsUntilTheShutdown) {
@@ -43,7 +43,7 @@ TEST_P(RejectionTest, CallerRunsUntilTheShutdown) {
   EXPECT_EQ(service.stats().completed, 0U);
   service.shutdown();
   EXPECT_THROW(service.submit([] { ADD_FAILURE(); }).get(), Rejected);
-  hold_.let_go();
+  hold_.release();
 }
 
 TEST_P(RejectionTest, DiscardFailsTheFutureAtOnceAndIsCountedNotPrinted) {
@@ -54,7 +54,7 @@ TEST_P(RejectionTest, DiscardFailsTheFutureAtOnceAndIsCountedNotPrinted) {
   EXPECT_EQ(dropped.state(), kFailed);
   EXPECT_THROW(dropped.get(), Rejected);
   EXPECT_EQ(service.stats().rejected, 3U);
-  hold_.let_go();
+  hold_.release();
   EXPECT_EQ(queued_.get(), 1);
 }
 
@@ -66,14 +66,14 @@ TEST_P(RejectionTest, DiscardOldestEvictsUntilTheShutdown) {
   service.shutdown();
   EXPECT_THROW(service.submit([] {}).get(), Rejected);
   EXPECT_EQ(service.stats().rejected, 2U);
-  hold_.let_go();
+  hold_.release();
   EXPECT_EQ(newer.get(), 2);
 }
 
 TEST_P(RejectionTest, DiscardOldestWithoutAQueueDropsTheNewTask) {
   auto service = full(DiscardOldestPolicy{}, 0);
   EXPECT_THROW(service.submit([] {}).get(), Rejected);
-  hold_.let_go();
+  hold_.release();
 }
 
 TEST_P(RejectionTest, BlockWaitsForRoomOrTheTimeoutOrAStopOrTheShutdown) {
@@ -95,12 +95,12 @@ TEST_P(RejectionTest, BlockWaitsForRoomOrTheTimeoutOrAStopOrTheShutdown) {
   auto too_late = blocked();
   service.shutdown();
   EXPECT_THAT(error_of(too_late), HasSubstr("shut down"));
-  hold_.let_go();
+  hold_.release();
 }
 
 TEST_P(RejectionTest, BlockLetsEveryProducerThroughAHandOff) {
   auto service = full(BlockPolicy{}, 0);
-  hold_.let_go();
+  hold_.release();
   std::atomic<int> done = 0;
   auto producers = fixed_thread_pool(4);
   for (int i = 0; i < 400; ++i) producers.execute([&] { service.execute([&] { ++done; }); });
@@ -126,7 +126,7 @@ TEST_P(RejectionTest, AHandlerMayRunKeepDropOrThrow) {
   EXPECT_THROW(service.submit([] {}).get(), Rejected);
   choice = [](Job&) { throw Boom(); };
   EXPECT_THROW(service.execute([] {}), Boom);
-  hold_.let_go();
+  hold_.release();
 }
 
 TEST_P(RejectionTest, ARejectedTaskCancelsTheRestOfAnInvocation) {
@@ -135,7 +135,7 @@ TEST_P(RejectionTest, ARejectedTaskCancelsTheRestOfAnInvocation) {
   EXPECT_THROW(service.invoke_all(tasks), Rejected);
   EXPECT_THROW(service.invoke_any(tasks), Rejected);
   EXPECT_EQ(service.stats().queued, 1U);
-  hold_.let_go();
+  hold_.release();
 }
 
 TEST(PriorityEvictionTest, TheOldestOfTheLowestPriorityGoes) {
@@ -147,7 +147,7 @@ TEST(PriorityEvictionTest, TheOldestOfTheLowestPriorityGoes) {
   EXPECT_THROW(pool.submit([] {}, Priority{-1}).get(), Rejected);
   pool.execute([] {});
   EXPECT_THROW(usual.get(), Rejected);
-  hold.let_go();
+  hold.release();
   urgent.get();
 }
 

@@ -3,7 +3,7 @@
 namespace bobbin::test {
 namespace {
 
-class ScheduledTest : public Quiet<> {
+class ScheduledTest : public FailsOnUncaught<> {
  protected:
   /// Notes the second at which each run starts. The first lasts for `first_run`.
   auto ticker(Duration first_run = {}) {
@@ -40,7 +40,7 @@ TEST_F(ScheduledTest, RunsByDueTimeAndThenByArrival) {
   EXPECT_EQ(pool_.stats().threads, 1U);
   auto last = pool_.schedule([] { return 7; }, 2s);
   clock_.advance(2s);
-  hold_.let_go();
+  hold_.release();
   EXPECT_EQ(last.get(), 7);
   EXPECT_THAT(seconds_.take(), ElementsAre(1, 2, 3, 4, 5));
   EXPECT_EQ(never.state(), kPending);
@@ -65,7 +65,7 @@ TEST_F(ScheduledTest, TasksThatFallDueTogetherRunTogether) {
   for (int i = 0; i < 3; ++i) pool.schedule(hold_.task(), 1s);
   clock_.advance(1s);
   hold_.await(3);
-  hold_.let_go();
+  hold_.release();
 }
 
 TEST_F(ScheduledTest, AFixedRateKeepsToItsSchedule) {
@@ -145,7 +145,7 @@ TEST_F(ScheduledTest, AShutdownDuringAPeriodicRunMakesItTheLast) {
   hold_.await(1);
   pool_.shutdown();
   EXPECT_EQ(periodic.state(), kPending);
-  hold_.let_go();
+  hold_.release();
   EXPECT_TRUE(pool_.await_termination(1h));
   EXPECT_EQ(periodic.state(), kCancelled);
 }
@@ -156,7 +156,7 @@ TEST_F(ScheduledTest, ShutdownNowStopsAStageOfASeriesThatAShutdownHasEnded) {
       pool_.schedule_at_fixed_rate(hold_.task(), 0s, 1s).handle([&](const Result<void>&) { sleeper.task()(); });
   hold_.await(1);
   pool_.shutdown();
-  hold_.let_go();
+  hold_.release();
   sleeper.begun.wait();
   pool_.shutdown_now();
   EXPECT_EQ(error_of(stage), "cancelled");
@@ -171,7 +171,7 @@ TEST_F(ScheduledTest, TheChoicesAtShutdownCanBeReversedEvenAfterIt) {
   auto periodic = pool_.schedule_at_fixed_rate(ticker(), 1s, 1s);
   pool_.shutdown();
   EXPECT_EQ(delayed.state(), kCancelled);
-  hold_.let_go();
+  hold_.release();
   due.get();
   tick(2);
   EXPECT_THAT(seconds_.take(), ElementsAre(1, 2));
@@ -186,6 +186,32 @@ TEST_F(ScheduledTest, TheDestructorCancelsWhatIsNotYetDue) {
   pool_ = scheduled_thread_pool(1);
   EXPECT_EQ(delayed.state(), kCancelled);
   EXPECT_EQ(due.state(), kSucceeded);
+}
+
+TEST_F(ScheduledTest, APeriodicJobFromShutdownNowRunsOnceOnAnotherPool) {
+  auto series = pool_.schedule_at_fixed_rate(ticker(), 1s, 1s);
+  std::vector<Job> drained = pool_.shutdown_now();
+  ASSERT_EQ(drained.size(), 1U);
+  auto other = scheduled_thread_pool(1);
+  hold_.occupy(other);
+  other.execute(std::move(drained.front()));
+  clock_.advance(3s);  // it starts late, which for a series means missed runs
+  hold_.release();
+  EXPECT_THROW(series.get(), Cancelled);
+  EXPECT_THAT(seconds_.take(), ElementsAre(3));
+}
+
+TEST_F(ScheduledTest, AnIdleWorkerWaitsForTheNextTaskWhileAnotherRuns) {
+  auto pool = scheduled_thread_pool(2);
+  pool.schedule(hold_.task(), 1s);
+  auto second = pool.schedule([] { return 2; }, 2s);
+  clock_.advance(1s);
+  hold_.await(1);
+  clock_.wait_for_timers(1);
+  EXPECT_EQ(clock_.armed_timers(), 1U);
+  clock_.advance(1s);
+  EXPECT_EQ(second.get(), 2);
+  hold_.release();
 }
 
 TEST_F(ScheduledTest, NonsenseIsRefused) {

@@ -5,7 +5,7 @@
 namespace bobbin::test {
 namespace {
 
-class ThreadPoolTest : public Quiet<> {
+class ThreadPoolTest : public FailsOnUncaught<> {
  protected:
   static bool shrinks_to(const ThreadPool& pool, std::size_t threads) {
     return eventually([&] { return pool.stats().threads == threads; });
@@ -38,7 +38,7 @@ TEST_F(ThreadPoolTest, QueuesThenGrowsForATaskThatOvertakesThenRejects) {
             "executor \"web\" rejected a task, because it is full (1 of 1 queued, 2 of 2 threads busy)");
   queued.cancel();
   EXPECT_NO_THROW(pool.execute([] {}));
-  hold_.let_go();
+  hold_.release();
 }
 
 TEST_F(ThreadPoolTest, AnUnboundedQueueMakesTheMaximumIrrelevantEvenWithNoCore) {
@@ -46,7 +46,7 @@ TEST_F(ThreadPoolTest, AnUnboundedQueueMakesTheMaximumIrrelevantEvenWithNoCore) 
   hold_.occupy(pool);
   for (int i = 0; i < 20; ++i) pool.execute([] {});
   EXPECT_EQ(pool.stats().threads, 1U);
-  hold_.let_go();
+  hold_.release();
 }
 
 TEST_F(ThreadPoolTest, GrowingBeforeQueueingPrefersAnIdleThreadAndQueuesAtTheMaximum) {
@@ -56,7 +56,7 @@ TEST_F(ThreadPoolTest, GrowingBeforeQueueingPrefersAnIdleThreadAndQueuesAtTheMax
   hold_.occupy(pool, 3);
   pool.execute([] {});
   EXPECT_EQ(pool.stats().queued, 1U);
-  hold_.let_go();
+  hold_.release();
 }
 
 TEST_F(ThreadPoolTest, AHandOffPoolIsFreeBeforeItsFutureSettles) {
@@ -68,7 +68,7 @@ TEST_F(ThreadPoolTest, AHandOffPoolIsFreeBeforeItsFutureSettles) {
   }
   hold_.occupy(pool);
   EXPECT_THROW(pool.execute([] {}), Rejected);
-  hold_.let_go();
+  hold_.release();
 }
 
 TEST_F(ThreadPoolTest, AWorkerWithAStageToRunIsNotFree) {
@@ -78,7 +78,7 @@ TEST_F(ThreadPoolTest, AWorkerWithAStageToRunIsNotFree) {
   attached.open();
   hold_.await(1);
   EXPECT_THROW(pool.execute([] {}), Rejected);
-  hold_.let_go();
+  hold_.release();
   pool.close();
 }
 
@@ -86,7 +86,7 @@ TEST_F(ThreadPoolTest, ThreadsBeyondTheCoreExitAfterTheKeepAliveAndTheCoreStays)
   ManualClock clock;
   ThreadPool pool({.core_size = 1, .max_size = 3, .keep_alive = 10s, .queue_capacity = 0});
   hold_.occupy(pool, 3);
-  hold_.let_go();
+  hold_.release();
   clock.wait_for_timers(3);
   clock.advance(9s);
   EXPECT_EQ(pool.stats().threads, 3U);
@@ -111,7 +111,7 @@ TEST_F(ThreadPoolTest, WithNoKeepAliveTheLastThreadLeavesOnlyOnceTheQueueIsEmpty
   ThreadPool pool({.core_size = 0, .max_size = 1, .keep_alive = 0s});
   hold_.occupy(pool);
   auto queued = pool.submit([] {});
-  hold_.let_go();
+  hold_.release();
   queued.get();
   EXPECT_EQ(pool.stats().threads, 0U);
 }
@@ -125,7 +125,7 @@ TEST_F(ThreadPoolTest, RaisingTheCoreStartsThreadsOnlyForQueuedTasks) {
   pool.resize(10, 10);
   hold_.await(3);
   EXPECT_EQ(pool.stats().threads, 3U);
-  hold_.let_go();
+  hold_.release();
 }
 
 TEST_F(ThreadPoolTest, LoweringTheMaximumActsBetweenTasksAndTheCoreByTheKeepAlive) {
@@ -138,7 +138,7 @@ TEST_F(ThreadPoolTest, LoweringTheMaximumActsBetweenTasksAndTheCoreByTheKeepAliv
   });
   pool.resize(1, 2);
   EXPECT_EQ(pool.stats().threads, 4U);
-  hold_.let_go();
+  hold_.release();
   EXPECT_FALSE(running.get());
   clock.wait_for_timers(2);
   EXPECT_EQ(pool.stats().threads, 2U);
@@ -173,7 +173,7 @@ TEST_F(ThreadPoolTest, PrioritiesRunHighestFirstAndEqualsInOrder) {
   pool.submit(order_.adder(0), Priority{7}).cancel();
   pool.execute(order_.adder(1), Priority{2});
   pool.execute(order_.adder(3), Priority{1});
-  hold_.let_go();
+  hold_.release();
   pool.close();
   EXPECT_THAT(order_.take(), ElementsAre(1, 2, 3, 4, 5));
 }
@@ -186,7 +186,7 @@ TEST_F(ThreadPoolTest, ATaskThatHasQueuedTooLongIsRejected) {
   clock.advance(1s);
   auto recent = pool.submit([] {});
   clock.advance(2s);
-  hold_.let_go();
+  hold_.release();
   EXPECT_THAT(thrown<Rejected>([&] { stale.get(); }), HasSubstr("queued for more than 2000"));
   recent.get();
   EXPECT_EQ(pool.stats().rejected, 1U);
@@ -219,7 +219,7 @@ TEST_F(ThreadPoolTest, AWorkerThatHasAnUnreadResultToDestroyIsNotFree) {
     hold_.task()();
     return std::shared_ptr<void>(nullptr, use_pool);
   });
-  hold_.let_go();
+  hold_.release();
   destroyed.wait();
   pool.close();
   EXPECT_EQ(pool.stats().completed, 2U);
@@ -230,7 +230,7 @@ TEST_F(ThreadPoolTest, ACallerRunsATaskWithoutTheHooks) {
   hold_.occupy(pool);
   pool.execute(order_.adder(1));
   EXPECT_THAT(order_.take(), ElementsAre(0, 1));
-  hold_.let_go();
+  hold_.release();
 }
 
 TEST_F(ThreadPoolTest, ThreadsAreNamedAndKeepTheirThreadLocals) {
@@ -257,7 +257,7 @@ TEST_F(ThreadPoolTest, ACachedPoolReusesIdleThreadsForAMinute) {
   ManualClock clock;
   auto pool = cached_thread_pool();
   hold_.occupy(pool, 5);
-  hold_.let_go();
+  hold_.release();
   ASSERT_TRUE(goes_idle(pool));
   clock.advance(59s);
   pool.submit([] {}).get();
@@ -277,7 +277,7 @@ TEST_F(ThreadPoolTest, AFailingFactoryLosesNoTask) {
   EXPECT_THAT(thrown<Rejected>([&] { pool.execute([] {}); }), HasSubstr("returned no thread"));
   hold_.occupy(pool);
   auto queued = pool.submit([] { return 1; });
-  hold_.let_go();
+  hold_.release();
   EXPECT_EQ(queued.get(), 1);
   EXPECT_EQ(pool.stats().threads, 1U);
 }

@@ -10,7 +10,7 @@
 namespace bobbin::test {
 namespace {
 
-class StealingTest : public Quiet<> {
+class StealingTest : public FailsOnUncaught<> {
  protected:
   static long fib(int n) {
     if (n < 2) return n;
@@ -171,7 +171,7 @@ TEST_F(StealingTest, WaitsAndManagedBlocksAddSparesUpToTheLimit) {
   EXPECT_EQ(pool.stats().threads, 3U);
   released = true;
   queued.get();
-  hold_.let_go();
+  hold_.release();
   EXPECT_TRUE(eventually([&] { return pool.stats().threads == 0; }));
   EXPECT_EQ(pool.submit([] { return 1; }).get(), 1);
 }
@@ -238,7 +238,7 @@ TEST_F(StealingTest, TheCommonPoolIgnoresShutdownAndReportsBlocking) {
   EXPECT_THAT(common_pool().shutdown_now(), IsEmpty());
   EXPECT_FALSE(common_pool().is_shutdown());
   EXPECT_EQ(supply_async([] { return 1; }).get(), 1);
-  hold_.let_go();
+  hold_.release();
   EXPECT_FALSE(common_pool().await_termination(1h));
   EXPECT_EQ(blocked.state(), kSucceeded);
 }

@@ -9,7 +9,7 @@ namespace {
 
 using enum CircuitState;
 
-class CircuitBreakerTest : public Quiet<OnEveryThreadKind> {
+class CircuitBreakerTest : public FailsOnUncaught<OnEveryThreadKind> {
  protected:
   // A call for each letter: s succeeds, and f fails.
   void call(std::string_view outcomes) {

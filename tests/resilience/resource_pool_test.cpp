@@ -22,7 +22,7 @@ struct Handle : detail::Immovable {
 
 using Pool = ResourcePool<Handle>;
 
-class ResourcePoolTest : public Quiet<SyncTest> {
+class ResourcePoolTest : public FailsOnUncaught<SyncTest> {
  protected:
   // `before_making` gets the number of the attempt, from 1.
   Pool& make_pool(ResourcePoolOptions options, const std::function<void(int)>& before_making = [](int) {}) {
@@ -54,7 +54,7 @@ class ResourcePoolTest : public Quiet<SyncTest> {
   void TearDown() override {
     pool_.reset();
     EXPECT_EQ(alive_, 0);
-    Quiet::TearDown();
+    FailsOnUncaught::TearDown();
   }
 
   std::optional<ManualClock> clock_{std::in_place};

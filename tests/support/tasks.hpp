@@ -93,7 +93,7 @@ class Journal {
 
 /// A fixture that fails if anything reaches the uncaught handler that the test has not taken from `uncaught_`.
 template <class Base = testing::Test>
-class Quiet : public Base {
+class FailsOnUncaught : public Base {
  protected:
   void SetUp() override {
     set_uncaught_handler([this](const std::exception_ptr& error) { uncaught_.add(text_of(error)); });
@@ -126,7 +126,7 @@ class Hold {
   void await(int begun) const {
     EXPECT_TRUE(eventually([&] { return begun_ >= begun; }));
   }
-  void let_go() { gate_.open(); }
+  void release() { gate_.open(); }
 
  private:
   std::atomic<int> begun_ = 0;

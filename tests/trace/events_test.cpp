@@ -16,7 +16,7 @@
 namespace bobbin {
 namespace {
 
-void publish(const Event& event) { detail::tell_subscribers(event); }
+void publish(const Event& event) { detail::notify_subscribers(event); }
 
 TEST(EventsTest, EveryListenerReceivesWhatIsPublishedWhileItLives) {
   std::string received;

@@ -85,7 +85,7 @@ TEST(SubscriptionTest, ReceivesTheKindsThatItNamesWhileItLives) {
 TEST(SubscriptionTest, OneThatNamesNoKindsReceivesThreeAndHasNoStacksTaken) {
   std::vector<EventKind> received;
   const EventSubscription plain([&](const Event& event) { received.push_back(event.kind); });
-  for (std::size_t kind = 0; kind < kEventKinds; ++kind) tell_subscribers({.kind = static_cast<EventKind>(kind)});
+  for (std::size_t kind = 0; kind < kEventKinds; ++kind) notify_subscribers({.kind = static_cast<EventKind>(kind)});
   EXPECT_THAT(received, testing::ElementsAre(EventKind::kVirtualThreadPinned, EventKind::kSpareCarrierFailed,
                                              EventKind::kCommonPoolBlocked));
   EXPECT_FALSE(is_wanted(EventKind::kVirtualThreadPinned));

@@ -52,7 +52,7 @@ TEST_P(ExecutorWaits, BlockPolicy) {
   ThreadPool full({.queue_capacity = 0, .on_rejection = BlockPolicy{1h}});
   hold.occupy(full);
   expect_timeout_and_stop([&](Duration) { return throws<Rejected>([&] { full.execute([] {}); }); });
-  hold.let_go();
+  hold.release();
 }
 
 TEST_P(ExecutorWaits, InvokeAll) {

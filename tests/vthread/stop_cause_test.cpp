@@ -11,7 +11,7 @@ std::optional<StopCause> cause_thrown_by(F&& action) try {
   return cancelled.cause();
 }
 
-class StopCauseTest : public Quiet<> {
+class StopCauseTest : public FailsOnUncaught<> {
  protected:
   /// A task that waits to be stopped, and records why it was.
   auto cause_recorder() {
@@ -107,7 +107,7 @@ TEST_F(StopCauseTest, AShutdownReachesRunningAndQueuedTasksAndTheirStages) {
   EXPECT_EQ(seen(), StopCause::kShutdown);
 }
 
-class DeadlineTest : public Quiet<> {
+class DeadlineTest : public FailsOnUncaught<> {
  protected:
   ManualClock clock_;
   const Deadline start_ = now();

@@ -201,10 +201,10 @@ TEST(SweepingDeathTest, AWriteToACompactedStackFaultsAndNamesItsThread) {
   const auto write_with = [](const char* guard) {
     set_stack_guard(guard);
     Scheduler scheduler(one_carrier());
-    const SweptSleeper sleeper(scheduler, {.name = "dormouse", .compact = true});
+    const SweptSleeper sleeper(scheduler, {.name = "sleeper", .compact = true});
     if (eventually([&] { return !sleeper.has_frame_pages(); })) *sleeper.frame() = 0;
   };
-  const char* message = "touched the stack of virtual thread #[0-9]+ \"dormouse\".*ThreadOptions::compact";
+  const char* message = "touched the stack of virtual thread #[0-9]+ \"sleeper\".*ThreadOptions::compact";
   EXPECT_DEATH(write_with("auto"), message);
   EXPECT_DEATH(write_with("mprotect"), message);
 }

@@ -1,9 +1,10 @@
+#include "park/parker.hpp"
 #include "support/tasks.hpp"
 
 namespace bobbin::test {
 namespace {
 
-class TaskScopeTest : public Quiet<> {
+class TaskScopeTest : public FailsOnUncaught<> {
  protected:
   Sleeper sleeper_;
   Hold hold_;
@@ -38,7 +39,7 @@ TEST_F(TaskScopeTest, TheFirstFailureCancelsTheRestAndOnlyTheDestructorWaitsForT
     scope.fork([] { throw Boom(); });
     EXPECT_THROW(scope.join(), Boom);
     EXPECT_EQ(ignores_stop.state(), kCancelled);
-    hold_.let_go();
+    hold_.release();
   }
   EXPECT_TRUE(has_left);
 }
@@ -194,7 +195,35 @@ TEST_F(TaskScopeTest, NoForkOutlivesAnExitWithoutAJoin) {
   };
   EXPECT_THROW(leave_early(), Rejected);
   EXPECT_EQ(capture.use_count(), 1);
-  hold_.let_go();
+  hold_.release();
+}
+
+TEST_F(TaskScopeTest, TheDestructorWaitsForTheThreadLocalsOfItsForks) {
+  struct HeldAtExit {
+    ~HeldAtExit() { hold->task()(); }
+    Hold* hold = nullptr;
+  };
+  std::atomic<bool> has_left = false;
+  std::atomic<detail::Parker*> parker = nullptr;
+  auto owner = start_virtual_thread([&] {
+    {
+      TaskScope scope;
+      scope.fork([&] {
+        static thread_local HeldAtExit local;
+        local.hold = &hold_;
+      });
+      scope.join();
+      hold_.await(1);
+      parker = &detail::current_parker();
+    }
+    has_left = true;
+    hold_.task()();  // keeps the parker alive for the check below
+  });
+  EXPECT_TRUE(eventually(
+      [&] { return has_left || (parker != nullptr && parker.load()->wait_reason() == detail::WaitReason::kScope); }));
+  EXPECT_FALSE(has_left);
+  hold_.release();
+  owner.join();
 }
 
 TEST_F(TaskScopeTest, AFailureThatNoJoinRethrowsIsReported) {

@@ -123,7 +123,7 @@ TEST(PerTaskTest, AMillionTasksAgainstACapTakeFlatMemory) {
   if (!detail::kSanitized) {
     EXPECT_LT(resident_bytes(), before + (4U << 20U));
   }
-  hold.let_go();
+  hold.release();
   executor.close();
   EXPECT_EQ(executor.stats().completed, 1200U);
   EXPECT_EQ(executor.stats().rejected, tasks - 1000);

@@ -104,9 +104,9 @@ class VirtualThread:
     def saved_registers(self) -> int:
         return load(self.control["execution"]["registers_"])
 
-    def frozen_frames(self) -> int:
+    def compacted_frames(self) -> int:
         """The address of the heap copy of a compacted thread's frames, or 0."""
-        return load(self.control["frozen"])
+        return load(self.control["compacted"])
 
     def stack(self) -> range:
         """With the thread's block, which lies above the frames."""
@@ -228,8 +228,8 @@ def print_mounted_stack(thread: VirtualThread) -> None:
 
 def print_parked_stack(thread: VirtualThread) -> None:
     UNWINDER.first_sp = int(gdb.newest_frame().read_register("sp"))
-    UNWINDER.saved = thread.frozen_frames() or thread.saved_registers()
-    UNWINDER.emptied = range(thread.saved_registers(), thread.stack().stop) if thread.frozen_frames() else range(0)
+    UNWINDER.saved = thread.compacted_frames() or thread.saved_registers()
+    UNWINDER.emptied = range(thread.saved_registers(), thread.stack().stop) if thread.compacted_frames() else range(0)
     try:
         gdb.invalidate_cached_frames()
         if UNWINDER.saved:
@@ -242,7 +242,7 @@ def print_parked_stack(thread: VirtualThread) -> None:
 def live_stack_of(thread: VirtualThread) -> range:
     """The addresses of its frames."""
     stack = thread.stack()
-    if not stack or thread.frozen_frames():
+    if not stack or thread.compacted_frames():
         return range(0)
     lowest = thread.saved_registers()
     if thread.kernel_id():
@@ -302,8 +302,8 @@ class Backtrace(gdb.Command):  # type: ignore
 
 def thread_local_of(thread: VirtualThread, name: str) -> Any:
     """Every thread has its copy at the same distance from its thread pointer. That is measured on the main one."""
-    if thread.frozen_frames() or thread.carrier() is None:
-        raise gdb.GdbError("the thread has no variables now: it has not begun, or is compact and has been put away")
+    if thread.compacted_frames() or thread.carrier() is None:
+        raise gdb.GdbError("the thread has no variables now: it has not begun, or its stack has been compacted")
     if is_fallback():
         with on_platform_thread(thread.kernel_id()):
             return gdb.parse_and_eval(name).address.dereference()

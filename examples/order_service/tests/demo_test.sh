@@ -7,7 +7,7 @@ programs=$1
 source "$(dirname "$0")/../../../scripts/lib/demo.sh"
 
 expect_failure() {
-  if judge 2>"$scratch/errors"; then die "the run passed"; fi
+  if check_run 2>"$scratch/errors"; then die "the run passed"; fi
   grep "$1" "$scratch/errors" || die "the run failed for another reason: $(<"$scratch/errors")"
 }
 
@@ -15,7 +15,7 @@ case $2 in
   passes)
     start_services "$programs" 10
     drive /orders/7 20 1 10
-    judge
+    check_run
     ((figures[rate] > 0 && figures[threads] > 0 && figures[memory] > 0)) || die "a figure is missing"
     [[ ${figures[p99]} == [0-9]*s ]] || die "there is no p99"
     ;;

@@ -132,7 +132,7 @@ TEST_F(OrderInventory, SigtermGivesTheSlotOfAnIdleClientToOneInTheBacklog) {
   EXPECT_EQ(full.exit_status(), 0);
 }
 
-TEST_F(OrderInventory, SigtermKeepsTheBacklogWhileEverySeatIsBusy) {
+TEST_F(OrderInventory, SigtermKeepsTheBacklogWhileEverySlotIsBusy) {
   Program full = start_orders(listener.port(), {"--max-clients", "1", "--drain-ms", "500", "--client-ms", "60000"});
   TcpStream busy = full.send("GET /nothing HTTP/1.1\r\n");
   TcpStream waiting = full.send(get("/nothing"));

@@ -29,7 +29,7 @@ class VirtualThreadCollector {
       if (carrier->is_running()) static_cast<void>(index_of(*carrier));
     }
     for (RegistryShard& shard : scheduler.registry().shards()) {
-      shard.tour([&](const ThreadControl& thread) { return visit(thread); }, [&] { unwind_copies(); });
+      shard.for_each_in_batches([&](const ThreadControl& thread) { return visit(thread); }, [&] { unwind_copies(); });
     }
   }
 

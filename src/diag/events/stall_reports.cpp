@@ -62,7 +62,7 @@ void deliver(Event& event, const SourceStack& stack, TracePinned tracing) {
   record(EventView::of(event));
   report_later([event, text = std::move(text), unreported = Unreported()] {
     if (!text.empty()) write_to_stderr({text});
-    tell_subscribers(event, Audience::kByKind);
+    notify_subscribers(event, SubscriberGroup::kWithKinds);
   });
 }
 

@@ -97,7 +97,7 @@ class TraceWriter {
 
   // Without the hooks, a library's wait for its server makes no event.
   void add(const RunningSpan& span) {
-    const bool has_hooks = bobbin_hooks_meet_runtime != nullptr;
+    const bool has_hooks = bobbin_hooks_check_runtime != nullptr;
     add_span({has_hooks ? "Running" : "Running, or blocked outside bobbin", "state"},
              track_of(span.thread_id, Track::kStates), span.from, span.until - span.from,
              fmt::format(R"({{"threadId":{}}})", span.thread_id));

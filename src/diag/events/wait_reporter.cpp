@@ -31,7 +31,7 @@ void report_next_waits(std::optional<StackReader>& reader) {
   if (!reader || !std::ranges::all_of(waits, is_known)) reader.emplace();
   for (RecordedEvent& wait : waits) {
     wait.stack = compact_frames(without_wait_internals(reader->symboliser.symbolise(wait.call_chain)));
-    tell_subscribers(wait);
+    notify_subscribers(wait);
   }
 }
 

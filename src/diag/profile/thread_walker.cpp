@@ -38,7 +38,7 @@ void ThreadWalker::walk_scheduler(SchedulerCore& scheduler, Choose choose, Take 
   const auto pause = [&] {
     if (chosen) take(finish_reading(*std::exchange(chosen, std::nullopt), weight));
   };
-  for (RegistryShard& shard : scheduler.registry().shards()) shard.tour(visit, pause);
+  for (RegistryShard& shard : scheduler.registry().shards()) shard.for_each_in_batches(visit, pause);
 }
 
 SampledThread ThreadWalker::finish_reading(VirtualSample sample, std::size_t weight) {

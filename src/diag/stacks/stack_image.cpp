@@ -10,7 +10,7 @@
 #include "base/system_call.hpp"
 #include "base/thread_pointer.hpp"
 #include "context/switch.hpp"
-#include "stack/frozen_frames.hpp"
+#include "stack/compacted_frames.hpp"
 
 namespace bobbin::detail {
 namespace {

@@ -37,7 +37,7 @@ bool try_read(const ThreadControl& thread, VirtualSample& sample, ParkedStacks p
   entry.state = thread.is_parked() ? ThreadState::kWaiting : ThreadState::kReady;
   entry.since = has_run ? std::optional(left_at) : std::nullopt;
   if (has_run && saved != nullptr && parked == ParkedStacks::kRead) {
-    sample.stack = copy_suspended_stack(saved, thread.stack.memory(), thread.frozen.words());
+    sample.stack = copy_suspended_stack(saved, thread.stack.memory(), thread.compacted.words());
   }
   order_reads();
   return mounting_carrier(thread) == nullptr && thread.execution.saved_registers() == saved &&
@@ -65,7 +65,8 @@ VirtualSample sample_virtual_thread(const ThreadControl& thread, ParkedStacks pa
 
 pid_t libc_id_of(const ThreadControl& thread) noexcept {
   if (uses_pthread_contexts) return thread.execution.kernel_id();
-  const bool has_block = thread.carrier.load(std::memory_order_acquire) != nullptr && thread.frozen.words() == nullptr;
+  const bool has_block =
+      thread.carrier.load(std::memory_order_acquire) != nullptr && thread.compacted.words() == nullptr;
   return has_block ? thread.stack.block().id() : 0;
 }
 

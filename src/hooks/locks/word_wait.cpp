@@ -82,7 +82,7 @@ void start_wake_relay() noexcept {
   if (relay_runs.load() || relay_runs.exchange(true)) return;
   const ErrnoKeeper keeper;
   try {
-    add_helper_duty(wake_listed_words);
+    add_helper_callback(wake_listed_words);
     wake_helper();  // for a handler that has run meanwhile
   } catch (const std::exception&) {
     relay_runs.store(false);

@@ -94,7 +94,7 @@ void check_link_order(const CodeRange& libc_code) noexcept {
 }  // namespace
 }  // namespace bobbin::detail
 
-extern "C" bool bobbin_hooks_meet_runtime(const void* runtime) noexcept {
+extern "C" bool bobbin_hooks_check_runtime(const void* runtime) noexcept {
   static constinit std::atomic<bool> has_reported{false};
   if (runtime == &bobbin::detail::forked_child) return !bobbin::detail::are_after_libc;
   if (has_reported.exchange(true)) return false;

@@ -40,7 +40,7 @@ class CommonCore final : public StealingCore {
       const EventView event = event_of_caller(EventKind::kCommonPoolBlocked, name(), waiting);
       record(event);
       if (!has_subscriber(event.kind)) return;
-      report_later([copy = event.copy()] { tell_subscribers(copy); });
+      report_later([copy = event.copy()] { notify_subscribers(copy); });
     } catch (const std::bad_alloc&) {
       // With no memory to be had, the wait goes unreported.
     }

@@ -220,7 +220,7 @@ void Carrier::finish_switch() noexcept {
 
 // The fast path. It may run on another virtual thread's stack and block, so it must not allocate or wait.
 inline bool Carrier::try_prepare_fast(ThreadControl& thread) noexcept {
-  if (thread.stack.slab != nullptr) return thread.frozen.words() == nullptr;
+  if (thread.stack.slab != nullptr) return thread.compacted.words() == nullptr;
   if (!stacks_.try_reuse_block(thread.stack_size)) return false;
   thread.stack = stacks_.take(thread.stack_size);
   create_switched_context(thread);
@@ -229,8 +229,8 @@ inline bool Carrier::try_prepare_fast(ThreadControl& thread) noexcept {
 
 bool Carrier::try_prepare(ThreadControl& thread) noexcept {
   if (thread.stack.slab == nullptr) return try_begin(thread, stacks_);
-  thread.frozen.restore(thread.stack, thread.execution.saved_registers());
-  thread.shard->with_lock([&] { thread.frozen.discard(); });  // a dump may be reading the copy
+  thread.compacted.restore(thread.stack, thread.execution.saved_registers());
+  thread.shard->with_lock([&] { thread.compacted.discard(); });  // a dump may be reading the copy
   return true;
 }
 

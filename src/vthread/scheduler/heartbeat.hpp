@@ -31,7 +31,7 @@ class alignas(kCacheLine) Heartbeat {
   }
 
   /// Called as an announced blocking call begins and as it ends, so the sequence number is odd during one.
-  void advance_call_sequence() noexcept { call_sequence_.store(call_edges() + 1, std::memory_order_relaxed); }
+  void advance_call_sequence() noexcept { call_sequence_.store(call_sequence() + 1, std::memory_order_relaxed); }
 
   /// The carrier clears this before `thread` leaves the registry, so a reader that holds its locks may use the thread.
   void set_running(ThreadControl* thread) noexcept { running_.store(thread, std::memory_order_relaxed); }
@@ -40,8 +40,8 @@ class alignas(kCacheLine) Heartbeat {
   // For any thread.
 
   [[nodiscard]] std::uint64_t switches() const noexcept { return switches_.load(std::memory_order_relaxed); }
-  [[nodiscard]] std::uint32_t call_edges() const noexcept { return call_sequence_.load(std::memory_order_relaxed); }
-  [[nodiscard]] bool is_in_call() const noexcept { return call_edges() % 2 != 0; }
+  [[nodiscard]] std::uint32_t call_sequence() const noexcept { return call_sequence_.load(std::memory_order_relaxed); }
+  [[nodiscard]] bool is_in_call() const noexcept { return call_sequence() % 2 != 0; }
   [[nodiscard]] ThreadControl* running() const noexcept { return running_.load(std::memory_order_relaxed); }
   [[nodiscard]] bool is_asleep() const noexcept { return is_asleep_.load(); }
 

@@ -112,7 +112,7 @@ class alignas(kCacheLine) RunQueue {
     if (const auto* second = static_cast<const ThreadControl*>(List::next(*first))) {
       __builtin_prefetch(second);
       __builtin_prefetch(static_cast<const InRunQueue*>(second));
-      __builtin_prefetch(&second->frozen);
+      __builtin_prefetch(&second->compacted);
     }
   }
 

@@ -172,7 +172,7 @@ void SchedulerCore::request_stop() noexcept {
       thread.stop.request_stop(StopCause::kShutdown, tokens);
       return false;
     };
-    shard.tour(stop, [] {});
+    shard.for_each_in_batches(stop, [] {});
   }
 }
 

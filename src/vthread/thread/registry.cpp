@@ -35,7 +35,7 @@ bool RegistryShard::remove(ThreadControl& thread) noexcept {
   return threads_.empty();
 }
 
-void RegistryShard::tour(FunctionRef<bool(ThreadControl&)> visit, FunctionRef<void()> pause) {
+void RegistryShard::for_each_in_batches(FunctionRef<bool(ThreadControl&)> visit, FunctionRef<void()> pause) {
   std::uint64_t left = 0;  // new threads join at the back, and without a bound could keep this from ending
   {
     const LockGuard guard(lock_);

@@ -26,7 +26,7 @@ class alignas(kCacheLine) RegistryShard {
 
   /// Visits each thread that is here throughout, and perhaps some newer ones. `visit` runs under the lock, and returns
   /// false to end a batch; `pause` then runs without the lock. Calls must not overlap.
-  void tour(FunctionRef<bool(ThreadControl&)> visit, FunctionRef<void()> pause);
+  void for_each_in_batches(FunctionRef<bool(ThreadControl&)> visit, FunctionRef<void()> pause);
 
   /// Visits all, under the lock.
   void for_each(FunctionRef<void(ThreadControl&)> visit);

@@ -10,7 +10,7 @@
 
 #include "context/context.hpp"
 #include "park/parker.hpp"
-#include "stack/frozen_frames.hpp"
+#include "stack/compacted_frames.hpp"
 #include "stack/stack_pool.hpp"
 #include "trace/pin_reason.hpp"
 
@@ -88,7 +88,7 @@ class ThreadControl final : public Parker,
   bool is_in_sweep_queue = false;  // written under its shard's lock, by the thread or by the sweeper that holds it
   std::uint8_t delay_weight = 0;   // if its wait since `ready_at` is a sample, how many waits that stands for
   const StackClass stack_size;
-  CompactedFrames frozen;
+  CompactedFrames compacted;
   SchedulerCore& scheduler;
 
   ThreadContext context;

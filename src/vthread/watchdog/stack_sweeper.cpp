@@ -44,7 +44,7 @@ bool sweep(ThreadControl& thread) noexcept {
   const bool has_unused_pages = stack.slab->has_pages_below(stack.slot, live);
   if ((!has_unused_pages && !may_compact(thread)) || !is_lowest_frame(stack, live)) return false;
   if (has_unused_pages) stack.slab->release_below(stack.slot, live);
-  return may_compact(thread) && thread.frozen.try_compact(stack, live);
+  return may_compact(thread) && thread.compacted.try_compact(stack, live);
 }
 
 // A thread whose pages cannot be sealed still counts as compacted, and is restored as usual.
@@ -58,16 +58,16 @@ void sweep_batch(RegistryShard& shard, std::size_t count) noexcept {
     held[size++] = &thread;
     return true;
   });
-  std::size_t frozen = 0;
+  std::size_t compacted = 0;
   for (ThreadControl* thread : std::span(held).first(size)) {
     if (sweep(*thread)) {
-      held[frozen++] = thread;
+      held[compacted++] = thread;
     } else {
       thread->release_hold();
     }
   }
-  const bool may_seal = frozen > 0 && glibc::await_list_readers();
-  for (ThreadControl* thread : std::span(held).first(frozen)) {
+  const bool may_seal = compacted > 0 && glibc::await_list_readers();
+  for (ThreadControl* thread : std::span(held).first(compacted)) {
     const Stack& stack = thread->stack;
     const auto seal = [&] { static_cast<void>(stack.slab->try_seal(stack.slot, thread->execution.saved_registers())); };
     if (may_seal) shard.with_lock(seal);  // a dump may be reading the stack

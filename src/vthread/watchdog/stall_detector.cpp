@@ -66,10 +66,10 @@ StallDetector::Finding StallDetector::examine(Carrier& carrier, const Tick& tick
   Heartbeat& heartbeat = carrier.heartbeat();
   const bool sleeps = is_asleep(carrier);  // read first, so that the counts include all it did before sleeping
   const std::uint64_t switches = heartbeat.switches();
-  const std::uint32_t call_edges = heartbeat.call_edges();
+  const std::uint32_t call_sequence = heartbeat.call_sequence();
   Finding finding{.has_switched = std::exchange(switches_, switches) != switches,
-                  .has_made_calls = std::exchange(call_sequence_, call_edges) != call_edges};
-  in_call_ = call_edges % 2 != 0 && !finding.has_made_calls ? in_call_ + tick.elapsed : 0ns;
+                  .has_made_calls = std::exchange(call_sequence_, call_sequence) != call_sequence};
+  in_call_ = call_sequence % 2 != 0 && !finding.has_made_calls ? in_call_ + tick.elapsed : 0ns;
   const bool was_stuck = carrier.is_stuck();
 
   if (sleeps) {
@@ -173,7 +173,7 @@ std::optional<Stall> StallDetector::describe_stall(Carrier& carrier, Deadline ti
 bool StallDetector::is_unchanged(Carrier& carrier) const noexcept {
   if (state_ == State::kAsleep) return false;  // it is in the awake set, so it may have run since
   return carrier.is_stuck() && carrier.heartbeat().switches() == switches_ &&
-         carrier.heartbeat().call_edges() == call_sequence_;
+         carrier.heartbeat().call_sequence() == call_sequence_;
 }
 
 }  // namespace bobbin::detail

@@ -14,7 +14,6 @@
 #include "base/terminal.hpp"
 #include "trace/event_demand.hpp"
 #include "trace/event_thread.hpp"
-#include "trace/pinned_threshold.hpp"
 #include "trace/publish.hpp"
 #include "trace/recorder.hpp"
 #include "vthread/scheduler/watchdog_waker.hpp"
@@ -85,11 +84,11 @@ class Watchdog {
     return report;
   }
 
-  void announce(const Event& event, Audience recipients) const {
+  void announce(const Event& event, SubscriberGroup recipients) const {
     if (!has_consumers()) return;
     report_later([event, recipients, prints = tracing_ != TracePinned::kOff] {
       if (prints) print_event(event);
-      tell_subscribers(event, recipients);
+      notify_subscribers(event, recipients);
     });
   }
 
@@ -98,12 +97,12 @@ class Watchdog {
       // A stack costs a signal, a thread and the reading of debug information, so capture it only on request.
       const bool needs_stack = tracing_ != TracePinned::kOff || is_wanted(EventKind::kVirtualThreadPinned);
       if (!needs_stack) record(EventView::of(stall.event));
-      announce(stall.event, Audience::kPlain);
+      announce(stall.event, SubscriberGroup::kWithoutKinds);
       if (needs_stack) report_stall(stall, tracing_);
     }
     for (const Event& failure : report.failures) {
       record(EventView::of(failure));
-      announce(failure, Audience::kAll);
+      announce(failure, SubscriberGroup::kAll);
     }
   }
 

@@ -1,4 +1,4 @@
-#include "stack/frozen_frames.hpp"
+#include "stack/compacted_frames.hpp"
 
 #include <array>
 #include <atomic>
