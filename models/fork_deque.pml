@@ -1,13 +1,13 @@
 // The work-stealing deque. Mirrors src/pool/stealing/fork_deque.hpp, with the owner's stores in a store buffer.
 //
-// The owner pushes and pops in any order, over a ring of two that wraps, while two thieves steal. Asserts that each
-// item is taken exactly once.
+// The owner pushes and pops in any order, over a ring buffer of two that wraps, while two thieves steal. Asserts that
+// each item is taken exactly once.
 //
 // WITHOUT_FENCE_IN_POP     done_twice   pop()'s store to bottom_ is not seq_cst
 // WITHOUT_CLAIM_IN_POP     done_twice   pop() takes the last item without a compare-and-swap
 // WITHOUT_UNDO_IN_POP      left_undone  pop() leaves bottom_ below top_
 // WITHOUT_RELEASE_IN_PUSH  too_early    bottom_ may reach memory before the slot
-// WITHOUT_FULL_CHECK       done_twice   push() does not look at top_
+// WITHOUT_FULL_CHECK       done_twice   push() does not check top_
 // WITHOUT_EARLY_READ       done_twice   steal() reads the slot after its claim
 
 #define CAPACITY 2

@@ -6,12 +6,12 @@
 // function is called or destroyed exactly once, that a value is read only once stored, that a cancel reaches both
 // inputs, that no waiter is left, and that each node is freed exactly once and never touched after.
 //
-// WITHOUT_COMPARE_IN_ATTACH  hang            attach() sets kAttached although the node has become readable
-// WITHOUT_CLAIM_IN_SETTLE    done_twice      settle() publishes a stage that a canceller has claimed
-// WITHOUT_HOLDER             use_after_free  take_outcome_of() takes over a value, and no reference to its node
-// WITHOUT_KEEPING_SOURCE     use_after_free  await_inner() releases the source that a canceller may be looking at
-// WITHOUT_LATE_CANCEL        hang            await_inner() does not cancel the inner future of a cancelled stage
-// WITHOUT_LOOK_AS_IT_QUEUES  hang            await_flag() does not look again as it sets kAwaited
+// WITHOUT_COMPARE_IN_ATTACH   hang            attach() sets kAttached although the node has become readable
+// WITHOUT_CLAIM_IN_SETTLE     done_twice      settle() publishes a stage that a canceller has claimed
+// WITHOUT_HOLDER              use_after_free  take_outcome_of() takes over a value, and no reference to its node
+// WITHOUT_KEEPING_SOURCE      use_after_free  await_inner() releases the source that a canceller may still be using
+// WITHOUT_LATE_CANCEL         hang            await_inner() does not cancel the inner future of a cancelled stage
+// WITHOUT_CHECK_AS_IT_QUEUES  hang            await_flag() does not check the flag again as it sets kAwaited
 
 #define NODES 3
 #define SOURCE 0
@@ -24,7 +24,7 @@
 #define kSourceReleased (kOwnFlag << 1)
 
 bool is_stored[2], has_inner, will_cancel;
-bool has_function = true, is_following_, holds_inner;  // the stage's; the last is its holder_
+bool has_function = true, is_following_, holds_inner;  // the stage's; `holds_inner` stands for `holder_`
 bool is_published;
 
 inline read_value(node) { check(too_early, is_stored[node]); check(use_after_free, !is_freed[node]) }
@@ -108,7 +108,8 @@ inline resume_if_due() {
   od
 }
 
-// PromiseNode::complete(), and the promise's end. Work that is sure to be cancelled may run until it is.
+// PromiseNode::complete(), and then the promise is destroyed. If a cancel is to come, the work may wait for it,
+// so that a cancel that never reaches this node shows as a hang.
 proctype producer(byte node) {
   short before;
   bool must_resume;

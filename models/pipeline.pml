@@ -4,15 +4,15 @@
 //
 // The consumer calls then_apply() three times while a promise succeeds or fails, and any step may throw. It may cancel
 // after any of the calls, and then joins or drops the last future. Asserts that the steps run in order, and all of them
-// if that future succeeds, that each is destroyed exactly once, and that no step outlives the node that it lies in.
+// if that future succeeds, that each is destroyed exactly once, and that no step outlives the node that stores it.
 //
-// WITHOUT_LAST_WORD          wrong_result    try_append() trusts what room_in() saw
+// WITHOUT_CHECK_IN_APPEND    wrong_result    try_append() does not check for kClosed again after room_in()
 // WITHOUT_EXCHANGE_IN_CLOSE  wrong_result    close() loads `filled_` and then stores it
 // WITHOUT_BUILDING_FIRST     too_early       a step is appended and then built
 // WITHOUT_EMPTY_CHECK        too_early       close() reads `overflow_` although nothing has been appended
 // WITHOUT_CLOSED_CHECK       too_early       a second close() takes kClosed for a length
 // WITHOUT_CLOSE_IN_DESTROY   left_undone     destroy_function() does not close()
-// WITHOUT_BORROWING          use_after_free  a pipeline whose first step lies in its source lets go of that
+// WITHOUT_BORROWING          use_after_free  a pipeline releases its source although its first step is stored there
 
 // Node n is the pipeline that begins with step n, if there is one. Its overflow buffer holds the steps from n + 1 on.
 #define STEPS 3
@@ -34,7 +34,7 @@ Pipeline pipeline[STEPS];
 byte consumer_[NODES];
 
 mtype step[STEPS] = kUnbuilt;
-byte storage[STEPS];  // the node that it lies in
+byte storage[STEPS];  // the node that stores each step
 byte steps_run;
 
 inline touch_step(index) {
@@ -45,7 +45,7 @@ inline touch_step(index) {
 
 inline destroy_step(index) { touch_step(index); step[index] = kDestroyed }
 
-// It touches nothing that another thread may, so it is one step.
+// No other thread may touch these fields meanwhile, so this is one d_step.
 inline destroy_steps_before(node, place) {
   d_step {
     if :: pipeline[node].first_ -> pipeline[node].first_ = false; destroy_step(node) :: else fi;
@@ -60,7 +60,7 @@ inline destroy_steps_before(node, place) {
 inline destroy_steps(node) { destroy_steps_before(node, pipeline[node].end_) }
 inline discard_value(node) { if :: node != PROMISE && has_value(node) -> destroy_steps(node) :: else fi }
 
-// A node lets go of its source before its destructor runs.
+// A node releases its source before its destructor runs.
 inline destroy(node) {
   to_delete = node;
   do
@@ -147,7 +147,7 @@ inline settle() {
   if :: input != NONE -> release(input) :: else fi
 }
 
-// Runs `next`, and each stage that this makes due.
+// Runs `next`, and each stage that becomes ready as a result.
 inline resume_all() {
   do
   :: next != NONE ->
@@ -183,7 +183,7 @@ inline build(node) { atomic { step[built] = kBuilt; storage[built] = node } }
 
 inline try_append() {
   atomic {
-#ifndef WITHOUT_LAST_WORD
+#ifndef WITHOUT_CHECK_IN_APPEND
     is_appended = (pipeline[last].filled_ < kClosed);
 #else
     is_appended = true;

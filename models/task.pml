@@ -1,13 +1,13 @@
-// Cancelling a submitted task. Mirrors src/task/job_node.cpp, src/future/async_stage.cpp and BoundedCore::withdraw(),
+// Cancelling a submitted task. Mirrors src/task/job_node.cpp, src/future/async_stage.cpp and ServiceCore::withdraw(),
 // over lib/node.pml.
 //
 // A job is queued, and then run or drained, while another thread cancels its future and waits. Asserts that the
 // function is called or destroyed exactly once, that the wait ends, and that neither the node nor the executor is
 // touched once it is freed.
 //
-// WITHOUT_OUTWAITING_RECALL    use_after_free  the job's owner goes on while a canceller is in withdraw()
+// WITHOUT_AWAITING_WITHDRAW    use_after_free  move_to() does not wait for a canceller that is in withdraw()
 // WITHOUT_COMPARE_IN_ENTER     done_twice      enter() queues a job that a canceller has taken
-// WITHOUT_LEAVE                use_after_free  shutdown_now() does not have the jobs that it drains leave()
+// WITHOUT_LEAVE                use_after_free  shutdown_now() does not call leave() on the jobs that it drains
 // WITHOUT_RELEASE_IF_UNLINKED  left_undone     a canceller that unlinks the job does not release it
 // WITHOUT_WAKE_WHEN_DONE       hang            finish_as_cancelled() wakes nobody
 
@@ -16,25 +16,25 @@
 #include "lib/faults.pml"
 #include "lib/node.pml"
 
-mtype = { kHeld, kQueued, kRecalling, kTaken };
+mtype = { kOwned, kQueued, kWithdrawing, kTaken };
 
-mtype phase_ = kHeld;
+mtype phase_ = kOwned;
 bool has_function = true;
-bool in_line, executor_freed;  // each step on the line holds the executor's lock
+bool in_queue, executor_freed;  // each step that touches the queue holds the executor's lock
 
 inline release() { drop_reference(TASK); if :: before < 2 * kReference -> delete(TASK) :: else fi }
 
-inline use_up_function() {
+inline destroy_function() {
   atomic { check(use_after_free, !is_freed[TASK]); check(done_twice, has_function); has_function = false }
 }
 
 inline move_to(next) {
   atomic {
-#ifndef WITHOUT_OUTWAITING_RECALL
-    phase_ != kRecalling;
+#ifndef WITHOUT_AWAITING_WITHDRAW
+    phase_ != kWithdrawing;
 #endif
     check(use_after_free, !is_freed[TASK]);
-    moved = (phase_ == kHeld || phase_ == kQueued);
+    moved = (phase_ == kOwned || phase_ == kQueued);
     phase_ = (moved -> next : phase_)
   }
 }
@@ -44,48 +44,49 @@ inline finish_job() {
   if :: before & kClaimed -> finish_as_cancelled(TASK) :: else -> publish(TASK) fi
 }
 
-// Job::run() or Job::drop(), and the Job's end.
-inline finish_job() {
+// Job::run() or Job::drop(), and then the Job is destroyed.
+inline run_or_drop() {
   move_to(kTaken);
-  if :: moved -> use_up_function(); finish_job() :: else fi;
+  if :: moved -> destroy_function(); finish_job() :: else fi;
   release()
 }
 
 proctype executor() {
   short before;
   bool moved, has_job;
-  has_job = (phase_ == kHeld);
+  has_job = (phase_ == kOwned);
   atomic {
 #ifndef WITHOUT_COMPARE_IN_ENTER
-    in_line = has_job && phase_ == kHeld;
+    in_queue = has_job && phase_ == kOwned;
 #else
-    in_line = has_job;
+    in_queue = has_job;
 #endif
-    phase_ = (in_line -> kQueued : phase_);
-    has_job = !in_line
+    phase_ = (in_queue -> kQueued : phase_);
+    has_job = !in_queue
   }
-  atomic { has_job = has_job || in_line; in_line = false }  // pop_job()
+  atomic { has_job = has_job || in_queue; in_queue = false }  // TaskQueue::pop()
   if
-  :: has_job -> finish_job(); executor_freed = true
+  :: has_job -> run_or_drop(); executor_freed = true
   :: has_job ->  // drained by shutdown_now(), whose caller keeps it
 #ifndef WITHOUT_LEAVE
-    move_to(kHeld);
+    move_to(kOwned);
 #endif
     executor_freed = true;
-    finish_job()
+    run_or_drop()
   :: else -> executor_freed = true
   fi
 }
 
 inline finish_cancel() {
-  atomic { seen = phase_; phase_ = (seen == kHeld -> kTaken : (seen == kQueued -> kRecalling : seen)) }  // recall()
+  // take_to_cancel()
+  atomic { seen = phase_; phase_ = (seen == kOwned -> kTaken : (seen == kQueued -> kWithdrawing : seen)) }
   if
   :: seen == kQueued ->
-    atomic { check(use_after_free, !executor_freed); unlinked = in_line; in_line = false }  // withdraw()
+    atomic { check(use_after_free, !executor_freed); unlinked = in_queue; in_queue = false }  // withdraw()
     atomic { check(use_after_free, !is_freed[TASK]); phase_ = kTaken }
   :: else
   fi;
-  if :: seen != kTaken -> use_up_function(); finish_as_cancelled(TASK) :: else fi;
+  if :: seen != kTaken -> destroy_function(); finish_as_cancelled(TASK) :: else fi;
 #ifndef WITHOUT_RELEASE_IF_UNLINKED
   if :: unlinked -> release() :: else fi
 #endif

@@ -1,8 +1,9 @@
 // The word of a future's node. Mirrors include/bobbin/future/detail/node.hpp and src/future/node.cpp. A loop around a
-// compare-and-swap that has no other effect is one step. The model defines NODES. One node has a waiter.
+// compare-and-swap that has no other effect is one step. The model defines NODES, and the local `before`, in which each
+// operation leaves the word that it found. At most one thread waits at a time.
 
 #define kClaimed 1
-#define kCancelled 2
+#define kCancelled 2  // kCancelWon, with the state that goes with it
 #define kReadable 4
 #define kPublished 8
 #define kAttached 16
@@ -25,7 +26,7 @@ inline add_unless_claimed(node, change) {
   atomic { load(node); word_[node] = (before & kClaimed -> before : before + (change)) }
 }
 
-// The consumer is to go on by itself if `before` has kReadable.
+// If `before` has kReadable, nothing was attached, and the caller has to run the consumer itself.
 inline attach(node) {
 #ifndef WITHOUT_COMPARE_IN_ATTACH
   atomic { load(node); word_[node] = (before & kReadable -> before : before | kAttached) }
@@ -35,13 +36,13 @@ inline attach(node) {
 #endif
 }
 
-// Leaves `before` below 2 * kReference if it was the last.
+// Leaves `before` below 2 * kReference if that reference was the last.
 inline drop_reference(node) {
   load(node);
   if :: before >= 2 * kReference -> atomic { load(node); word_[node] = before - kReference } :: else fi
 }
 
-// It uses only the address, so the node may be gone.
+// Waking uses only the node's address, so the node may have been freed.
 inline wake_if_awaited() { if :: before & kAwaited -> is_in_wait_queue = false :: else fi }
 
 inline publish(node) { set_flags(node, kReadable | kPublished); wake_if_awaited() }
@@ -53,12 +54,12 @@ inline finish_as_cancelled(node) {
 #endif
 }
 
-// The wait queue's lock makes one step of setting kAwaited and queueing.
+// Setting kAwaited and joining the wait queue are one step, since both happen under that queue's lock.
 inline await_flag(node, flag) {
   do
   :: load(node);
     if :: before & flag -> break :: else fi;
-#ifndef WITHOUT_LOOK_AS_IT_QUEUES
+#ifndef WITHOUT_CHECK_AS_IT_QUEUES
     atomic { set_flags(node, kAwaited); is_in_wait_queue = !(before & flag) }
 #else
     atomic { set_flags(node, kAwaited); is_in_wait_queue = true }
