@@ -2,33 +2,33 @@
 // choose_step(), and src/park/event_count.hpp.
 //
 // Three threads submit to a full pool of one worker, whose queue holds one job or none. Any wait may time out, any job
-// may be cancelled or run for ever, and the pool is shut down at any time. Asserts that nobody sleeps while there is
-// room, or after the shutdown.
+// may be cancelled or run for ever, and the pool is shut down at any time. Asserts that no submitter sleeps while there
+// is room, or after the shutdown.
 //
-// WITHOUT_LOOK_AT_RINGS     left_undone  Bell::wait() parks although it has rung since the refusal
-// WITHOUT_STAYING_BLOCKED   left_undone  announce_room() clears `has_blocked_` although others may be parked
-// WITHOUT_ROOM_ON_WITHDRAW  left_undone  withdraw() does not announce_room()
-// WITHOUT_PASSING_ON        left_undone  a submitter that was woken for a cancelled job does not announce_room()
-// WITHOUT_WAKE_BLOCKED      hang         shutdown leaves the submitters parked
+// WITHOUT_EPOCH_CHECK        left_undone  EventCount::wait() parks although the epoch has moved since the refusal
+// WITHOUT_STAYING_BLOCKED    left_undone  announce_room() clears `has_blocked_submitter_` although others may be parked
+// WITHOUT_ROOM_ON_WITHDRAW   left_undone  withdraw() does not announce_room()
+// WITHOUT_ROOM_IF_CANCELLED  left_undone  enqueue() does not announce_room() when its job is cancelled already
+// WITHOUT_WAKE_SUBMITTERS    hang         a shutdown leaves the submitters parked
 
 #include "lib/faults.pml"
 #include "lib/lock.pml"
 
 #define bit(index) (1 << (index))
 
-bool lock_, has_blocked_, is_shutdown, is_idle;
+bool lock_, has_blocked_submitter_, is_shutdown, is_idle;
 byte capacity_, queued;
-byte rings_, waiters;  // the Bell; a bit for each submitter, any of whom may be the first
+byte epoch_, waiters;  // the EventCount; `waiters` has a bit for each submitter, any of which may be the first
 
 inline announce_room() {
   if
-  :: has_blocked_ ->
-    rings_++;
+  :: has_blocked_submitter_ ->
+    epoch_++;
     atomic {
 #ifndef WITHOUT_STAYING_BLOCKED
-      has_blocked_ = (waiters != 0);
+      has_blocked_submitter_ = (waiters != 0);
 #else
-      has_blocked_ = false;
+      has_blocked_submitter_ = false;
 #endif
       if
       :: waiters & bit(0) -> waiters = waiters & ~bit(0)
@@ -50,12 +50,12 @@ inline admit() {
     is_done = true;
     if
     :: queued++
-    :: skip;  // it is cancelled already
-#ifndef WITHOUT_PASSING_ON
+    :: skip;  // the job is cancelled already
+#ifndef WITHOUT_ROOM_IF_CANCELLED
       announce_room()
 #endif
     fi
-  :: else -> atomic { has_blocked_ = true; room_seen = rings_ }
+  :: else -> atomic { has_blocked_submitter_ = true; room_epoch = epoch_ }
   fi;
   unlock(lock_)
 }
@@ -63,12 +63,12 @@ inline admit() {
 // A waiter that times out and finds itself claimed counts as woken.
 inline await_room() {
   atomic {
-#ifndef WITHOUT_LOOK_AT_RINGS
-    waiters = waiters | (rings_ == room_seen -> self : 0);
+#ifndef WITHOUT_EPOCH_CHECK
+    waiters = waiters | (epoch_ == room_epoch -> self : 0);
 #else
     waiters = waiters | self;
 #endif
-    room_seen = 0
+    room_epoch = 0
   }
   if
   :: skip; !(waiters & self)
@@ -77,7 +77,7 @@ inline await_room() {
 }
 
 proctype submitter(byte self) {
-  byte room_seen;
+  byte room_epoch;
   bool is_done;
   do
   :: !is_done -> admit(); if :: !is_done -> await_room() :: else fi
@@ -114,9 +114,9 @@ init {
   }
   if :: skip; timeout; check(left_undone, waiters == 0 || !(is_idle || queued < capacity_)) :: skip fi;
   atomic { !lock_ -> is_shutdown = true }
-#ifndef WITHOUT_WAKE_BLOCKED
+#ifndef WITHOUT_WAKE_SUBMITTERS
   lock(lock_);
-  if :: has_blocked_ -> has_blocked_ = false; rings_++; waiters = 0 :: else fi;
+  if :: has_blocked_submitter_ -> has_blocked_submitter_ = false; epoch_++; waiters = 0 :: else fi;
   unlock(lock_)
 #endif
 }

@@ -1,35 +1,37 @@
-// A ThreadPool's submit and shutdown, its intake, and a worker going to sleep. Mirrors src/pool/thread_pool/pool_core.cpp,
-// pool_worker.cpp and the shutdown in service_core.cpp, over lib/job_line.pml.
+// A ThreadPool's submit and shutdown, its submit buffer, and a worker going idle. Mirrors pool_core.cpp and
+// pool_worker.cpp in src/pool/thread_pool, and the shutdown in src/pool/service/service_core.cpp, over
+// lib/idle_list.pml and lib/task_queue.pml.
 //
 // Two threads submit four jobs, or three if the workers may time out, to an unbounded pool of one or two workers. It is
 // shut down in either way, at any time. Asserts that each job is run, drained or rejected exactly once, that none waits
-// while the workers sleep, and that the pool terminates, after its last job.
+// while the workers sleep, that no wake-up outlives its sleep, and that the pool terminates, after its last job.
 //
-// WITHOUT_OPEN_CHECK          left_undone  try_add() trusts what it read of is_open_ before it took the lock
-// WITHOUT_CLOSING_IF_EMPTY    left_undone  a worker that finds nothing leaves the intake open
-// WITHOUT_LOCKED_STATE_CHECK  too_early    admit() trusts what accept() read of the state
-// WITHOUT_IDLE_CHECK          left_undone  a worker that times out retires although it has been called
-// WITHOUT_ROUSING             left_undone  shutdown leaves the idle workers asleep
-// WITHOUT_TERMINATING_LAST    left_undone  discharge() does not try_terminate()
+// WITHOUT_OPEN_CHECK          left_undone   try_add() does not check is_open() again under the buffer's lock
+// WITHOUT_CLOSING_IF_EMPTY    left_undone   a worker that finds no job leaves the submit buffer open
+// WITHOUT_LOCKED_STATE_CHECK  too_early     admit() does not check the state again under the lock
+// WITHOUT_CLAIM_CHECK         left_undone   a worker that times out exits although it has been claimed
+// WITHOUT_AWAITING_WAKE       stale_signal  a claimed worker that times out does not wait for its wake-up
+// WITHOUT_WAKE_ON_SHUTDOWN    left_undone   on_shutdown() leaves the idle workers asleep
+// WITHOUT_TERMINATING_LAST    left_undone   unregister_worker() does not try_terminate()
 
 #include "lib/faults.pml"
-#include "lib/job_line.pml"
+#include "lib/idle_list.pml"
 #include "lib/lock.pml"
+#include "lib/task_queue.pml"
 
-#define THREADS 3  // some may still be leaving as another is hired
-#define bit(index) (1 << (index))
+#define THREADS 3  // a worker may still be exiting as its replacement starts
 
-mtype = { kRunning, kShutDown, kStopping, kLook, kRun, kIdle, kExit };
+mtype = { kRunning, kShutDown, kStopping, kSearch, kRun, kIdle, kExit };
 
-byte core_size_;
+byte core_size;
 bool allows_core_timeout_;
 mtype state_ = kRunning;
 
 bool lock_, has_terminator;
-byte threads, runners_, looking_;
-byte idle_;  // a bit for each worker. Any of them may be the one that was idle last
+byte listed, pool_size;  // `workers_.all` and `workers_.size`
+byte searching_;
 
-typedef Worker { bool is_hired, job, called; mtype step }
+typedef Worker { bool is_in_use, job; mtype step }
 Worker worker[THREADS];
 
 byte jobs, settled;
@@ -39,7 +41,7 @@ inline try_terminate() {
     if
     :: state_ != kRunning ->
       !lock_;
-      has_terminator = has_terminator || (runners_ == 0 && queued() == 0)
+      has_terminator = has_terminator || (listed == 0 && queued() == 0)
     :: else
     fi
   }
@@ -49,47 +51,40 @@ inline choose_step() {
   pop(worker[self].job);
   if
   :: worker[self].job -> worker[self].step = kRun
-  :: !worker[self].job && state_ != kRunning -> threads--; worker[self].step = kExit
-  :: else -> worker[self].called = false; idle_ = idle_ | bit(self); worker[self].step = kIdle
+  :: !worker[self].job && state_ != kRunning -> pool_size--; worker[self].step = kExit
+  :: else -> add_idle(self); worker[self].step = kIdle
   fi
 }
 
-inline time_out() {
+inline try_leave() { atomic { !lock_ -> try_remove(self, has_left); pool_size = pool_size - has_left } }
+
+inline end_sleep() { worker[self].step = (has_left -> kExit : (worker[self].job -> kRun : kSearch)); has_left = false }
+
+// Whether the keep-alive runs out is chosen first, so that a timeout cannot make up for a lost wake-up.
+inline sleep() {
   if
-#ifndef WITHOUT_IDLE_CHECK
-  :: !(idle_ & bit(self))
-#endif
-  :: else -> idle_ = idle_ & ~bit(self); threads--; worker[self].step = kExit
+  :: skip; atomic { await_wake(self); end_sleep() }
+  :: allows_core_timeout_ -> time_out(self); atomic { end_sleep() }
   fi
 }
 
-// Each section under the lock meets the intake once at most, so it is one step.
+// Each section under the lock touches the submit buffer at most once, so it is one step.
 active [THREADS] proctype serve() {
   byte self = _pid;
+  bool has_left;
 end:
   do
   :: worker[self].step == kRun ->
     atomic { assert(worker[self].job); check(too_early, !has_terminator); settled++ }
     atomic { !lock_ -> choose_step() }
-  :: atomic { worker[self].step == kLook && !lock_ -> looking_--; choose_step() }
-  :: worker[self].step == kIdle ->
-    if
-    :: skip;
-end_asleep:
-      atomic { worker[self].called -> worker[self].step = (worker[self].job -> kRun : kLook) }
-    :: allows_core_timeout_ -> atomic { !lock_ -> time_out() }
-    fi
-  :: atomic { worker[self].step == kExit && !lock_ -> runners_-- }  // discharge()
+  :: atomic { worker[self].step == kSearch && !lock_ -> searching_--; choose_step() }
+  :: worker[self].step == kIdle -> sleep()
+  :: atomic { worker[self].step == kExit && !lock_ -> listed-- }  // unregister_worker()
 #ifndef WITHOUT_TERMINATING_LAST
     try_terminate();
 #endif
-    atomic { worker[self].is_hired = false; worker[self].called = false; worker[self].step = 0 }
+    atomic { worker[self].is_in_use = false; worker[self].step = 0 }
   od
-}
-
-inline pop_idle() {
-  if :: idle_ & bit(0) -> who = 0 :: idle_ & bit(1) -> who = 1 :: idle_ & bit(2) -> who = 2 fi;
-  idle_ = idle_ & ~bit(who)
 }
 
 inline admit() {
@@ -103,60 +98,58 @@ inline admit() {
   :: else ->
     if
     :: atomic {
-        threads < core_size_ ->
-        do :: worker[who].is_hired -> who++ :: else -> break od;
-        worker[who].is_hired = true; worker[who].job = true; threads++; runners_++;
+        pool_size < core_size ->  // register_worker()
+        do :: worker[chosen].is_in_use -> chosen++ :: else -> break od;
+        worker[chosen].is_in_use = true; worker[chosen].job = true; pool_size++; listed++;
         unlock(lock_)
       }
-      worker[who].step = kRun  // start()
-    :: atomic { threads >= core_size_ && idle_ != 0 -> pop_idle(); worker[who].job = true; unlock(lock_) }
-      worker[who].called = true
-    :: threads >= core_size_ && idle_ == 0 ->
+      worker[chosen].step = kRun  // start()
+    :: atomic { pool_size >= core_size && idle_ != 0 -> claim(chosen); worker[chosen].job = true; unlock(lock_) }
+      wake(chosen)
+    :: pool_size >= core_size && idle_ == 0 ->
       push();
-      atomic { if :: looking_ == 0 -> open_intake() :: else fi; unlock(lock_) }
+      atomic { if :: searching_ == 0 -> open_buffer() :: else fi; unlock(lock_) }
     fi
   fi
 }
 
 // BoundedCore::accept(), until the jobs run out.
 proctype submitter(byte left) {
-  byte who;
-  bool is_running, is_taken_in;
+  byte chosen;
+  bool is_running, is_buffered;
   do
   :: atomic { left > 0 -> left--; is_running = (state_ == kRunning) }
-    if :: is_running -> try_take_in(is_taken_in) :: else fi;
-    if :: !is_taken_in -> admit() :: else fi;
-    atomic { who = 0; is_running = false; is_taken_in = false }
+    if :: is_running -> try_buffer(is_buffered) :: else fi;
+    if :: !is_buffered -> admit() :: else fi;
+    atomic { chosen = 0; is_running = false; is_buffered = false }
   :: else -> break
   od
 }
 
-inline rouse_everyone() {
-  close_intake();
+inline wake_everyone() {
+  close_buffer();
   do
-  :: idle_ != 0 -> pop_idle(); looking_++; worker[who].called = true
+  :: idle_ != 0 -> claim(chosen); searching_++; wake(chosen)
   :: else -> break
-  od
+  od;
+  chosen = 0
 }
 
 // `timeout` holds once no other process can move.
 init {
-  byte who;
-  bool job;
+  byte chosen;
   atomic {
-    if :: core_size_ = 1 :: core_size_ = 2 fi;
+    if :: core_size = 1 :: core_size = 2 fi;
     if :: allows_core_timeout_ = true; jobs = 3 :: jobs = 4 fi;
     run submitter(2); run submitter(jobs - 2)
   }
   if :: skip; timeout; check(left_undone, settled >= jobs) :: skip fi;
   if
   :: atomic { !lock_ -> state_ = kShutDown }
-  :: atomic { lock(lock_); state_ = kStopping }
-    do :: pop(job); if :: job -> settled++ :: else -> break fi od;
-    unlock(lock_)
+  :: atomic { !lock_ -> close_buffer(); state_ = kStopping; settled = settled + size_; size_ = 0; wake_everyone() }
   fi;
-#ifndef WITHOUT_ROUSING
-  atomic { !lock_ -> rouse_everyone(); who = 0 }
+#ifndef WITHOUT_WAKE_ON_SHUTDOWN
+  atomic { !lock_ -> wake_everyone() }
 #endif
   try_terminate();
   timeout;
