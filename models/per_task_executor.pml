@@ -46,7 +46,7 @@ inline touch_core() { check(use_after_free, references > 0) }
 inline lock_core() { atomic { lock(lock_); touch_core() } }
 inline lock_shard() { atomic { lock(shards_[shard].is_locked); touch_core() } }
 
-// A thread goes in the shard of the platform thread that starts it, which may be either.
+// next_shard() may give either.
 inline choose_shard() { if :: shard = 0 :: shard = 1 fi }
 
 inline try_terminate() {

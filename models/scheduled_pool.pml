@@ -132,16 +132,18 @@ inline choose_step() {
 #define may_repeat() true
 #endif
 
+inline leave_job() { searching_++; worker[self].step = kSearch }
+
 // The end of run_job(). A periodic job that has been cancelled meanwhile fails to enter the queue.
 inline end_job() {
   if
   :: job == PERIODIC && may_repeat() ->  // try_repeat()
     if :: is_series_cancelled -> finish(job) :: else -> due[job] = last_due + 1 fi;
-    choose_step();
+    leave_job();
 #ifndef WITHOUT_UPDATE_AFTER_REPEAT
     update_leader()
 #endif
-  :: else -> finish(job); choose_step()
+  :: else -> finish(job); leave_job()
   fi
 }
 

@@ -210,17 +210,18 @@ std::optional<StopCause> ScopeCore::throw_if_failed() {
 }
 
 void ScopeCore::close() noexcept {
-  if (is_forked_child()) return;  // the forks' threads are not in this process
-  if (!is_joined_) note_interruption();
-  cancel(current_stop_cause());
-  await_forks();
-  std::exception_ptr unread;
-  {
-    const LockGuard guard(lock_);
-    if (ending_ != Ending::kSucceeded) unread = std::exchange(failure_, nullptr);
+  if (!is_forked_child()) {  // a child has none of the forks' threads
+    if (!is_joined_) note_interruption();
+    cancel(current_stop_cause());
+    await_forks();
+    threads_.close();
   }
-  if (unread) report_uncaught(unread);
-  threads_.close();
+  // A fork's thread may free this core later. The exception may refer to the owner's locals, so it must go now.
+  LockGuard guard(lock_);
+  const std::exception_ptr failure = std::exchange(failure_, nullptr);
+  const bool is_unread = failure && ending_ != Ending::kSucceeded;
+  guard.unlock();
+  if (is_unread) report_uncaught(failure);
 }
 
 }  // namespace bobbin::detail

@@ -58,7 +58,9 @@ ScopeThreads::ScopeThreads(const ScopeOptions& options, const void* awaited_as)
   if (!is_forked_child()) scopes.add(listing_, *this);
 }
 
-ScopeThreads::~ScopeThreads() { scopes.remove(listing_); }
+ScopeThreads::~ScopeThreads() {
+  if (!is_forked_child()) scopes.remove(listing_);  // a thread that the child lacks may hold the registry's lock
+}
 
 void ScopeThreads::start(Job& job, std::shared_ptr<void> keep_alive) {
   throw_if_forked_child();
@@ -70,7 +72,12 @@ void ScopeThreads::start(Job& job, std::shared_ptr<void> keep_alive) {
   }
   if (const std::exception_ptr failure = thread.start(nullptr, options_)) {
     thread.finish();
-    throw_rejected(name(), {.cause = Refusal::Cause::kNoThread, .thread_failure = describe(failure)});
+    Refusal refusal{.cause = Refusal::Cause::kNoThread, .thread_failure = describe(failure)};
+    LockGuard guard(lock_);
+    for (const Worker& other : threads_) refusal.active += other.job != nullptr ? 1 : 0;
+    guard.unlock();
+    refusal.threads = refusal.active;
+    throw_rejected(name(), refusal);
   }
   release_node(job);
 }

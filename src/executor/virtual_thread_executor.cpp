@@ -1,5 +1,5 @@
-// The per-task executor. Its threads are listed and counted in shards, one for each submitting platform thread, so that
-// no lock sees every job. They hold no reference to the core, which instead holds one to itself until it terminates.
+// The per-task executor. Its threads are listed and counted in shards, so that no lock sees every job. They hold no
+// reference to the core, which instead holds one to itself until it terminates.
 //
 // Without a limit no job queues, and nothing takes the executor's lock. With one, `running_` changes under that lock. A
 // thread gives up its share of the limit as its job ends, and then starts threads for the queued jobs that now fit. So
@@ -50,8 +50,7 @@ class PerTaskCore final : public BoundedCore {
   };
 
   struct Thread final : TaskThread {
-    explicit Thread(PerTaskCore& owner) noexcept
-        : core(owner), shard(owner.shards_[platform_locals().number % owner.shards_.size()]) {}
+    explicit Thread(PerTaskCore& owner) noexcept : core(owner), shard(owner.next_shard()) {}
 
     void run_job() noexcept override { core.run_job(*this); }
     void fail_job(const std::exception_ptr& failure) noexcept override {
@@ -68,6 +67,13 @@ class PerTaskCore final : public BoundedCore {
   };
 
   [[nodiscard]] bool has_limit() const noexcept { return info_.max_size != kUnbounded; }
+
+  // Each platform thread goes round the shards from a start of its own. It stays with one for eight thread ids, so that
+  // the shard's cache line does not move for every job.
+  [[nodiscard]] Shard& next_shard() noexcept {
+    const PlatformLocals& locals = platform_locals();
+    return shards_[(locals.number + (locals.next_id / 8)) % shards_.size()];
+  }
 
   std::optional<Refusal> admit(Job& job) override {
     std::unique_ptr<Thread> made;

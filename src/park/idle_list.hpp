@@ -1,10 +1,12 @@
 #pragma once
 
+#include <cstdlib>
 #include <optional>
 
 #include <bobbin/base/detail/intrusive_list.hpp>
 #include <bobbin/park/detail/completion.hpp>
 
+#include "base/fork_guard.hpp"
 #include "park/parker.hpp"
 
 // How the workers of every pool of platform threads go idle:
@@ -24,6 +26,7 @@ class IdleWorker : public ListNode<IdleWorker> {
   /// Sleeps until it is woken, and returns true. At the deadline of `wait` it calls `try_leave`, which takes the pool's
   /// lock and may remove the worker from the list. If it does, this returns false; otherwise it keeps sleeping.
   [[nodiscard]] bool sleep(const Wait& wait, FunctionRef<bool()> try_leave) noexcept {
+    if (is_forked_child()) std::_Exit(0);  // a task has forked and returned, and this is the child's only thread
     return woken_->wait(wait, try_leave) == WaitResult::kSignalled;
   }
 

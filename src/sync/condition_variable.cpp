@@ -2,6 +2,9 @@
 // record of its own, not by its parker. The list borrows the lock of this address's wait queue, which outlives the
 // object: a waiter that times out can find out there that it was notified, and that the object may be gone.
 
+#include <memory>
+
+#include <bobbin/base/detail/block_cache.hpp>
 #include <bobbin/park/detail/completion.hpp>
 #include <bobbin/sync/condition_variable.hpp>
 #include <bobbin/task/stop.hpp>
@@ -15,7 +18,9 @@ using detail::WaitQueue;
 using detail::WaitReason;
 using detail::WaitResult;
 
-struct ConditionVariable::Waiter : detail::ListNode<Waiter> {
+// Unlike other waiters, it is on the heap. User code runs while it is listed, in unlock() and in deferred stages, and
+// if that sleeps, a compact thread's stack becomes unreadable to notifiers.
+struct ConditionVariable::Waiter : detail::ListNode<Waiter>, detail::BlockAllocated {
   bool listed = true;  // guarded as the list is; a notifier that clears it goes on to set `notified`
   detail::Completion notified;
 };
@@ -23,7 +28,8 @@ struct ConditionVariable::Waiter : detail::ListNode<Waiter> {
 bool ConditionVariable::wait_unlocked(detail::FunctionRef<void()> unlock, detail::FunctionRef<void()> relock,
                                       Deadline deadline) {
   detail::throw_if_forked_child();
-  Waiter waiter;
+  const auto owned = std::make_unique<Waiter>();
+  Waiter& waiter = *owned;
   {
     const WaitQueue guard(this);
     waiters_.push_back(waiter);

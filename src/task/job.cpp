@@ -95,6 +95,7 @@ bool PlainJob::perform(BeforeSettling before_settling) noexcept {
     if (end.outcome != JobOutcome::kCompleted) destroy_function();
   }
   if (own_stop_.has_cut()) end = {};
+  if (!end.error) bindings_.reset();  // their destructors are user code, which must not run on a worker that is free
   before_settling(end);
   if (end.error && !end.is_read) {
     const BindingScope scope(bindings_);  // the handler can tell which request failed

@@ -310,6 +310,34 @@ TEST_F(ThreadPoolTest, HooksSurroundEachTaskAndSeeTheErrorOfASubmittedOne) {
   EXPECT_THAT(calls.take(), ElementsAre("before", "task", "none", "before", "boom", "terminated"));
 }
 
+TEST_F(ThreadPoolTest, AThreadThatFailsToStartWakesNoBlockedSubmitter) {
+  ManualClock clock;
+  std::atomic<int> attempts = 0;
+  const auto only_one = [&](std::function<void()> worker) {
+    return ++attempts == 1 ? std::thread(std::move(worker)) : std::thread();
+  };
+  ThreadPool pool({.max_size = 2, .queue_capacity = 0, .thread_factory = only_one, .on_rejection = BlockPolicy()});
+  hold_.occupy(pool);
+  std::vector<std::jthread> submitters(2);
+  for (std::jthread& submitter : submitters) {
+    submitter = std::jthread([&] { pool.execute([] {}); });
+    clock.settle();
+  }
+  EXPECT_EQ(attempts, 3);
+  hold_.release();
+}
+
+TEST_F(ThreadPoolTest, AWorkerIsNotFreeWhileItDestroysAScopedValue) {
+  const ScopedValue<std::shared_ptr<void>> value;
+  Hold in_task;
+  auto pool = cached_thread_pool();
+  value.where(std::shared_ptr<void>(nullptr, [&](void*) { hold_.task()(); }), [&] { pool.execute(in_task.task()); });
+  in_task.release();  // the task now has the last reference
+  hold_.await(1);
+  EXPECT_EQ(pool.submit([] { return 2; }).get(), 2);
+  hold_.release();
+}
+
 TEST_F(ThreadPoolTest, AThrowingHookSettlesTheFutureAndKeepsTheWorker) {
   int tasks = 0;
   const auto veto_first = [&] {

@@ -4,9 +4,14 @@
 
 #include <csignal>
 #include <cstdlib>
+#include <future>
 #include <iostream>
+#include <latch>
 #include <memory>
 #include <system_error>
+
+#include <bobbin/pool/thread_pool.hpp>
+#include <bobbin/pool/work_stealing_pool.hpp>
 
 #include "support/no_room_for_threads.hpp"
 #include "vthread/threads.hpp"
@@ -111,6 +116,24 @@ TEST(ForkTest, ThenExecWorksUnderLoadFromBothKindsOfThread) {
   };
   run_threads(scheduler, 5, run_shell);
   for (std::size_t i = 0; i < 5; ++i) run_shell(i);
+}
+
+TEST(ForkTest, AChildThatReturnsFromAPoolsTaskExitsCleanly) {
+  const auto status_after_task_on = [](ExecutorService&& pool) {
+    std::latch submitted(1);  // so that no other thread holds a lock of the pool at the fork
+    std::promise<pid_t> child;
+    pool.execute([&] {
+      submitted.wait();
+      if (const pid_t id = ::fork(); id != 0) child.set_value(id);
+    });
+    submitted.count_down();
+    int status = -1;
+    waitpid(child.get_future().get(), &status, 0);
+    pool.close();
+    return status;
+  };
+  EXPECT_EQ(status_after_task_on(fixed_thread_pool(1)), 0);
+  EXPECT_EQ(status_after_task_on(work_stealing_pool(1)), 0);
 }
 
 TEST(ForkTest, AChildThatUsesBobbinFailsAtOnce) {

@@ -8,6 +8,7 @@
 #include <span>
 
 #include <bobbin/pool/fork.hpp>
+#include <bobbin/sync/condition_variable.hpp>
 #include <bobbin/task/thread_local.hpp>
 
 #include "support/residence.hpp"
@@ -194,6 +195,21 @@ TEST(SweepingDeathTest, WorksWithTheOlderKernelsGuardsAndWithNone) {
   };
   EXPECT_EXIT(sweep_with("mprotect"), testing::ExitedWithCode(0), "");
   EXPECT_EXIT(sweep_with("off"), testing::ExitedWithCode(0), "");
+}
+
+TEST(SweepingTest, AConditionVariableNotifiesAThreadThatWasCompactedInItsUnlock) {
+  BOBBIN_SKIP_IN_FALLBACK();
+  struct SleepyLock {
+    static void lock() {}
+    static void unlock() try { sleep_until_stopped(); } catch (const Cancelled&) {
+    }
+  } lock;
+  ConditionVariable condition;
+  Scheduler scheduler(one_carrier());
+  SweptSleeper sleeper(scheduler, {.compact = true}, [&] { condition.wait(lock); });
+  ASSERT_TRUE(eventually([&] { return !sleeper.has_frame_pages(); }));
+  condition.notify_one();
+  EXPECT_TRUE(sleeper.wake());
 }
 
 TEST(SweepingDeathTest, AWriteToACompactedStackFaultsAndNamesItsThread) {

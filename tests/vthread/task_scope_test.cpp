@@ -226,6 +226,19 @@ TEST_F(TaskScopeTest, TheDestructorWaitsForTheThreadLocalsOfItsForks) {
   owner.join();
 }
 
+TEST_F(TaskScopeTest, ALosingForksExceptionDoesNotOutliveTheScope) {
+  const auto borrowed = std::make_shared<int>();
+  for (int round = 0; round < 500; ++round) {
+    {
+      TaskScope scope({.policy = JoinPolicy::kFirstSuccess});
+      scope.fork([&] { std::rethrow_exception(std::make_exception_ptr(borrowed)); }).wait();
+      scope.fork([] {});
+      scope.join();
+    }
+    ASSERT_EQ(borrowed.use_count(), 1);
+  }
+}
+
 TEST_F(TaskScopeTest, AFailureThatNoJoinRethrowsIsReported) {
   {
     TaskScope scope;

@@ -187,7 +187,8 @@ void ServiceCore::unregister_worker(Worker& worker) noexcept {
 void ServiceCore::fail_stranded_jobs(const std::exception_ptr& cause) noexcept {
   const auto next_stranded = [this] {
     const LockGuard guard(lock_);
-    JobNode* job = workers_.size == 0 ? queue_.pop() : nullptr;
+    if (workers_.size != 0) return Job();
+    JobNode* job = queue_.pop();
     if (job != nullptr) ++counts_.rejected;
     on_jobs_removed();
     return job_owning(job);

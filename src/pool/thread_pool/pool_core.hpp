@@ -17,7 +17,7 @@
 // - While the queue has a job, the pool has a worker, if only one that is still being started.
 //
 // A ScheduledThreadPool is the same pool with its jobs in the delay queue. One idle worker, the *leader*, then sleeps
-// only until the first job is due, as in Java. So the pool never has more than one timer.
+// only until the first job is due, as in Java. So the pool needs only one timer.
 
 namespace bobbin::detail {
 
