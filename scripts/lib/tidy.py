@@ -68,13 +68,14 @@ def borrow_flags(file: Path, commands: dict[Path, Command]) -> tuple[str, ...]:
 def make_batches(files: list[Path], commands: dict[Path, Command]) -> list[Batch]:
     """One for each folder and target, and one for the library's headers. Any other header joins its folder's batch.
 
-    A layer of the library counts as one folder, with its subfolders.
+    A layer of the library counts as one folder with its subfolders, except for glibc/, whose headers' macros clash.
     """
     groups: dict[tuple[Path, Command], list[Path]] = defaultdict(list)
     library = Path("src").resolve()
     for file in sorted(files, key=lambda file: file.suffix):
         if file.suffix == ".cpp":
-            folder = library / file.relative_to(library).parts[0] if file.is_relative_to(library) else file.parent
+            is_in_layer = file.parent.parent.parent == library and file.parent.name != "glibc"
+            folder = file.parent.parent if is_in_layer else file.parent
             key = folder, commands.get(file) or Command(str(file), borrow_flags(file, commands))
         elif file.is_relative_to(library) or file.is_relative_to(Path("include").resolve()):
             key = library, Command("headers", borrow_flags(library, commands))

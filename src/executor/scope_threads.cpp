@@ -91,7 +91,7 @@ void ScopeThreads::close() noexcept {
   scopes.remove(listing_);
 }
 
-void ScopeThreads::for_each(FunctionRef<void(ExecutorInfo, std::vector<WorkerInfo>)> visit) {
+void ScopeThreads::for_each(FunctionRef<void(const ExecutorInfo&, const std::vector<WorkerInfo>&)> visit) {
   scopes.for_each([&](ScopeThreads& scope) {
     std::vector<WorkerInfo> workers;
     {
@@ -104,7 +104,7 @@ void ScopeThreads::for_each(FunctionRef<void(ExecutorInfo, std::vector<WorkerInf
            .kind = ExecutorKind::kScope,
            .owner = scope.owner_,
            .awaited_as = scope.awaited_as_},
-          std::move(workers));
+          workers);
   });
 }
 

@@ -28,7 +28,7 @@ class ScopeThreads : Immovable {
   void close() noexcept;
 
   /// Visits each open scope.
-  static void for_each(FunctionRef<void(ExecutorInfo, std::vector<WorkerInfo>)> visit);
+  static void for_each(FunctionRef<void(const ExecutorInfo&, const std::vector<WorkerInfo>&)> visit);
 
  private:
   struct Thread;

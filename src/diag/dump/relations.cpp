@@ -52,11 +52,11 @@ std::map<std::uint64_t, ListedExecutor> executors_by_id(const Snapshot& snapshot
       if (awaited.contains(job.future())) found.push_back(job.future());
     });
   });
-  ScopeThreads::for_each([&](const ExecutorInfo& info, std::vector<WorkerInfo> workers) {
+  ScopeThreads::for_each([&](const ExecutorInfo& info, const std::vector<WorkerInfo>& workers) {
     ListedExecutor& scope = executors[info.id];
     scope.container.name = info.name;
     scope.container.executor = info;
-    scope.workers = std::move(workers);
+    scope.workers = workers;
   });
   return executors;
 }

@@ -63,12 +63,10 @@ std::shared_ptr<ServiceCore> StealingCore::enqueue(Job& job) {
 }
 
 void StealingCore::reject_after_shutdown() {
-  const auto kept = shared_from_this();  // a listener may destroy the service
-  const auto refusal = [this] {
-    const LockGuard guard(lock_);
-    return Refusal{Refusal::Cause::kShutDown, active_, slots_.threads(), queue_.size()};
-  };
-  throw_rejected(name(), refusal());
+  LockGuard guard(lock_);
+  const Refusal refusal{Refusal::Cause::kShutDown, active_, slots_.threads(), queue_.size()};
+  guard.unlock();
+  throw_rejected(shared_from_this()->name(), refusal);  // the reference is for a listener that destroys the service
 }
 
 void StealingCore::add_worker_stats(ExecutorStats& stats) const noexcept {

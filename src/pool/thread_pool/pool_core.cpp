@@ -60,9 +60,7 @@ std::optional<Refusal> PoolCore::admit(Job& job) {
         ++counts_.submitted;
       } else if (workers_.size > 0 && has_room(searching_)) {
         enqueue(job);
-        // Later jobs may skip this function only if it would do nothing but queue them too.
-        const bool only_queues = failure.empty() && searching_ == 0 && info_.queue_capacity == kUnbounded;
-        if (only_queues && !info_.max_queue_delay) queue_.open_buffer();
+        if (failure.empty() && only_queues()) queue_.open_buffer();
         return std::nullopt;
       } else {
         const Refusal::Cause cause = workers_.size > 0 ? Refusal::Cause::kFull : Refusal::Cause::kNoThread;
@@ -85,6 +83,11 @@ std::optional<Refusal> PoolCore::admit(Job& job) {
       failure = describe(std::current_exception());
     }
   }
+}
+
+// Whether admit(), having queued one job, would do nothing else with the next ones, so that they may skip it.
+bool PoolCore::only_queues() const noexcept {
+  return searching_ == 0 && info_.queue_capacity == kUnbounded && !info_.max_queue_delay;
 }
 
 bool PoolCore::needs_new_thread() const noexcept {

@@ -54,6 +54,7 @@ class PoolCore : public BoundedCore {
 
  private:
   std::optional<Refusal> admit(Job& job) final;
+  [[nodiscard]] bool only_queues() const noexcept BOBBIN_REQUIRES(lock_);
   [[nodiscard]] bool needs_new_thread() const noexcept BOBBIN_REQUIRES(lock_);
   [[nodiscard]] std::shared_ptr<PoolWorker> register_worker(JobNode* first_job) BOBBIN_REQUIRES(lock_);
   void start(const std::shared_ptr<PoolWorker>& worker);
