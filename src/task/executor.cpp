@@ -5,6 +5,7 @@
 #include <bobbin/task/uncaught.hpp>
 
 #include "base/caught_failure.hpp"
+#include "task/pass_to_user.hpp"
 
 namespace bobbin {
 namespace {

@@ -3,6 +3,7 @@
 #include <bobbin/task/uncaught.hpp>
 
 #include "base/caught_failure.hpp"
+#include "task/pass_to_user.hpp"
 #include "task/stop_follower.hpp"
 #include "task/task_frame.hpp"
 

@@ -32,7 +32,7 @@ run_by_cmake() {
   cmake --build "$scratch/build" --parallel 2
   "$scratch/build/consumer"
   "$scratch/build/hooked_consumer"
-  "$scratch/build/seadvice_consumer"
+  "$scratch/build/secure_consumer"
   "$scratch/build/served_consumer"
   [[ $(ldd "$scratch/build/"{,hooked_}consumer) != *libssl* ]] || die "OpenSSL has reached a program without TLS"
   expect_failure "$overflow" "$scratch/build/large_frame"
@@ -85,7 +85,7 @@ test_pkg_config() {
   install_and_move "$build"
   run_by_pkg_config bobbin main.cpp
   run_by_pkg_config bobbin-hooks hooked.cpp
-  run_by_pkg_config bobbin-tls seadvice.cpp
+  run_by_pkg_config bobbin-tls secure.cpp
   run_by_pkg_config bobbin-http served.cpp
   expect_failure "$overflow" run_by_pkg_config bobbin large_frame.cpp
 }
@@ -139,7 +139,7 @@ test_fetched() {
   run_by_cmake -DBOBBIN_INSTALL=ON
   install_and_move "$scratch/build"
   run_by_pkg_config bobbin-hooks hooked.cpp
-  run_by_pkg_config bobbin-tls seadvice.cpp
+  run_by_pkg_config bobbin-tls secure.cpp
   run_by_pkg_config bobbin-http served.cpp
 }
 

@@ -72,11 +72,6 @@ inline Job job_owning(JobNode* node) noexcept { return Job(node); }
 inline JobNode& node_of(const Job& job) noexcept { return *job.node_; }
 inline JobNode* release_node(Job& job) noexcept { return std::exchange(job.node_, nullptr); }
 
-/// Calls a user's executor or rejection handler, which takes its Job by value and so destroys one that it refuses. That
-/// would cancel a future which ought to fail with the reason. So a job that is destroyed unrun during the call goes
-/// back into `job` instead.
-void pass_to_user(const std::function<void(Job)>& function, Job& job);
-
 /// A job without a future.
 class PlainJob : public JobNode, public BlockAllocated {
  public:

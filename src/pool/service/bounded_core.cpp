@@ -8,6 +8,7 @@
 #include <bobbin/base/errors.hpp>
 
 #include "base/fork_guard.hpp"
+#include "task/pass_to_user.hpp"
 
 namespace bobbin::detail {
 namespace {
