@@ -215,13 +215,17 @@ TEST_F(ScheduledTest, AnIdleWorkerWaitsForTheNextTaskWhileAnotherRuns) {
 }
 
 TEST_F(ScheduledTest, AResultsDestructorDelaysNoOtherTask) {
+  Hold until_assigned;
   auto pool = scheduled_thread_pool(2);
   Future<std::shared_ptr<void>> first;
   {
     // The listener runs as the task ends, so the worker is left with the last reference to the result.
     const EventSubscription drops_future({EventKind::kTaskSpan}, [&](const Event&) { first = {}; });
-    first = pool.schedule([&] { return std::shared_ptr<void>(nullptr, [&](void*) { hold_.task()(); }); }, 1s);
-    clock_.advance(1s);
+    first = pool.submit([&] {
+      until_assigned.task()();
+      return std::shared_ptr<void>(nullptr, [&](void*) { hold_.task()(); });
+    });
+    until_assigned.release();
     hold_.await(1);
   }
   for (int task = 0; task < 3; ++task) EXPECT_EQ(pool.submit([] { return 2; }).get(), 2);

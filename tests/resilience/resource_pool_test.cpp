@@ -235,7 +235,7 @@ TEST_P(ResourcePoolTest, IdleAndOldOnesAreDestroyedUnasked) {
   EXPECT_EQ(pool.stats().expired, 3);
 }
 
-TEST_P(ResourcePoolTest, AFactorysFailureGoesToItsBorrowerAndTheNextTriesAgain) {
+TEST_P(ResourcePoolTest, AFailureOfTheFactoryGoesToItsBorrowerAndTheNextTriesAgain) {
   Pool& pool = make_pool({.max_size = 1}, [&](int attempt) {
     if (attempt > 1) return;
     factory_may_end_.wait();
