@@ -132,18 +132,16 @@ inline choose_step() {
 #define may_repeat() true
 #endif
 
-inline leave_job() { searching_++; worker[self].step = kSearch }
-
 // The end of run_job(). A periodic job that has been cancelled meanwhile fails to enter the queue.
 inline end_job() {
   if
   :: job == PERIODIC && may_repeat() ->  // try_repeat()
     if :: is_series_cancelled -> finish(job) :: else -> due[job] = last_due + 1 fi;
-    leave_job();
+    choose_step();
 #ifndef WITHOUT_UPDATE_AFTER_REPEAT
     update_leader()
 #endif
-  :: else -> finish(job); leave_job()
+  :: else -> finish(job); choose_step()
   fi
 }
 

@@ -11,6 +11,7 @@
 #define kProducerDone 64
 #define kDetached 128
 #define kOwnFlag 256
+#define kJobIsEnding 512
 #define kReference 1024
 
 short word_[NODES];

@@ -7,6 +7,7 @@
 
 #include <bobbin/base/detail/lock.hpp>
 
+#include "base/failure.hpp"
 #include "base/futex.hpp"
 #include "base/platform_thread.hpp"
 
@@ -72,7 +73,9 @@ void add_helper_callback(HelperCallback callback) {
   const LockGuard guard(helper_lock);
   start_helper();
   const auto is_usable = [&](HelperCallback listed) { return listed == callback || listed == nullptr; };
-  std::ranges::find_if(callbacks, is_usable)->store(callback);
+  const auto slot = std::ranges::find_if(callbacks, is_usable);
+  if (slot == callbacks.end()) panic("the helper thread has more callbacks than slots");
+  slot->store(callback);
 }
 
 void set_helper_sleep(HelperSleep& sleep) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/failure.hpp"
 #include "base/thread_key.hpp"
 #include "base/thread_pointer.hpp"
 
@@ -32,7 +33,10 @@ void PlatformLocals::close() noexcept {
 }
 
 void PlatformLocals::at_close(Cleanup cleanup) noexcept {
-  *std::ranges::find_if(cleanups, [&](Cleanup listed) { return listed == cleanup || listed == nullptr; }) = cleanup;
+  const auto is_usable = [&](Cleanup listed) { return listed == cleanup || listed == nullptr; };
+  const auto slot = std::ranges::find_if(cleanups, is_usable);
+  if (slot == cleanups.end()) panic("a platform thread has more cleanups than slots");
+  *slot = cleanup;
 }
 
 PlatformLocals& open_platform_locals() noexcept {

@@ -68,7 +68,7 @@ void AsyncStage::StageJob::abandon(const std::exception_ptr& error, IfUnread if_
 
 void AsyncStage::StageJob::release() noexcept {
   TaskWatcher* watcher = stage_.is_job_finished_ ? stage_.watcher_ : nullptr;
-  stage_.release();
+  stage_.release_job();
   if (watcher != nullptr) watcher->on_finished();
 }
 
@@ -78,7 +78,8 @@ void AsyncStage::StageJob::release() noexcept {
 void AsyncStage::finish_job(Outcome outcome, BeforeSettling before_settling) noexcept {
   is_job_finished_ = true;
   const bool detaches = !borrows_source_;
-  const Word before = add_unless_claimed(bits_of(outcome) | kHidden | kReadable | (detaches ? kDetached : 0));
+  const Word ending = watcher_ == nullptr ? kJobIsEnding : 0;  // a watcher has yet to read the outcome
+  const Word before = add_unless_claimed(bits_of(outcome) | kHidden | kReadable | ending | (detaches ? kDetached : 0));
   JobEnd end;
   if ((before & kClaimed) != 0) {
     if (source_ != nullptr) source_->discard_value();

@@ -11,10 +11,37 @@
 namespace bobbin::detail {
 
 // Returns whether it was the last. The only owner needs no atomic update, since nobody else can add a reference.
-bool Node::drop_reference() noexcept { return load() < 2 * kReference || word_.fetch_sub(kReference) < 2 * kReference; }
+//
+// A job keeps its reference until after its worker has gone idle. If that worker then ran the value's destructor or the
+// uncaught handler, a task that was handed to it would wait for them, and for ever if they wait for that task. So the
+// last owner other than the job runs them.
+bool Node::drop_reference() noexcept {
+  for (Word seen = load(); seen >= 2 * kReference;) {
+    if ((seen & kJobIsEnding) != 0 && seen < 3 * kReference) {
+      destroy_outcome();
+      return word_.fetch_sub(kReference) < 2 * kReference;
+    }
+    if (word_.compare_exchange_weak(seen, seen - kReference)) return false;
+  }
+  return true;
+}
+
+void Node::destroy_outcome() noexcept {
+  if ((load() & kUnread) != 0) {
+    mark_read();
+    report_uncaught(error_);
+  }
+  drop_value();
+  destroy_value();  // which may have been moved from, or passed on to a node that is gone
+}
 
 void Node::release() noexcept {
   if (drop_reference()) destroy();
+}
+
+void Node::release_job() noexcept {
+  const Word seen = load();
+  if (seen < 2 * kReference || word_.fetch_sub(kReference + (seen & kJobIsEnding)) < 2 * kReference) destroy();
 }
 
 void Node::destroy() noexcept {

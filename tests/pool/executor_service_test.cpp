@@ -47,6 +47,24 @@ TEST_P(ServiceTest, NoFailureIsSilentAndNoneCostsATask) {
   EXPECT_THAT(uncaught_.take(), testing::UnorderedElementsAre("executed", "unread"));
 }
 
+// A listener holds the worker just before it becomes free, when it is too late for it to run more of the user's code.
+TEST_P(ServiceTest, WhoeverDropsTheFutureOfAnEndingTaskDestroysItsResultOrReportsItsFailure) {
+  auto service = make(2);
+  const EventSubscription holds_worker({EventKind::kTaskSpan}, [&](const Event&) { hold_.task()(); });
+  const auto result = std::make_shared<int>();
+  auto succeeded = service.submit([&] { return result; });
+  hold_.await(1);
+  EXPECT_EQ(result.use_count(), 2);
+  succeeded = {};
+  EXPECT_EQ(result.use_count(), 1);
+
+  auto failed = service.submit([] { throw Boom("unread"); });
+  hold_.await(2);
+  failed = {};
+  EXPECT_THAT(uncaught_.take(), ElementsAre("unread"));
+  hold_.release();
+}
+
 TEST_P(ServiceTest, CancellingAQueuedTaskFreesItAtOnce) {
   auto service = make();
   hold_.occupy(service);

@@ -214,24 +214,6 @@ TEST_F(ScheduledTest, AnIdleWorkerWaitsForTheNextTaskWhileAnotherRuns) {
   hold_.release();
 }
 
-TEST_F(ScheduledTest, AResultsDestructorDelaysNoOtherTask) {
-  Hold until_assigned;
-  auto pool = scheduled_thread_pool(2);
-  Future<std::shared_ptr<void>> first;
-  {
-    // The listener runs as the task ends, so the worker is left with the last reference to the result.
-    const EventSubscription drops_future({EventKind::kTaskSpan}, [&](const Event&) { first = {}; });
-    first = pool.submit([&] {
-      until_assigned.task()();
-      return std::shared_ptr<void>(nullptr, [&](void*) { hold_.task()(); });
-    });
-    until_assigned.release();
-    hold_.await(1);
-  }
-  for (int task = 0; task < 3; ++task) EXPECT_EQ(pool.submit([] { return 2; }).get(), 2);
-  hold_.release();
-}
-
 TEST_F(ScheduledTest, NonsenseIsRefused) {
   EXPECT_THROW(pool_.schedule_at_fixed_rate([] {}, 0s, 0s), std::invalid_argument);
   EXPECT_THROW(pool_.schedule_with_fixed_delay([] {}, 0s, -1s), std::invalid_argument);

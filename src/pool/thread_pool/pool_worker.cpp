@@ -82,16 +82,9 @@ JobNode* PoolCore::take_job(PoolWorker& worker) noexcept {
   return worker.entry.mapped().job;
 }
 
-// The worker has yet to destroy the Job, and with it perhaps the task's result. If a scheduled pool's worker went idle
-// before that, it could become the leader, and a slow destructor would delay a due job while other workers sleep.
 void PoolCore::leave_job(PoolWorker& worker) noexcept {
   unassign(worker);
-  if (info_.kind == ExecutorKind::kScheduled) {
-    ++searching_;
-    worker.step = PoolWorker::Step::kSearch;
-  } else {
-    choose_step(worker);
-  }
+  choose_step(worker);
 }
 
 // The worker becomes free before the future settles, if it can. Otherwise a caller that gets the result and submits the

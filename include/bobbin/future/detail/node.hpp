@@ -156,6 +156,7 @@ class Node : public BlockAllocated, Immovable {
   static constexpr Word kPipeline = 1U << 14;      // it is a Pipeline; then_apply() asks, and a virtual call costs more
   static constexpr int kCauseShift = 15;
   static constexpr Word kCause = 3U << kCauseShift;  // a StopCause; set with kClaimed or kReadable
+  static constexpr Word kJobIsEnding = 1U << 17;     // one reference is a finished job's: see drop_reference()
   static constexpr Word kReference = Word{1} << 32;
 
   explicit Node(std::uint32_t references, Word flags = 0) noexcept : word_((references * kReference) | flags) {}
@@ -203,6 +204,9 @@ class Node : public BlockAllocated, Immovable {
     return nullptr;
   }
 
+  /// release(), for a job, which also clears kJobIsEnding.
+  void release_job() noexcept;
+
   /// Takes over the value or the error of `source`, to be published here.
   [[nodiscard]] Outcome take_outcome_of(Node& source) noexcept;
 
@@ -247,6 +251,7 @@ class Node : public BlockAllocated, Immovable {
 
   static void wake_waiters(const void* node) noexcept;
   [[nodiscard]] bool drop_reference() noexcept;
+  void destroy_outcome() noexcept;
   void destroy() noexcept;
   void destroy_with_inputs() noexcept;
   WaitResult await_flag(Word flag, Deadline deadline, bool can_stop);
