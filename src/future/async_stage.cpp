@@ -80,11 +80,12 @@ void AsyncStage::finish_job(Outcome outcome, BeforeSettling before_settling) noe
   const bool detaches = !borrows_source_;
   const Word ending = watcher_ == nullptr ? kJobIsEnding : 0;  // a watcher has yet to read the outcome
   const Word before = add_unless_claimed(bits_of(outcome) | kHidden | kReadable | ending | (detaches ? kDetached : 0));
+  const bool holds_more = source_ != nullptr || watcher_ != nullptr;  // releasing either may run user code
   JobEnd end;
   if ((before & kClaimed) != 0) {
     if (source_ != nullptr) source_->discard_value();
     drop_value();
-    end.has_work_left = outcome.is_unread;
+    end.has_work_left = outcome.is_unread || holds_more;
     before_settling(end);
     finish_as_cancelled(outcome);
     if (watcher_ != nullptr) watcher_->on_outcome(end);
@@ -93,7 +94,7 @@ void AsyncStage::finish_job(Outcome outcome, BeforeSettling before_settling) noe
   end.outcome = job_outcome_of(outcome.state);
   if (end.outcome == JobOutcome::kFailed) end.error = error_;
   const bool is_future_dropped = before < 2 * kReference;
-  end.has_work_left = (before & kAttached) != 0 || is_future_dropped;
+  end.has_work_left = (before & kAttached) != 0 || is_future_dropped || holds_more;
   before_settling(end);
   Continuation* consumer = publish(outcome);
   if (watcher_ != nullptr) watcher_->on_outcome(end);

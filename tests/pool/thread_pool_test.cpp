@@ -1,3 +1,4 @@
+#include <map>
 #include <thread>
 
 #include "support/tasks.hpp"
@@ -336,6 +337,71 @@ TEST_F(ThreadPoolTest, AWorkerIsNotFreeWhileItDestroysAScopedValue) {
   hold_.await(1);
   EXPECT_EQ(pool.submit([] { return 2; }).get(), 2);
   hold_.release();
+}
+
+// Each case leaves the worker with the last reference to `slow`. A task that was handed to that worker would hang.
+TEST_F(ThreadPoolTest, AWorkerIsNotFreeWhileItDestroysWhatATaskLeftBehind) {
+  using Slow = std::shared_ptr<void>;
+  struct Failure : Boom {
+    explicit Failure(Slow held) : slow(std::move(held)) {}
+    Slow slow;
+  };
+  const ScopedValue<Slow> value;
+  Future<int> kept;
+  bool vetoes = false;
+  const std::map<std::string, std::function<void(ThreadPool&, Slow)>> cases{
+      {"input",
+       [&](ThreadPool& pool, Slow slow) {
+         kept = completed_future(std::move(slow)).then_apply_async([](const Slow&) { return 1; }, pool);
+       }},
+      {"composed result",
+       [](ThreadPool& pool, Slow slow) {
+         completed_future(std::move(slow)).then_compose_async([](Slow own) { return completed_future(own); }, pool);
+       }},
+      {"exception",
+       [](ThreadPool& pool, Slow slow) { pool.submit([slow = std::move(slow)] { throw Failure(slow); }); }},
+      {"scoped value of a failed task",
+       [&](ThreadPool& pool, Slow slow) { value.where(std::move(slow), [&] { pool.execute([] { throw Boom(); }); }); }},
+      {"captures of a vetoed task",
+       [&](ThreadPool& pool, Slow slow) {
+         vetoes = true;
+         pool.execute([slow = std::move(slow)] {});
+       }},
+  };
+  for (const auto& [name, start] : cases) {
+    SCOPED_TRACE(name);
+    Hold before_task;
+    Hold in_destructor;
+    const auto wait_and_veto = [&] {
+      before_task.task()();
+      if (std::exchange(vetoes, false)) throw Boom();
+    };
+    ThreadPool pool({.max_size = 2, .queue_capacity = 0, .hooks = {.before_task = wait_and_veto}});
+    start(pool, Slow(nullptr, [&](void*) { in_destructor.task()(); }));
+    before_task.release();
+    in_destructor.await(1);
+    EXPECT_EQ(pool.stats().active, 1U);
+    EXPECT_EQ(pool.submit([] { return 2; }).get(), 2);
+    in_destructor.release();
+  }
+  EXPECT_EQ(uncaught_.take().size(), 3U);
+}
+
+TEST_F(ThreadPoolTest, AWorkerIsNotFreeWhileItDestroysTheResultOfAScopesFork) {
+  Hold in_task;
+  auto pool = cached_thread_pool();
+  TaskScope scope;
+  scope.fork(
+      [&] {
+        in_task.task()();
+        return std::shared_ptr<void>(nullptr, [&](void*) { hold_.task()(); });
+      },
+      pool);
+  in_task.release();
+  hold_.await(1);
+  EXPECT_EQ(pool.submit([] { return 2; }).get(), 2);
+  hold_.release();
+  scope.join();
 }
 
 TEST_F(ThreadPoolTest, AThrowingHookSettlesTheFutureAndKeepsTheWorker) {

@@ -105,6 +105,14 @@ class ServiceCore : public ExecutorCore, public std::enable_shared_from_this<Ser
     --active_;
   }
 
+  /// For a job that ended with work left, or was dropped. Destroying it may run user code, so its worker has to remain
+  /// active meanwhile: a task that was handed to it would wait for that code. The caller then calls unassign().
+  void destroy_job(Worker& worker, Job& job) noexcept {
+    const Job ended = std::move(job);  // destroyed once the lock has been released
+    const LockGuard guard(lock_);
+    worker.job = nullptr;
+  }
+
   /// run_task(), with its times added to the histograms.
   template <class OnEnd>
   bool run_timed(const Job& job, Sampler& runs, const OnEnd& before_settling) noexcept {

@@ -112,7 +112,7 @@ ForkNode* StealingCore::take_shared(Worker& thread) noexcept {
 
 // The worker becomes free before the future settles, if it can, so that stats() is up to date by then.
 void StealingCore::run_job(Worker& thread, Sampler& runs) noexcept {
-  const Job job = job_owning(thread.job);
+  Job job = job_owning(thread.job);
   bool is_free = false;
   run_timed(job, runs, [&](const JobEnd& end) {
     is_free = !end.has_work_left;
@@ -121,6 +121,7 @@ void StealingCore::run_job(Worker& thread, Sampler& runs) noexcept {
     if (is_free) take_next_job(thread);
   });
   if (is_free) return;
+  destroy_job(thread, job);
   const LockGuard guard(lock_);
   take_next_job(thread);
 }

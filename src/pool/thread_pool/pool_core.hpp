@@ -69,7 +69,7 @@ class PoolCore : public BoundedCore {
   void leave_job(PoolWorker& worker) noexcept BOBBIN_REQUIRES(lock_);
   [[nodiscard]] bool may_time_out() const noexcept BOBBIN_REQUIRES(lock_);
   void run_job(PoolWorker& worker) noexcept;
-  void drop_job(PoolWorker& worker, const Job& job, const std::exception_ptr& why) noexcept;
+  void drop_job(PoolWorker& worker, Job job, std::exception_ptr why) noexcept;
   void sleep(PoolWorker& worker) noexcept;
 
   IdleList idle_ BOBBIN_GUARDED_BY(lock_);

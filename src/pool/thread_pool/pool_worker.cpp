@@ -1,4 +1,5 @@
 #include <chrono>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -98,7 +99,7 @@ void PoolCore::run_job(PoolWorker& worker) noexcept {
     hook_failure = caught_failure();
   }
   if (hook_failure) {
-    drop_job(worker, job, hook_failure);
+    drop_job(worker, std::move(job), std::move(hook_failure));
     return;
   }
   bool is_free = false;
@@ -110,22 +111,25 @@ void PoolCore::run_job(PoolWorker& worker) noexcept {
     if (is_free) leave_job(worker);
   });
   if (is_free) return;
-  {
-    const LockGuard guard(lock_);
-    if (!is_periodic || try_repeat(worker, job)) {
-      leave_job(worker);
-      if (is_periodic) update_leader();
-      return;
+  if (is_periodic) {
+    {
+      const LockGuard guard(lock_);
+      if (try_repeat(worker, job)) {
+        leave_job(worker);
+        update_leader();
+        return;
+      }
     }
+    if (is_shutdown()) node_of(job).drop_cause = StopCause::kShutdown;
+    node_of(job).drop(nullptr, IfUnread::kKeepQuiet);  // while it is assigned, as in drop_job()
   }
-  if (is_shutdown()) node_of(job).drop_cause = StopCause::kShutdown;
-  node_of(job).drop(nullptr, IfUnread::kKeepQuiet);  // while it is assigned, as in drop_job()
+  destroy_job(worker, job);
   const LockGuard guard(lock_);
   leave_job(worker);
 }
 
 // The job stays assigned until its stages have run, so that shutdown_now() can stop them.
-void PoolCore::drop_job(PoolWorker& worker, const Job& job, const std::exception_ptr& why) noexcept {
+void PoolCore::drop_job(PoolWorker& worker, Job job, std::exception_ptr why) noexcept {
   const bool is_shed = worker.step == PoolWorker::Step::kShed;
   {
     const LockGuard guard(lock_);
@@ -136,7 +140,8 @@ void PoolCore::drop_job(PoolWorker& worker, const Job& job, const std::exception
     }
   }
   if (is_shed) report_rejection(name(), "it had queued for too long");
-  node_of(job).drop(why, is_shed ? IfUnread::kKeepQuiet : IfUnread::kReport);
+  node_of(job).drop(std::exchange(why, nullptr), is_shed ? IfUnread::kKeepQuiet : IfUnread::kReport);
+  destroy_job(worker, job);
   const LockGuard guard(lock_);
   leave_job(worker);
 }
