@@ -40,6 +40,17 @@ class HookedProgress : public OnOneCarrier {
     EXPECT_EQ(served, 4);
   }
 
+  /// Reads a byte that is sent only once the read waits. A read may first yield, if the thread's time slice is over.
+  void read_after_wait(const SocketPair& sockets) {
+    ParkWatch reader;
+    reader.begin();
+    auto sender = start([&] {
+      EXPECT_TRUE(reader.sees(detail::WaitReason::kReadable));
+      sockets.send_to_near();
+    });
+    EXPECT_EQ(read_byte(sockets.near()), 'x');
+  }
+
   static Section between(const std::function<void()>& lock, const std::function<void()>& unlock) {
     return [=](const std::function<void()>& inside) {
       lock();
@@ -199,15 +210,11 @@ TEST_F(HookedProgress, AStopCallbacksDestructorWaitsForAnotherThreadToRunIt) {
 
 TEST_F(HookedProgress, ASocketThatHasWaitedOnceWaitsWithoutAskingTheKernelAgain) {
   const SocketPair sockets;
-  const auto read_after_wait = [&] {
-    auto sender = start([&] { sockets.send_to_near(); });
-    EXPECT_EQ(read_byte(sockets.near()), 'x');
-  };
   run([&] {
-    read_after_wait();
+    read_after_wait(sockets);
     // Were the mode asked for now, the socket would seem to be non-blocking.
     ASSERT_EQ(syscall(SYS_fcntl, sockets.near(), F_SETFL, O_NONBLOCK), 0);
-    read_after_wait();
+    read_after_wait(sockets);
     // A wait in which nothing comes does ask.
     EXPECT_EQ(read_byte(sockets.near()), -1);
     EXPECT_EQ(errno, EAGAIN);
@@ -228,14 +235,13 @@ TEST_F(HookedProgress, AChangeOfModeThroughADuplicateIsSeenAtOnce) {
   for (const auto& change : changes) {
     const SocketPair sockets;
     run([&] {
-      auto sender = start([&] { sockets.send_to_near(); });
-      EXPECT_EQ(read_byte(sockets.near()), 'x');
+      read_after_wait(sockets);
       const int duplicate = dup(sockets.near());
       change(duplicate);
       close(duplicate);
       const detail::Parker& reader = detail::current_parker();
       std::atomic<bool> has_returned = false;
-      sender = start([&] {
+      auto sender = start([&] {
         // Only a read that used the cached mode would wait with no time limit. It then gets the byte.
         EXPECT_TRUE(eventually([&] {
           const detail::WaitStatus wait = reader.wait_status();
