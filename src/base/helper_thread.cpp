@@ -73,7 +73,7 @@ void add_helper_callback(HelperCallback callback) {
   const LockGuard guard(helper_lock);
   start_helper();
   const auto is_usable = [&](HelperCallback listed) { return listed == callback || listed == nullptr; };
-  const auto slot = std::ranges::find_if(callbacks, is_usable);
+  auto* const slot = std::ranges::find_if(callbacks, is_usable);
   if (slot == callbacks.end()) panic("the helper thread has more callbacks than slots");
   slot->store(callback);
 }

@@ -34,7 +34,7 @@ void PlatformLocals::close() noexcept {
 
 void PlatformLocals::at_close(Cleanup cleanup) noexcept {
   const auto is_usable = [&](Cleanup listed) { return listed == cleanup || listed == nullptr; };
-  const auto slot = std::ranges::find_if(cleanups, is_usable);
+  auto* const slot = std::ranges::find_if(cleanups, is_usable);
   if (slot == cleanups.end()) panic("a platform thread has more cleanups than slots");
   *slot = cleanup;
 }

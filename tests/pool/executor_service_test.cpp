@@ -52,7 +52,7 @@ TEST_P(ServiceTest, WhoeverDropsTheFutureOfAnEndingTaskDestroysItsResultOrReport
   auto service = make(2);
   const EventSubscription holds_worker({EventKind::kTaskSpan}, [&](const Event&) { hold_.task()(); });
   const auto result = std::make_shared<int>();
-  auto succeeded = service.submit([&] { return result; });
+  auto succeeded = service.submit([&] { return std::shared_ptr(result); });
   hold_.await(1);
   EXPECT_EQ(result.use_count(), 2);
   succeeded = {};
