@@ -68,7 +68,9 @@ class TaskQueue {
   [[nodiscard]] DelayQueue& delayed() noexcept { return delayed_; }
 
  private:
-  static constexpr std::size_t kBacklog = 8;
+  // Opening the buffer for a single job would only cost. A higher threshold is seldom reached in a flood: without the
+  // buffer, the submitter is hardly faster than the workers.
+  static constexpr std::size_t kBacklog = 2;
 
   [[nodiscard]] JobNode* pop_slowly() noexcept;
   void drain_buffer(SubmitBuffer::Close close) noexcept;
