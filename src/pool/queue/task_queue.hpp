@@ -68,8 +68,9 @@ class TaskQueue {
   [[nodiscard]] DelayQueue& delayed() noexcept { return delayed_; }
 
  private:
-  // Opening the buffer for a single job would only cost. A higher threshold is seldom reached in a flood: without the
-  // buffer, the submitter is hardly faster than the workers.
+  // How many jobs must be queued for the submit buffer to open. With one, a worker would close it again before it had
+  // saved any locking. With many, it would seldom open even in a flood: a submitter that takes the lock for each job is
+  // hardly faster than the workers, so the queue stays short.
   static constexpr std::size_t kBacklog = 2;
 
   [[nodiscard]] JobNode* pop_slowly() noexcept;
