@@ -1,29 +1,23 @@
 #include <array>
 #include <chrono>
-#include <cstdint>
 #include <iostream>
-#include <string_view>
 #include <system_error>
 
 #include <bobbin/bobbin.hpp>
 #include <bobbin/http.hpp>
 
+#include "harness/fixed_reply.hpp"
 #include "workloads.hpp"
 
 namespace bench {
 namespace {
 
-constexpr std::string_view kReply = "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok";
-constexpr std::uint32_t kBlankLine = 0x0d0a0d0a;  // CR LF CR LF
-
 void answer_client(bobbin::TcpStream& client, std::chrono::milliseconds delay) try {
   client.set_no_delay(true);
   std::array<char, 1024> buffer{};
-  std::uint32_t window = 0;  // The last four bytes.
+  RequestCounter requests;
   while (const std::size_t size = client.read(buffer)) {
-    for (const char byte : std::string_view(buffer.data(), size)) {
-      window = (window << 8) | static_cast<unsigned char>(byte);
-      if (window != kBlankLine) continue;
+    for (int left = requests.count({buffer.data(), size}); left > 0; --left) {
       if (delay.count() > 0) bobbin::this_thread::sleep_for(delay);
       client.write_all(kReply);
     }

@@ -4,9 +4,10 @@ import statistics
 import time
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol
 
-from .process import Command, Process, launch
+from .process import Command, Process, launch, sum_of_fields
 
 Sample = dict[str, float]  # a value for each unit
 Samples = Generator[Sample, None, None]
@@ -60,6 +61,36 @@ class Timed:
 
 
 @dataclass(frozen=True)
+class FirstRun:
+    """Nanoseconds over `divisor` for the first run of a new process, whose stacks and heap are all cold."""
+
+    unit: str
+    divisor: float
+    checksum: int
+
+    def samples(self, command: Command, settings: Settings) -> Samples:
+        while True:
+            with launch(command) as process:
+                nanoseconds = process.run(self.checksum)
+            yield {self.unit: nanoseconds / self.divisor}
+
+
+@dataclass(frozen=True)
+class CpuTime:
+    """The CPU time of a warm process for each of a run's `calls`. The checksum is how many succeeded."""
+
+    calls: int
+
+    def samples(self, command: Command, settings: Settings) -> Samples:
+        with launch(command) as process:
+            process.run(self.calls)
+            while True:
+                before = process.cpu_seconds()
+                process.run(self.calls)
+                yield {"CPU µs/call": (process.cpu_seconds() - before) * 1e6 / self.calls}
+
+
+@dataclass(frozen=True)
 class Counted:
     """What a run itself counts, and gives in place of a checksum."""
 
@@ -95,11 +126,14 @@ class ParkedMemory:
     def samples(self, command: Command, settings: Settings) -> Samples:
         while True:
             with launch(command) as process:
-                before = process.memory_bytes("VmRSS", "VmPTE")
+                before = self.read(process)
                 process.run(self.threads)
                 self.settle(process)
-                added = process.memory_bytes("VmRSS", "VmPTE") - before
+                added = self.read(process) - before
             yield {"bytes/thread": added / self.threads}
+
+    def read(self, process: Process) -> int:
+        return process.memory_bytes("VmRSS", "VmPTE")
 
     def settle(self, process: Process) -> None:
         time.sleep(0.3)
@@ -109,7 +143,22 @@ class SettledMemory(ParkedMemory):
     """The same, once the runtime has stopped giving memory back."""
 
     def settle(self, process: Process) -> None:
-        wait_while_falling(lambda: process.memory_bytes("VmRSS", "VmPTE"))
+        wait_while_falling(lambda: self.read(process))
+
+
+class ParkedMemoryWithKernel(ParkedMemory):
+    """ParkedMemory, plus the kernel's stacks and objects, which are most of what a pthread takes.
+
+    The kernel counts those only for the whole machine, and frees an ended process's some time after it has ended.
+    """
+
+    def read(self, process: Process) -> int:
+        wait_while_falling(kernel_bytes, quiet_seconds=1)
+        return super().read(process) + kernel_bytes()
+
+
+def kernel_bytes() -> int:
+    return sum_of_fields(Path("/proc/meminfo"), "KernelStack", "SUnreclaim")
 
 
 def wait_while_falling(read: Callable[[], int], quiet_seconds: float = 2.5, max_seconds: float = 40) -> None:

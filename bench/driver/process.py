@@ -46,6 +46,12 @@ class Answer:
     figures: list[int]
 
 
+def sum_of_fields(path: Path, *fields: str) -> int:
+    """In bytes, from a file of /proc whose lines are "Name: 123 kB". Raises KeyError if one is missing."""
+    values = dict(line.split(":", 1) for line in path.read_text().splitlines())
+    return sum(int(values[name].split()[0]) for name in fields) * 1024
+
+
 class Process:
     def __init__(self, child: subprocess.Popen[bytes]) -> None:
         self._child = child
@@ -74,11 +80,10 @@ class Process:
 
     def memory_bytes(self, *fields: str) -> int:
         """The sum of these fields of /proc/PID/status."""
-        lines = (line.split() for line in Path(f"/proc/{self._child.pid}/status").read_text().splitlines())
-        kibibytes = [int(words[1]) for words in lines if words[0].rstrip(":") in fields]
-        if len(kibibytes) != len(fields):
-            raise Failure("ended before its memory was read")
-        return sum(kibibytes) * 1024
+        try:
+            return sum_of_fields(Path(f"/proc/{self._child.pid}/status"), *fields)
+        except KeyError as error:
+            raise Failure("ended before its memory was read") from error
 
     def cpu_seconds(self) -> float:
         """User and system time, of all its threads."""

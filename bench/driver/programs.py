@@ -12,8 +12,8 @@ from pathlib import Path
 from .process import Command, Failure, Unavailable
 
 BUILD = Path("build/bench").resolve()
-OURS = ("bobbin", "hooked", "headers")
-PEERS = ("go", "jdk", "fiber", "tbb", "asio", "glibc", "std")
+OURS = ("bobbin", "hooked", "jemalloc", "headers")
+PEERS = ("go", "jdk", "tokio", "pthreads", "fiber", "tbb", "asio", "glibc", "std")
 COMPILED = {"headers": "bench/build_time/bobbin.cpp", "std": "bench/build_time/standard.cpp"}
 
 
@@ -35,8 +35,8 @@ class Candidate:
         words += [workload, self.variant] if self.variant else [workload]
         if server:
             words = ["scripts/with-server", server, *words]
-        return Command(words, {"BOBBIN_CARRIERS": str(self.carriers), "GOMAXPROCS": str(self.carriers)},
-                       size=self.size, has_jit=self.program == "jdk")
+        workers = dict.fromkeys(("BOBBIN_CARRIERS", "GOMAXPROCS", "TOKIO_WORKER_THREADS"), str(self.carriers))
+        return Command(words, workers, size=self.size, has_jit=self.program == "jdk")
 
 
 @dataclass(frozen=True)
@@ -73,9 +73,9 @@ GO = Toolchain("go", "version", (1, 22), "go-nocgo")
 JDK = Toolchain("javac", "--version", (25,), "openjdk=25")
 
 
-def succeeds(*words: str | Path) -> bool:
+def succeeds(*words: str | Path, folder: Path | None = None) -> bool:
     environment = os.environ | {"CGO_ENABLED": "0", "GOTOOLCHAIN": "local"}
-    return subprocess.run(words, env=environment, stdout=sys.stderr, check=False).returncode == 0
+    return subprocess.run(words, cwd=folder, env=environment, stdout=sys.stderr, check=False).returncode == 0
 
 
 @functools.cache
@@ -89,6 +89,11 @@ def build(program: str) -> tuple[str, ...]:
         javac = JDK.find()
         start = [javac.with_name("java"), "-cp", BUILD / "java", "Main"]
         built = succeeds(javac, "-d", BUILD / "java", *Path("bench/peers/java").glob("*.java"))
+    elif program == "tokio":
+        if not shutil.which("cargo") or not any(Path("/usr/share/cargo/registry").glob("tokio-1.*")):
+            raise Unavailable("it needs cargo, and the package librust-tokio-dev")
+        start = [BUILD / "rust" / "release" / "tokio_bench"]
+        built = succeeds("cargo", "build", "--release", "--offline", folder=Path("bench/peers/rust"))
     elif program in COMPILED:
         start = ["g++", "-std=c++20", "-O2", "-Iinclude", "-c", COMPILED[program], "-o", BUILD / f"{program}.o"]
         built = succeeds(*start)

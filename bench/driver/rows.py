@@ -7,7 +7,8 @@ from .build_time import BuildTime
 from .instructions import Instructions
 from .latency import Lateness, TimerLateness
 from .load import HttpLoad
-from .methods import Counted, IdleCpu, Method, ParkedMemory, PeakMemory, Pending, SettledMemory, Timed
+from .methods import (Counted, CpuTime, FirstRun, IdleCpu, Method, ParkedMemory, ParkedMemoryWithKernel, PeakMemory,
+                      Pending, SettledMemory, Timed)
 from .programs import Candidate
 
 BOBBIN = Candidate("bobbin", "bobbin")
@@ -21,6 +22,8 @@ GO_COLLECTED = Candidate("Go, after six collections", "go", "collected")
 JDK = Candidate("JDK", "jdk")
 JDK_FIXED = Candidate("JDK, fixed", "jdk", "fixed")
 JDK_STEALING = Candidate("JDK, stealing", "jdk", "stealing")
+TOKIO = Candidate("Tokio", "tokio")
+PTHREADS = Candidate("pthreads", "pthreads")
 FIBER = Candidate("Fiber", "fiber", "stealing")
 FIBER_1 = Candidate("Fiber, 1 thread", "fiber")
 TBB = Candidate("TBB", "tbb")
@@ -30,6 +33,8 @@ BOBBIN_HEADERS = Candidate("bobbin", "headers")
 STANDARD_HEADERS = Candidate("std::future", "std")
 HOOKED = (Candidate("bobbin, virtual thread", "hooked", "virtual"), Candidate("bobbin, pool worker", "hooked", "pool"),
           Candidate("bobbin, plain thread", "hooked", "thread"))
+HOOKED_CLIENTS = Candidate("bobbin", "hooked", "virtual")
+PTHREAD_CLIENTS = Candidate("pthreads", "glibc", "thread")
 CLIENTS = (Candidate("bobbin, new connections", "hooked", "new"),
            Candidate("bobbin, kept connections", "hooked", "kept"))
 STALL_CLIENTS = (Candidate("bobbin", "hooked", "stalls"), Candidate("without the hooks", "glibc", "stalls"))
@@ -72,8 +77,14 @@ class Group:
     has_column_per_candidate: bool = False
 
 
-def timers_beside(workload: str, bound: float) -> Row:
-    return Row(workload, TimerLateness(200 * 300), [BOBBIN, GO], [Goal(bound, [GO], unit="timer p99 µs")])
+def timers_beside(workload: str, bound: float, *more_peers: Candidate) -> Row:
+    return Row(workload, TimerLateness(200 * 300), [BOBBIN, GO, *more_peers], [Goal(bound, [GO], unit="timer p99 µs")])
+
+
+def other_allocator(variant: str, method: Method) -> Row:
+    jemalloc = Candidate("bobbin, jemalloc", "jemalloc", variant)
+    glibc = Candidate("bobbin, glibc's malloc", "hooked", variant)
+    return Row("other_allocator", method, [jemalloc, glibc], [Goal(1.5, [glibc], jemalloc)])
 
 
 def ready_call(workload: str, unit: str, calls: int) -> Row:
@@ -104,12 +115,10 @@ FIBONACCI_35 = 9_227_465
 THREAD_PEERS = (GO, JDK)
 # Boost.Fiber sets no goal: a fiber has neither thread-local variables of its own nor a pthread's stack.
 THREADS = (BOBBIN, BOBBIN_1, *THREAD_PEERS, FIBER, FIBER_1)
-# Fewer, for the rows that measure memory, and for those where each candidate keeps gigabytes between its samples.
-MEMORY_HEAVY = (BOBBIN, GO, JDK, FIBER)
 PARKED = (BOBBIN, BOBBIN_SMALL_STACK, GO, JDK, FIBER)
 PARKED_GOALS = (Goal(13_500), Goal(9900, candidate=BOBBIN_SMALL_STACK))
 COMPACT_GOAL = Goal(2300, candidate=BOBBIN_COMPACT)
-SERVERS = (BOBBIN, GO, JDK)
+SERVERS = (BOBBIN, GO, JDK, TOKIO, PTHREADS)
 POOL_PEERS = (JDK_FIXED, JDK_STEALING, TBB, ASIO)
 BOBBIN_POOLS = (BOBBIN_FIXED, BOBBIN_STEALING)
 POOLS = (*BOBBIN_POOLS, *POOL_PEERS)
@@ -120,18 +129,22 @@ HTTP_ROWS = (
     Row("http_server", HttpLoad(256, seconds=3), [BOBBIN, GO], [Goal(0.5, [GO])]),
 )
 THREAD_ROWS = (
-    Row("spawn_join", Timed("ns/thread", 1e6, 10**6), THREADS, [Goal(1, THREAD_PEERS)]),
+    Row("spawn_join", Timed("ns/thread", 1e6, 10**6), [*THREADS, TOKIO], [Goal(1, THREAD_PEERS)]),
+    Row("spawn_join", FirstRun("ns/thread, first run", 1e6, 10**6), [BOBBIN, *THREAD_PEERS, TOKIO]),
     Row("yield", Timed("ns/yield", 1e7, 10**7), THREADS, [Goal(0.25, THREAD_PEERS)]),
     Row("ping_pong", Timed("ns/round trip", 1e6, 10**6), THREADS, [Goal(0.6, [GO])]),
     Row("mutex", Timed("ns/lock", 1e6, 10**6), THREADS, [Goal(0.75, [JDK])]),
     Row("skynet", Timed("ms", 1e6, SKYNET_SUM), THREADS, [Goal(0.25, [GO])]),
-    Row("skynet", PeakMemory(SKYNET_SUM), MEMORY_HEAVY, [Goal(0.1, [GO])]),
+    Row("skynet", PeakMemory(SKYNET_SUM), [BOBBIN, *THREAD_PEERS, FIBER], [Goal(0.1, [GO])]),
     Row("busy_yielding", Timed("ms", 1e6, BUSY_SUM), [BOBBIN, GO]),
     Row("busy_sleeping", Timed("ms", 1e6, BUSY_SUM), [BOBBIN, GO]),
     Row("sleepers_10k", Timed("ms", 1e6, 10**4), THREADS, threads=10**4),
     Row("sleepers_100k", Timed("ms", 1e6, 10**5), THREADS, [Goal(1.1, THREAD_PEERS)], threads=10**5),
-    Row("sleepers_1m", Timed("ms", 1e6, 10**6), MEMORY_HEAVY, [Goal(1, [JDK])], threads=10**6),
-    Row("parked_10k", ParkedMemory(10**4), PARKED, threads=10**4),
+    Row("sleepers_100k", FirstRun("ms, first run", 1e6, 10**5), [BOBBIN, *THREAD_PEERS]),
+    # Each candidate keeps gigabytes between its samples, so there is no room for more of them.
+    Row("sleepers_1m", Timed("ms", 1e6, 10**6), [BOBBIN, *THREAD_PEERS], [Goal(1, [JDK])], threads=10**6),
+    Row("sleepers_1m", FirstRun("ms, first run", 1e6, 10**6), [BOBBIN, *THREAD_PEERS]),
+    Row("parked_10k", ParkedMemoryWithKernel(10**4), [*PARKED, PTHREADS], threads=10**4),
     Row("parked_10k", SettledMemory(10**4), [BOBBIN_COMPACT], threads=10**4),
     Row("parked_100k", ParkedMemory(10**5), PARKED, PARKED_GOALS, threads=10**5),
     Row("parked_100k", SettledMemory(10**5), [BOBBIN_COMPACT], [COMPACT_GOAL], threads=10**5),
@@ -142,7 +155,7 @@ THREAD_ROWS = (
 LATENCY_ROWS = (
     Row("latency", Lateness(4 * computed(400 * 500_000), sleeps=10**5, seconds=2), [BOBBIN, GO],
         [Goal(1, [GO], unit="timer p99 µs"), Goal(1, [GO], unit="socket p99 µs")]),
-    timers_beside("beside_busy", 0.5),
+    timers_beside("beside_busy", 0.5, TOKIO),
     timers_beside("beside_overload", 0.25),
     timers_beside("beside_blocked", 1),
 )
@@ -179,6 +192,10 @@ HOOK_ROWS = (
     ready_call("hooked_read_pipe", "ns/read", 200_000),
     Row("hooked_file_write", Timed("µs/append", 50_000 * 1e3, 50_000), [*HOOKED, GLIBC],
         [Goal(1.2, [GLIBC], each) for each in HOOKED]),
+    Row("hooked_round_trip", CpuTime(100_000), [HOOKED_CLIENTS, PTHREAD_CLIENTS],
+        [Goal(0.7, [PTHREAD_CLIENTS], HOOKED_CLIENTS)], server="redis"),
+    other_allocator("spawn_join", Timed("ns/thread", 1e5, 10**5)),
+    other_allocator("parked_100k", ParkedMemory(10**5)),
     client_batch("hiredis", "redis", 1000),
     client_stalls("hiredis", "redis"),
     client_batch("libcurl", "none", 1000),

@@ -1,8 +1,10 @@
-// Batches of calls into unmodified client libraries, on one carrier. Each call waits half a second at the server.
+// Calls into unmodified client libraries.
 
 #include <atomic>
 #include <functional>
 #include <optional>
+#include <thread>
+#include <vector>
 
 #include <bobbin/bobbin.hpp>
 
@@ -24,6 +26,7 @@ enum class Mode {
   kStalls,  // four calls, and the checksum is how many were reported as stuck
 };
 
+/// Batches of calls on one carrier, each of which waits half a second at the server.
 /// `call` returns whether the answer was right. It makes the connection if there is none.
 template <class Connection>
 [[noreturn]] void answer_batches(Mode mode, int calls, const std::function<bool(std::optional<Connection>&)>& call) {
@@ -55,6 +58,29 @@ void hiredis() {
   });
 }
 
+// A thousand clients send 100 PINGs each, so that nearly every read finds no reply yet.
+template <auto start_thread>
+void round_trips() {
+  std::vector<Redis> connections(kThousand);
+  answer_runs([&] {
+    std::atomic<Checksum> right{0};
+    std::vector<decltype(start_thread([] {}))> threads;
+    threads.reserve(connections.size());
+    for (Redis& redis : connections) {
+      threads.push_back(start_thread([&] {
+        int pongs = 0;
+        for (int i = 0; i < 100; ++i) pongs += redis.run("PING") == "PONG" ? 1 : 0;
+        right += pongs;
+      }));
+    }
+    for (auto& thread : threads) thread.join();
+    return right.load();
+  });
+}
+
+constexpr auto kStartVirtual = [](auto body) { return bobbin::start_virtual_thread(body); };
+constexpr auto kStartPthread = [](auto body) { return std::thread(body); };
+
 template <Mode M, Security S>
 void libcurl() {
   curl_global_init(CURL_GLOBAL_DEFAULT);
@@ -78,13 +104,21 @@ Workloads client_workloads() {
   using enum Mode;
   using enum Security;
   return {
-      {"hiredis", hiredis<kNew>, "new"},           {"hiredis", hiredis<kKept>, "kept"},
-      {"hiredis", hiredis<kStalls>, "stalls"},     {"libcurl", libcurl<kNew, kPlain>, "new"},
-      {"libcurl", libcurl<kKept, kPlain>, "kept"}, {"libcurl", libcurl<kStalls, kPlain>, "stalls"},
-      {"libcurl_tls", libcurl<kNew, kTls>, "new"}, {"libcurl_tls", libcurl<kKept, kTls>, "kept"},
-      {"libpq", libpq<kNew, kPlain>, "new"},       {"libpq", libpq<kKept, kPlain>, "kept"},
-      {"libpq", libpq<kStalls, kPlain>, "stalls"}, {"libpq_tls", libpq<kNew, kTls>, "new"},
+      {"hiredis", hiredis<kNew>, "new"},
+      {"hiredis", hiredis<kKept>, "kept"},
+      {"hiredis", hiredis<kStalls>, "stalls"},
+      {"libcurl", libcurl<kNew, kPlain>, "new"},
+      {"libcurl", libcurl<kKept, kPlain>, "kept"},
+      {"libcurl", libcurl<kStalls, kPlain>, "stalls"},
+      {"libcurl_tls", libcurl<kNew, kTls>, "new"},
+      {"libcurl_tls", libcurl<kKept, kTls>, "kept"},
+      {"libpq", libpq<kNew, kPlain>, "new"},
+      {"libpq", libpq<kKept, kPlain>, "kept"},
+      {"libpq", libpq<kStalls, kPlain>, "stalls"},
+      {"libpq_tls", libpq<kNew, kTls>, "new"},
       {"libpq_tls", libpq<kKept, kTls>, "kept"},
+      {"hooked_round_trip", round_trips<kStartVirtual>, "virtual"},
+      {"hooked_round_trip", round_trips<kStartPthread>, "thread"},
   };
 }
 
