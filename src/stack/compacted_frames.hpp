@@ -14,7 +14,7 @@ namespace bobbin::detail {
 /// is the lowest address of the frames.
 class CompactedFrames : Immovable {
  public:
-  ~CompactedFrames() { discard(); }
+  ~CompactedFrames() { delete[] words_.load(std::memory_order_relaxed); }
 
   /// Copies the frames and the block, and destroys the block. Returns false, having done nothing, if the frames are too
   /// large or the block has to stay. Otherwise the pages may be sealed after glibc::await_list_readers(), and restore()

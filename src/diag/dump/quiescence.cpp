@@ -8,10 +8,12 @@
 
 #include <algorithm>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 
 #include <bobbin/base/errors.hpp>
+#include <bobbin/sync/mutex.hpp>
 
 #include "base/futex.hpp"
 #include "base/system_call.hpp"
@@ -27,8 +29,9 @@ namespace {
 constexpr std::chrono::microseconds kFirstPause{50};
 constexpr std::chrono::microseconds kLongestPause{5000};
 
-// Two threads that polled at once would each see the other running, and never finish.
-constinit Lock quiescence_lock;
+// Two threads that polled at once would each see the other running, and never finish. Nor would they with a Lock
+// here, whose waiter counts as awake.
+constinit Mutex quiescence_lock;
 
 // The other threads with their counts of switches, or nothing if one of them is awake.
 std::optional<std::string> list_sleepers() {
@@ -64,9 +67,10 @@ bool has_ready_virtual_threads() {
 }
 
 bool is_quiescent() {
-  const LockGuard guard(quiescence_lock);
+  const std::scoped_lock guard(quiescence_lock);
   const std::optional<std::string> sleepers = list_sleepers();
-  return sleepers && !has_ready_virtual_threads() && sleepers == list_sleepers();
+  // A thread that sleeps on a Lock may have missed its wake-up, and then goes on by itself a moment later.
+  return sleepers && !Lock::has_any_sleeper() && !has_ready_virtual_threads() && sleepers == list_sleepers();
 }
 
 }  // namespace

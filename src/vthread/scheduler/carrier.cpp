@@ -104,13 +104,13 @@ inline ThreadControl* Carrier::choose_next() noexcept {
   ThreadControl* next = std::exchange(next_, nullptr);
   if (next == nullptr) {
     if (is_spare() && idle_set_.shortage() < 0) return nullptr;
-    if (!injected_.empty()) [[unlikely]] {
+    if (!injected_.seems_empty()) [[unlikely]] {
       take_injected();
     }
     skips_hand_off_ = false;
     next = queue_.pop();
   }
-  if (!queue_.empty()) idle_set_.wake_searcher();
+  if (!queue_.seems_empty()) idle_set_.wake_searcher();
   return next;
 }
 
@@ -148,7 +148,7 @@ void Carrier::poll() noexcept {
 void Carrier::take_injected() noexcept {
   const std::size_t share = (injected_.size() + scheduler_.parallelism() - 1) / scheduler_.parallelism();
   expects_injected_ |= queue_.take_from(injected_, std::min(share, kBatchOfThreads));
-  if (!injected_.empty()) idle_set_.wake_one();
+  if (!injected_.seems_empty()) idle_set_.wake_one();
 }
 
 void Carrier::schedule(ThreadControl& thread) noexcept {

@@ -35,7 +35,7 @@ void Carrier::interrupt() noexcept {
 bool Carrier::await_work() noexcept {
   if (scheduler_.is_closing()) return false;
   if (is_spare() && idle_set_.try_shed_spare()) return stand_by();
-  if (!queue_.empty() || spin_for_injected() || sleep()) return true;
+  if (!queue_.seems_empty() || spin_for_injected() || sleep()) return true;
   unmark_stuck();
   idle_set_.add_to_shortage(1);
   return stand_by();
@@ -45,7 +45,7 @@ bool Carrier::await_work() noexcept {
 bool Carrier::spin_for_injected() noexcept {
   if (!std::exchange(expects_injected_, false)) return false;
   idle_set_.add_spinner(1);
-  const bool has_arrived = spin_.until([this] { return !injected_.empty(); });
+  const bool has_arrived = spin_.until([this] { return !injected_.seems_empty(); });
   idle_set_.add_spinner(-1);
   return has_arrived;
 }
@@ -129,14 +129,14 @@ Deadline Carrier::search(Deadline time) noexcept {
     if (index == index_) return false;
     search_cursor_ = index + 1;
     try_steal_from(*peers[index], time, search);
-    return !queue_.empty() || --peers_left == 0;
+    return !queue_.seems_empty() || --peers_left == 0;
   };
   const IndexSet& awake = scheduler_.awake_set();
   const std::size_t first = std::min(search_cursor_, peers.size());
-  if (queue_.empty() && !awake.any_of(first, peers.size(), is_last_peer)) {
+  if (queue_.seems_empty() && !awake.any_of(first, peers.size(), is_last_peer)) {
     static_cast<void>(awake.any_of(0, first, is_last_peer));
   }
-  if (!queue_.empty()) {
+  if (!queue_.seems_empty()) {
     is_searching_ = idle_set_.try_become_searcher();  // so that stop_searching() wakes a replacement if more wait
     return time;
   }
@@ -151,9 +151,9 @@ Deadline Carrier::search(Deadline time) noexcept {
 void Carrier::try_steal_from(Carrier& peer, Deadline time, Search& search) noexcept {
   RunQueue& queue = peer.queue();
   search.pops += queue.pops();
-  if (const std::size_t waiting = queue.size(); waiting > 0) {
+  if (!queue.seems_empty() || !queue.empty()) {
     search.is_worth_repeating = true;
-    if (queue.has_backlog(time) && queue_.take_from(queue, std::min((waiting + 1) / 2, kBatchOfThreads))) return;
+    if (queue.has_backlog(time) && queue_.take_from(queue, std::min((queue.size() + 1) / 2, kBatchOfThreads))) return;
   }
   // Poll for a peer that is late to do so. The watchdog does that for a stuck one.
   EventSource* events = peer.events();

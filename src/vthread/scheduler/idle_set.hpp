@@ -11,8 +11,8 @@
 // Which of a scheduler's carriers sleep, and whom to wake when a thread becomes ready.
 //
 // A thread in the injection queue has no carrier to run it, so whoever makes that queue non-empty wakes one. The pusher
-// pushes and then checks for a sleeper; a carrier adds itself here and then checks the queue a last time. All four
-// steps are sequentially consistent, so one of the two sees the other and no wake-up is lost.
+// pushes and then checks for a sleeper; a carrier adds itself here and then checks the queue a last time. The push
+// and that check are under the queue's lock, so one of the two sees the other and no wake-up is lost.
 //
 // A thread in a carrier's own queue will be run by that carrier, and stealing only makes that sooner. So at most one
 // carrier is searching, and it polls the others with a backoff for as long as they run threads. While it does, making a

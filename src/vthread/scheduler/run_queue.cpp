@@ -19,7 +19,7 @@ bool RunQueue::take_from(RunQueue& other, std::size_t count) noexcept {
   List taken;
   {
     const LockGuard guard(other.lock_);
-    for (; count > 0 && !other.empty(); --count) taken.push_back(*other.unlink_next());
+    for (; count > 0 && other.size() > 0; --count) taken.push_back(*other.unlink_next());
   }
   if (taken.empty()) return false;
   const LockGuard guard(lock_);

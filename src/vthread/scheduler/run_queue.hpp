@@ -15,7 +15,7 @@
 namespace bobbin::detail {
 
 /// Threads that can run. Each carrier has one, and a scheduler has one more, the injection queue, for threads that are
-/// started or woken from outside. Thread-safe. The lock is seldom contended, since thieves read the size first.
+/// started or woken from outside. Thread-safe. The lock is seldom contended, since only idle carriers steal.
 ///
 /// Ready threads and unstarted ones are popped alternately, so a flood of new threads neither delays the old ones nor
 /// holds all its stacks at once. A thread that has yielded comes after all that were here before it.
@@ -33,7 +33,7 @@ class alignas(kCacheLine) RunQueue {
 
   /// Null if it is empty.
   [[nodiscard]] ThreadControl* pop() noexcept {
-    if (size() == 0) return nullptr;
+    if (seems_empty()) return nullptr;
     const LockGuard guard(lock_);
     ThreadControl* thread = unlink_next();
     pops_.store(pops() + 1, std::memory_order_relaxed);
@@ -52,9 +52,16 @@ class alignas(kCacheLine) RunQueue {
   /// child that it is about to join.
   [[nodiscard]] bool has_backlog(Deadline time) noexcept;
 
-  /// The change from 0 to 1 is sequentially consistent, for a carrier's last check before it sleeps: see idle_set.hpp.
-  [[nodiscard]] std::size_t size() const noexcept { return size_.load(); }
-  [[nodiscard]] bool empty() const noexcept { return size() == 0; }
+  /// Takes the lock, so a push that it does not see will see all that the caller wrote before. That makes it the last
+  /// check of whoever is about to stop looking at this queue: see idle_set.hpp.
+  [[nodiscard]] bool empty() const noexcept {
+    const LockGuard guard(lock_);
+    return size() == 0;
+  }
+
+  /// These take no lock, and may miss another thread's latest push.
+  [[nodiscard]] std::size_t size() const noexcept { return size_.load(std::memory_order_relaxed); }
+  [[nodiscard]] bool seems_empty() const noexcept { return size() == 0; }
 
   /// How many threads its carrier has taken, modulo 2^32.
   [[nodiscard]] std::uint32_t pops() const noexcept { return pops_.load(std::memory_order_relaxed); }
@@ -77,7 +84,7 @@ class alignas(kCacheLine) RunQueue {
     thread.queue.store(this, std::memory_order_relaxed);
     list_of(thread).push_back(thread);
     const std::uint32_t before = size_.load(std::memory_order_relaxed);
-    before == 0 ? size_.store(1) : size_.store(before + 1, std::memory_order_relaxed);
+    size_.store(before + 1, std::memory_order_relaxed);
     return before == 0;
   }
 
@@ -116,7 +123,7 @@ class alignas(kCacheLine) RunQueue {
     }
   }
 
-  Lock lock_;
+  mutable Lock lock_;
   std::atomic<std::uint32_t> size_{0};  // like `pops_`, written under the lock
   std::atomic<std::uint32_t> pops_{0};
   std::uint32_t next_ticket_ BOBBIN_GUARDED_BY(lock_) = 0;

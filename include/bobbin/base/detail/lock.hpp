@@ -27,8 +27,14 @@ class BOBBIN_LOCK_ANNOTATION(capability("mutex")) Lock {
   }
 
   void unlock() noexcept BOBBIN_LOCK_ANNOTATION(release_capability()) {
-    if (state_.exchange(kFree, std::memory_order_release) == kHeldWithSleepers) wake_one(state_);
+    // Not an exchange, which would double the lock's cost. lock.cpp says what becomes of a sleeper that this misses.
+    const bool has_sleepers = state_.load(std::memory_order_relaxed) == kHeldWithSleepers;
+    state_.store(kFree, std::memory_order_release);
+    if (has_sleepers) wake_one(state_);
   }
+
+  /// Whether any thread of the process has gone to sleep on a Lock, and has yet to take it.
+  [[nodiscard]] static bool has_any_sleeper() noexcept;
 
  private:
   static constexpr std::uint32_t kFree = 0;
