@@ -6,6 +6,7 @@
 
 #include "base/platform_locals.hpp"
 #include "base/thread_pointer.hpp"
+#include "context/glibc/jemalloc.hpp"
 #include "context/glibc/thread_life.hpp"
 
 namespace bobbin::detail {
@@ -29,6 +30,7 @@ void Context::enter(const Routine* routine, void* argument) noexcept {
   routine->finish(argument);
   glibc::end_thread();
   glibc::run_thread_destructors();  // again, for whatever finish() and end_thread() created, such as a malloc cache
+  if (glibc::has_jemalloc_cache(read_thread_pointer())) glibc::free_jemalloc_cache_unless_reusable();
 
   Context& next = routine->leave(argument);
   void* const destination = next.registers_.load(std::memory_order_relaxed);

@@ -7,12 +7,14 @@
 
 #include <bobbin/base/detail/block_cache.hpp>
 
+#include "base/futex.hpp"
 #include "context/glibc/thread_list.hpp"
 
 namespace bobbin::detail {
 namespace {
 
 constexpr std::chrono::seconds kEpochLength{1};
+constexpr std::chrono::microseconds kPauseForWaiters{100};
 constexpr std::size_t kSlabsTrimmedAtOnce = 32;
 constexpr std::size_t kFirstSlabSize = std::size_t{16} * 1024 * 1024;
 
@@ -104,6 +106,8 @@ StackPool::Trimmed StackPool::trim() noexcept {
   Trimmed outcome = Trimmed::kNothingLeft;
   for (const bool is_warm : {true, false}) {
     for (Entry* last_chosen = nullptr; count < chosen.size();) {
+      // Destroying a slab's blocks is slow if they have jemalloc's caches, and the lock is not fair to its waiters.
+      if (Lock::has_any_sleeper()) pause_platform_thread(kPauseForWaiters);
       const LockGuard guard(lock_);
       if (last_chosen != nullptr && !last_chosen->is_stale()) break;  // it was used meanwhile, and moved in the list
       IntrusiveList<Entry>& list = is_warm ? warm_ : unused_;

@@ -35,6 +35,18 @@ foreach(allocator IN ITEMS jemalloc tcmalloc_minimal mimalloc)
   endif()
 endforeach()
 
+if(ALLOCATOR_jemalloc)
+  foreach(program IN ITEMS jemalloc_cache hooked_jemalloc_cache)
+    bobbin_add_program(${program} programs/jemalloc_cache.cpp)
+    target_link_libraries(${program} PRIVATE ${CMAKE_DL_LIBS})
+    add_dependencies(context_test ${program})
+    add_context_test(${program} env BOBBIN_CONTEXT=switched "LD_PRELOAD=${ALLOCATOR_jemalloc}" $<TARGET_FILE:${program}>)
+  endforeach()
+  add_context_test(jemalloc_cache_without_tcache env BOBBIN_CONTEXT=switched MALLOC_CONF=tcache:false
+                   "LD_PRELOAD=${ALLOCATOR_jemalloc}" $<TARGET_FILE:jemalloc_cache>)
+  target_link_libraries(hooked_jemalloc_cache PRIVATE bobbin::hooks)
+endif()
+
 # valgrind 3.19 cannot read the debug information that clang writes.
 find_program(VALGRIND valgrind)
 if(VALGRIND AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")

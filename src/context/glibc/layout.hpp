@@ -96,6 +96,20 @@ struct Layout {
     Offset next = 0, object = 0;  // within a node
   } destructors;
 
+  using Mallctlbymib = int(const std::size_t*, std::size_t, void*, std::size_t*, void*, std::size_t);
+
+  /// See jemalloc.hpp. The rest is valid only if `key_value` is not 0.
+  struct {
+    Offset key_value = 0;  // in the descriptor; the value is null unless the block has a cache
+    Range tls;
+    const void* module = nullptr;  // where the library is loaded
+    void (*destructor)(void*) = nullptr;
+    Offset allocated_bytes = 0;  // the thread's count of them
+    Mallctlbymib* mallctlbymib = nullptr;
+    std::array<std::size_t, 2> arena_count_mib{};  // "arenas.narenas", as that function takes it
+    unsigned own_arenas = 0;                       // any more are the program's
+  } jemalloc;
+
   void* (*allocate_tls)(void* thread_pointer) = nullptr;
   void (*deallocate_tls)(void* thread_pointer, bool frees_block) = nullptr;
   void (*call_tls_destructors)() = nullptr;

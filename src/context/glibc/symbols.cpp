@@ -11,6 +11,7 @@
 #include <cerrno>
 #include <climits>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/platform_locals.hpp"
@@ -87,6 +88,8 @@ void read_keys(Layout& found) {
 struct ModuleTls {
   std::size_t number;
   Range range;
+  const void* address;
+  bool is_jemalloc;
 };
 
 std::vector<ModuleTls> list_modules(std::uintptr_t own) {
@@ -101,8 +104,13 @@ std::vector<ModuleTls> list_modules(std::uintptr_t own) {
     const auto* tls = std::find_if(module->dlpi_phdr, end, [](const auto& part) { return part.p_type == PT_TLS; });
     if (tls == end || module->dlpi_tls_data == nullptr) return 0;
     const Offset start = offset_of(module->dlpi_tls_data, state.own);
+    const std::string_view file = module->dlpi_name;
+    const bool is_jemalloc = file.substr(file.rfind('/') + 1).starts_with("libjemalloc.so");
     try {
-      state.modules.push_back({module->dlpi_tls_modid, {start, start + static_cast<Offset>(tls->p_memsz)}});
+      state.modules.push_back({module->dlpi_tls_modid,
+                               {start, start + static_cast<Offset>(tls->p_memsz)},
+                               reinterpret_cast<const void*>(module->dlpi_addr),
+                               is_jemalloc});
     } catch (const std::bad_alloc&) {
       state.is_complete = false;
     }
@@ -140,8 +148,10 @@ void read_tls(Layout& found, std::uintptr_t own) {
   found.libc_tls = libc->range;
   count_startup_modules(found, libc->number);
   Range used = found.descriptor;
-  for (const auto& [number, range] : modules) {
-    if (number <= found.dtv.startup_modules) used = {std::min(used.begin, range.begin), std::max(used.end, range.end)};
+  for (const auto& [number, range, address, is_jemalloc] : modules) {
+    if (number > found.dtv.startup_modules) continue;
+    used = {std::min(used.begin, range.begin), std::max(used.end, range.end)};
+    if (is_jemalloc) found.jemalloc = {.tls = range, .module = address};
   }
   expect(used.begin >= found.block.begin && used.end <= found.block.end,
          "a library's TLS is outside the thread's block");

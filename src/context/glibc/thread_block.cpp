@@ -13,6 +13,7 @@
 #include "base/map_pages.hpp"
 #include "base/never_destroyed.hpp"
 #include "context/glibc/experiments.hpp"
+#include "context/glibc/jemalloc.hpp"
 #include "context/glibc/self_check.hpp"
 #include "context/glibc/setxid.hpp"
 #include "context/glibc/thread_list.hpp"
@@ -85,6 +86,7 @@ void disable_rseq(std::uintptr_t block) noexcept {
 Layout read_layout() {
   Layout found = read_published_layout();
   find_destructor_list(found);
+  find_jemalloc(found);
   return found;
 }
 
@@ -133,7 +135,12 @@ bool ThreadBlock::try_lay_out() const noexcept {
 }
 
 void ThreadBlock::reset_startup_tls() const noexcept {
-  copy(image->base(), pointer_, layout.startup_tls);
+  if (has_jemalloc_cache(pointer_)) {
+    copy(image->base(), pointer_, {layout.startup_tls.begin, layout.jemalloc.tls.begin});
+    copy(image->base(), pointer_, {layout.jemalloc.tls.end, layout.startup_tls.end});
+  } else {
+    copy(image->base(), pointer_, layout.startup_tls);
+  }
   for (const Offset offset : *pointers_in_tls) at(pointer_, offset) += pointer_ - image->taken_at;
 }
 
@@ -191,6 +198,10 @@ std::optional<std::size_t> ThreadBlock::list_changes(Range range, std::span<Chan
 }
 
 void ThreadBlock::destroy() const noexcept {
+  if (has_jemalloc_cache(pointer_)) {
+    reset_startup_tls();
+    free_jemalloc_cache_of(pointer_);
+  }
   tear_down();
   const auto is_heap_pointer = [](const Change& change) {
     constexpr std::uintptr_t kLowestAddress = 65536;
@@ -214,7 +225,7 @@ void ThreadBlock::destroy() const noexcept {
 std::optional<std::size_t> ThreadBlock::try_compact(std::span<Change> changes) const noexcept {
   const bool has_robust_mutex = layout.robust_list != 0 && !points_into(pointer_, at(pointer_, layout.robust_list));
   if (at(pointer_, layout.destructors.head) != 0 || at<bool>(pointer_, layout.keys.is_used) || has_robust_mutex ||
-      has_plugin_state()) {
+      has_jemalloc_cache(pointer_) || has_plugin_state()) {
     return std::nullopt;
   }
   // The last word of start-up TLS may be shared with a plug-in that is loaded meanwhile, so it cannot be written back.

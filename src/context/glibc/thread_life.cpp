@@ -46,7 +46,8 @@ void destroy_key_values(std::uintptr_t own) noexcept {
     for (std::size_t page = 0; page < layout.keys.pages; ++page) {
       for (std::size_t index = 0; pages[page] != 0 && index < layout.keys.per_page; ++index) {
         const std::uintptr_t entry = pages[page] + (index * layout.keys.value_size);
-        if (at(entry, layout.keys.value_version) == 0) continue;
+        const bool is_jemallocs = static_cast<Offset>(entry - own) + layout.keys.value == layout.jemalloc.key_value;
+        if (at(entry, layout.keys.value_version) == 0 || is_jemallocs) continue;
         destroy_key_value(entry, (page * layout.keys.per_page) + index, round >= PTHREAD_DESTRUCTOR_ITERATIONS);
       }
     }

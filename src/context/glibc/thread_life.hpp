@@ -6,7 +6,8 @@ namespace bobbin::detail::glibc {
 
 void begin_thread() noexcept;
 
-/// Destroys its `thread_local` variables, and then the values of its keys. It may be called again.
+/// Destroys its `thread_local` variables, and then the values of its keys, other than jemalloc's. It may be called
+/// again.
 void run_thread_destructors() noexcept;
 
 /// Frees what libc has allocated for the thread, and abandons the robust mutexes that it holds. Call
