@@ -192,7 +192,7 @@ HOOK_ROWS = (
     ready_call("hooked_read_pipe", "ns/read", 200_000),
     Row("hooked_file_write", Timed("µs/append", 50_000 * 1e3, 50_000), [*HOOKED, GLIBC],
         [Goal(1.2, [GLIBC], each) for each in HOOKED]),
-    Row("hooked_round_trip", CpuTime(100_000), [HOOKED_CLIENTS, PTHREAD_CLIENTS],
+    Row("hooked_round_trip", CpuTime(300_000), [HOOKED_CLIENTS, PTHREAD_CLIENTS],
         [Goal(0.7, [PTHREAD_CLIENTS], HOOKED_CLIENTS)], server="redis"),
     other_allocator("spawn_join", Timed("ns/thread", 1e5, 10**5)),
     other_allocator("parked_100k", ParkedMemory(10**5)),

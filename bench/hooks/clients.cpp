@@ -58,7 +58,8 @@ void hiredis() {
   });
 }
 
-// A thousand clients send 100 PINGs each, so that nearly every read finds no reply yet.
+// A thousand clients send PINGs, so that nearly every read finds no reply yet. They send enough that starting the
+// threads hardly counts.
 template <auto start_thread>
 void round_trips() {
   std::vector<Redis> connections(kThousand);
@@ -69,7 +70,7 @@ void round_trips() {
     for (Redis& redis : connections) {
       threads.push_back(start_thread([&] {
         int pongs = 0;
-        for (int i = 0; i < 100; ++i) pongs += redis.run("PING") == "PONG" ? 1 : 0;
+        for (int i = 0; i < 300; ++i) pongs += redis.run("PING") == "PONG" ? 1 : 0;
         right += pongs;
       }));
     }

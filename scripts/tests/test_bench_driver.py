@@ -13,7 +13,8 @@ from driver.goals import GoalResult, goal_results
 from driver.instructions import Instructions, read_total
 from driver.latency import TIME, TimerLateness, percentiles, ping
 from driver.load import parse_wrk
-from driver.methods import FULL, QUICK, Method, Pending, Sample, Timed, wait_while_falling
+from driver.methods import (FULL, QUICK, CpuTime, FirstRun, Method, ParkedMemoryWithKernel, Pending, Sample, Timed,
+                            wait_while_falling)
 from driver.process import Command, Failure, Unavailable
 from driver.programs import Candidate
 from driver.rows import BOBBIN, GO, JDK, ROWS, SIZES, Goal, Row
@@ -67,6 +68,24 @@ class ProgramTest(unittest.TestCase):
         with mock.patch("sys.stderr"):
             outcome = run_row(row_named("yield"), builds, FULL)
         self.assertEqual((outcome.samples, outcome.notes), ({}, builds["bobbin"]))
+
+
+class MethodTest(unittest.TestCase):
+    def test_a_first_run_has_no_warm_up(self) -> None:
+        program = "print('ready')\ninput()\nprint(9_000_000, 7)\nwhile input(): print(1_000_000, 7)"
+        self.assertEqual(first_sample(program, FirstRun("ms", 1e6, checksum=7)), {"ms": 9})
+
+    def test_cpu_time_is_of_one_run_and_for_each_call(self) -> None:
+        with mock.patch("driver.process.Process.cpu_seconds", side_effect=[3, 5]):
+            sample = first_sample("print('ready')\nwhile input(): print(1, 1000)", CpuTime(1000))
+        self.assertEqual(sample, {"CPU µs/call": 2000})
+
+    def test_the_kernels_memory_is_added_to_that_of_the_process(self) -> None:
+        with mock.patch("driver.process.Process.memory_bytes", side_effect=[500, 800]), \
+                mock.patch("driver.methods.kernel_bytes", side_effect=[1000, 3000]), \
+                mock.patch("driver.methods.wait_while_falling"):
+            sample = first_sample("print('ready')\nwhile input(): print(1, 100)", ParkedMemoryWithKernel(100))
+        self.assertEqual(sample, {"bytes/thread": 23})
 
 
 class SettlingTest(unittest.TestCase):
