@@ -14,12 +14,17 @@ namespace bobbin::detail {
 namespace {
 
 constexpr std::chrono::seconds kEpochLength{1};
-constexpr std::chrono::microseconds kPauseForWaiters{100};
 constexpr std::size_t kSlabsTrimmedAtOnce = 32;
 constexpr std::size_t kFirstSlabSize = std::size_t{16} * 1024 * 1024;
 
 constinit std::array<StackPool, kStackClasses> pools;
 constinit std::atomic<std::uint32_t> epoch{0};  // relaxed: it only decides what is worth keeping
+
+// Destroying a slab's blocks is slow if they have jemalloc's caches. The pool's lock is not fair, so without a pause a
+// carrier that needs a stack could wait for one slab after another.
+void let_waiters_take_lock() noexcept {
+  if (Lock::has_any_sleeper()) pause_platform_thread(std::chrono::microseconds(100));
+}
 
 }  // namespace
 
@@ -106,8 +111,7 @@ StackPool::Trimmed StackPool::trim() noexcept {
   Trimmed outcome = Trimmed::kNothingLeft;
   for (const bool is_warm : {true, false}) {
     for (Entry* last_chosen = nullptr; count < chosen.size();) {
-      // Destroying a slab's blocks is slow if they have jemalloc's caches, and the lock is not fair to its waiters.
-      if (Lock::has_any_sleeper()) pause_platform_thread(kPauseForWaiters);
+      let_waiters_take_lock();
       const LockGuard guard(lock_);
       if (last_chosen != nullptr && !last_chosen->is_stale()) break;  // it was used meanwhile, and moved in the list
       IntrusiveList<Entry>& list = is_warm ? warm_ : unused_;

@@ -24,7 +24,7 @@ thread_local int own_number = 0;
 // A key that is older than jemalloc's own, and whose destructor is in jemalloc too.
 pthread_key_t early_key;
 void create_early_key() { pthread_key_create(&early_key, std::free); }
-[[gnu::used, gnu::section(".preinit_array")]] void (*const kBeforeAnyLibrary)() = create_early_key;
+[[gnu::used, gnu::section(".preinit_array")]] void (*const before_any_library)() = create_early_key;
 
 void check(bool holds, const std::string& promise) {
   if (holds) return;
