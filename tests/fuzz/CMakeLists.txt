@@ -1,5 +1,6 @@
 # The programs that scripts/fuzz builds. Each has only the sources that it reaches, and none links the library.
-# In any other build they are left out, but have compile commands for scripts/lint.
+# In any other build they are left out, but have compile commands for scripts/lint, and CMake checks that their sources
+# exist.
 
 find_package(Boost 1.81 CONFIG REQUIRED)
 find_package(date CONFIG REQUIRED)
@@ -23,6 +24,10 @@ target_link_libraries(fuzz_entry PRIVATE fuzz_options)
 # bobbin_add_fuzz_unit(NAME SOURCE...)
 # An archive of the product's sources, compiled as one unit.
 function(bobbin_add_fuzz_unit name)
+  if(NOT BOBBIN_FUZZERS)
+    add_custom_target(${name} SOURCES ${ARGN})
+    return()
+  endif()
   add_library(${name} STATIC EXCLUDE_FROM_ALL ${ARGN})
   set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   target_link_libraries(${name} PRIVATE fuzz_options)
@@ -31,6 +36,9 @@ endfunction()
 # bobbin_add_fuzzer(NAME [SOURCE...])
 # The program NAME_fuzzer, from NAME_fuzzer.cpp and those sources of the product that are not in fuzz_common.
 function(bobbin_add_fuzzer name)
+  if(ARGN)
+    bobbin_add_fuzz_unit(fuzz_${name} ${ARGN})
+  endif()
   if(NOT BOBBIN_FUZZERS)
     add_library(${name}_fuzzer OBJECT EXCLUDE_FROM_ALL ${name}_fuzzer.cpp)
     target_link_libraries(${name}_fuzzer PRIVATE fuzz_options)
@@ -38,7 +46,6 @@ function(bobbin_add_fuzzer name)
   endif()
   add_executable(${name}_fuzzer EXCLUDE_FROM_ALL ${name}_fuzzer.cpp)
   if(ARGN)
-    bobbin_add_fuzz_unit(fuzz_${name} ${ARGN})
     target_link_libraries(${name}_fuzzer PRIVATE fuzz_${name})
   endif()
   target_link_libraries(${name}_fuzzer PRIVATE fuzz_entry fuzz_common fuzz_options "${BOBBIN_CSV_LIBRARY}")
@@ -48,12 +55,13 @@ if(BOBBIN_FUZZERS)
   set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=undefined -fno-omit-frame-pointer)
   target_compile_options(fuzz_options INTERFACE ${sanitizers})
   target_link_options(fuzz_options INTERFACE ${sanitizers})
-  bobbin_add_fuzz_unit(fuzz_common
-    ${src}/base/failure.cpp ${src}/base/settings.cpp ${src}/base/system_files.cpp ${src}/base/terminal.cpp
-    ${src}/base/text.cpp ${src}/diag/control/control_address.cpp ${src}/diag/json_string.cpp ${src}/net/unix_path.cpp
-    ${src}/trace/event_kinds.cpp
-    ${tool}/printable.cpp ${tool}/quantities.cpp)
 endif()
+
+bobbin_add_fuzz_unit(fuzz_common
+  ${src}/base/failure.cpp ${src}/base/settings.cpp ${src}/base/system_files.cpp ${src}/base/terminal.cpp
+  ${src}/base/text.cpp ${src}/diag/control/control_address.cpp ${src}/diag/json_string.cpp ${src}/net/unix_path.cpp
+  ${src}/trace/event_kinds.cpp
+  ${tool}/printable.cpp ${tool}/quantities.cpp)
 
 file(GLOB profile_sources CONFIGURE_DEPENDS "${tool}/load_profile/*.cpp")
 
@@ -62,7 +70,8 @@ bobbin_add_fuzzer(flags ${tool}/rehearsal/plan.cpp)
 bobbin_add_fuzzer(http ${src}/http/headers.cpp ${src}/http/reply_writer.cpp ${src}/http/request_reader.cpp)
 bobbin_add_fuzzer(names ${src}/diag/stacks/function_name.cpp)
 bobbin_add_fuzzer(profile ${profile_sources})
-set(contention_sources ${tool}/monitor/contention_findings.cpp ${tool}/profile/places.cpp ${src}/pool/histogram.cpp)
+set(contention_sources
+  ${tool}/monitor/contention_findings.cpp ${tool}/profile/places.cpp ${src}/pool/stats/histogram.cpp)
 bobbin_add_fuzzer(readings ${contention_sources}
   ${tool}/monitor/executor_findings.cpp ${tool}/monitor/executor_history.cpp ${tool}/monitor/parse_reading.cpp
   ${tool}/monitor/thread_findings.cpp ${tool}/monitor/top_table.cpp)
