@@ -2,11 +2,13 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <regex>
 
 #include "base/platform.hpp"
 #include "diag/children.hpp"
 #include "support/process.hpp"
+#include "support/residence.hpp"
 #include "support/waiting.hpp"
 
 namespace bobbin::test {
@@ -41,7 +43,9 @@ TEST_F(ProcessCommandTest, TheSocketIsItsUsersAloneAndGoesAtExit) {
 class HeavyDumpTest : public WithChildren {};
 
 TEST_F(HeavyDumpTest, ShowsAHundredThousandThreads) {
-  const std::string count = std::to_string(scaled(100'000));
+  // In the fallback each is a pthread, and the kernel's default pid_max is 32,768.
+  const std::size_t most = is_fallback() ? 10'000 : 100'000;
+  const std::string count = std::to_string(std::min(scaled(100'000), most));
   const std::string guards = uses_guard_regions() ? "BOBBIN_STACK_GUARD=auto" : "BOBBIN_STACK_GUARD=off";
   const Outcome dumped = command({"dump", start({"parked", count}, {guards}).id()});
   EXPECT_EQ(dumped.status, 0) << dumped.errors;

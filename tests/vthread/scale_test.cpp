@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
@@ -99,7 +100,9 @@ TEST(HeavyScaleTest, TheMemoryOfEndedThreadsGoesBack) {
   });
   EXPECT_TRUE(eventually([&] { return std::ranges::none_of(touched, is_in_memory); }));
   if (!detail::kSanitized) {
-    EXPECT_LT(resident_bytes(), baseline + (count * 65536 / 100));
+    // Pthreads fill every arena of malloc, which keeps what they free. That memory is not bobbin's to give back.
+    const std::size_t kept_by_malloc = is_fallback() ? mallinfo2().fordblks : 0;
+    EXPECT_LT(resident_bytes(), baseline + kept_by_malloc + (count * 65536 / 100));
   }
 }
 
