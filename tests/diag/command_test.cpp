@@ -119,7 +119,7 @@ TEST_F(ProcessCommandTest, AStoppedProcessAndAThreadAreToldApart) {
 }
 
 TEST_F(ProcessCommandTest, AnotherUserIsDenied) {
-  if (command({"--version"}, kNobody).status != 0) GTEST_SKIP() << "only root can be another user";
+  if (geteuid() != 0 || command({"--version"}, kNobody).status != 0) GTEST_SKIP() << "only root can be another user";
   EXPECT_THAT(complaint_about(start({"parked"}).id(), kNobody), StartsWith("bobbin: permission denied"));
 }
 
