@@ -86,6 +86,8 @@ TEST(HeavyScaleDeathTest, WithoutGuardRegionsTheMapLimitIsNamedAndGuardsCanBeTur
 }
 
 TEST(HeavyScaleTest, TheMemoryOfEndedThreadsGoesBack) {
+  // malloc keeps what pthreads free, and malloc_trim() shrinks only its first arena.
+  if (is_fallback()) mallopt(M_ARENA_MAX, 1);  // NOLINT(concurrency-mt-unsafe): no other thread has started
   Scheduler scheduler(two_carriers());
   const std::size_t most_switched = uses_guard_regions() ? 50'000 : 25'000;
   const std::size_t count = is_fallback() ? scaled(10'000) : most_switched;
@@ -100,9 +102,8 @@ TEST(HeavyScaleTest, TheMemoryOfEndedThreadsGoesBack) {
   });
   EXPECT_TRUE(eventually([&] { return std::ranges::none_of(touched, is_in_memory); }));
   if (!detail::kSanitized) {
-    // Pthreads fill every arena of malloc, which keeps what they free. That memory is not bobbin's to give back.
-    const std::size_t kept_by_malloc = is_fallback() ? mallinfo2().fordblks : 0;
-    EXPECT_LT(resident_bytes(), baseline + kept_by_malloc + (count * 65536 / 100));
+    if (is_fallback()) malloc_trim(0);
+    EXPECT_LT(resident_bytes(), baseline + (count * 65536 / 100));
   }
 }
 
