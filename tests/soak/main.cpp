@@ -12,6 +12,7 @@
 
 #include <bobbin/diag/metrics.hpp>
 
+#include "soak/allocation_sites.hpp"
 #include "soak/faults/injector.hpp"
 #include "soak/footprint.hpp"
 #include "soak/report.hpp"
@@ -100,12 +101,14 @@ bool soak(std::span<const Scenario> scenarios, std::chrono::seconds length, bool
   world.fill_caches();
   run_each_once(world, load.diagnostics);
   const Footprint baseline = footprint_at_rest(std::nullopt);
+  remember_allocation_sites();
   has_baseline = true;
   run_rounds(world, load, length);
   if (!is_planted) load_until_every_fault_is_injected(world, load);
-  const Footprint last = footprint_at_rest(baseline);
+  const Footprint growth = footprint_at_rest(baseline).growth_since(baseline);
+  if (growth.heap_bytes > 0) print_grown_allocation_sites();
   set_uncaught_handler({});
-  return print_report(last.growth_since(baseline));
+  return print_report(growth);
 }
 
 }  // namespace

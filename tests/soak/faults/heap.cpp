@@ -2,8 +2,6 @@
 
 #include "soak/faults/heap.hpp"
 
-#include <malloc.h>
-
 #include <algorithm>
 #include <cstddef>
 #include <new>
@@ -26,8 +24,8 @@ namespace {
 
 constinit ByteCount block_bytes_in_use;
 
-void* allocate_or_throw(std::size_t alignment, std::size_t size) {
-  void* memory = should_inject(kAllocation) ? nullptr : memalign(alignment, size);
+void* allocate_or_throw(const void* caller, std::size_t alignment, std::size_t size) {
+  void* memory = should_inject(kAllocation) ? nullptr : allocate_for(caller, alignment, size);
   if (memory == nullptr) throw std::bad_alloc();
   return memory;
 }
@@ -63,9 +61,9 @@ void counted_free_block(void* block, std::size_t size) noexcept {
 }  // namespace bobbin::soak
 
 // NOLINTBEGIN(misc-new-delete-overloads): libstdc++'s other forms call these, and its `delete` calls free()
-void* operator new(std::size_t size) { return bobbin::soak::allocate_or_throw(1, size); }
+void* operator new(std::size_t size) { return bobbin::soak::allocate_or_throw(__builtin_return_address(0), 1, size); }
 
 void* operator new(std::size_t size, std::align_val_t alignment) {
-  return bobbin::soak::allocate_or_throw(static_cast<std::size_t>(alignment), size);
+  return bobbin::soak::allocate_or_throw(__builtin_return_address(0), static_cast<std::size_t>(alignment), size);
 }
 // NOLINTEND(misc-new-delete-overloads)

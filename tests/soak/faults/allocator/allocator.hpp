@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -26,6 +27,18 @@ class ByteCount {
 
 extern constinit ByteCount bytes_outside_cache;
 extern constinit ByteCount bytes_of_cache;
+
+/// A place that allocates, outside the block cache.
+struct Site {
+  std::atomic<const void*> caller{nullptr};  ///< The return address of its call.
+  ByteCount bytes;
+};
+
+inline constexpr std::size_t kMostSites = 16384;
+extern constinit std::array<Site, kMostSites> sites;
+
+/// As memalign(), but counts the bytes for `caller`.
+[[nodiscard]] void* allocate_for(const void* caller, std::size_t alignment, std::size_t size) noexcept;
 
 /// Says whether what the calling thread allocates from now on is for bobbin's block cache.
 void set_in_cache(bool is_inside) noexcept;
