@@ -1,11 +1,13 @@
 #include "soak/world.hpp"
 
+#include <bitset>
 #include <functional>
 #include <stdexcept>
 #include <string>
 #include <thread>
 #include <vector>
 
+#include "base/platform_locals.hpp"
 #include "soak/faults/injector.hpp"
 
 namespace bobbin::soak {
@@ -40,6 +42,22 @@ void report_a_stall(Scheduler& scheduler) {
   scheduler.start(wait_pinned).join();
 }
 
+// After its first thousand tasks, an executor keeps histograms for each of 64 classes of threads, by their numbers.
+// Workers that start meanwhile use up numbers too, so it takes more than 64 submitters to meet every class.
+void make_every_histogram(World& world) {
+  const auto submit_to_each = [&] {
+    for (ExecutorService* executor : world.executors) executor->submit([] {}).get();
+  };
+  for (int task = 0; task < 1500; ++task) submit_to_each();
+  for (std::bitset<64> classes; !classes.all();) {
+    std::thread([&] {
+      submit_to_each();
+      classes.set(detail::platform_locals().number % classes.size());
+    }).join();
+  }
+  occupy_threads(world.scheduled, World::kWorkers);  // only its workers write histograms, and one can run every task
+}
+
 }  // namespace
 
 // Names from "common-thread-10" on are too long for std::string's inline buffer, so a worker that replaced one with a
@@ -70,13 +88,7 @@ void World::fill_caches() {
   occupy_threads(stealing, kWorkers + kSpares);
   occupy_threads(common_pool(), common_pool().parallelism() + WorkStealingPoolOptions().max_spares);
 
-  // After its first thousand tasks, an executor keeps histograms for each of 64 submitters. The thread's number selects
-  // them, and workers that start meanwhile use up numbers too, so it takes many threads to be sure of all 64.
-  for (int submitter = 0; submitter < 1500; ++submitter) {
-    std::thread([this] {
-      for (ExecutorService* executor : executors) executor->submit([] {}).get();
-    }).join();
-  }
+  make_every_histogram(*this);
 }
 
 }  // namespace bobbin::soak
