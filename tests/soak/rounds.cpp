@@ -63,10 +63,16 @@ class Driver {
     while (since_.load() != kNever) watch();
   }
 
-  /// Sleeps briefly, and ends the run if the current operation has hung.
+  /// Sleeps briefly, and ends the run if the current operation has hung. Call it while no failures are injected.
+  ///
+  /// A dump or a recording makes very many atomic operations, and on busy cores each injected yield costs it a time
+  /// slice. So an operation that is late goes on without delays, and only one that still does not end has hung.
   void watch() const {
     std::this_thread::sleep_for(200us);
-    if (now() - hang_timeout < since_.load()) return;
+    const Deadline since = since_.load();
+    if (now() - (hang_timeout / 3.0) < since) return;
+    set_fault_rates({});
+    if (now() - hang_timeout < since) return;
     const char* doing = doing_;
     give_up(Violation::kHang, doing != nullptr ? doing : "the start of a round", "an operation has not finished");
   }
