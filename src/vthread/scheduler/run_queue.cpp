@@ -1,5 +1,7 @@
 #include "vthread/scheduler/run_queue.hpp"
 
+#include <algorithm>
+
 #include "vthread/scheduler/tuning.hpp"
 
 namespace bobbin::detail {
@@ -27,15 +29,29 @@ bool RunQueue::take_from(RunQueue& other, std::size_t count) noexcept {
   return true;
 }
 
-// By Little's law, the wait is the length of the queue over the rate at which threads leave it.
+RunQueue::Waiting RunQueue::waiting() const noexcept {
+  const LockGuard guard(lock_);
+  std::uint32_t age = 0;
+  for (const ThreadControl* first : {front_of(ready_), front_of(unstarted_)}) {
+    if (first != nullptr) age = std::max(age, next_ticket_ - first->ticket);
+  }
+  return {.count = static_cast<long>(size()), .oldest_ticket = next_ticket_ - age, .has_begun = !ready_.empty()};
+}
+
+// By Little's law, the mean wait is the length of the queue over the rate at which threads leave it. The mean says
+// nothing of a tree of threads, whose joins take the newest from the queue while the roots of its largest parts stay.
+// A thread that has begun may run many times for one move, but a new one may end at once, and then gains nothing.
 bool RunQueue::has_backlog(Deadline time) noexcept {
   const std::chrono::nanoseconds elapsed = time - sampled_at_.load(std::memory_order_relaxed);
   if (elapsed < kStealDelay) return had_backlog_.load(std::memory_order_relaxed);
   sampled_at_.store(time, std::memory_order_relaxed);
   const std::uint32_t now_popped = pops();
-  const std::uint32_t popped = now_popped - sampled_pops_.exchange(now_popped, std::memory_order_relaxed);
+  const long popped = now_popped - sampled_pops_.exchange(now_popped, std::memory_order_relaxed);
+  const auto [count, oldest_ticket, has_begun] = waiting();
+  const bool is_oldest_left = sampled_ticket_.exchange(oldest_ticket, std::memory_order_relaxed) == oldest_ticket;
   const bool is_recent = elapsed < kLongestSearchBackoff * 4;  // an older sample says nothing about the present rate
-  const bool is_long = is_recent && elapsed * static_cast<long>(size()) >= kStealDelay * long{popped};
+  const std::chrono::nanoseconds cost = kStealDelay + (has_begun ? 0 : count) * kCostToMoveNewThread;
+  const bool is_long = is_recent && (is_oldest_left || elapsed * count >= cost * popped);
   had_backlog_.store(is_long, std::memory_order_relaxed);
   return is_long;
 }

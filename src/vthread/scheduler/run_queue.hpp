@@ -47,9 +47,9 @@ class alignas(kCacheLine) RunQueue {
   /// Moves up to `count` of the oldest threads of `other` to this queue. Returns whether there were any.
   bool take_from(RunQueue& other, std::size_t count) noexcept;
 
-  /// For a thief: whether threads have waited here for longer than moving them would cost, on average since the last
-  /// call. Stealing at once, as Go does, would keep separating two threads that wake each other, and a parent from the
-  /// child that it is about to join.
+  /// For a thief: whether threads have waited here for longer than moving them would cost, either on average since the
+  /// last call or because the first has not moved. Stealing at once, as Go does, would keep separating two threads that
+  /// wake each other, and a parent from the child that it is about to join.
   [[nodiscard]] bool has_backlog(Deadline time) noexcept;
 
   /// Takes the lock, so a push that it does not see will see all that the caller wrote before. That makes it the last
@@ -68,6 +68,12 @@ class alignas(kCacheLine) RunQueue {
 
  private:
   using List = IntrusiveList<InRunQueue>;
+
+  struct Waiting {
+    long count;
+    std::uint32_t oldest_ticket;  // if there is none, that of the next thread to come
+    bool has_begun;               // any of them
+  };
 
   // After a wait for a socket, the thread's frames have usually left the cache, so prefetch more of them.
   static constexpr std::size_t kStackLinesOfSwitch = 3;
@@ -106,6 +112,8 @@ class alignas(kCacheLine) RunQueue {
     return next;
   }
 
+  [[nodiscard]] Waiting waiting() const noexcept;
+
   // With many threads in the queue, each switch would otherwise miss the cache twice: control block, then stack.
   void prefetch_next() const noexcept BOBBIN_REQUIRES(lock_) {
     ThreadControl* first = front_of(ready_);
@@ -136,6 +144,7 @@ class alignas(kCacheLine) RunQueue {
   // For thieves. Relaxed, since a race only skews an estimate.
   alignas(kCacheLine) std::atomic<Deadline> sampled_at_{};
   std::atomic<std::uint32_t> sampled_pops_{0};
+  std::atomic<std::uint32_t> sampled_ticket_{0};
   std::atomic<bool> had_backlog_{false};
 };
 

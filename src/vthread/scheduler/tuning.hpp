@@ -10,6 +10,9 @@ namespace bobbin::detail {
 /// A thread is stolen from a carrier that is not stuck if it would otherwise wait this long.
 inline constexpr std::chrono::microseconds kStealDelay{50};
 
+/// What the cache misses cost if an unstarted thread runs on another core than the thread that starts and joins it.
+inline constexpr std::chrono::nanoseconds kCostToMoveNewThread{300};
+
 /// The searching carrier sleeps between scans, for a time that doubles from kStealDelay to this.
 inline constexpr std::chrono::microseconds kLongestSearchBackoff{400};
 
