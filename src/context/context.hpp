@@ -75,6 +75,10 @@ class Context : Immovable {
     __builtin_prefetch(&glibc::at(thread_pointer_, glibc::layout.per_carrier_words[1]));
   }
 
+  void prefetch_block() const noexcept {
+    if (!uses_pthread_contexts) glibc::prefetch_block(thread_pointer_);
+  }
+
   /// Where its SavedRegisters were last stored, or null. Thread-safe, but stale while the context runs.
   [[nodiscard]] const void* saved_registers() const noexcept { return registers_.load(std::memory_order_acquire); }
 

@@ -21,6 +21,7 @@
 #include <bobbin/base/detail/lock.hpp>
 
 #include "base/failure.hpp"
+#include "base/platform.hpp"
 #include "base/settings.hpp"
 #include "base/system_files.hpp"
 #include "base/text.hpp"
@@ -146,6 +147,14 @@ void Slab::protect_guards() {
   }
   mappings_ = needed;
   guard_mappings.fetch_add(needed, std::memory_order_relaxed);
+}
+
+void Slab::prefetch(unsigned slot) const noexcept {
+  if (uses_pthread_contexts) return;
+  constexpr std::size_t kFirstFrames = 12 * kCacheLine;
+  const std::span<std::byte> frames = stack(slot).last(kFirstFrames);
+  for (std::size_t offset = 0; offset < frames.size(); offset += kCacheLine) __builtin_prefetch(&frames[offset]);
+  glibc::prefetch_block(block(slot).thread_pointer());
 }
 
 void Slab::ensure_guard(unsigned slot) {

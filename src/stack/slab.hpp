@@ -54,6 +54,9 @@ class Slab : Immovable {
            slot_size_;
   }
 
+  /// Prefetches what a thread touches as it begins there.
+  void prefetch(unsigned slot) const noexcept;
+
   /// The slot's owner calls this before it runs anything there. Throws std::system_error.
   void ensure_guard(unsigned slot);
 

@@ -70,24 +70,41 @@ std::size_t StackPool::reserve(std::size_t wanted) {
   return granted;
 }
 
+Stack StackPool::take_from(Entry& entry) noexcept {
+  const auto slot = static_cast<unsigned>(std::countr_zero(entry.warm != 0 ? entry.warm : entry.free));
+  const Slab::Slots others = ~(Slab::Slots{1} << slot);
+  set_slots(entry, entry.free & others, entry.warm & others);
+  return {.slab = &entry, .slot = slot};
+}
+
 Stack StackPool::take() {
   Stack stack;
   {
     const LockGuard guard(lock_);
     Entry* entry = warm_.front();
     if (entry == nullptr) entry = cold_.empty() ? unused_.front() : cold_.front();
-    stack = {.slab = entry,
-             .slot = static_cast<unsigned>(std::countr_zero(entry->warm != 0 ? entry->warm : entry->free))};
-    const Slab::Slots others = ~(Slab::Slots{1} << stack.slot);
-    set_slots(*entry, entry->free & others, entry->warm & others);
+    stack = take_from(*entry);
   }
   try {
     stack.slab->ensure_guard(stack.slot);
   } catch (...) {
-    give_back(0, {&stack, 1});
+    const LockGuard guard(lock_);  // it stays cold, so that every warm stack has a guard
+    auto& entry = static_cast<Entry&>(*stack.slab);
+    set_slots(entry, entry.free | (Slab::Slots{1} << stack.slot), entry.warm);
+    ++unreserved_;
     throw;
   }
   return stack;
+}
+
+std::size_t StackPool::take_warm(std::size_t credits, std::span<Stack> stacks) noexcept {
+  const LockGuard guard(lock_);
+  unreserved_ += credits;
+  std::size_t count = 0;
+  for (; count < stacks.size() && unreserved_ > 0 && !warm_.empty(); --unreserved_) {
+    stacks[count++] = take_from(*warm_.front());
+  }
+  return count;
 }
 
 void StackPool::give_back(std::size_t credits, std::span<const Stack> stacks) noexcept {

@@ -60,6 +60,9 @@ class alignas(kCacheLine) StackPool {
   /// Trades a credit for a stack, one with its pages in place if possible. If it throws, the credit is gone.
   [[nodiscard]] Stack take();
 
+  /// Gives back `credits`, and fills `stacks` with warm ones that no credit needs. Returns how many there were.
+  [[nodiscard]] std::size_t take_warm(std::size_t credits, std::span<Stack> stacks) noexcept;
+
   void give_back(std::size_t credits, std::span<const Stack> stacks = {}) noexcept;
 
  private:
@@ -68,6 +71,7 @@ class alignas(kCacheLine) StackPool {
 
   [[nodiscard]] IntrusiveList<Entry>* list_of(const Entry& entry) noexcept BOBBIN_REQUIRES(lock_);
   void set_slots(Entry& entry, Slab::Slots free, Slab::Slots warm) noexcept BOBBIN_REQUIRES(lock_);
+  [[nodiscard]] Stack take_from(Entry& entry) noexcept BOBBIN_REQUIRES(lock_);
   [[nodiscard]] bool is_surplus(const Entry& entry) const noexcept BOBBIN_REQUIRES(lock_);
   [[nodiscard]] Trimmed trim() noexcept;
   void release(Entry& entry) noexcept;

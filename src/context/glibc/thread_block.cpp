@@ -12,6 +12,7 @@
 #include "base/failure.hpp"
 #include "base/map_pages.hpp"
 #include "base/never_destroyed.hpp"
+#include "base/platform.hpp"
 #include "context/glibc/experiments.hpp"
 #include "context/glibc/jemalloc.hpp"
 #include "context/glibc/self_check.hpp"
@@ -115,6 +116,18 @@ void prepare_thread_blocks(const Layout& found_layout) {
   }
   wrap_setxid_handler();
   check_thread_block(ThreadBlock(memory + (2 * ThreadBlock::size())));
+}
+
+void prefetch_block(std::uintptr_t thread_pointer) noexcept {
+  constexpr Offset kMostTls = 1024;  // a program may have megabytes
+  const Offset end = std::min(layout.startup_tls.end, layout.startup_tls.begin + kMostTls);
+  for (Offset offset = layout.startup_tls.begin; offset < end; offset += Offset{kCacheLine}) {
+    __builtin_prefetch(&at<std::byte>(thread_pointer, offset));
+  }
+  for (const Offset offset : {layout.dtv.pointer, layout.kernel_id, layout.cancel_state, layout.destructors.head,
+                              layout.keys.is_used, layout.resolver}) {
+    __builtin_prefetch(&at<std::byte>(thread_pointer, offset));
+  }
 }
 
 // The block joins glibc's list before allocate_tls() fills it in under the loader's lock. So a plug-in that is being

@@ -71,6 +71,9 @@ class ThreadBlock {
   std::uintptr_t pointer_;
 };
 
+/// Prefetches the parts of a block that every thread uses as it starts and ends.
+void prefetch_block(std::uintptr_t thread_pointer) noexcept;
+
 [[gnu::always_inline]] inline void write_thread_pointer(std::uintptr_t pointer) noexcept {
 #ifdef __x86_64__
   constexpr int kSetFs = 0x1002;  // ARCH_SET_FS

@@ -75,9 +75,9 @@ class alignas(kCacheLine) RunQueue {
     bool has_begun;               // any of them
   };
 
-  // After a wait for a socket, the thread's frames have usually left the cache, so prefetch more of them.
+  // After a sleep or a wait for a socket, the thread's frames have usually left the cache, so prefetch more of them.
   static constexpr std::size_t kStackLinesOfSwitch = 3;
-  static constexpr std::size_t kStackLinesAfterRead = 32;
+  static constexpr std::size_t kStackLinesAfterLongWait = 32;
 
   static ThreadControl* front_of(const List& list) noexcept { return static_cast<ThreadControl*>(list.front()); }
 
@@ -118,9 +118,11 @@ class alignas(kCacheLine) RunQueue {
   void prefetch_next() const noexcept BOBBIN_REQUIRES(lock_) {
     ThreadControl* first = front_of(ready_);
     if (first == nullptr) return;
-    if (first->wait_reason() == WaitReason::kReadable) [[unlikely]] {
+    if (const WaitReason reason = first->wait_reason();
+        reason == WaitReason::kReadable || reason == WaitReason::kSleep) [[unlikely]] {
       first->prefetch();
-      first->execution.prefetch(kStackLinesAfterRead);
+      first->execution.prefetch(kStackLinesAfterLongWait);
+      if (reason == WaitReason::kSleep) first->execution.prefetch_block();
     } else {
       first->execution.prefetch(kStackLinesOfSwitch);
     }
