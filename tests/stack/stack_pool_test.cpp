@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <array>
 #include <csignal>
 #include <set>
 #include <vector>
@@ -63,6 +64,22 @@ TEST(StackPoolTest, AStackThatHasItsPagesIsUsedFirst) {
   pool.give_back(0, {&stacks[7], 1});
   EXPECT_EQ(take_from(pool).memory().data(), stacks[7].memory().data());
   pool.give_back(0, stacks);
+}
+
+TEST(StackPoolTest, ABatchHasOnlyWarmStacksAndLeavesOneForEachCredit) {
+  StackPool& pool = StackPool::of(stack_class_for(std::size_t{4} << 20U));  // its first slab has four slots
+  std::vector<Stack> stacks(3);
+  std::ranges::generate(stacks, [&] { return take_from(pool); });
+  pool.give_back(0, stacks);
+  std::array<Stack, 8> batch{};
+  ASSERT_EQ(pool.take_warm(0, batch), 3U);
+  pool.give_back(0, std::span(batch).first(3));
+
+  ASSERT_EQ(pool.reserve(3), 3U);
+  EXPECT_EQ(pool.take_warm(0, batch), 1U);
+  EXPECT_EQ(pool.take_warm(0, std::span(batch).subspan(1)), 0U);
+  EXPECT_EQ(pool.take_warm(3, std::span(batch).subspan(1)), 2U);
+  pool.give_back(0, std::span(batch).first(3));
 }
 
 TEST(StackPoolTest, PagesGoBackAfterTwoSecondsUnusedAndANeighboursStay) {
