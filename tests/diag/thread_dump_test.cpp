@@ -2,6 +2,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <array>
 #include <atomic>
 #include <csignal>
 #include <mutex>
@@ -84,6 +85,44 @@ TEST(ThreadDumpTest, ShowsTheStacksOfACompactedThreadAndOfOneThatWaitsForACarrie
   const Dump dump = dump_when([](const Dump& seen) { return seen.named("runnable").state == "RUNNABLE"; });
   EXPECT_TRUE(is_in(dump.named("compacted"), "sleep_until_stopped"));
   EXPECT_TRUE(is_in(dump.named("runnable"), "wait_at_latch"));
+}
+
+// Has another thread wait for a mutex, and then uses the mutex's memory for something else. Both last as
+// long, so a dump that reads the lock too late often finds the other data there.
+template <class Start>
+void contend_and_reuse(const Start& start) {
+  alignas(Mutex) std::array<std::byte, sizeof(Mutex)> memory{};
+  while (!this_thread::stop_requested()) {
+    const StopShield shield;
+    Mutex& mutex = *new (memory.data()) Mutex;
+    mutex.lock();
+    auto waiter = start([&mutex] { const std::lock_guard guard(mutex); });
+    this_thread::sleep_for(1ms);
+    mutex.unlock();
+    waiter.join();
+    memory.fill(std::byte{0x55});
+    this_thread::sleep_for(1ms);
+  }
+}
+
+TEST(ThreadDumpTest, TakesNoHolderFromTheMemoryOfALockThatHasBeenDestroyed) {
+  const auto spinner = start_virtual_thread(spin_until_stopped);  // its stack takes a dump a tick of the clock
+  const std::array holders{
+      start_virtual_thread([] { contend_and_reuse([](auto body) { return start_virtual_thread(body); }); }),
+      start_virtual_thread([] {
+        ThreadPool pool({.core_size = 1});
+        contend_and_reuse([&](auto body) { return pool.submit(body); });
+      })};
+  std::array<int, 2> waiters_seen{};  // of each kind of thread
+  dump_when([&](const Dump& dump) {
+    for (const DumpedThread& thread : dump.threads) {
+      if (!thread.blocker.starts_with("a mutex") || thread.waits_for.empty()) continue;
+      const std::size_t kind = thread.is_virtual ? 0 : 1;
+      EXPECT_THAT(thread.waits_for, testing::AnyOf(std::to_string(holders[kind].id()), thread.id));
+      ++waiters_seen[kind];
+    }
+    return std::ranges::min(waiters_seen) >= 5;
+  });
 }
 
 TEST(ThreadDumpTest, ShowsTheStackOfABusyThreadAndGivesTheProgramItsSignalBack) {

@@ -16,6 +16,7 @@ class PlatformThreadCollector {
  public:
   PlatformThreadCollector(Snapshot& snapshot, StackTable& stacks) : snapshot_(snapshot), stacks_(stacks) {
     for (RegisteredThread& thread : registered_threads()) registered_[thread.kernel_id] = std::move(thread);
+    read_lock_holders();
     for (std::size_t i = 0; i < snapshot.carriers.size(); ++i) carriers_[snapshot.carriers[i].kernel_id] = i;
     for (std::size_t i = 0; i < snapshot.threads.size(); ++i) {
       if (snapshot.threads[i].is_mounted) mounted_[snapshot.threads[i].id] = i;
@@ -41,6 +42,8 @@ class PlatformThreadCollector {
         thread.state = ThreadState::kWaiting;
         thread.wait = known->second.wait;
         thread.since = known->second.waiting_since;
+        if (const auto holder = lock_holders_.find(thread.id); holder != lock_holders_.end())
+          thread.owner = holder->second;
       }
     }
     ThreadSnapshot* active = &thread;
@@ -52,6 +55,22 @@ class PlatformThreadCollector {
   }
 
  private:
+  // Only its waiter keeps a lock alive, so what is read there counts only if the wait is still on afterwards.
+  void read_lock_holders() {
+    std::unordered_map<std::uint64_t, std::uint64_t> read;
+    for (const auto& [kernel_id, thread] : registered_) {
+      if (is_for_lock(thread.wait)) read[thread.id] = holder_of(thread.wait).id;
+    }
+    if (read.empty()) return;
+    for (const RegisteredThread& later : registered_threads()) {
+      if (!read.contains(later.id)) continue;
+      const auto earlier = registered_.find(later.kernel_id);
+      const bool is_same_wait = earlier != registered_.end() && earlier->second.wait == later.wait &&
+                                earlier->second.waiting_since == later.waiting_since;
+      if (is_same_wait) lock_holders_.insert(read.extract(later.id));
+    }
+  }
+
   [[nodiscard]] std::uint64_t id_of(pid_t kernel_id) const {
     if (is_virtual(kernel_id)) return virtual_ids_.at(kernel_id);
     const auto known = registered_.find(kernel_id);
@@ -89,6 +108,7 @@ class PlatformThreadCollector {
     if (sleeps && thread.state == ThreadState::kWaiting) return;
     if (!thread.is_mounted) thread.since.reset();
     thread.wait = {};
+    thread.owner = 0;
     thread.state = sleeps ? ThreadState::kBlocked : ThreadState::kRunning;
     if (!sleeps) return;
     thread.futex_word = sample.futex_word;
@@ -101,6 +121,7 @@ class PlatformThreadCollector {
   Snapshot& snapshot_;
   StackTable& stacks_;
   std::unordered_map<pid_t, RegisteredThread> registered_;
+  std::unordered_map<std::uint64_t, std::uint64_t> lock_holders_;  // by the id of a platform thread that waits
   std::unordered_map<pid_t, std::size_t> carriers_;
   std::unordered_map<std::uint64_t, std::size_t> mounted_;
   std::unordered_map<pid_t, std::uint64_t> virtual_ids_;  // by libc_id

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "diag/dump/ignored_stop.hpp"
+#include "diag/dump/lock_holders.hpp"
 #include "diag/dump/snapshot_steps.hpp"
 #include "vthread/scheduler/carrier.hpp"
 #include "vthread/scheduler/scheduler_core.hpp"
@@ -13,6 +14,14 @@ namespace {
 
 constexpr std::size_t kWordsAtOnce = 16'384;
 constexpr std::size_t kThreadsAtOnce = 128;
+
+// Only its waiter keeps a lock alive, so what is read there counts only if the wait is still on afterwards.
+std::uint64_t holder_of_awaited_lock(const ThreadControl& thread, const ThreadSnapshot& seen) noexcept {
+  if (seen.state != ThreadState::kWaiting || !is_for_lock(seen.wait)) return 0;
+  const std::uint64_t holder = holder_of(seen.wait).id;
+  order_reads();
+  return thread.wait_status() == seen.wait ? holder : 0;
+}
 
 class VirtualThreadCollector {
  public:
@@ -50,6 +59,7 @@ class VirtualThreadCollector {
     auto [found, image, carrier] = sample_virtual_thread(thread, parked_);
     ThreadSnapshot& entry = snapshot_.threads.emplace_back(std::move(found));
     entry.scheduler = container_;
+    entry.owner = holder_of_awaited_lock(thread, entry);
     if (carrier != nullptr) {
       entry.carrier = index_of(*carrier);
       snapshot_.carriers[*entry.carrier].mounted = entry.id;

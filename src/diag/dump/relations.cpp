@@ -4,7 +4,6 @@
 #include <unordered_set>
 #include <utility>
 
-#include "diag/dump/lock_holders.hpp"
 #include "diag/dump/snapshot_steps.hpp"
 #include "diag/monitor/inventory.hpp"
 #include "diag/wording.hpp"
@@ -131,7 +130,6 @@ void find_owners(Snapshot& snapshot, ThreadsByObject known) {
   known.merge(joined_threads(snapshot));
   for (ThreadSnapshot& thread : snapshot.threads) {
     if (thread.state != ThreadState::kWaiting) continue;
-    thread.owner = is_for_lock(thread.wait) ? holder_of(thread.wait).id : 0;
     const auto found = known.find(thread.wait.object);
     if (thread.owner == 0 && found != known.end()) thread.owner = found->second;
   }
