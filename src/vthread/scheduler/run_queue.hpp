@@ -118,8 +118,8 @@ class alignas(kCacheLine) RunQueue {
   void prefetch_next() const noexcept BOBBIN_REQUIRES(lock_) {
     ThreadControl* first = front_of(ready_);
     if (first == nullptr) return;
-    if (const WaitReason reason = first->wait_reason();
-        reason == WaitReason::kReadable || reason == WaitReason::kSleep) [[unlikely]] {
+    if (const WaitReason reason = first->wait_reason(); reason == WaitReason::kReadable || reason == WaitReason::kSleep)
+        [[unlikely]] {
       first->prefetch();
       first->execution.prefetch(kStackLinesAfterLongWait);
       if (reason == WaitReason::kSleep) first->execution.prefetch_block();
