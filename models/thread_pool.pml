@@ -12,6 +12,7 @@
 // WITHOUT_CLAIM_CHECK         left_undone   a worker that times out exits although it has been claimed
 // WITHOUT_AWAITING_WAKE       stale_signal  a claimed worker that times out does not wait for its wake-up
 // WITHOUT_WAKE_ON_SHUTDOWN    left_undone   on_shutdown() leaves the idle workers asleep
+// WITHOUT_WAKING_THE_NEXT     left_undone   a searcher that takes a job leaves the rest to workers that sleep
 // WITHOUT_TERMINATING_LAST    left_undone   unregister_worker() does not try_terminate()
 
 #include "lib/faults.pml"
@@ -47,10 +48,17 @@ inline try_terminate() {
   }
 }
 
+#define needs_searcher() (searching_ == 0 && idle_ != 0 && size_ > 0)
+
 inline choose_step() {
   pop(worker[self].job);
   if
-  :: worker[self].job -> worker[self].step = kRun
+  :: worker[self].job ->
+    worker[self].step = kRun;
+#ifndef WITHOUT_WAKING_THE_NEXT
+    if :: needs_searcher() -> claim(next); searching_++; wake(next); next = 0 :: else fi;
+#endif
+    check(left_undone, !needs_searcher())
   :: !worker[self].job && state_ != kRunning -> pool_size--; worker[self].step = kExit
   :: else -> add_idle(self); worker[self].step = kIdle
   fi
@@ -70,7 +78,7 @@ inline sleep() {
 
 // Each section under the lock touches the submit buffer at most once, so it is one step.
 active [THREADS] proctype serve() {
-  byte self = _pid;
+  byte self = _pid, next;
   bool has_left;
 end:
   do
@@ -104,8 +112,17 @@ inline admit() {
         unlock(lock_)
       }
       worker[chosen].step = kRun  // start()
-    :: atomic { pool_size >= core_size && idle_ != 0 -> claim(chosen); worker[chosen].job = true; unlock(lock_) }
+    :: atomic {
+        pool_size >= core_size && idle_ != 0 && size_ == 0 -> claim(chosen); worker[chosen].job = true; unlock(lock_)
+      }
       wake(chosen)
+    :: pool_size >= core_size && idle_ != 0 && !allows_core_timeout_ ->  // wakes_in_turn(), with any number of CPUs
+      push();
+      if
+      :: atomic { needs_searcher() -> claim(chosen); searching_++; unlock(lock_) }
+        wake(chosen)
+      :: atomic { !needs_searcher() -> unlock(lock_) }
+      fi
     :: pool_size >= core_size && idle_ == 0 ->
       push();
       atomic { if :: searching_ == 0 -> open_buffer() :: else fi; unlock(lock_) }

@@ -1,6 +1,9 @@
 #include <map>
 #include <thread>
 
+#include <bobbin/base/limits.hpp>
+#include <bobbin/sync/barrier.hpp>
+
 #include "support/tasks.hpp"
 
 namespace bobbin::test {
@@ -19,6 +22,41 @@ class ThreadPoolTest : public FailsOnUncaught<> {
   Hold hold_;
   Journal<int> order_;
 };
+
+TEST_F(ThreadPoolTest, TasksThatWaitForEachOtherGetEveryThreadOfAPoolThatIsLargerThanTheMachine) {
+  const std::size_t threads = usable_cpus() + 8;
+  auto pool = fixed_thread_pool(threads);
+  Barrier all(static_cast<std::ptrdiff_t>(threads));
+  for (int round = 0; round < 50; ++round) {
+    std::vector<Future<void>> tasks(threads);
+    for (Future<void>& task : tasks) task = pool.submit([&] { all.arrive_and_wait(); });
+    for (Future<void>& task : tasks) task.get();
+    ASSERT_EQ(pool.stats().queued, 0U);
+  }
+}
+
+TEST_F(ThreadPoolTest, ATaskThatWasLeftForAThreadThatFailsToStartGoesToAnIdleOne) {
+  const std::size_t cpus = usable_cpus();
+  std::function<void()> before_start = [] {};
+  ThreadPool pool({.core_size = cpus + 2, .thread_factory = [&](std::function<void()> worker) {
+                     before_start();
+                     return std::thread(std::move(worker));
+                   }});
+  Latch released(1);
+  for (std::size_t busy = 0; busy < cpus; ++busy) pool.execute([&] { released.wait(); });
+  pool.submit([] {}).get();
+
+  Future<int> task;
+  before_start = [&] {
+    task = pool.submit([] { return 7; });
+    throw std::runtime_error("no thread");
+  };
+  EXPECT_THROW(pool.prestart_core_threads(), std::exception);
+  EXPECT_TRUE(eventually([&] { return task.(); }));
+  released.count_down();
+  EXPECT_EQ(task.get(), 7);
+  pool.close();
+}
 
 TEST_F(ThreadPoolTest, StartsAThreadPerTaskUpToTheCoreEvenIfOthersAreIdle) {
   auto pool = fixed_thread_pool(3);

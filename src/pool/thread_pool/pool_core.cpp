@@ -55,13 +55,14 @@ std::optional<Refusal> PoolCore::admit(Job& job) {
       if (is_shutdown()) return refuse(Refusal::Cause::kShutDown, active_, workers_.size);
       if (failure.empty() && needs_new_thread()) {
         added = register_worker(&node_of(job));
-      } else if (claimed = idle_.claim<PoolWorker>(); claimed != nullptr) {
+      } else if (!idle_.empty() && !wakes_in_turn()) {
+        claimed = idle_.claim<PoolWorker>();
         assign(*claimed, *release_node(job));
         ++counts_.submitted;
       } else if (workers_.size > 0 && has_room(searching_)) {
         enqueue(job);
+        claimed = claim_searcher();
         if (failure.empty() && only_queues()) queue_.open_buffer();
-        return std::nullopt;
       } else {
         const Refusal::Cause cause = workers_.size > 0 ? Refusal::Cause::kFull : Refusal::Cause::kNoThread;
         Refusal refusal = refuse(cause, active_, workers_.size);
@@ -69,10 +70,8 @@ std::optional<Refusal> PoolCore::admit(Job& job) {
         return refusal;
       }
     }
-    if (claimed != nullptr) {
-      claimed->wake();
-      return std::nullopt;
-    }
+    if (claimed != nullptr) claimed->wake();
+    if (added == nullptr) return std::nullopt;
     try {
       start(added);
       release_node(job);
@@ -87,7 +86,21 @@ std::optional<Refusal> PoolCore::admit(Job& job) {
 
 // Whether admit(), having queued one job, would do nothing else with the next ones, so that they may skip it.
 bool PoolCore::only_queues() const noexcept {
-  return searching_ == 0 && info_.queue_capacity == kUnbounded && !info_.max_queue_delay;
+  return searching_ == 0 && idle_.empty() && info_.queue_capacity == kUnbounded && !info_.max_queue_delay;
+}
+
+// In other pools the length of the queue decides whether a job is refused or a thread starts, and idle workers may
+// exit.
+bool PoolCore::wakes_in_turn() const noexcept {
+  return (active_ >= cpus_ || queue_.size() > 0) && workers_.size == info_.max_size && !may_time_out() &&
+         info_.queue_capacity == kUnbounded && !info_.max_queue_delay;
+}
+
+// Null unless queued jobs need one. The caller wakes it.
+PoolCore::PoolWorker* PoolCore::claim_searcher() noexcept {
+  if (searching_ > 0 || idle_.empty() || queue_.size() == queue_.delayed().size()) return nullptr;
+  ++searching_;
+  return idle_.claim<PoolWorker>();
 }
 
 bool PoolCore::needs_new_thread() const noexcept {
@@ -117,6 +130,7 @@ void PoolCore::start(const std::shared_ptr<PoolWorker>& worker) try {
     const LockGuard guard(lock_);
     if (worker->job == nullptr) {
       --searching_;
+      if (PoolWorker* next = claim_searcher()) next->wake();
     } else {
       unassign(*worker);
       --counts_.submitted;

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include <bobbin/base/limits.hpp>
 #include <bobbin/pool/thread_pool_options.hpp>
 
 #include "park/idle_list.hpp"
@@ -13,8 +14,12 @@
 //
 // A worker always has a job, or is idle, or is *searching*: on its way to the queue, having just been started or woken.
 // Two invariants keep a job from being left behind:
-// - While a worker is idle, no job in the queue is waiting for a thread. So a new job goes straight to an idle worker.
+// - While a worker is idle and the queue has a job, another worker is searching.
 // - While the queue has a job, the pool has a worker, if only one that is still being started.
+//
+// A new job usually goes straight to an idle worker. But once as many workers have jobs as there are CPUs, waking one
+// more for each job would cost a context switch each time, though those that are awake could do the work. A fixed pool
+// then queues the job, and wakes its idle workers in turn: each that finds a job wakes the next, if jobs are left.
 //
 // A ScheduledThreadPool is the same pool with its jobs in the delay queue. One idle worker, the *leader*, then sleeps
 // only until the first job is due, as in Java. So the pool needs only one timer.
@@ -55,6 +60,8 @@ class PoolCore : public BoundedCore {
  private:
   std::optional<Refusal> admit(Job& job) final;
   [[nodiscard]] bool only_queues() const noexcept BOBBIN_REQUIRES(lock_);
+  [[nodiscard]] bool wakes_in_turn() const noexcept BOBBIN_REQUIRES(lock_);
+  [[nodiscard]] PoolWorker* claim_searcher() noexcept BOBBIN_REQUIRES(lock_);
   [[nodiscard]] bool needs_new_thread() const noexcept BOBBIN_REQUIRES(lock_);
   [[nodiscard]] std::shared_ptr<PoolWorker> register_worker(JobNode* first_job) BOBBIN_REQUIRES(lock_);
   void start(const std::shared_ptr<PoolWorker>& worker);
@@ -78,6 +85,7 @@ class PoolCore : public BoundedCore {
   Duration keep_alive_ BOBBIN_GUARDED_BY(lock_);
   const bool allows_core_timeout_;
   const PoolHooks hooks_;
+  const std::size_t cpus_ = usable_cpus();
 };
 
 }  // namespace bobbin::detail

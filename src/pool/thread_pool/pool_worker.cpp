@@ -56,6 +56,7 @@ void PoolCore::choose_step(PoolWorker& worker) noexcept {
   const bool is_over_maximum = workers_.size > info_.max_size;
   if (JobNode* job = is_over_maximum ? nullptr : take_job(worker)) {
     assign(worker, *job);
+    if (PoolWorker* next = claim_searcher()) next->wake();
     const bool is_stale = info_.max_queue_delay && now() - job->queued_at > info_.max_queue_delay->nanoseconds();
     worker.step = is_stale ? PoolWorker::Step::kShed : PoolWorker::Step::kRun;
   } else if (is_over_maximum || (is_shutdown() && queue_.delayed().empty()) ||
