@@ -68,6 +68,16 @@ TEST_F(RunQueueTest, TheRootsOfATreeAreABacklogWhileItsLeavesComeAndGo) {
   EXPECT_TRUE(has_backlog_after(100us));
 }
 
+TEST_F(RunQueueTest, SoAreThoseOfAWideTreeWhoseFirstPartsAreBeingJoined) {
+  push_new(1000);
+  EXPECT_FALSE(has_backlog_after(100us));
+  for (std::size_t part = 0; part < 5; ++part) {
+    ASSERT_TRUE(queue_.try_remove(*threads_[part]));
+    for (int leaf = 0; leaf < 100; ++leaf) ASSERT_TRUE(queue_.try_remove(push_new()));
+  }
+  EXPECT_TRUE(has_backlog_after(100us));
+}
+
 TEST_F(RunQueueTest, NewThreadsAreABacklogOnlyIfEachRunsForLongerThanItsMoveTakes) {
   push_new(1000);
   EXPECT_FALSE(has_backlog_after(100us));

@@ -1,7 +1,5 @@
 #include "vthread/scheduler/run_queue.hpp"
 
-#include <algorithm>
-
 #include "vthread/scheduler/tuning.hpp"
 
 namespace bobbin::detail {
@@ -12,6 +10,7 @@ bool RunQueue::try_remove(ThreadControl& thread) noexcept {
   if (const InRunQueue* sibling = List::next(thread)) {
     static_cast<const ThreadControl*>(sibling)->prefetch();  // it is often joined next
   }
+  if (&thread != front_of(list_of(thread))) ++overtakes_;
   unlink(thread);
   pops_.store(pops() + 1, std::memory_order_relaxed);
   return true;
@@ -29,29 +28,23 @@ bool RunQueue::take_from(RunQueue& other, std::size_t count) noexcept {
   return true;
 }
 
-RunQueue::Waiting RunQueue::waiting() const noexcept {
+RunQueue::Reading RunQueue::read() const noexcept {
   const LockGuard guard(lock_);
-  std::uint32_t age = 0;
-  for (const ThreadControl* first : {front_of(ready_), front_of(unstarted_)}) {
-    if (first != nullptr) age = std::max(age, next_ticket_ - first->ticket);
-  }
-  return {.count = static_cast<long>(size()), .oldest_ticket = next_ticket_ - age, .has_begun = !ready_.empty()};
+  return {.size = static_cast<long>(size()), .advances = pops() - overtakes_, .has_begun = !ready_.empty()};
 }
 
-// By Little's law, the mean wait is the length of the queue over the rate at which threads leave it. The mean says
-// nothing of a tree of threads, whose joins take the newest from the queue while the roots of its largest parts stay.
+// By Little's law, the wait is the length of the queue over the rate at which it advances. A thread that is joined from
+// behind others does not advance it: in a tree of threads the leaves come and go, while the largest parts wait.
 // A thread that has begun may run many times for one move, but a new one may end at once, and then gains nothing.
 bool RunQueue::has_backlog(Deadline time) noexcept {
   const std::chrono::nanoseconds elapsed = time - sampled_at_.load(std::memory_order_relaxed);
   if (elapsed < kStealDelay) return had_backlog_.load(std::memory_order_relaxed);
   sampled_at_.store(time, std::memory_order_relaxed);
-  const std::uint32_t now_popped = pops();
-  const long popped = now_popped - sampled_pops_.exchange(now_popped, std::memory_order_relaxed);
-  const auto [count, oldest_ticket, has_begun] = waiting();
-  const bool is_oldest_left = sampled_ticket_.exchange(oldest_ticket, std::memory_order_relaxed) == oldest_ticket;
+  const Reading queue = read();
+  const long advanced = queue.advances - sampled_advances_.exchange(queue.advances, std::memory_order_relaxed);
+  const std::chrono::nanoseconds cost = kStealDelay + ((queue.has_begun ? 0 : queue.size) * kCostToMoveNewThread);
   const bool is_recent = elapsed < kLongestSearchBackoff * 4;  // an older sample says nothing about the present rate
-  const std::chrono::nanoseconds cost = kStealDelay + (has_begun ? 0 : count) * kCostToMoveNewThread;
-  const bool is_long = is_recent && (is_oldest_left || elapsed * count >= cost * popped);
+  const bool is_long = is_recent && elapsed * queue.size >= cost * advanced;
   had_backlog_.store(is_long, std::memory_order_relaxed);
   return is_long;
 }

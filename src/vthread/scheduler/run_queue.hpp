@@ -47,9 +47,9 @@ class alignas(kCacheLine) RunQueue {
   /// Moves up to `count` of the oldest threads of `other` to this queue. Returns whether there were any.
   bool take_from(RunQueue& other, std::size_t count) noexcept;
 
-  /// For a thief: whether threads have waited here for longer than moving them would cost, either on average since the
-  /// last call or because the first has not moved. Stealing at once, as Go does, would keep separating two threads that
-  /// wake each other, and a parent from the child that it is about to join.
+  /// For a thief: whether threads have waited here for longer than moving them would cost, on average since the last
+  /// call. Stealing at once, as Go does, would keep separating two threads that wake each other, and a parent from the
+  /// child that it is about to join.
   [[nodiscard]] bool has_backlog(Deadline time) noexcept;
 
   /// Takes the lock, so a push that it does not see will see all that the caller wrote before. That makes it the last
@@ -69,10 +69,10 @@ class alignas(kCacheLine) RunQueue {
  private:
   using List = IntrusiveList<InRunQueue>;
 
-  struct Waiting {
-    long count;
-    std::uint32_t oldest_ticket;  // if there is none, that of the next thread to come
-    bool has_begun;               // any of them
+  struct Reading {
+    long size;
+    std::uint32_t advances;  // how many threads have left from the front, modulo 2^32
+    bool has_begun;          // any of those that are here
   };
 
   // After a sleep or a wait for a socket, the thread's frames have usually left the cache, so prefetch more of them.
@@ -112,7 +112,7 @@ class alignas(kCacheLine) RunQueue {
     return next;
   }
 
-  [[nodiscard]] Waiting waiting() const noexcept;
+  [[nodiscard]] Reading read() const noexcept;
 
   // With many threads in the queue, each switch would otherwise miss the cache twice: control block, then stack.
   void prefetch_next() const noexcept BOBBIN_REQUIRES(lock_) {
@@ -137,6 +137,7 @@ class alignas(kCacheLine) RunQueue {
   std::atomic<std::uint32_t> size_{0};  // like `pops_`, written under the lock
   std::atomic<std::uint32_t> pops_{0};
   std::uint32_t next_ticket_ BOBBIN_GUARDED_BY(lock_) = 0;
+  std::uint32_t overtakes_ BOBBIN_GUARDED_BY(lock_) = 0;  // those of `pops_` that were not at the front
   List ready_ BOBBIN_GUARDED_BY(lock_);
   List unstarted_ BOBBIN_GUARDED_BY(lock_);
   bool is_turn_of_unstarted_ BOBBIN_GUARDED_BY(lock_) = false;
@@ -145,8 +146,7 @@ class alignas(kCacheLine) RunQueue {
 
   // For thieves. Relaxed, since a race only skews an estimate.
   alignas(kCacheLine) std::atomic<Deadline> sampled_at_{};
-  std::atomic<std::uint32_t> sampled_pops_{0};
-  std::atomic<std::uint32_t> sampled_ticket_{0};
+  std::atomic<std::uint32_t> sampled_advances_{0};
   std::atomic<bool> had_backlog_{false};
 };
 
