@@ -150,7 +150,6 @@ void Slab::protect_guards() {
 }
 
 void Slab::prefetch(unsigned slot) const noexcept {
-  if (uses_pthread_contexts) return;
   constexpr std::size_t kFirstFrames = 12 * kCacheLine;
   const std::span<std::byte> frames = stack(slot).last(kFirstFrames);
   for (std::size_t offset = 0; offset < frames.size(); offset += kCacheLine) __builtin_prefetch(&frames[offset]);

@@ -54,7 +54,7 @@ class Slab : Immovable {
            slot_size_;
   }
 
-  /// Prefetches what a thread touches as it begins there.
+  /// Prefetches what a switched thread touches as it begins there.
   void prefetch(unsigned slot) const noexcept;
 
   /// The slot's owner calls this before it runs anything there. Throws std::system_error.

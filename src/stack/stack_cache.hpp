@@ -4,7 +4,6 @@
 #include <array>
 #include <cstddef>
 #include <span>
-#include <utility>
 
 #include "stack/stack_pool.hpp"
 
@@ -23,7 +22,7 @@ class StackCache {
   /// Trades a credit, from this cache or from anywhere else, for a stack. If it throws, the credit is gone.
   [[nodiscard]] Stack take(StackClass size) {
     Bin& bin = bin_of(size);
-    if (bin.count == 0) refill(bin, StackPool::of(size));
+    if (bin.count == 0 && !uses_pthread_contexts) refill(bin, StackPool::of(size));
     if (bin.count == 0) return StackPool::of(size).take();
     if (++bin.credits == 2 * kBatch) {
       StackPool::of(size).give_back(kBatch);
@@ -81,7 +80,7 @@ class StackCache {
   // Each stack has its own page table, so its first use misses the TLB and the cache several times over. Prefetching
   // a batch lets those misses overlap.
   static void refill(Bin& bin, StackPool& pool) noexcept {
-    bin.count = pool.take_warm(std::exchange(bin.credits, 0), std::span(bin.stacks).first(kRefill));
+    bin.count = pool.take_warm(bin.credits, std::span(bin.stacks).first(kRefill));
     for (const Stack& stack : std::span(bin.stacks).first(bin.count)) stack.slab->prefetch(stack.slot);
   }
 

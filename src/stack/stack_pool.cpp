@@ -97,11 +97,11 @@ Stack StackPool::take() {
   return stack;
 }
 
-std::size_t StackPool::take_warm(std::size_t credits, std::span<Stack> stacks) noexcept {
+std::size_t StackPool::take_warm(std::size_t& credits, std::span<Stack> stacks) noexcept {
   const LockGuard guard(lock_);
-  unreserved_ += credits;
   std::size_t count = 0;
-  for (; count < stacks.size() && unreserved_ > 0 && !warm_.empty(); --unreserved_) {
+  while (count < stacks.size() && credits + unreserved_ > 0 && !warm_.empty()) {
+    --(credits > 0 ? credits : unreserved_);
     stacks[count++] = take_from(*warm_.front());
   }
   return count;

@@ -60,8 +60,8 @@ class alignas(kCacheLine) StackPool {
   /// Trades a credit for a stack, one with its pages in place if possible. If it throws, the credit is gone.
   [[nodiscard]] Stack take();
 
-  /// Gives back `credits`, and fills `stacks` with warm ones that no credit needs. Returns how many there were.
-  [[nodiscard]] std::size_t take_warm(std::size_t credits, std::span<Stack> stacks) noexcept;
+  /// Fills `stacks` with warm ones, for `credits` and then for any that the pool has left. Returns how many it got.
+  [[nodiscard]] std::size_t take_warm(std::size_t& credits, std::span<Stack> stacks) noexcept;
 
   void give_back(std::size_t credits, std::span<const Stack> stacks = {}) noexcept;
 

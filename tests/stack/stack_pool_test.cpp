@@ -72,14 +72,17 @@ TEST(StackPoolTest, ABatchHasOnlyWarmStacksAndLeavesOneForEachCredit) {
   std::ranges::generate(stacks, [&] { return take_from(pool); });
   pool.give_back(0, stacks);
   std::array<Stack, 8> batch{};
-  ASSERT_EQ(pool.take_warm(0, batch), 3U);
+  std::size_t credits = 0;
+  ASSERT_EQ(pool.take_warm(credits, batch), 3U);
   pool.give_back(0, std::span(batch).first(3));
 
   ASSERT_EQ(pool.reserve(3), 3U);
-  EXPECT_EQ(pool.take_warm(0, batch), 1U);
-  EXPECT_EQ(pool.take_warm(0, std::span(batch).subspan(1)), 0U);
-  EXPECT_EQ(pool.take_warm(3, std::span(batch).subspan(1)), 2U);
-  pool.give_back(0, std::span(batch).first(3));
+  EXPECT_EQ(pool.take_warm(credits, batch), 1U);
+  EXPECT_EQ(pool.take_warm(credits, std::span(batch).subspan(1)), 0U);
+  credits = 3;
+  EXPECT_EQ(pool.take_warm(credits, std::span(batch).subspan(1)), 2U);
+  EXPECT_EQ(credits, 1U);
+  pool.give_back(credits, std::span(batch).first(3));
 }
 
 TEST(StackPoolTest, PagesGoBackAfterTwoSecondsUnusedAndANeighboursStay) {
