@@ -63,16 +63,18 @@ class Driver {
     while (since_.load() != kNever) watch();
   }
 
-  /// Sleeps briefly, and ends the run if the current operation has hung. Call it while no failures are injected.
-  ///
-  /// A dump or a recording makes very many atomic operations, and on busy cores each injected yield costs it a time
-  /// slice. So an operation that is late goes on without delays, and only one that still does not end has hung.
+  /// await_stop(), for diagnostics. They make very many atomic operations, and on busy cores each injected yield costs
+  /// a time slice. So a request that is late goes on without delays, and has hung only if it still does not end.
+  void await_stop_without_delays_if_late() const {
+    while (since_.load() != kNever && now() - (hang_timeout / 3.0) < since_.load()) watch();
+    if (since_.load() != kNever) set_fault_rates({});
+    await_stop();
+  }
+
+  /// Sleeps briefly, and ends the run if the current operation has hung.
   void watch() const {
     std::this_thread::sleep_for(200us);
-    const Deadline since = since_.load();
-    if (now() - (hang_timeout / 3.0) < since) return;
-    set_fault_rates({});
-    if (now() - hang_timeout < since) return;
+    if (now() - hang_timeout < since_.load()) return;
     const char* doing = doing_;
     give_up(Violation::kHang, doing != nullptr ? doing : "the start of a round", "an operation has not finished");
   }
@@ -110,7 +112,7 @@ void run_round(World& world, const Load& load) {
 
   set_fault_rates({rates[kDelay]});  // only delays from now on, since some waits rightly last while failures do
   inspector.ask_to_stop();
-  inspector.await_stop();  // first, so that all of a long dump is taken under load
+  inspector.await_stop_without_delays_if_late();  // first, so that all of a long dump is taken under load
   for (Driver& driver : drivers) driver.ask_to_stop();
   for (const Driver& driver : drivers) driver.await_stop();
 }
