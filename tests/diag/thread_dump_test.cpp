@@ -117,8 +117,9 @@ TEST(ThreadDumpTest, TakesNoHolderFromTheMemoryOfALockThatHasBeenDestroyed) {
   dump_when([&](const Dump& dump) {
     for (const DumpedThread& thread : dump.threads) {
       if (!thread.blocker.starts_with("a mutex") || thread.waits_for.empty()) continue;
+      if (thread.status.find("which passes to") != std::string::npos) continue;  // found by address, and not read
       const std::size_t kind = thread.is_virtual ? 0 : 1;
-      EXPECT_THAT(thread.waits_for, testing::AnyOf(std::to_string(holders[kind].id()), thread.id));
+      EXPECT_THAT(thread.waits_for, testing::AnyOf(std::to_string(holders[kind].id()), thread.id)) << thread.status;
       ++waiters_seen[kind];
     }
     return std::ranges::min(waiters_seen) >= 5;

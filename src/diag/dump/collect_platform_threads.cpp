@@ -59,7 +59,8 @@ class PlatformThreadCollector {
   void read_lock_holders() {
     std::unordered_map<std::uint64_t, std::uint64_t> read;
     for (const auto& [kernel_id, thread] : registered_) {
-      if (is_for_lock(thread.wait)) read[thread.id] = holder_of(thread.wait).id;
+      if (thread.wait.reason != WaitReason::kNone && is_for_lock(thread.wait))
+        read[thread.id] = holder_of(thread.wait).id;
     }
     if (read.empty()) return;
     for (const RegisteredThread& later : registered_threads()) {

@@ -20,7 +20,8 @@ std::uint64_t holder_of_awaited_lock(const ThreadControl& thread, const ThreadSn
   if (seen.state != ThreadState::kWaiting || !is_for_lock(seen.wait)) return 0;
   const std::uint64_t holder = holder_of(seen.wait).id;
   order_reads();
-  return thread.wait_status() == seen.wait ? holder : 0;
+  const auto left_at = thread.left_at.load(std::memory_order_relaxed).time_since_epoch().count();
+  return thread.wait_status() == seen.wait && static_cast<std::uint64_t>(left_at) == seen.progress ? holder : 0;
 }
 
 class VirtualThreadCollector {
