@@ -31,6 +31,7 @@ mtype state_ = kRunning;
 bool lock_, has_terminator;
 byte listed, pool_size;  // `workers_.all` and `workers_.size`
 byte searching_;
+byte woken_in_turn_;  // a bit for each worker. At most one is set, as with one CPU: more only wake sooner
 
 typedef Worker { bool is_in_use, job; mtype step }
 Worker worker[THREADS];
@@ -48,7 +49,7 @@ inline try_terminate() {
   }
 }
 
-#define needs_searcher() (searching_ == 0 && idle_ != 0 && size_ > 0)
+#define needs_searcher() (woken_in_turn_ == 0 && idle_ != 0 && size_ > 0)
 
 inline choose_step() {
   pop(worker[self].job);
@@ -56,7 +57,7 @@ inline choose_step() {
   :: worker[self].job ->
     worker[self].step = kRun;
 #ifndef WITHOUT_WAKING_THE_NEXT
-    if :: needs_searcher() -> claim(next); searching_++; wake(next); next = 0 :: else fi;
+    if :: needs_searcher() -> claim(next); searching_++; woken_in_turn_ = bit(next); wake(next); next = 0 :: else fi;
 #endif
     check(left_undone, !needs_searcher())
   :: !worker[self].job && state_ != kRunning -> pool_size--; worker[self].step = kExit
@@ -85,7 +86,9 @@ end:
   :: worker[self].step == kRun ->
     atomic { assert(worker[self].job); check(too_early, !has_terminator); settled++ }
     atomic { !lock_ -> choose_step() }
-  :: atomic { worker[self].step == kSearch && !lock_ -> searching_--; choose_step() }
+  :: atomic { worker[self].step == kSearch && !lock_ ->
+      searching_--; woken_in_turn_ = woken_in_turn_ & ~bit(self); choose_step()
+    }
   :: worker[self].step == kIdle -> sleep()
   :: atomic { worker[self].step == kExit && !lock_ -> listed-- }  // unregister_worker()
 #ifndef WITHOUT_TERMINATING_LAST
@@ -116,10 +119,10 @@ inline admit() {
         pool_size >= core_size && idle_ != 0 && size_ == 0 -> claim(chosen); worker[chosen].job = true; unlock(lock_)
       }
       wake(chosen)
-    :: pool_size >= core_size && idle_ != 0 && !allows_core_timeout_ ->  // wakes_in_turn(), with any number of CPUs
+    :: pool_size >= core_size && idle_ != 0 && !allows_core_timeout_ ->  // wakes_in_turn()
       push();
       if
-      :: atomic { needs_searcher() -> claim(chosen); searching_++; unlock(lock_) }
+      :: atomic { needs_searcher() -> claim(chosen); searching_++; woken_in_turn_ = bit(chosen); unlock(lock_) }
         wake(chosen)
       :: atomic { !needs_searcher() -> unlock(lock_) }
       fi

@@ -1,3 +1,6 @@
+#include <pthread.h>
+
+#include <functional>
 #include <map>
 #include <thread>
 
@@ -35,27 +38,43 @@ TEST_F(ThreadPoolTest, TasksThatWaitForEachOtherGetEveryThreadOfAPoolThatIsLarge
   }
 }
 
-TEST_F(ThreadPoolTest, ATaskThatWasLeftForAThreadThatFailsToStartGoesToAnIdleOne) {
-  const std::size_t cpus = usable_cpus();
-  std::function<void()> before_start = [] {};
-  ThreadPool pool({.core_size = cpus + 2, .thread_factory = [&](std::function<void()> worker) {
-                     before_start();
-                     return std::thread(std::move(worker));
-                   }});
-  Latch released(1);
-  for (std::size_t busy = 0; busy < cpus; ++busy) pool.execute([&] { released.wait(); });
-  pool.submit([] {}).get();
+// Every CPU has a busy worker, so the pool wakes its idle ones in turn. Its thread factory waits for a task.
+class BusyPoolTest : public ThreadPoolTest {
+ protected:
+  BusyPoolTest() {
+    for (std::size_t busy = 0; busy < cpus_; ++busy) pool_.execute([this] { released_.wait(); });
+    pool_.submit([] {}).get();
+  }
 
-  Future<int> task;
-  before_start = [&] {
-    task = pool.submit([] { return 7; });
-    throw std::runtime_error("no thread");
-  };
-  EXPECT_THROW(pool.prestart_core_threads(), std::exception);
-  EXPECT_TRUE(eventually([&] { return task.(); }));
-  released.count_down();
-  EXPECT_EQ(task.get(), 7);
-  pool.close();
+  ~BusyPoolTest() override {
+    released_.count_down();
+    pool_.close();
+  }
+
+  std::thread start_thread(std::function<void()> worker) {
+    if (has_factory_wait_) answer_ = pool_.submit([] { return 7; }).get();
+    return std::thread(std::move(worker));
+  }
+
+  const std::size_t cpus_ = usable_cpus();
+  Latch released_{1};
+  std::atomic<bool> has_factory_wait_{false};
+  std::atomic<int> answer_{0};
+  ThreadPool pool_{{.core_size = cpus_ + 2, .thread_factory = std::bind_front(&BusyPoolTest::start_thread, this)}};
+};
+
+TEST_F(BusyPoolTest, ATaskGoesToAnIdleThreadAndNotToOneThatIsBeingStarted) {
+  has_factory_wait_ = true;
+  EXPECT_EQ(pool_.prestart_core_threads(), 1U);
+  EXPECT_EQ(answer_, 7);
+}
+
+TEST_F(BusyPoolTest, NorToOneThatIsBeingReplacedAfterPthreadExit) {
+  pool_.submit([] {}).get();
+  has_factory_wait_ = true;
+  Future<void> exited = pool_.submit([] { pthread_exit(nullptr); });
+  EXPECT_TRUE(eventually([&] { return answer_ == 7; }));
+  EXPECT_THROW(exited.get(), std::exception);
 }
 
 TEST_F(ThreadPoolTest, StartsAThreadPerTaskUpToTheCoreEvenIfOthersAreIdle) {

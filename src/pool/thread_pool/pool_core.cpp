@@ -1,9 +1,13 @@
 #include "pool/thread_pool/pool_core.hpp"
 
+#include <algorithm>
+#include <atomic>
 #include <stdexcept>
 #include <utility>
 
 #include <fmt/format.h>
+
+#include <bobbin/base/limits.hpp>
 
 #include "base/failure.hpp"
 
@@ -25,6 +29,13 @@ void check_keep_alive(Duration keep_alive, bool allows_core_timeout) {
           "ThreadPoolOptions::keep_alive must be above zero with allow_core_timeout");
 }
 
+// usable_cpus() reads several files, and a program may make a pool for each request.
+std::size_t cpus_at_first_use() {
+  static constinit std::atomic<std::size_t> known{0};
+  if (known.load(std::memory_order_relaxed) == 0) known.store(usable_cpus(), std::memory_order_relaxed);
+  return known.load(std::memory_order_relaxed);
+}
+
 }  // namespace
 
 PoolCore::PoolCore(ThreadPoolOptions options, ExecutorKind kind)
@@ -38,7 +49,8 @@ PoolCore::PoolCore(ThreadPoolOptions options, ExecutorKind kind)
                   std::move(options.thread_factory), std::move(options.on_rejection), "ThreadPoolOptions"),
       keep_alive_(options.keep_alive),
       allows_core_timeout_(options.allow_core_timeout),
-      hooks_(std::move(options.hooks)) {
+      hooks_(std::move(options.hooks)),
+      cpus_(cpus_at_first_use()) {
   check_sizes("ThreadPoolOptions::", info_.core_size, info_.max_size);
   check_keep_alive(keep_alive_, allows_core_timeout_);
   require(info_.max_queue_delay != Duration(), "ThreadPoolOptions::max_queue_delay must be above zero");
@@ -61,7 +73,7 @@ std::optional<Refusal> PoolCore::admit(Job& job) {
         ++counts_.submitted;
       } else if (workers_.size > 0 && has_room(searching_)) {
         enqueue(job);
-        claimed = claim_searcher();
+        claimed = claim_next_in_turn();
         if (failure.empty() && only_queues()) queue_.open_buffer();
       } else {
         const Refusal::Cause cause = workers_.size > 0 ? Refusal::Cause::kFull : Refusal::Cause::kNoThread;
@@ -96,11 +108,15 @@ bool PoolCore::wakes_in_turn() const noexcept {
          info_.queue_capacity == kUnbounded && !info_.max_queue_delay;
 }
 
-// Null unless queued jobs need one. The caller wakes it.
-PoolCore::PoolWorker* PoolCore::claim_searcher() noexcept {
-  if (searching_ > 0 || idle_.empty() || queue_.size() == queue_.delayed().size()) return nullptr;
+// Null unless queued jobs need one. The caller wakes it. Other searchers do not count: one whose thread is still being
+// started depends on the user's thread factory, and may never come.
+PoolCore::PoolWorker* PoolCore::claim_next_in_turn() noexcept {
+  if (idle_.empty() || woken_in_turn_ >= std::min(cpus_, queue_.size() - queue_.delayed().size())) return nullptr;
+  auto* claimed = idle_.claim<PoolWorker>();
+  claimed->is_woken_in_turn = true;
+  ++woken_in_turn_;
   ++searching_;
-  return idle_.claim<PoolWorker>();
+  return claimed;
 }
 
 bool PoolCore::needs_new_thread() const noexcept {
@@ -130,7 +146,6 @@ void PoolCore::start(const std::shared_ptr<PoolWorker>& worker) try {
     const LockGuard guard(lock_);
     if (worker->job == nullptr) {
       --searching_;
-      if (PoolWorker* next = claim_searcher()) next->wake();
     } else {
       unassign(*worker);
       --counts_.submitted;

@@ -4,7 +4,6 @@
 #include <memory>
 #include <optional>
 
-#include <bobbin/base/limits.hpp>
 #include <bobbin/pool/thread_pool_options.hpp>
 
 #include "park/idle_list.hpp"
@@ -14,12 +13,13 @@
 //
 // A worker always has a job, or is idle, or is *searching*: on its way to the queue, having just been started or woken.
 // Two invariants keep a job from being left behind:
-// - While a worker is idle and the queue has a job, another worker is searching.
+// - While a worker is idle and the queue has a job, another worker has been woken for it.
 // - While the queue has a job, the pool has a worker, if only one that is still being started.
 //
 // A new job usually goes straight to an idle worker. But once as many workers have jobs as there are CPUs, waking one
 // more for each job would cost a context switch each time, though those that are awake could do the work. A fixed pool
-// then queues the job, and wakes its idle workers in turn: each that finds a job wakes the next, if jobs are left.
+// then queues the job, and wakes its idle workers in turn: one for each CPU is on its way to the queue at a time, and
+// each that finds a job wakes the next, if jobs are left.
 //
 // A ScheduledThreadPool is the same pool with its jobs in the delay queue. One idle worker, the *leader*, then sleeps
 // only until the first job is due, as in Java. So the pool needs only one timer.
@@ -40,7 +40,8 @@ class PoolCore : public BoundedCore {
   struct PoolWorker : Worker, IdleWorker {
     enum class Step : std::uint8_t { kSearch, kRun, kShed, kIdle, kExit };
 
-    Step step = Step::kSearch;  // only its own thread touches it once that runs
+    Step step = Step::kSearch;      // only its own thread touches it once that runs
+    bool is_woken_in_turn = false;  // under the lock
     Deadline idle_until;
     Sampler runs;
     DelayQueue::Entry entry;  // of its job, if that came from the delay queue
@@ -61,7 +62,7 @@ class PoolCore : public BoundedCore {
   std::optional<Refusal> admit(Job& job) final;
   [[nodiscard]] bool only_queues() const noexcept BOBBIN_REQUIRES(lock_);
   [[nodiscard]] bool wakes_in_turn() const noexcept BOBBIN_REQUIRES(lock_);
-  [[nodiscard]] PoolWorker* claim_searcher() noexcept BOBBIN_REQUIRES(lock_);
+  [[nodiscard]] PoolWorker* claim_next_in_turn() noexcept BOBBIN_REQUIRES(lock_);
   [[nodiscard]] bool needs_new_thread() const noexcept BOBBIN_REQUIRES(lock_);
   [[nodiscard]] std::shared_ptr<PoolWorker> register_worker(JobNode* first_job) BOBBIN_REQUIRES(lock_);
   void start(const std::shared_ptr<PoolWorker>& worker);
@@ -80,12 +81,13 @@ class PoolCore : public BoundedCore {
   void sleep(PoolWorker& worker) noexcept;
 
   IdleList idle_ BOBBIN_GUARDED_BY(lock_);
-  PoolWorker* leader_ BOBBIN_GUARDED_BY(lock_) = nullptr;  // it is in `idle_`
+  PoolWorker* leader_ BOBBIN_GUARDED_BY(lock_) = nullptr;   // it is in `idle_`
+  std::size_t woken_in_turn_ BOBBIN_GUARDED_BY(lock_) = 0;  // searchers that claim_next_in_turn() has returned
   std::size_t searching_ BOBBIN_GUARDED_BY(lock_) = 0;
   Duration keep_alive_ BOBBIN_GUARDED_BY(lock_);
   const bool allows_core_timeout_;
   const PoolHooks hooks_;
-  const std::size_t cpus_ = usable_cpus();
+  const std::size_t cpus_;
 };
 
 }  // namespace bobbin::detail

@@ -42,6 +42,7 @@ bool PoolCore::serve(PoolWorker& worker) noexcept {
     } else {
       const LockGuard guard(lock_);
       --searching_;
+      if (std::exchange(worker.is_woken_in_turn, false)) --woken_in_turn_;
       choose_step(worker);
     }
   }
@@ -56,7 +57,7 @@ void PoolCore::choose_step(PoolWorker& worker) noexcept {
   const bool is_over_maximum = workers_.size > info_.max_size;
   if (JobNode* job = is_over_maximum ? nullptr : take_job(worker)) {
     assign(worker, *job);
-    if (PoolWorker* next = claim_searcher()) next->wake();
+    while (PoolWorker* next = claim_next_in_turn()) next->wake();
     const bool is_stale = info_.max_queue_delay && now() - job->queued_at > info_.max_queue_delay->nanoseconds();
     worker.step = is_stale ? PoolWorker::Step::kShed : PoolWorker::Step::kRun;
   } else if (is_over_maximum || (is_shutdown() && queue_.delayed().empty()) ||
@@ -84,9 +85,16 @@ JobNode* PoolCore::take_job(PoolWorker& worker) noexcept {
   return worker.entry.mapped().job;
 }
 
+// After pthread_exit() the worker must not go idle, since it runs the user's destructors and thread factory before it
+// could answer a wake-up. The thread that replaces it starts with a search.
 void PoolCore::leave_job(PoolWorker& worker) noexcept {
   unassign(worker);
-  choose_step(worker);
+  if (is_thread_exiting()) [[unlikely]] {
+    ++searching_;
+    worker.step = PoolWorker::Step::kSearch;
+  } else {
+    choose_step(worker);
+  }
 }
 
 // The worker becomes free before the future settles, if it can. Otherwise a caller that gets the result and submits the

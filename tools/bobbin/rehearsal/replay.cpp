@@ -113,9 +113,15 @@ class Replay {
     ++progress_.settled;
   }
 
+  // Leaves out the tasks that idle threads are about to take, since their number depends on this machine's CPUs.
+  static std::size_t waiting_in(const ExecutorStats& stats) noexcept {
+    const std::size_t idle = stats.threads - std::min(stats.active, stats.threads);
+    return stats.queued - std::min(stats.queued, idle);
+  }
+
   void sample_gauges() {
     const ExecutorStats stats = executor_->stats();
-    const std::size_t queued = stats.queued + (callers_ ? callers_->stats().queued : 0);
+    const std::size_t queued = waiting_in(stats) + (callers_ ? waiting_in(callers_->stats()) : 0);
     recording_.gauges.note(time(), {queued, stats.threads, stats.active});
     progress_.queued = queued;
   }
