@@ -76,10 +76,7 @@ std::optional<Refusal> PoolCore::admit(Job& job) {
         claimed = claim_next_in_turn();
         if (failure.empty() && only_queues()) queue_.open_buffer();
       } else {
-        const Refusal::Cause cause = workers_.size > 0 ? Refusal::Cause::kFull : Refusal::Cause::kNoThread;
-        Refusal refusal = refuse(cause, active_, workers_.size);
-        refusal.thread_failure = std::move(failure);
-        return refusal;
+        return refuse_for_lack_of_room(std::move(failure));
       }
     }
     if (claimed != nullptr) claimed->wake();
@@ -94,6 +91,13 @@ std::optional<Refusal> PoolCore::admit(Job& job) {
       failure = describe(std::current_exception());
     }
   }
+}
+
+Refusal PoolCore::refuse_for_lack_of_room(std::string thread_failure) noexcept {
+  Refusal refusal =
+      refuse(workers_.size > 0 ? Refusal::Cause::kFull : Refusal::Cause::kNoThread, active_, workers_.size);
+  refusal.thread_failure = std::move(thread_failure);
+  return refusal;
 }
 
 // Whether admit(), having queued one job, would do nothing else with the next ones, so that they may skip it.

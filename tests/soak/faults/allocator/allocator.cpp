@@ -34,7 +34,7 @@ constinit thread_local bool is_in_cache = false;
 
 // Open addressing. The program has far fewer sites than the table has slots.
 std::uint16_t site_of(const void* caller) noexcept {
-  for (std::size_t probe = reinterpret_cast<std::uintptr_t>(caller);; ++probe) {
+  for (auto probe = reinterpret_cast<std::uintptr_t>(caller);; ++probe) {
     const auto index = static_cast<std::uint16_t>(probe % kMostSites);
     const void* present = nullptr;
     if (sites[index].caller.compare_exchange_strong(present, caller, std::memory_order_relaxed)) return index;
