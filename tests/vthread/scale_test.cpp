@@ -101,10 +101,13 @@ TEST(HeavyScaleTest, TheMemoryOfEndedThreadsGoesBack) {
     all_touched.wait();
   });
   EXPECT_TRUE(eventually([&] { return std::ranges::none_of(touched, is_in_memory); }));
-  if (!detail::kSanitized) {
+  if (detail::kSanitized) return;
+  // Those pages may have gone while their threads waited at the latch, and so before the rest of their stacks.
+  const auto is_rest_back = [&] {
     if (is_fallback()) malloc_trim(0);
-    EXPECT_LT(resident_bytes(), baseline + (count * 65536 / 100));
-  }
+    return resident_bytes() < baseline + (count * 65536 / 100);
+  };
+  EXPECT_TRUE(eventually(is_rest_back)) << resident_bytes() << " bytes are resident, from " << baseline;
 }
 
 TEST(ScaleTest, AStageMayDestroyTheExecutorOfATaskWhoseStackCannotBeGuarded) {
