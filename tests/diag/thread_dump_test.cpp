@@ -261,9 +261,10 @@ TEST(ThreadDumpTest, ShowsThreadsThatHaveNotBegunInTheirExecutor) {
   });
   spins.wait();
   executor.execute([] {});
-  const DumpedThread unstarted = Dump(own_json_dump()).named("new");
-  EXPECT_EQ(unstarted.status, "not yet begun");
-  EXPECT_THAT(unstarted.container, StartsWith("late/"));
+  const Dump dump = dump_when([](const Dump& seen) { return seen.named("new").status != "not yet begun"; });
+  EXPECT_EQ(dump.named("new").status,
+            fmt::format("not yet begun; max_spares leaves it no carrier but one that is stuck with #{}", spinner.id()));
+  EXPECT_THAT(dump.named("new").container, StartsWith("late/"));
 }
 
 TEST(ThreadDumpTest, TextShowsEqualStacksOnce) {
