@@ -86,8 +86,8 @@ TEST(HeavyScaleDeathTest, WithoutGuardRegionsTheMapLimitIsNamedAndGuardsCanBeTur
 }
 
 TEST(HeavyScaleTest, TheMemoryOfEndedThreadsGoesBack) {
-  // malloc keeps what pthreads free, and malloc_trim() shrinks only its first arena.
-  if (is_fallback()) mallopt(M_ARENA_MAX, 1);  // NOLINT(concurrency-mt-unsafe): no other thread has started
+  // How much freed memory malloc keeps depends on what lies above it, and malloc_trim() shrinks only the first arena.
+  if (!detail::kSanitized) mallopt(M_ARENA_MAX, 1);  // NOLINT(concurrency-mt-unsafe): no other thread has started
   Scheduler scheduler(two_carriers());
   const std::size_t most_switched = uses_guard_regions() ? 50'000 : 25'000;
   const std::size_t count = is_fallback() ? scaled(10'000) : most_switched;
@@ -104,7 +104,7 @@ TEST(HeavyScaleTest, TheMemoryOfEndedThreadsGoesBack) {
   if (detail::kSanitized) return;
   // Those pages may have gone while their threads waited at the latch, and so before the rest of their stacks.
   const auto is_rest_back = [&] {
-    if (is_fallback()) malloc_trim(0);
+    malloc_trim(0);
     return resident_bytes() < baseline + (count * 65536 / 100);
   };
   EXPECT_TRUE(eventually(is_rest_back)) << resident_bytes() << " bytes are resident, from " << baseline;
