@@ -7,6 +7,7 @@
 #include <climits>
 #include <cstdint>
 
+#include "base/blocking_system_call.hpp"
 #include "base/clock.hpp"
 #include "base/system_call.hpp"
 
@@ -17,8 +18,8 @@ namespace bobbin::detail {
 inline bool futex_wait(const std::atomic<std::uint32_t>& word, std::uint32_t expected,
                        Deadline deadline = kNever) noexcept {
   const timespec until = to_timespec(deadline.time_since_epoch());
-  return system_call(SYS_futex, &word, FUTEX_WAIT_BITSET_PRIVATE, expected, deadline == kNever ? nullptr : &until,
-                     nullptr, FUTEX_BITSET_MATCH_ANY) != -ETIMEDOUT;
+  return blocking_system_call(SYS_futex, &word, FUTEX_WAIT_BITSET_PRIVATE, expected,
+                              deadline == kNever ? nullptr : &until, nullptr, FUTEX_BITSET_MATCH_ANY) != -ETIMEDOUT;
 }
 
 /// Blocks the platform thread for `length` of real time.

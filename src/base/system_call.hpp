@@ -18,7 +18,9 @@ long as_register(T argument) noexcept {
 
 // The operands are plain variables, because any call between the first register variable and the instruction, such as
 // one that an unoptimised build does not inline, may overwrite the registers. GCC may move a const one elsewhere.
-inline long enter_kernel(long number, long a = 0, long b = 0, long c = 0, long d = 0, long e = 0, long f = 0) noexcept {
+// It is always inlined so that ThreadSanitizer records no call of it: see BlockedInKernel.
+[[gnu::always_inline]] inline long enter_kernel(long number, long a = 0, long b = 0, long c = 0, long d = 0, long e = 0,
+                                                long f = 0) noexcept {
 #if defined(__x86_64__)
   register long r10 asm("r10") = d;
   register long r8 asm("r8") = e;

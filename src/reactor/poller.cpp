@@ -8,6 +8,7 @@
 #include <memory>
 #include <span>
 
+#include "base/blocking_system_call.hpp"
 #include "base/helper_thread.hpp"
 #include "base/platform_locals.hpp"
 #include "base/singleton.hpp"
@@ -110,14 +111,15 @@ void Poller::wait(ReadyEvents& ready, Deadline deadline) noexcept {
   long result = 0;
   if (is_timed && has_precise_wait_) {
     const timespec length = to_timespec(timeout);
-    result = system_call(SYS_epoll_pwait2, epoll_.get(), ready.events_.data(), ready.events_.size(), &length, nullptr);
+    result = blocking_system_call(SYS_epoll_pwait2, epoll_.get(), ready.events_.data(), ready.events_.size(), &length,
+                                  nullptr);
     has_precise_wait_ = result != -ENOSYS && result != -EPERM;  // before Linux 5.11, or under an old seccomp filter
   }
   if (!is_timed || !has_precise_wait_) {
     const auto milliseconds = std::chrono::ceil<std::chrono::milliseconds>(
         std::min<std::chrono::nanoseconds>(timeout, std::chrono::hours(24)));
-    result = system_call(SYS_epoll_pwait, epoll_.get(), ready.events_.data(), ready.events_.size(),
-                         deadline == kNever ? -1 : milliseconds.count(), nullptr);
+    result = blocking_system_call(SYS_epoll_pwait, epoll_.get(), ready.events_.data(), ready.events_.size(),
+                                  deadline == kNever ? -1 : milliseconds.count(), nullptr);
   }
   take_result(ready, result);
 }

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -13,6 +14,7 @@
 #include <condition_variable>
 #include <csignal>
 #include <mutex>
+#include <thread>
 
 #include <fmt/format.h>
 
@@ -77,7 +79,6 @@ class SignalOnAPool : public testing::Test {
 TEST_F(SignalOnAPool, EndsARead) { EXPECT_EQ(signal_during(0, WaitReason::kReadable, read_), -EINTR); }
 
 TEST_F(SignalOnAPool, LetsAReadGoOnUnderSaRestartUnlessItHasATimeout) {
-  if (detail::kThreadSanitizer) GTEST_SKIP() << "TSan runs no handler until the system call that it restarts is over";
   EXPECT_EQ(signal_during(SA_RESTART, WaitReason::kReadable, read_, [&] { sockets_.send_to_near(); }), 'x');
   const timeval hour{.tv_sec = 3600, .tv_usec = 0};
   setsockopt(sockets_.near(), SOL_SOCKET, SO_RCVTIMEO, &hour, sizeof hour);
@@ -85,7 +86,6 @@ TEST_F(SignalOnAPool, LetsAReadGoOnUnderSaRestartUnlessItHasATimeout) {
 }
 
 TEST_F(SignalOnAPool, EndsATransferThatHasMadeProgressEvenUnderSaRestart) {
-  if (detail::kThreadSanitizer) GTEST_SKIP() << "TSan runs no handler until the system call that it restarts is over";
   std::vector<char> bytes(std::size_t{8} << 20U);
   std::array<int, 2> ends{};
   ASSERT_EQ(pipe(ends.data()), 0);
@@ -128,7 +128,6 @@ TEST_F(SignalOnAPool, ThatTheFirstBytesRaiseEndsAWrite) {
 }
 
 TEST_F(SignalOnAPool, ThatARestartHasPassedOverEndsNoLaterPartOfTheCall) {
-  if (detail::kThreadSanitizer) GTEST_SKIP() << "TSan runs no handler until the system call that it restarts is over";
   std::array<char, 2> bytes{};
   const auto receive = [&] { return recv(sockets_.near(), bytes.data(), bytes.size(), MSG_WAITALL); };
   EXPECT_EQ(signal_during(SA_RESTART, WaitReason::kReadable, receive, [&] { send_one_byte_at_a_time(2); }), 2);
@@ -161,6 +160,24 @@ TEST_F(SignalOnAPool, EndsAWaitForAChild) {
 TEST_F(SignalOnAPool, ThatHasBeenHandledEndsNoLaterCall) {
   const auto read_and_sleep = [&] { return read_(), static_cast<void>(raise(SIGUSR1)), usleep(1000); };
   EXPECT_EQ(signal_during(0, WaitReason::kReadable, read_and_sleep), 0);
+}
+
+TEST(SignalOnAPlainThread, RunsItsHandlerWhileTheThreadWaitsForASemaphore) {
+  static sem_t semaphore;
+  sem_init(&semaphore, 0, 0);
+  struct sigaction action{};
+  action.sa_handler = [](int) { sem_post(&semaphore); };
+  action.sa_flags = SA_RESTART;
+  sigaction(SIGUSR1, &action, nullptr);
+  ParkWatch watch;
+  std::thread waiter([&] {
+    watch.begin();
+    EXPECT_EQ(sem_wait(&semaphore), 0);
+  });
+  EXPECT_TRUE(eventually([&] { return watch.is_waiting(); }));
+  pthread_kill(waiter.native_handle(), SIGUSR1);
+  waiter.join();
+  static_cast<void>(std::signal(SIGUSR1, SIG_DFL));
 }
 
 using SignalMasks = OnOneCarrier;

@@ -6,6 +6,7 @@
 #include <exception>
 #include <optional>
 
+#include "base/blocking_system_call.hpp"
 #include "base/errno_keeper.hpp"
 #include "base/futex.hpp"
 #include "base/helper_thread.hpp"
@@ -111,6 +112,11 @@ class [[nodiscard]] PinnedWait : Immovable {
   ~PinnedWait() { current_parker().end_pinned_wait(); }
 };
 
+long block_on_futex(OnCancel on_cancel, long word, long operation, long expected, long until) {
+  [[maybe_unused]] const BlockedInKernel blocked;
+  return wait_in_kernel(on_cancel, SYS_futex, word, operation, expected, until, 0, FUTEX_BITSET_MATCH_ANY);
+}
+
 int sleep_on(const Word& word, std::uint32_t expected, const WordWait& wait) {
   std::optional<LibcPin> pinned;
   if (wait.caller.is_allocator()) pinned.emplace(PinReason::kAllocatorLock);
@@ -123,8 +129,7 @@ int sleep_on(const Word& word, std::uint32_t expected, const WordWait& wait) {
   const int operation = FUTEX_WAIT_BITSET_PRIVATE | (wait.expiry.clock() == CLOCK_REALTIME ? FUTEX_CLOCK_REALTIME : 0);
   const bool may_report = own_context() != nullptr && !wait.caller.is_allocator() && !is_in_signal_handler();
   const Deadline began = may_report ? start_of_wait() : kNever;
-  const long result = wait_in_kernel(wait.on_cancel, SYS_futex, as_register(&word), operation, expected,
-                                     as_register(until), 0, FUTEX_BITSET_MATCH_ANY);
+  const long result = block_on_futex(wait.on_cancel, as_register(&word), operation, expected, as_register(until));
   if (began != kNever) report_wait({.began = began}, WaitStatus{.reason = wait.reason, .object = &word});
   return result == -ETIMEDOUT || result == -EINTR ? error_of(result) : 0;
 }
