@@ -125,12 +125,21 @@ void TlsSession::record_negotiated() {
 int TlsSession::use_openssl(std::string_view action, FunctionRef<int(SSL*)> call) {
   const std::scoped_lock lock(openssl_);
   if (failure_.empty()) {
-    ERR_clear_error();  // SSL_get_error() would take another library's for this call's
+    // SSL_get_error() would take another library's error for this call's. Looking is much cheaper than clearing.
+    if (ERR_peek_error() != 0) ERR_clear_error();
     const int result = SSL_get_error(connection_.get(), call(connection_.get()));
     if (result == SSL_ERROR_NONE || result == SSL_ERROR_WANT_READ || result == SSL_ERROR_ZERO_RETURN) return result;
     failure_ = std::string(action) + ": " + describe_failure(*connection_);
   }
   throw TlsError(failure_);
+}
+
+// Asking SSL_read() instead would allocate a record's buffer and free it again.
+bool TlsSession::has_nothing_to_read() {
+  const std::scoped_lock lock(openssl_);
+  const SSL* connection = connection_.get();
+  return failure_.empty() && BIO_ctrl_pending(input_) == 0 && SSL_has_pending(connection) == 0 &&
+         SSL_in_init(connection) == 0 && SSL_get_shutdown(connection) == 0;
 }
 
 std::size_t TlsSession::receive(SocketCall& call) {
@@ -151,7 +160,8 @@ std::size_t TlsSession::read(std::span<std::byte> buffer) {
     if (buffer.empty() || !stream_.is_open()) return call.receive(buffer);
     std::size_t size = 0;
     const auto decrypt = [&](SSL* connection) { return SSL_read_ex(connection, buffer.data(), buffer.size(), &size); };
-    if (use_openssl("cannot read from a TLS stream", decrypt) != SSL_ERROR_WANT_READ) return size;
+    const bool is_worth_trying = received != 0 || !has_nothing_to_read();
+    if (is_worth_trying && use_openssl("cannot read from a TLS stream", decrypt) != SSL_ERROR_WANT_READ) return size;
     const std::size_t more = receive(call);
     if (more == 0) throw TlsTruncated();
     received += more;

@@ -57,6 +57,9 @@ class TlsSession {
   /// Returns SSL_get_error() for `call`, unless that is a failure: then it throws TlsError, as do all later calls.
   [[nodiscard]] int use_openssl(std::string_view action, FunctionRef<int(SSL*)> call);
 
+  /// Whether a read is sure to need more bytes from the socket.
+  [[nodiscard]] bool has_nothing_to_read();
+
   /// Moves some bytes from the socket to OpenSSL, and returns how many: none at the end of the connection.
   [[nodiscard]] std::size_t receive(SocketCall& call);
 

@@ -1,3 +1,6 @@
+#include <openssl/err.h>
+#include <poll.h>
+
 #include <optional>
 #include <random>
 
@@ -130,6 +133,20 @@ TEST_P(TlsStreamTest, AForgedRecordFailsItForGood) {
     EXPECT_THAT([&] { read_some(server_); }, testing::ThrowsMessage<TlsError>(HasSubstr("bad record mac")));
     EXPECT_THROW(read_some(server_), TlsError);
     EXPECT_THROW(server_.write_all("reply"), TlsError);
+  });
+}
+
+TEST_P(TlsStreamTest, AnErrorThatAnotherLibraryLeftWithOpenSslFailsNoRead) {
+  const std::string_view start_of_record = "\x17\x03";
+  ASSERT_EQ(send(client_.native_handle(), start_of_record.data(), start_of_record.size(), 0), 2);
+  run([&] {
+    pollfd input{.fd = server_.native_handle(), .events = POLLIN, .revents = 0};
+    ASSERT_EQ(poll(&input, 1, -1), 1);
+    ERR_new();
+    ERR_set_error(ERR_LIB_USER, 1, nullptr);
+    server_.set_timeout(0s);
+    EXPECT_THROW(read_some(server_), Timeout);
+    EXPECT_EQ(ERR_peek_error(), 0);
   });
 }
 
