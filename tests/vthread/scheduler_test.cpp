@@ -121,6 +121,20 @@ TEST(SchedulerTest, AYieldLetsTheThreadsStartedBeforeItBegin) {
   });
 }
 
+TEST(SchedulerTest, AThreadThatHasYieldedKeepsItsPlaceWhenItIsJoined) {
+  Scheduler scheduler(one_carrier());
+  int began = 0;
+  run_threads(scheduler, 1, [&](std::size_t) {
+    auto yielder = start_virtual_thread([&] {
+      for (int i = 0; i < 10; ++i) start_virtual_thread([&] { ++began; }).detach();
+      this_thread::yield();
+      EXPECT_EQ(began, 10);
+    });
+    this_thread::yield();
+    yielder.join();
+  });
+}
+
 TEST(SchedulerTest, NoEndlessChainOfChildrenStarvesOthers) {
   Scheduler scheduler(one_carrier());
   const auto joins_for_ever = scheduler.start([] {

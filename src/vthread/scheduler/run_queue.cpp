@@ -6,7 +6,7 @@ namespace bobbin::detail {
 
 bool RunQueue::try_remove(ThreadControl& thread) noexcept {
   const LockGuard guard(lock_);
-  if (thread.queue.load(std::memory_order_relaxed) != this) return false;
+  if (thread.queue.load(std::memory_order_relaxed) != this || thread.has_yielded) return false;
   if (const InRunQueue* sibling = List::next(thread)) {
     static_cast<const ThreadControl*>(sibling)->prefetch();  // it is often joined next
   }

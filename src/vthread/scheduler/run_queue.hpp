@@ -41,7 +41,7 @@ class alignas(kCacheLine) RunQueue {
     return thread;
   }
 
-  /// Returns false if `thread` is not here.
+  /// Returns false if `thread` is not here, or has yielded and so must keep its place.
   [[nodiscard]] bool try_remove(ThreadControl& thread) noexcept;
 
   /// Moves up to `count` of the oldest threads of `other` to this queue. Returns whether there were any.

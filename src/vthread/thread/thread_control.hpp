@@ -66,7 +66,7 @@ class ThreadControl final : public Parker,
 
   void yield() noexcept override;
 
-  /// For a thread that is about to join `other`: if `other` is in a run queue, it runs next on this carrier.
+  /// For a thread that is about to join `other`: if that is in a run queue and has not yielded, it runs next here.
   void run_next(ThreadControl& other) noexcept;
 
   using Parker::try_commit_park;
