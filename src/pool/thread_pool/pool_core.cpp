@@ -100,16 +100,18 @@ Refusal PoolCore::refuse_for_lack_of_room(std::string thread_failure) noexcept {
   return refusal;
 }
 
-// Whether admit(), having queued one job, would do nothing else with the next ones, so that they may skip it.
-bool PoolCore::only_queues() const noexcept {
-  return searching_ == 0 && idle_.empty() && info_.queue_capacity == kUnbounded && !info_.max_queue_delay;
+bool PoolCore::has_unlimited_queue() const noexcept {
+  return info_.queue_capacity == kUnbounded && !info_.max_queue_delay;
 }
+
+// Whether admit(), having queued one job, would do nothing else with the next ones, so that they may skip it.
+bool PoolCore::only_queues() const noexcept { return searching_ == 0 && idle_.empty() && has_unlimited_queue(); }
 
 // In other pools the length of the queue decides whether a job is refused or a thread starts, and idle workers may
 // exit.
 bool PoolCore::wakes_in_turn() const noexcept {
   return (active_ >= cpus_ || queue_.size() > 0) && workers_.size == info_.max_size && !may_time_out() &&
-         info_.queue_capacity == kUnbounded && !info_.max_queue_delay;
+         has_unlimited_queue();
 }
 
 // Null unless queued jobs need one. The caller wakes it. Other searchers do not count: one whose thread is still being

@@ -62,6 +62,7 @@ class PoolCore : public BoundedCore {
  private:
   std::optional<Refusal> admit(Job& job) final;
   [[nodiscard]] Refusal refuse_for_lack_of_room(std::string thread_failure) noexcept BOBBIN_REQUIRES(lock_);
+  [[nodiscard]] bool has_unlimited_queue() const noexcept BOBBIN_REQUIRES(lock_);
   [[nodiscard]] bool only_queues() const noexcept BOBBIN_REQUIRES(lock_);
   [[nodiscard]] bool wakes_in_turn() const noexcept BOBBIN_REQUIRES(lock_);
   [[nodiscard]] PoolWorker* claim_next_in_turn() noexcept BOBBIN_REQUIRES(lock_);
