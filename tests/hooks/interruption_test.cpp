@@ -21,6 +21,7 @@
 #include <bobbin/pool/thread_pool.hpp>
 #include <bobbin/timer/with_timeout.hpp>
 
+#include "base/blocking_system_call.hpp"
 #include "base/owned_descriptor.hpp"
 #include "base/system_files.hpp"
 #include "fixture.hpp"
@@ -30,10 +31,19 @@ namespace {
 
 using detail::WaitReason;
 
-class SignalOnAPool : public testing::Test {
+class SignalDuringAWait : public testing::Test {
  protected:
-  ~SignalOnAPool() override { static_cast<void>(std::signal(SIGUSR1, SIG_DFL)); }
+  ~SignalDuringAWait() override { static_cast<void>(std::signal(SIGUSR1, SIG_DFL)); }
 
+#ifdef BOBBIN_THREAD_SANITIZER
+  void SetUp() override {
+    if (__sanitizer_syscall_pre_impl_futex == nullptr) GTEST_SKIP() << "this TSan holds handlers back during a wait";
+  }
+#endif
+};
+
+class SignalOnAPool : public SignalDuringAWait {
+ protected:
   static void install_handler(int flags) {
     struct sigaction action{};
     action.sa_handler = [](int) { is_handled = true; };
@@ -162,7 +172,9 @@ TEST_F(SignalOnAPool, ThatHasBeenHandledEndsNoLaterCall) {
   EXPECT_EQ(signal_during(0, WaitReason::kReadable, read_and_sleep), 0);
 }
 
-TEST(SignalOnAPlainThread, RunsItsHandlerWhileTheThreadWaitsForASemaphore) {
+using SignalOnAPlainThread = SignalDuringAWait;
+
+TEST_F(SignalOnAPlainThread, RunsItsHandlerWhileTheThreadWaitsForASemaphore) {
   static sem_t semaphore;
   sem_init(&semaphore, 0, 0);
   struct sigaction action{};
@@ -177,7 +189,6 @@ TEST(SignalOnAPlainThread, RunsItsHandlerWhileTheThreadWaitsForASemaphore) {
   EXPECT_TRUE(eventually([&] { return watch.is_waiting(); }));
   pthread_kill(waiter.native_handle(), SIGUSR1);
   waiter.join();
-  static_cast<void>(std::signal(SIGUSR1, SIG_DFL));
 }
 
 using SignalMasks = OnOneCarrier;

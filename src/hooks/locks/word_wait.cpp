@@ -112,6 +112,7 @@ class [[nodiscard]] PinnedWait : Immovable {
   ~PinnedWait() { current_parker().end_pinned_wait(); }
 };
 
+// wait_in_kernel() is compiled without sanitizers, which BlockedInKernel needs.
 long block_on_futex(OnCancel on_cancel, long word, long operation, long expected, long until) {
   [[maybe_unused]] const BlockedInKernel blocked;
   return wait_in_kernel(on_cancel, SYS_futex, word, operation, expected, until, 0, FUTEX_BITSET_MATCH_ANY);
