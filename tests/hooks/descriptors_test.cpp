@@ -36,7 +36,7 @@ class HookedDescriptors : public OnOneCarrier {
 TEST_F(HookedDescriptors, AReaderNeverGetsTheBytesOfTheNumbersNextSocket) {
   new_.send_to_near('n');
   for (const bool closes_first : {true, false}) {
-    const int number = dup(old_.near());
+    const int number = fcntl(old_.near(), F_DUPFD, 500);  // the watchdog may take a low one as soon as it is free
     auto reader = start_parked(detail::WaitReason::kReadable, [&] {
       EXPECT_EQ(read_byte(number), -1);
       EXPECT_EQ(errno, EBADF);

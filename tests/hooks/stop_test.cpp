@@ -144,15 +144,15 @@ TEST_P(HookedStop, CancellablyLeavesAConnectionUsable) {
 }
 
 TEST_P(HookedStop, CancellableCallsCoverTheirOwnTaskAndNoOther) {
-  const auto sleeps = [] { return usleep(1000) == 0; };
+  const auto sleep_is_cut = [] { return usleep(3'600'000'000) != 0; };
   const Executor in_place([](Job job) { job(); });
   submit([&] {
     const CancellableCalls cancellable;
     EXPECT_THROW(with_timeout(0s,
                               [&] {
-                                in_place.execute([&] { EXPECT_TRUE(sleeps()); });
+                                in_place.execute([&] { EXPECT_EQ(usleep(1000), 0); });
                                 static_cast<void>(CancellableCalls());
-                                EXPECT_FALSE(sleeps());
+                                EXPECT_TRUE(sleep_is_cut());
                               }),
                  Timeout);
   }).get();
@@ -163,7 +163,7 @@ TEST_P(HookedStop, CancellableCallsCoverTheirOwnTaskAndNoOther) {
     const auto stolen_sleep = [&] {
       const auto child = fork([&] {
         begun.count_down();
-        EXPECT_FALSE(sleeps());
+        EXPECT_TRUE(sleep_is_cut());
       });
       const StopShield shield;
       begun.wait();

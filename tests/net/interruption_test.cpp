@@ -119,12 +119,13 @@ TEST_P(InterruptionTest, AClosedReaderNeverGetsTheBytesOfItsNumbersNextOwner) {
   run([&] {
     server.close();
     std::vector<TcpStream> newer;  // the lowest free number is taken first
-    do {
-      newer.push_back(TcpStream::connect(kLoopback, listener.port()));
-    } while (newer.back().native_handle() < number);
-    ASSERT_EQ(newer.back().native_handle(), number);
+    std::size_t connections = 0;
+    for (; newer.empty() || newer.back().native_handle() != number; ++connections) {
+      TcpStream stream = TcpStream::connect(kLoopback, listener.port());
+      if (stream.native_handle() <= number) newer.push_back(std::move(stream));  // the watchdog may have it briefly
+    }
     TcpStream peer;
-    for (std::size_t accepted = 0; accepted < newer.size(); ++accepted) peer = listener.accept();
+    for (std::size_t accepted = 0; accepted < connections; ++accepted) peer = listener.accept();
     client.write_all("old");  // an event for the old file, which the duplicate keeps in epoll
     peer.write_all("new");
     reader.join();
