@@ -148,6 +148,18 @@ TEST(DeadlockTest, LeavesOutThoseWhoOnlyWaitForACycleHoweverLongTheChain) {
   EXPECT_THAT(cycles_among(chain), ElementsAre(ElementsAre(chain.size() - 1, chain.size())));
 }
 
+TEST(DeadlockTest, AWaiterThatHasBeenHandedItsLockAndIsYetToBeWokenIsNone) {
+  const auto cycles_of_holder_that_waits_for = [](detail::WaitReason reason) {
+    detail::Snapshot snapshot;
+    snapshot.threads.push_back({.id = 1, .state = detail::ThreadState::kWaiting, .owner = 1});
+    snapshot.threads.back().wait.reason = reason;
+    return detail::find_deadlocks(snapshot, [](const detail::ThreadSnapshot&) { return true; });
+  };
+  EXPECT_THAT(cycles_of_holder_that_waits_for(detail::WaitReason::kMutex), IsEmpty());
+  EXPECT_THAT(cycles_of_holder_that_waits_for(detail::WaitReason::kSharedMutex), IsEmpty());
+  EXPECT_THAT(cycles_of_holder_that_waits_for(detail::WaitReason::kPthreadMutex), ElementsAre(ElementsAre(1)));
+}
+
 class StuckProgramTest : public WithChildren {
  protected:
   [[nodiscard]] Dump dump_of(const Child& program, const std::function<bool(const Dump&)>& holds) const {

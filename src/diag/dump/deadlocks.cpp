@@ -9,6 +9,13 @@ namespace {
 // For each thread, the indices of the threads that it needs before it can go on.
 using WaitForGraph = std::vector<std::vector<std::size_t>>;
 
+// These locks throw at a thread that locks them twice. So a waiter that holds one is about to be woken by the last
+// owner.
+bool has_been_handed_its_lock(const ThreadSnapshot& thread) noexcept {
+  return thread.owner == thread.id &&
+         (thread.wait.reason == WaitReason::kMutex || thread.wait.reason == WaitReason::kSharedMutex);
+}
+
 WaitForGraph needs_of_threads(const Snapshot& snapshot, FunctionRef<bool(const ThreadSnapshot&)> counts) {
   std::unordered_map<const void*, const Container*> awaited;
   for (const Container& container : snapshot.containers) {
@@ -24,7 +31,7 @@ WaitForGraph needs_of_threads(const Snapshot& snapshot, FunctionRef<bool(const T
     };
     need(snapshot.holding_up(thread));
     if (thread.wait.is_timed) continue;
-    need(thread.owner);
+    if (!has_been_handed_its_lock(thread)) need(thread.owner);
     const auto group = thread.state == ThreadState::kWaiting ? awaited.find(thread.wait.object) : awaited.end();
     if (group != awaited.end()) std::ranges::for_each(group->second->busy, need);
   }
