@@ -18,7 +18,8 @@
 // that left. The carrier's own context is used only to give a thread a stack, to restore a compacted one, and to sleep.
 //
 // The next thread comes from the carrier's queue, except for two direct hand-offs: to a thread that has just been
-// joined, and from a thread that ends to its joiner. So a tree of threads runs depth first, and holds few stacks.
+// joined, unless it has yielded, and from a thread that ends to its joiner. So a tree of threads runs depth first, and
+// holds few stacks.
 //
 // carrier.cpp has the loop and the switches, and carrier_idle.cpp what a carrier does when its queue is empty.
 

@@ -82,9 +82,9 @@ class ThreadControl final : public Parker,
   Context execution;
   std::atomic<Carrier*> carrier{nullptr};  // that it runs on or last ran on; null while it is unstarted
   std::atomic<Deadline> left_at{};         // when it last left a carrier, to within a tick of the watchdog
-  std::atomic<RunQueue*> queue{nullptr};   // that it is in; this and the next two are written under its lock
+  std::atomic<RunQueue*> queue{nullptr};   // that it is in; this and the next are written under its lock
   std::uint32_t ticket = 0;                // its order of arrival in that queue
-  bool has_yielded = false;
+  bool has_yielded = false;                // written only while it is in no queue
   bool is_in_sweep_queue = false;  // written under its shard's lock, by the thread or by the sweeper that holds it
   std::uint8_t delay_weight = 0;   // if its wait since `ready_at` is a sample, how many waits that stands for
   const StackClass stack_size;
