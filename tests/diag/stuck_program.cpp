@@ -242,7 +242,7 @@ void dumps_after_setuid(int user) {
   auto& parked = lasting<Latch>(1);
   scheduler.start({.name = "guest"}, [&] { await_order(parked); }).detach();
   parked.wait();
-  scheduler.start([] {}).join();  // so the guest has left the carrier
+  await_status("a sleep to end");
   static_cast<void>(std::fputs(bobbin::thread_dump().c_str(), stderr));
 }
 

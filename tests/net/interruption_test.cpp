@@ -122,7 +122,11 @@ TEST_P(InterruptionTest, AClosedReaderNeverGetsTheBytesOfItsNumbersNextOwner) {
     std::size_t connections = 0;
     for (; newer.empty() || newer.back().native_handle() != number; ++connections) {
       TcpStream stream = TcpStream::connect(kLoopback, listener.port());
-      if (stream.native_handle() <= number) newer.push_back(std::move(stream));  // the watchdog may have it briefly
+      if (stream.native_handle() <= number) {
+        newer.push_back(std::move(stream));
+      } else {
+        this_thread::sleep_for(1ms);  // the watchdog has a file open under the number
+      }
     }
     TcpStream peer;
     for (std::size_t accepted = 0; accepted < connections; ++accepted) peer = listener.accept();

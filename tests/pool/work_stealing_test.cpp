@@ -5,6 +5,7 @@
 
 #include "support/event_log.hpp"
 #include "support/no_room_for_threads.hpp"
+#include "support/process.hpp"
 #include "support/tasks.hpp"
 
 namespace bobbin::test {
@@ -189,6 +190,7 @@ TEST_F(StealingTest, ASpareThatCouldNotStartIsTriedAgain) {
 }
 
 TEST_F(StealingTest, AForkTakesNothingFromTheHeap) {
+  set_variable("BOBBIN_CONTROL", "off");  // the control thread allocates as it starts
   const auto root = [] {
     const std::array<char, 4096> capture{};  // too large for the block cache
     const std::size_t before = mallinfo2().uordblks;

@@ -28,6 +28,8 @@ class TlsStreamTest : public TlsFixture {
     stream.set_timeout(0s);
     EXPECT_THROW(for (const std::string block(10'000, 'x');;) taken += stream.write(block), Timeout);
     stream.set_timeout(Duration::forever());
+    const int least = 1;  // or a late acknowledgement would make room again
+    EXPECT_EQ(setsockopt(stream.native_handle(), SOL_SOCKET, SO_SNDBUF, &least, sizeof least), 0);
     return taken;
   }
 
