@@ -88,7 +88,7 @@ void Acceptor::run(ExecutorService& threads) noexcept {
     service_.has_lost_requests = true;  // the shutdown ran out of time with a connection accepted
   } catch (const std::exception&) {
     // The shutdown has run out of time and closed the listener, or there are no descriptors for the rest.
-    if (pending_.is_open() || (listener_.is_open() && listener_.is_readable())) service_.has_lost_requests = true;
+    if (pending_.is_open() || has_backlog(listener_)) service_.has_lost_requests = true;
   }
   pending_.close();
   listener_.close();

@@ -8,6 +8,12 @@
 
 namespace bobbin::detail {
 
+/// Whether connections wait at a listener that another thread may be closing. A closed one counts as readable, so that
+/// is checked last.
+[[nodiscard]] inline bool has_backlog(const TcpListener& listener) {
+  return listener.is_readable() && listener.is_open();
+}
+
 /// Gives each of a listener's connections a thread, within `max_connections`. It must outlive those threads.
 class Acceptor {
  public:

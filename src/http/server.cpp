@@ -88,7 +88,7 @@ class HttpServerCore {
     } catch (const Cancelled&) {
       // The request is sticky, so the caller's next wait sees it.
     }
-    if (service_.counts.active_requests() > 0 || (listener_.is_open() && listener_.is_readable())) has_lost = true;
+    if (service_.counts.active_requests() > 0 || has_backlog(listener_)) has_lost = true;
     listener_.close();
     if (!threads_.shutdown_now().empty()) has_lost = true;
 
