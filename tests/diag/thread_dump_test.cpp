@@ -87,43 +87,49 @@ TEST(ThreadDumpTest, ShowsTheStacksOfACompactedThreadAndOfOneThatWaitsForACarrie
   EXPECT_TRUE(is_in(dump.named("runnable"), "wait_at_latch"));
 }
 
-// Has another thread wait for a mutex, and then uses the mutex's memory for something else. Both last as
-// long, so a dump that reads the lock too late often finds the other data there.
-template <class Start>
-void contend_and_reuse(const Start& start) {
+// Has a task of `waiters` wait for a mutex until `dumped` opens or `delay` passes, and then reuses the mutex's memory.
+void contend_and_reuse(ExecutorService& waiters, Duration delay, Latch& has_waiter, Latch& dumped) {
   alignas(Mutex) std::array<std::byte, sizeof(Mutex)> memory{};
-  while (!this_thread::stop_requested()) {
-    const StopShield shield;
-    Mutex& mutex = *new (memory.data()) Mutex;
-    mutex.lock();
-    auto waiter = start([&mutex] { const std::lock_guard guard(mutex); });
-    this_thread::sleep_for(1ms);
-    mutex.unlock();
-    waiter.join();
-    memory.fill(std::byte{0x55});
-    this_thread::sleep_for(1ms);
+  Mutex& mutex = *new (memory.data()) Mutex;
+  mutex.lock();
+  auto waiter = waiters.submit([&mutex] { const std::lock_guard guard(mutex); });
+  EXPECT_TRUE(eventually_queued(&mutex, 1));
+  has_waiter.count_down();
+  static_cast<void>(dumped.wait_for(delay));
+  mutex.unlock();
+  waiter.join();
+  memory.fill(std::byte{0x55});
+  dumped.wait();
+}
+
+// Returns whether the dump names a holder for any waiter.
+bool expect_no_holder_but(std::uint64_t holder, const Dump& dump) {
+  bool has_holder = false;
+  for (const DumpedThread& thread : dump.threads) {
+    if (!thread.blocker.starts_with("a mutex") || thread.waits_for.empty()) continue;
+    if (thread.status.find("which passes to") != std::string::npos) continue;  // found by address, and not read
+    EXPECT_THAT(thread.waits_for, testing::AnyOf(std::to_string(holder), thread.id)) << thread.status;
+    has_holder = true;
   }
+  return has_holder;
 }
 
 TEST(ThreadDumpTest, TakesNoHolderFromTheMemoryOfALockThatHasBeenDestroyed) {
   const auto spinner = start_virtual_thread(spin_until_stopped);  // its stack takes a dump a tick of the clock
-  const std::array holders{
-      start_virtual_thread([] { contend_and_reuse([](auto body) { return start_virtual_thread(body); }); }),
-      start_virtual_thread([] {
-        ThreadPool pool({.core_size = 1});
-        contend_and_reuse([&](auto body) { return pool.submit(body); });
-      })};
-  std::array<int, 2> waiters_seen{};  // of each kind of thread
-  dump_when([&](const Dump& dump) {
-    for (const DumpedThread& thread : dump.threads) {
-      if (!thread.blocker.starts_with("a mutex") || thread.waits_for.empty()) continue;
-      if (thread.status.find("which passes to") != std::string::npos) continue;  // found by address, and not read
-      const std::size_t kind = thread.is_virtual ? 0 : 1;
-      EXPECT_THAT(thread.waits_for, testing::AnyOf(std::to_string(holders[kind].id()), thread.id)) << thread.status;
-      ++waiters_seen[kind];
+  auto virtual_threads = virtual_thread_per_task_executor();
+  ThreadPool pool({.core_size = 1});
+  for (ExecutorService* waiters : std::array<ExecutorService*, 2>{&virtual_threads, &pool}) {
+    for (const Duration delay : std::array<Duration, 6>{Duration::forever(), 200us, 400us, 800us, 1600us, 3200us}) {
+      Latch has_waiter(1);
+      Latch dumped(1);
+      auto holder = start_virtual_thread([&] { contend_and_reuse(*waiters, delay, has_waiter, dumped); });
+      has_waiter.wait();
+      dump_when(
+          [&](const Dump& dump) { return expect_no_holder_but(holder.id(), dump) || delay != Duration::forever(); });
+      dumped.count_down();
+      holder.join();
     }
-    return std::ranges::min(waiters_seen) >= 5;
-  });
+  }
 }
 
 TEST(ThreadDumpTest, ShowsTheStackOfABusyThreadAndGivesTheProgramItsSignalBack) {

@@ -166,15 +166,19 @@ TEST_F(HttpLimitsTest, AClientThatPipelinesLetsOthersRunBetweenItsRequests) {
     order += request.target[1];
     return http::Response();
   });
-  TcpStream first = send(get("/wait") + get("/a") + get("/a") + get("/a") + get("/a"));
-  TcpStream second = send(get("/wait") + get("/b") + get("/b") + get("/b") + get("/b"));
+  TcpStream client = send(get("/wait") + get("/a") + get("/b") + get("/c") + get("/d"));
   clock_.settle();
-  scheduler.start([&] { release_.count_down(); }).join();
+  const auto mark_turns_between_requests = [&] {
+    release_.count_down();
+    for (; !order.ends_with('d'); this_thread::yield()) {
+      if (!order.ends_with('.')) order += '.';
+    }
+  };
+  scheduler.start(mark_turns_between_requests).join();
   clock_.settle();
-  first.close();
-  second.close();
+  client.close();
   server_.reset();
-  EXPECT_THAT(order, testing::AnyOf("wwabababab", "wwbabababa"));
+  EXPECT_EQ(order, ".w.a.b.c.d");
 }
 
 TEST(HttpOptionsTest, NonsenseIsRefusedByName) {

@@ -36,9 +36,11 @@ TEST_F(HttpProtocolTest, OneConnectionCarriesEveryFormOfRequestInOrderHoweverItA
   for (const std::size_t packet : {requests.size(), std::size_t{1}}) {
     ManualClock clock;
     TcpStream client = send("");
-    for (std::size_t sent = 0; sent < requests.size(); sent += packet) {
-      client.write_all(requests.substr(sent, packet));
-      clock.settle();
+    for (std::string_view rest = requests; !rest.empty(); clock.settle()) {
+      // What follows the last request to be answered goes with its last byte, since the server soon closes.
+      const std::string_view piece = rest.substr(0, rest.size() > get("/never").size() + 1 ? packet : rest.size());
+      client.write_all(piece);
+      rest.remove_prefix(piece.size());
     }
     for (const char* body : {"GET /a?b=c ", "POST / hi", "POST / one and two..", "POST / "}) {
       EXPECT_THAT(read_reply(client),

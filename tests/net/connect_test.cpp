@@ -31,7 +31,8 @@ std::uint16_t refusing_port(const Connection& connection) { return connection.se
 class StuckResolver : detail::Immovable {
  public:
   StuckResolver() {
-    for (std::ptrdiff_t thread = 0; thread < kOffloadThreads; ++thread) {
+    // A pool that makes no progress adds a few threads each second.
+    for (std::ptrdiff_t thread = 0; thread < 16 * kOffloadThreads; ++thread) {
       detail::lookup_pool().post(*detail::make_work([gate = gate_] { gate->wait(); }).release());
     }
   }

@@ -354,8 +354,11 @@ TEST_P(ResourcePoolTest, Stress) {
       thrown<Boom>([&] { random() % 2 == 0 ? use(random) : void(unless_stopped_soon(random, [&] { use(random); })); });
     }
   });
-  EXPECT_TRUE(eventually([&] { return pool.stats().in_use + pool.stats().making + pool.stats().idle == 0; }));
-  const ResourcePoolStats stats = pool.stats();
+  ResourcePoolStats stats;
+  EXPECT_TRUE(eventually([&] {
+    stats = pool.stats();
+    return stats.in_use + stats.making + stats.idle == 0;
+  }));
   EXPECT_EQ(stats.made, stats.discarded + stats.expired);
   EXPECT_EQ(stats.made + stats.make_failures, attempts_);
 }

@@ -51,6 +51,7 @@ TEST_P(TlsStreamTest, OneThreadReadsWhileAnotherWritesMoreThanTheBuffersHold) {
     EXPECT_TRUE(read_to_end(client_) == sent);
     EXPECT_EQ(read_some(client_), "");
   });
+  writer.join();
 }
 
 TEST_P(TlsStreamTest, TimeoutsAndStopsInTheMiddleOfRecordsLoseAndRepeatNothing) {
