@@ -1,6 +1,7 @@
 #include <cstdlib>
 #include <stop_token>
 
+#include <bobbin/park/sleep.hpp>
 #include <bobbin/task/stop.hpp>
 #include <bobbin/timer/manual_clock.hpp>
 #include <bobbin/timer/with_timeout.hpp>
